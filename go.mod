@@ -1,0 +1,10 @@
+module github.com/cuasync/cuasync
+
+go 1.26.0
+
+require (
+	github.com/klauspost/compress v1.20.5
+	github.com/pierrec/lz4/v4 v4.1.34
+	golang.org/x/sync v0.25.0
+	golang.org/x/sys v0.50.0
+)
