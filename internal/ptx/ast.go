@@ -15,10 +15,9 @@ type Module struct {
 	AddressSize int // 32 or 64
 
 	// Variables and Functions hold one entry for each name, in the order of first
-	// declaration. An alias is a second name in Aliases, and not an entry.
+	// declaration. Uses of an alias refer to the function that it stands for.
 	Variables []*Variable
 	Functions []*Function
-	Aliases   map[string]*Function
 
 	// Files maps the numbers of ".file" directives to paths.
 	Files map[int32]string

@@ -1,43 +1,202 @@
 package ptx
 
 import (
-	"math"
+	"slices"
 	"strings"
 )
 
-// Mnemonic is the instruction's name as written, such as "ld.global.f32".
-func (in *Instruction) Mnemonic() string {
-	return strings.Join(append([]string{in.Opcode}, in.Modifiers...), ".")
+// unresolvedOperand is a name that may yet turn out to be a label. None is left
+// in a parsed module.
+const unresolvedOperand OperandKind = 0
+
+// operands parses a list that closes with end.
+func (p *parser) operands(end string, item func() Operand) []Operand {
+	base := len(p.stack)
+	p.list(end, func() {
+		if len(p.stack)-base == MaxOperands {
+			fail(p.pos, "there are more operands than the limit of %d", MaxOperands)
+		}
+		o := item()
+		p.stack = append(p.stack, o)
+	})
+	list := p.retain(p.stack[base:]...)
+	p.stack = p.stack[:base]
+	return list
 }
 
-// Constant returns the bits of a constant operand where a value of type t is
-// expected. It reports false if o is no constant, or not one of that type: PTX
-// converts between the two sizes of floating-point constant, but not between
-// those and integers. An integer is not truncated to the size of t.
-func (o *Operand) Constant(t Type) (bits uint64, ok bool) {
+// retain copies operands to a place where they will not move. Slabs grow with the
+// module, so that a small one stays small.
+func (p *parser) retain(list ...Operand) []Operand {
+	if len(list) > cap(p.slab)-len(p.slab) {
+		p.slab = make([]Operand, 0, len(list)+min(2*cap(p.slab)+16, 1024))
+	}
+	start := len(p.slab)
+	p.slab = append(p.slab, list...)
+	return slices.Clip(p.slab[start:])
+}
+
+func (p *parser) operand(opcode string) Operand {
+	var o Operand
 	switch {
-	case o.Kind == IntegerOperand && t == Pred:
-		return min(o.Value, 1), true
-	case o.Kind == IntegerOperand:
-		return o.Value, !t.IsFloat()
-	case o.Kind == Float32Operand && (t == F32 || t == B32),
-		o.Kind == Float64Operand && (t == F64 || t == B64):
-		return o.Value, true
-	case o.Kind == Float32Operand && t == F64:
-		return math.Float64bits(float64(math.Float32frombits(uint32(o.Value)))), true
-	case o.Kind == Float64Operand && t == F32:
-		return uint64(math.Float32bits(float32(math.Float64frombits(o.Value)))), true
+	case opcode == "bra":
+		return Operand{Kind: LabelOperand, Name: p.identifier().text}
+	case opcode == "call" && p.accept("("):
+		return Operand{Kind: ListOperand, Elements: p.operands(")", p.element)}
+	case p.accept("["):
+		return p.address()
+	case p.accept("{"):
+		o = p.vector()
+	default:
+		o = p.simpleOperand()
 	}
-	return 0, false
+	if o.Kind == VariableOperand && p.accept("[") {
+		o = p.arrayElement(o, opcode)
+	}
+	if p.accept("|") {
+		second := p.element()
+		return Operand{Kind: PairOperand, Elements: p.retain(o, second)}
+	}
+	return o
 }
 
-// Layout places variables one after another, each at its alignment, as a
-// kernel's parameters are. It returns their offsets and the end of the last.
-func Layout(variables []*Variable) (offsets []uint64, size uint64) {
-	offsets = make([]uint64, len(variables))
-	for i, v := range variables {
-		offsets[i] = (size + v.Align - 1) &^ (v.Align - 1)
-		size = offsets[i] + v.Size
+func (p *parser) vector() Operand {
+	return Operand{Kind: VectorOperand, Elements: p.operands("}", p.element)}
+}
+
+// element parses a part of a compound operand, which cannot be a label.
+func (p *parser) element() Operand {
+	pos := p.pos
+	o := p.simpleOperand()
+	if o.Kind == unresolvedOperand {
+		fail(pos, "%s is not declared", quote(o.Name))
 	}
-	return offsets, size
+	return o
+}
+
+// address parses what follows an opening bracket.
+func (p *parser) address() Operand {
+	pos := p.pos
+	a := Operand{Kind: AddressOperand}
+	first := true
+	a.Elements = p.operands("]", func() Operand {
+		if !first && p.accept("{") {
+			return p.vector()
+		}
+		o := p.element()
+		if first {
+			first = false
+			if a.Value = p.displacement(); o.Kind == VariableOperand {
+				a.Value, o.Value = o.Value, 0
+			}
+		}
+		return o
+	})
+	if first || !isAddressBase(a.Elements[0]) {
+		fail(pos, "an address must start with a declared register, a variable or an integer")
+	}
+	p.accept(".unified")
+	return a
+}
+
+func isAddressBase(o Operand) bool {
+	return o.Kind == VariableOperand || o.Kind == IntegerOperand || o.Kind == RegisterOperand && !o.Not && !o.Minus
+}
+
+// arrayElement parses the rest of "array[3]". For the instructions that take an
+// address as a value it means the element's address, and otherwise the element.
+func (p *parser) arrayElement(array Operand, opcode string) Operand {
+	offset := array.Value + p.integer()*uint64(array.Variable.Type.Size())
+	p.expect("]")
+	if opcode == "mov" || opcode == "cvta" {
+		array.Value = offset
+		return array
+	}
+	array.Value = 0
+	return Operand{Kind: AddressOperand, Value: offset, Elements: p.retain(array)}
+}
+
+// simpleOperand parses a name or a constant.
+func (p *parser) simpleOperand() Operand {
+	if p.text == "!" || p.text == "-" {
+		if name := p.peek(); name.kind == nameToken && name.text != warpSize {
+			sign := p.next()
+			o := p.namedOperand()
+			if o.Kind != RegisterOperand && o.Kind != SpecialOperand {
+				fail(name.pos, "%v is not a declared register", name)
+			}
+			o.Not, o.Minus = sign.text == "!", sign.text == "-"
+			return o
+		}
+	}
+	if p.kind == nameToken && p.text != warpSize {
+		return p.namedOperand()
+	}
+	return p.expression().operand()
+}
+
+func (p *parser) namedOperand() Operand {
+	t := p.next()
+	name, suffix, _ := strings.Cut(t.text, ".")
+	s := p.lookUp(name)
+	switch {
+	case t.text == "_":
+		return Operand{Kind: SinkOperand}
+	case s == nil && p.isSpecial(name):
+		return p.special(t.text)
+	case s == nil:
+		return Operand{Kind: unresolvedOperand, Name: t.text}
+	case s.variable != nil && s.variable.Space == Reg:
+		if !s.placed {
+			s.placed = true
+			p.placeRegisters(s.variable)
+		}
+		return p.register(s.variable, suffix, t.pos)
+	case suffix != "":
+		fail(t.pos, "%s is not a register, so it cannot take a suffix", quote(name))
+	case s.function != nil:
+		return functionOperand(s.function)
+	}
+	return Operand{Kind: VariableOperand, Name: name, Variable: s.variable, Value: p.displacement()}
+}
+
+func functionOperand(f *Function) Operand {
+	return Operand{Kind: FunctionOperand, Name: f.Name, Index: int32(f.Index)}
+}
+
+// special spells out a special register that is a whole vector, whose fourth
+// element is always zero.
+func (p *parser) special(name string) Operand {
+	switch name {
+	case "%tid", "%ntid", "%ctaid", "%nctaid", "%clusterid", "%nclusterid", "%cluster_ctaid", "%cluster_nctaid":
+		x, y, z := p.special(name+".x"), p.special(name+".y"), p.special(name+".z")
+		return Operand{Kind: VectorOperand, Elements: p.retain(x, y, z, Operand{Kind: IntegerOperand})}
+	}
+	return Operand{Kind: SpecialOperand, Name: name}
+}
+
+func (p *parser) register(v *Variable, suffix string, pos Pos) Operand {
+	o := Operand{Kind: RegisterOperand, Index: v.Register}
+	switch n := v.elements(); {
+	case n == 1:
+		if o.Name = suffix; suffix != "" && !isSelector(suffix) {
+			fail(pos, "the scalar register %s has no part %s", quote(v.Name), quote(suffix))
+		}
+	case suffix == "":
+		var elements [8]Operand
+		for i := range n {
+			elements[i] = Operand{Kind: RegisterOperand, Index: v.Register + int32(i)}
+		}
+		return Operand{Kind: VectorOperand, Elements: p.retain(elements[:n]...)}
+	default:
+		i := strings.Index("xyzwrgba", suffix) % 4
+		if len(suffix) != 1 || i < 0 || i >= n {
+			fail(pos, "the vector register %s has no element %s", quote(v.Name), quote(suffix))
+		}
+		o.Index += int32(i)
+	}
+	return o
+}
+
+func isSelector(suffix string) bool {
+	return len(suffix) > 1 && (suffix[0] == 'b' || suffix[0] == 'h') && strings.Trim(suffix[1:], "01234567") == ""
 }
