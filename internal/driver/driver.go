@@ -91,6 +91,7 @@ type Memory interface {
 	// Free may or may not wait for work that uses the memory.
 	Free(kind MemoryKind, p Ptr) error
 	MemoryInfo() (free, total uint64, err error)
+	// Register makes host memory reachable from every device.
 	Register(p Ptr, bytes uint64) error
 	Unregister(p Ptr) error
 	// Copy is cuMemcpyAsync: the addresses decide the direction. Pageable host
@@ -114,6 +115,18 @@ type Kernels interface {
 	Global(m Module, name string) (p Ptr, bytes uint64, err error)
 	// Launch copies the arguments before it returns, and retains nothing of l.
 	Launch(l *Launch, s Stream) error
+}
+
+// DirectLauncher is a Context that C code can launch on without entering Go.
+type DirectLauncher interface {
+	// DirectLaunch returns a C function and its first argument:
+	//
+	//	int launch(uintptr_t context, uintptr_t function, uintptr_t stream,
+	//	           const uint32_t shape[7], void **params);
+	//
+	// The shape is the grid, the block and the dynamic shared bytes. The function
+	// does what Launch does, and returns a Code.
+	DirectLaunch() (launch unsafe.Pointer, context uintptr)
 }
 
 // Graphs records work once and replays it.
