@@ -190,4 +190,8 @@ type Info struct {
 	MaxThreads         int // per block
 	SharedBytes        int // per block, without opting in
 	SharedBytesOptedIn int
+
+	// ChecksMemory says that the back end reports overruns and uses after a free,
+	// and that Free leaves memory valid for the work submitted before it.
+	ChecksMemory bool
 }
