@@ -1,0 +1,282 @@
+//go:build cgo && linux
+
+#include "calls.h"
+
+#include <string.h>
+
+#include "table.h"
+
+// bind_context makes c current. A thread that has another context gets it back
+// when the caller pops ours. A thread that has none keeps a primary context, as
+// with the CUDA runtime, so that its next call costs only the check.
+static inline nv_result bind_context(nv_context c, bool *pushed) {
+  nv_ctx wanted = (nv_ctx)c.handle, current;
+  nv_result result = nv.cuCtxGetCurrent(&current);
+  if (__builtin_expect(result != NV_SUCCESS || current == wanted, 1)) return result;
+  if (!current && c.primary) return nv.cuCtxSetCurrent(wanted);
+  result = nv.cuCtxPushCurrent(wanted);
+  *pushed = result == NV_SUCCESS;
+  return result;
+}
+
+// IN evaluates a driver call with context c current.
+#define IN(c, call)                               \
+  ({                                              \
+    bool pushed = false;                          \
+    nv_result status = bind_context(c, &pushed);  \
+    if (status == NV_SUCCESS) status = (call);    \
+    nv_ctx popped;                                \
+    if (pushed) nv.cuCtxPopCurrent(&popped);      \
+    status;                                       \
+  })
+
+// IF_PRESENT calls an entry point that an older driver lacks.
+#define IF_PRESENT(entry, ...) (entry ? entry(__VA_ARGS__) : NV_ERROR_NOT_SUPPORTED)
+
+// REPLY evaluates a call that stores to `out`, of the given type, and perhaps to `size`.
+#define REPLY(type, call)                       \
+  ({                                            \
+    type out = 0;                               \
+    size_t size = 0;                            \
+    nv_result result = (call);                  \
+    (nv_reply){result, (uint64_t)out, size};    \
+  })
+
+// Devices and contexts.
+
+nv_result nv_init(void) { return IF_PRESENT(nv.cuInit, 0); }
+
+nv_reply nv_driver_version(void) { return REPLY(int, IF_PRESENT(nv.cuDriverGetVersion, &out)); }
+
+nv_reply nv_device_count(void) { return REPLY(int, nv.cuDeviceGetCount(&out)); }
+
+nv_reply nv_device(int ordinal) { return REPLY(int, nv.cuDeviceGet(&out, ordinal)); }
+
+nv_result nv_device_name(int device, char *name, int capacity) {
+  return nv.cuDeviceGetName(name, capacity, device);
+}
+
+nv_reply nv_device_memory(int device) { return REPLY(size_t, nv.cuDeviceTotalMem(&out, device)); }
+
+nv_reply nv_device_attribute(int device, nv_enum attribute) {
+  return REPLY(int, nv.cuDeviceGetAttribute(&out, attribute, device));
+}
+
+nv_reply nv_retain(int device) { return REPLY(nv_ctx, nv.cuDevicePrimaryCtxRetain(&out, device)); }
+
+nv_result nv_release(int device) { return nv.cuDevicePrimaryCtxRelease(device); }
+
+nv_reply nv_context_device(nv_context c) { return REPLY(int, IN(c, nv.cuCtxGetDevice(&out))); }
+
+nv_result nv_synchronize(nv_context c) { return IN(c, nv.cuCtxSynchronize()); }
+
+// Streams and events.
+
+nv_reply nv_stream_create(nv_context c) {
+  return REPLY(nv_stream, IN(c, nv.cuStreamCreate(&out, NV_STREAM_NON_BLOCKING)));
+}
+
+nv_result nv_stream_destroy(nv_context c, uintptr_t stream) {
+  return IN(c, nv.cuStreamDestroy((nv_stream)stream));
+}
+
+nv_result nv_stream_synchronize(nv_context c, uintptr_t stream) {
+  return IN(c, nv.cuStreamSynchronize((nv_stream)stream));
+}
+
+nv_result nv_stream_query(nv_context c, uintptr_t stream) {
+  return IN(c, nv.cuStreamQuery((nv_stream)stream));
+}
+
+nv_result nv_stream_wait(nv_context c, uintptr_t stream, uintptr_t event) {
+  return IN(c, nv.cuStreamWaitEvent((nv_stream)stream, (nv_event)event, 0));
+}
+
+nv_reply nv_event_create(nv_context c, bool timing) {
+  unsigned flags = timing ? NV_EVENT_DEFAULT : NV_EVENT_DISABLE_TIMING;
+  return REPLY(nv_event, IN(c, nv.cuEventCreate(&out, flags)));
+}
+
+nv_result nv_event_destroy(nv_context c, uintptr_t event) {
+  return IN(c, nv.cuEventDestroy((nv_event)event));
+}
+
+nv_result nv_event_record(nv_context c, uintptr_t event, uintptr_t stream) {
+  return IN(c, nv.cuEventRecord((nv_event)event, (nv_stream)stream));
+}
+
+nv_result nv_event_synchronize(nv_context c, uintptr_t event) {
+  return IN(c, nv.cuEventSynchronize((nv_event)event));
+}
+
+nv_result nv_event_query(nv_context c, uintptr_t event) {
+  return IN(c, nv.cuEventQuery((nv_event)event));
+}
+
+nv_reply nv_event_elapsed(nv_context c, uintptr_t start, uintptr_t end) {
+  union {
+    float milliseconds;
+    uint32_t bits;
+  } out = {0};
+  nv_result result = IN(c, nv.cuEventElapsedTime(&out.milliseconds, (nv_event)start, (nv_event)end));
+  return (nv_reply){.result = result, .value = out.bits};
+}
+
+// Memory.
+
+nv_reply nv_alloc(nv_context c, size_t bytes) {
+  return REPLY(nv_address, IN(c, nv.cuMemAlloc(&out, bytes)));
+}
+
+nv_reply nv_alloc_managed(nv_context c, size_t bytes) {
+  return REPLY(nv_address, IN(c, nv.cuMemAllocManaged(&out, bytes, NV_MEM_ATTACH_GLOBAL)));
+}
+
+nv_reply nv_alloc_pinned(nv_context c, size_t bytes) {
+  unsigned flags = NV_MEMHOSTALLOC_PORTABLE | NV_MEMHOSTALLOC_DEVICEMAP;
+  return REPLY(void *, IN(c, nv.cuMemHostAlloc(&out, bytes, flags)));
+}
+
+nv_result nv_free(nv_context c, uintptr_t address) { return IN(c, nv.cuMemFree(address)); }
+
+nv_result nv_free_pinned(nv_context c, uintptr_t address) {
+  return IN(c, nv.cuMemFreeHost((void *)address));
+}
+
+nv_reply nv_memory_info(nv_context c) { return REPLY(size_t, IN(c, nv.cuMemGetInfo(&out, &size))); }
+
+nv_result nv_register(nv_context c, uintptr_t address, size_t bytes) {
+  unsigned flags = NV_MEMHOSTREGISTER_PORTABLE | NV_MEMHOSTREGISTER_DEVICEMAP;
+  return IN(c, nv.cuMemHostRegister((void *)address, bytes, flags));
+}
+
+nv_result nv_unregister(nv_context c, uintptr_t address) {
+  return IN(c, nv.cuMemHostUnregister((void *)address));
+}
+
+nv_result nv_copy(nv_context c, uintptr_t dst, uintptr_t src, size_t bytes, uintptr_t stream) {
+  return IN(c, nv.cuMemcpyAsync(dst, src, bytes, (nv_stream)stream));
+}
+
+nv_result nv_fill(nv_context c, uintptr_t dst, uint32_t value, int width, size_t count,
+                  uintptr_t stream) {
+  nv_stream s = (nv_stream)stream;
+  if (width == 1) return IN(c, nv.cuMemsetD8Async(dst, value, count, s));
+  if (width == 2) return IN(c, nv.cuMemsetD16Async(dst, value, count, s));
+  return IN(c, nv.cuMemsetD32Async(dst, value, count, s));
+}
+
+nv_result nv_encode_tensor_map(nv_context c, unsigned char *dst, nv_tiling t) {
+  nv_tensor_map map = {0};
+  nv_result result =
+      IN(c, IF_PRESENT(nv.cuTensorMapEncodeTiled, (struct CUtensorMap_st *)&map, t.type, t.rank,
+                       (void *)t.base, t.dims, t.strides, t.box, t.steps, t.interleave, t.swizzle,
+                       t.l2_promotion, t.fill));
+  if (result == NV_SUCCESS) memcpy(dst, &map, sizeof map);
+  return result;
+}
+
+// Modules and launches.
+
+nv_reply nv_module_load(nv_context c, const char *image, int level, char *log, size_t capacity) {
+  nv_enum options[] = {NV_JIT_ERROR_LOG_BUFFER, NV_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+                       NV_JIT_OPTIMIZATION_LEVEL};
+  void *values[] = {log, (void *)capacity, (void *)(intptr_t)level};
+  unsigned count = level < 0 ? 2 : 3;
+  return REPLY(nv_module, IN(c, nv.cuModuleLoadDataEx(&out, image, count, options, values)));
+}
+
+nv_result nv_module_unload(nv_context c, uintptr_t module) {
+  return IN(c, nv.cuModuleUnload((nv_module)module));
+}
+
+nv_reply nv_module_function(nv_context c, uintptr_t module, const char *name) {
+  return REPLY(nv_function, IN(c, nv.cuModuleGetFunction(&out, (nv_module)module, name)));
+}
+
+nv_reply nv_module_global(nv_context c, uintptr_t module, const char *name) {
+  return REPLY(nv_address, IN(c, nv.cuModuleGetGlobal(&out, &size, (nv_module)module, name)));
+}
+
+nv_reply nv_function_attribute(nv_context c, uintptr_t function, nv_enum attribute) {
+  return REPLY(int, IN(c, nv.cuFuncGetAttribute(&out, attribute, (nv_function)function)));
+}
+
+nv_result nv_function_set_attribute(nv_context c, uintptr_t function, nv_enum attribute, int value) {
+  return IN(c, nv.cuFuncSetAttribute((nv_function)function, attribute, value));
+}
+
+bool nv_has_function_param(void) { return nv.cuFuncGetParamInfo != NULL; }
+
+nv_reply nv_function_param(nv_context c, uintptr_t function, size_t index) {
+  return REPLY(size_t, IN(c, nv.cuFuncGetParamInfo((nv_function)function, index, &out, &size)));
+}
+
+// launch_with_attributes is kept out of line, so that a plain launch does not
+// pay for its stack frame.
+static __attribute__((noinline)) nv_result launch_with_attributes(const nv_launch_args *l,
+                                                                  void **extra) {
+  nv_launch_attribute attributes[3] = {0}, *next = attributes;
+  if (l->cooperative) {
+    next->id = NV_LAUNCH_ATTRIBUTE_COOPERATIVE;
+    next++->value.cooperative = 1;
+  }
+  if (l->cluster.x | l->cluster.y | l->cluster.z) {
+    next->id = NV_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    next++->value.cluster = l->cluster;
+    next->id = NV_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE;
+    next++->value.policy = NV_CLUSTER_SCHEDULING_POLICY_SPREAD;
+  }
+  nv_launch_config config = {
+      l->grid, l->block, l->shared_bytes, (nv_stream)l->stream, attributes, next - attributes,
+  };
+  return IN(l->context, IF_PRESENT(nv.cuLaunchKernelEx, (struct CUlaunchConfig_st *)&config,
+                                   (nv_function)l->function, (void **)l->params, extra));
+}
+
+nv_result nv_launch(const nv_launch_args *l, unsigned char *packed, size_t packed_bytes) {
+  void *buffer[] = {
+      (void *)NV_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, packed,
+      (void *)NV_LAUNCH_PARAM_BUFFER_SIZE_AS_INT,    &packed_bytes,
+      (void *)NV_LAUNCH_PARAM_END_AS_INT,
+  };
+  void **extra = l->params || !packed_bytes ? NULL : buffer;
+  if (l->cooperative | l->cluster.x | l->cluster.y | l->cluster.z)
+    return launch_with_attributes(l, extra);
+  return IN(l->context, nv.cuLaunchKernel((nv_function)l->function, l->grid.x, l->grid.y, l->grid.z,
+                                          l->block.x, l->block.y, l->block.z, l->shared_bytes,
+                                          (nv_stream)l->stream, (void **)l->params, extra));
+}
+
+// Graphs.
+
+nv_result nv_capture_begin(nv_context c, uintptr_t stream) {
+  return IN(c, nv.cuStreamBeginCapture((nv_stream)stream, NV_STREAM_CAPTURE_MODE_RELAXED));
+}
+
+nv_reply nv_capture_end(nv_context c, uintptr_t stream) {
+  return REPLY(nv_graph, IN(c, nv.cuStreamEndCapture((nv_stream)stream, &out)));
+}
+
+nv_result nv_graph_destroy(nv_context c, uintptr_t graph) {
+  return IN(c, nv.cuGraphDestroy((nv_graph)graph));
+}
+
+nv_reply nv_graph_instantiate(nv_context c, uintptr_t graph) {
+  return REPLY(nv_graph_exec, IN(c, nv.cuGraphInstantiateWithFlags(&out, (nv_graph)graph, 0)));
+}
+
+nv_reply nv_graph_update(nv_context c, uintptr_t exec, uintptr_t graph) {
+  nv_update_info info = {0};
+  nv_result result = IN(c, IF_PRESENT(nv.cuGraphExecUpdate, (nv_graph_exec)exec, (nv_graph)graph,
+                                      (struct CUgraphExecUpdateResultInfo_st *)&info));
+  return (nv_reply){.result = result, .value = info.reason};
+}
+
+nv_result nv_graph_launch(nv_context c, uintptr_t exec, uintptr_t stream) {
+  return IN(c, nv.cuGraphLaunch((nv_graph_exec)exec, (nv_stream)stream));
+}
+
+nv_result nv_graph_exec_destroy(nv_context c, uintptr_t exec) {
+  return IN(c, nv.cuGraphExecDestroy((nv_graph_exec)exec));
+}
