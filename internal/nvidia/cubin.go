@@ -34,6 +34,12 @@ var errShortRecord = errors.New("a record is cut short")
 
 // cubinParams returns the parameters of each kernel in a cubin.
 func cubinParams(image []byte) (map[string][]driver.Param, error) {
+	// ptxas puts its own release in e_version, which package elf rejects.
+	const versionAt = 20
+	if len(image) >= versionAt+4 {
+		image = bytes.Clone(image)
+		binary.LittleEndian.PutUint32(image[versionAt:], uint32(elf.EV_CURRENT))
+	}
 	file, err := elf.NewFile(bytes.NewReader(image))
 	if err != nil {
 		return nil, fmt.Errorf("reading the cubin: %w", err)

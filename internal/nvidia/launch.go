@@ -11,12 +11,18 @@ package nvidia
 import "C"
 
 import (
+	"runtime"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
 func (c *context) Launch(l *driver.Launch, s driver.Stream) error {
+	if c.layouts.anyUnsure.Load() && l.Params == nil {
+		if params, _ := c.layouts.params(l.Function); unsure(params) {
+			return c.launchUnpacked(*l, params, s)
+		}
+	}
 	// Field by field, since a composite literal is built aside and then copied.
 	var args C.nv_launch_args
 	args.context = c.bind
@@ -35,6 +41,20 @@ func (c *context) Launch(l *driver.Launch, s driver.Stream) error {
 	default:
 		return failure("cuLaunchKernel", result)
 	}
+}
+
+// launchUnpacked passes a pointer to each packed argument, for the driver to lay out.
+func (c *context) launchUnpacked(l driver.Launch, params []driver.Param, s driver.Stream) error {
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pointers := make([]*byte, len(params))
+	for i, p := range params {
+		pointers[i] = &l.Packed[p.Offset]
+	}
+	pinner.Pin(&l.Packed[0])
+	pinner.Pin(&pointers[0])
+	l.Params = unsafe.Pointer(&pointers[0])
+	return c.Launch(&l, s)
 }
 
 func dim(d driver.Dim) C.nv_dim { return C.nv_dim{x: C.uint(d.X), y: C.uint(d.Y), z: C.uint(d.Z)} }

@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"debug/elf"
 	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/ptx"
@@ -18,6 +20,17 @@ type layouts struct {
 	mu        sync.Mutex
 	modules   map[driver.Module]moduleLayout
 	functions map[driver.Function]kernelName
+
+	// The compiler aligns a parameter within a constant bank, where the list starts
+	// at a multiple of 16 that depends on the GPU. So PTX does not settle the offset
+	// of one that is aligned to more, and such kernels must not be launched with
+	// packed arguments. anyUnsure says that there has been one.
+	anyUnsure atomic.Bool
+}
+
+// unsure reports whether a parameter could be aligned to more than 16 bytes.
+func unsure(params []driver.Param) bool {
+	return slices.ContainsFunc(params, func(p driver.Param) bool { return p.Offset%32 == 0 && p.Size > 16 })
 }
 
 type moduleLayout struct {
@@ -71,6 +84,9 @@ func (l *layouts) params(f driver.Function) ([]driver.Param, error) {
 	params, ok := module.kernels[kernel.name]
 	if !ok {
 		return nil, driver.ErrNotSupported.Errorf(advice)
+	}
+	if unsure(params) {
+		l.anyUnsure.Store(true)
 	}
 	return params, nil
 }

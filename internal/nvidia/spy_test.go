@@ -82,8 +82,11 @@ var scenarios = []scenario{
 			say("begin")
 			info, err := c.FunctionInfo(f)
 			say(info.Params, err)
+			launch.Packed = []byte{0: 1, 8: 2, 83: 0}
+			say(c.Launch(&launch, 11))
 		},
-		fmt.Sprint("cuCtxGetCurrent; cuFuncGetAttribute; cuCtxGetCurrent; cuFuncGetAttribute; ", wantParams["mixed"], " <nil>")},
+		fmt.Sprint("cuCtxGetCurrent; cuFuncGetAttribute; cuCtxGetCurrent; cuFuncGetAttribute; ", wantParams["mixed"], " <nil>; ",
+			"cuCtxGetCurrent; pointers to 1, 2; cuLaunchKernel 9 2,4,6 32,3,1 64 11; <nil>")},
 }
 
 // TestMain runs the child: it classifies Open's result, then plays a scenario.

@@ -57,6 +57,7 @@ static void print_packed(void **extra) {
 nv_result cuLaunchKernel(long f, nv_enum gx, nv_enum gy, nv_enum gz, nv_enum bx, nv_enum by, nv_enum bz,
                          nv_enum shared, long stream, void **params, void **extra) {
   print_packed(extra);
+  if (params) dprintf(1, "pointers to %d, %d\n", *(char *)params[0], *(char *)params[1]);
   return SAY(" %ld %u,%u,%u %u,%u,%u %u %ld", f, gx, gy, gz, bx, by, bz, shared, stream);
 }
 
