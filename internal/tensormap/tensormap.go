@@ -63,5 +63,14 @@ func ElementSize(dataType uint32) int {
 	return elementSizes[dataType]
 }
 
-// SwizzleSpan returns the bytes within which a swizzle permutes 16-byte chunks.
-func SwizzleSpan(swizzle uint32) uint32 { return 16 << swizzle }
+// ChunkBytes is the unit that a swizzle moves.
+const ChunkBytes = 16
+
+// SwizzleSpan returns the bytes within which a swizzle permutes chunks.
+func SwizzleSpan(swizzle uint32) uint32 { return ChunkBytes << swizzle }
+
+// Swizzle returns where a swizzle moves a shared address. The pattern follows
+// the address itself, not the offset in a tile: bits 7 and up flip bits 4 and up.
+func Swizzle(swizzle, address uint32) uint32 {
+	return address ^ address>>3&(SwizzleSpan(swizzle)-ChunkBytes)
+}
