@@ -36,3 +36,12 @@ func Number(name string, fallback, low, high uint64) (uint64, error) {
 	}
 	return n, nil
 }
+
+// MaxWorkers is the largest pool.
+const MaxWorkers = 1024
+
+// Workers returns CUASYNC_WORKERS, or else one for each core.
+func Workers(cores int) (int, error) {
+	n, err := Number("CUASYNC_WORKERS", uint64(min(cores, MaxWorkers)), 1, MaxWorkers)
+	return int(n), err
+}

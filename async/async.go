@@ -1,0 +1,74 @@
+// Package async provides the tokens, values and groups of MLIR's async dialect
+// to Go programs, and [Go], which starts a task once others have finished.
+//
+// Each of them completes once, with success or an error. What happened before
+// the completion is visible to whoever sees it. Continuations are queued on
+// workers and never nested, so a chain of any length runs in constant stack.
+package async
+
+import (
+	"context"
+
+	"github.com/cuasync/cuasync/internal/future"
+	"github.com/cuasync/cuasync/internal/sched"
+)
+
+// Awaitable is something that completes once: a [Token], a [Value], a [Group] or
+// a position in a CUDA stream.
+type Awaitable interface {
+	// Poll reports whether it has completed and, if so, with which error.
+	Poll() (ready bool, err error)
+	// Wait blocks until it completes, and returns its error. Cancelling ctx ends
+	// the wait with the context's error; it does not end the work.
+	Wait(ctx context.Context) error
+	// OnReady queues f on a worker after the completion. It never calls f itself.
+	OnReady(f func(error))
+}
+
+// Notify calls f when a completes, or now if it has. Unlike OnReady it may call f
+// on the completing goroutine, so f must be brief and must not block or complete
+// a long chain. It is for schedulers that only move the news to their own queue.
+func Notify(a Awaitable, f func(error)) {
+	listen(a, &waiter{Item: immediate(f)})
+}
+
+// listener hears of a completion on the completing goroutine. w is the worker
+// whose job ends with that completion, or nil.
+type listener interface {
+	completed(w *sched.Worker, t *Token, err error)
+}
+
+type waiter = future.Waiter[listener]
+
+type immediate func(error)
+
+func (f immediate) completed(_ *sched.Worker, _ *Token, err error) { f(err) }
+
+// native is an Awaitable of this package. The token is nil when a is another
+// type that merely embeds it, and whose OnReady must not be bypassed.
+type native interface {
+	tokenOf(a Awaitable) *Token
+}
+
+func listen(a Awaitable, w *waiter) {
+	if n, ok := a.(native); ok {
+		if t := n.tokenOf(a); t != nil {
+			t.subscribe(w)
+			return
+		}
+	}
+	if ready, err := a.Poll(); ready {
+		w.Item.completed(nil, nil, err)
+		return
+	}
+	a.OnReady(func(err error) { w.Item.completed(nil, nil, err) })
+}
+
+// enqueue runs r on the default pool: next on w, if there is one.
+func enqueue(w *sched.Worker, r sched.Runner) {
+	if w != nil {
+		w.Ready(sched.Job{Runner: r})
+	} else {
+		sched.Default().Submit(sched.Job{Runner: r})
+	}
+}

@@ -1,0 +1,79 @@
+package async
+
+import (
+	"context"
+
+	"github.com/cuasync/cuasync/internal/future"
+)
+
+// Value is a completion with a result. The zero Value is pending. It is safe for
+// concurrent use, and must not be copied.
+type Value[T any] struct {
+	token  Token
+	task   *task[T] // the producer, for a Value from Go
+	result T
+}
+
+// NewValue returns a pending value.
+func NewValue[T any]() *Value[T] { return new(Value[T]) }
+
+// Set completes the value with a result. It does not block. It panics if the
+// value has completed before, or comes from [Go].
+func (v *Value[T]) Set(result T) {
+	v.checkSettable()
+	v.result = result
+	v.token.Complete(nil)
+}
+
+// Fail completes the value with an error. It panics where [Value.Set] does, and
+// if err is nil.
+func (v *Value[T]) Fail(err error) {
+	if err == nil {
+		panic("async: Fail needs an error")
+	}
+	v.checkSettable()
+	v.token.Complete(err)
+}
+
+func (v *Value[T]) checkSettable() {
+	if v.task != nil {
+		panic("async: a Value from Go is completed by its task")
+	}
+	if v.token.cell.State() != future.Pending {
+		panic(completedTwice)
+	}
+}
+
+// Get waits as [Value.Wait] does, and returns the result. With an error the
+// result is the zero T.
+func (v *Value[T]) Get(ctx context.Context) (result T, err error) {
+	if err = v.Wait(ctx); err == nil {
+		result = v.result
+	}
+	return result, err
+}
+
+// Wait implements [Awaitable]. If the value comes from [Go], its task has not
+// started and ctx can never be cancelled, the caller runs the task itself.
+func (v *Value[T]) Wait(ctx context.Context) error {
+	if v.task != nil && ctx.Done() == nil {
+		v.task.help()
+	}
+	return v.token.Wait(ctx)
+}
+
+// Poll implements [Awaitable].
+func (v *Value[T]) Poll() (ready bool, err error) { return v.token.Poll() }
+
+// OnReady implements [Awaitable].
+func (v *Value[T]) OnReady(f func(error)) { v.token.OnReady(f) }
+
+// Done returns a channel that is closed on completion, for use in a select.
+func (v *Value[T]) Done() <-chan struct{} { return v.token.Done() }
+
+func (v *Value[T]) tokenOf(a Awaitable) *Token {
+	if _, ok := a.(*Value[T]); ok {
+		return &v.token
+	}
+	return nil
+}

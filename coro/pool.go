@@ -1,0 +1,96 @@
+// Package coro suspends and resumes coroutines on a pool of workers.
+//
+// A coroutine is a [Frame]: state, and a Resume method that runs its next step.
+// A step suspends by passing the frame to [Pool.ResumeAfter] and returning, and
+// holds no goroutine or thread until then. The C ABI resumes LLVM's coroutine
+// frames on the same scheduler.
+package coro
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/sched"
+	"github.com/cuasync/cuasync/internal/settings"
+)
+
+// Frame is a suspended coroutine.
+type Frame interface {
+	// Resume runs the next step. A panic in it ends the program, as in a goroutine.
+	Resume()
+}
+
+// Step is a function as a [Frame].
+type Step func()
+
+// Resume calls s.
+func (s Step) Resume() { s() }
+
+// Pool resumes frames on a bounded number of workers. Make one with [NewPool]. It
+// is safe for concurrent use. An idle pool holds no goroutine, and needs no closing.
+//
+// A worker that blocks in an async Wait or Get, in a cuda Synchronize or in
+// [Blocking] is replaced for as long as it blocks.
+type Pool struct {
+	workers *sched.Pool
+	size    int
+	frames  sync.Pool
+}
+
+// NewPool returns a pool that runs up to workers steps at once. For 0 that is
+// CUASYNC_WORKERS, or else the number of cores.
+func NewPool(workers int) (*Pool, error) {
+	if workers < 0 || workers > settings.MaxWorkers {
+		return nil, fmt.Errorf("coro: %d workers; use 0 to %d", workers, settings.MaxWorkers)
+	}
+	if workers == 0 {
+		var err error
+		if workers, err = settings.Workers(runtime.GOMAXPROCS(0)); err != nil {
+			return nil, fmt.Errorf("coro: %w", err)
+		}
+	}
+	p := &Pool{workers: sched.New(sched.Config{Workers: workers}), size: workers}
+	p.frames.New = func() any { return &queued{pool: p} }
+	return p, nil
+}
+
+// Workers returns how many steps may run at once.
+func (p *Pool) Workers() int { return p.size }
+
+// queued is a Frame as a job.
+type queued struct {
+	pool  *Pool
+	frame Frame
+}
+
+func (q *queued) Run(*sched.Worker, uintptr) {
+	frame := q.frame
+	q.frame = nil
+	q.pool.frames.Put(q)
+	frame.Resume()
+}
+
+// Resume queues f. It does not block, and never runs f itself.
+func (p *Pool) Resume(f Frame) {
+	q := p.frames.Get().(*queued)
+	q.frame = f
+	p.workers.Submit(sched.Job{Runner: q})
+}
+
+// ResumeAfter queues f once a has completed, with or without an error; the step
+// learns which from a.Poll. It does not block, and never runs f itself.
+func (p *Pool) ResumeAfter(a async.Awaitable, f Frame) {
+	async.Notify(a, func(error) { p.Resume(f) })
+}
+
+// Drain blocks until no step is queued, running or blocked. It does not wait for
+// frames that are still suspended. A step must not call it on its own pool.
+func (p *Pool) Drain() {
+	p.workers.Await(func(a sched.Activity) bool { return !a.Busy && a.Blocked == 0 })
+}
+
+// Blocking calls wait. If the caller is a step, another worker takes its place
+// meanwhile. Use it around a channel, a lock or slow I/O.
+func Blocking(wait func()) { sched.Blocking(wait) }

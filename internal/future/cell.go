@@ -1,0 +1,101 @@
+// Package future is the state machine behind every token, value and group, in
+// the Go API and in the C ABI.
+//
+// A Cell is one word:
+//
+//	nil or a list of waiters   pending; may become either of the others
+//	&succeeded, &failed        settled; final
+//
+// A waiter is either refused, because the cell has settled, or handed to the one
+// caller whose Settle succeeds. The package runs no callback itself, so nothing
+// can nest or run under a lock here.
+package future
+
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+// State is how far a Cell has come.
+type State uint8
+
+// The states of a Cell.
+const (
+	Pending State = iota
+	Succeeded
+	Failed
+)
+
+// Outcome returns Failed or Succeeded.
+func Outcome(failed bool) State {
+	if failed {
+		return Failed
+	}
+	return Succeeded
+}
+
+// marks gives each settled state an address that no waiter can have.
+var marks [Failed + 1]byte
+
+func stateOf(head unsafe.Pointer) State {
+	switch head {
+	case unsafe.Pointer(&marks[Succeeded]):
+		return Succeeded
+	case unsafe.Pointer(&marks[Failed]):
+		return Failed
+	default:
+		return Pending
+	}
+}
+
+// Waiter is a list node that its owner provides, so subscribing allocates nothing.
+type Waiter[T any] struct {
+	Next *Waiter[T]
+	Item T
+}
+
+// Cell settles once. All zero bytes are a pending Cell, so one may lie in C
+// memory if its waiters are kept alive by other means. It is safe for
+// concurrent use, and must not be copied.
+type Cell[T any] struct {
+	head unsafe.Pointer
+}
+
+// State returns the present state.
+func (c *Cell[T]) State() State { return stateOf(atomic.LoadPointer(&c.head)) }
+
+// Subscribe adds w and returns Pending, or else returns the settled state and
+// leaves w with the caller.
+func (c *Cell[T]) Subscribe(w *Waiter[T]) State {
+	for {
+		head := atomic.LoadPointer(&c.head)
+		if state := stateOf(head); state != Pending {
+			return state
+		}
+		w.Next = (*Waiter[T])(head)
+		if atomic.CompareAndSwapPointer(&c.head, head, unsafe.Pointer(w)) {
+			return Pending
+		}
+	}
+}
+
+// Settle makes the state final and returns the waiters, oldest first. It
+// reports false, and changes nothing, if the cell had settled before.
+func (c *Cell[T]) Settle(state State) (waiters *Waiter[T], ok bool) {
+	for {
+		head := atomic.LoadPointer(&c.head)
+		if stateOf(head) != Pending {
+			return nil, false
+		}
+		if atomic.CompareAndSwapPointer(&c.head, head, unsafe.Pointer(&marks[state])) {
+			return reverse((*Waiter[T])(head)), true
+		}
+	}
+}
+
+func reverse[T any](w *Waiter[T]) (reversed *Waiter[T]) {
+	for w != nil {
+		w.Next, reversed, w = reversed, w, w.Next
+	}
+	return reversed
+}

@@ -1,0 +1,178 @@
+// Package sched runs jobs on work-stealing workers. It is the one scheduler
+// behind async.Go, coro.Pool and the C ABI.
+//
+// A worker is a goroutine that is running, searching or blocked; one that finds
+// nothing exits, so an idle pool costs nothing. No wake-up is lost because of
+// one rule: whoever adds work reads the demand word afterwards, and whoever
+// raises the demand word looks for work afterwards.
+package sched
+
+import (
+	"math"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Runner is the code of a job. It must be comparable.
+type Runner interface {
+	Run(w *Worker, arg uintptr)
+}
+
+// Job is a unit of work. The argument lets a C frame be one without allocating.
+type Job struct {
+	Runner Runner
+	Arg    uintptr
+}
+
+// Config describes a pool.
+type Config struct {
+	// Workers is how many jobs may run at once. Zero sets no bound: while jobs
+	// wait, one more worker is always runnable, and Go's scheduler starts it when
+	// a processor is free. Jobs may then block in any way they like.
+	Workers int
+	// Source, if not nil, brings work from outside Go.
+	Source Source
+	// Demand, if not nil, is where the pool keeps its demand word. Whoever posts
+	// to Source must then call Wake if the word is positive.
+	Demand *atomic.Int64
+}
+
+// The demand word is the number of workers that may still start, less searcher
+// for each one that is searching. So it is positive just when new work should
+// start a worker. Running jobs only read it.
+const searcher = 1 << 32
+
+func spare(demand int64) int32     { return int32(demand) }
+func searchers(demand int64) int64 { return (int64(spare(demand)) - demand) / searcher }
+
+// Pool is a set of workers. It is safe for concurrent use and needs no closing.
+type Pool struct {
+	demand       *atomic.Int64
+	queues       []queue
+	source       Source
+	bounded      bool
+	maxSearchers int64
+	_            [cacheLine]byte
+
+	mu       sync.Mutex
+	unused   []*Worker
+	created  int // workers, for their names
+	awake    int
+	blocked  int
+	starts   uint64 // how often awake has grown
+	sweeping bool
+	reserve  reserve
+}
+
+// Default returns the unbounded pool that runs the Go API's continuations.
+var Default = sync.OnceValue(func() *Pool { return New(Config{}) })
+
+// New returns an idle pool.
+func New(c Config) *Pool {
+	processors := runtime.GOMAXPROCS(0)
+	cores := min(processors, runtime.NumCPU())
+	p := &Pool{
+		demand:       c.Demand,
+		queues:       make([]queue, processors),
+		source:       c.Source,
+		bounded:      c.Workers > 0,
+		maxSearchers: int64(cores / 2),
+	}
+	if p.demand == nil {
+		p.demand = &new(struct {
+			word atomic.Int64
+			_    [cacheLine - 8]byte
+		}).word
+	}
+	if !p.bounded {
+		c.Workers = math.MaxInt32
+	}
+	if p.source != nil && c.Workers == cores && cores > 1 {
+		p.reserve.exists = true
+		c.Workers--
+	}
+	p.demand.Store(int64(c.Workers))
+	return p
+}
+
+func (p *Pool) local() *queue {
+	id := processor()
+	if id >= len(p.queues) {
+		id %= len(p.queues)
+	}
+	return &p.queues[id]
+}
+
+// Submit queues jobs. It does not block.
+func (p *Pool) Submit(jobs ...Job) {
+	if len(jobs) > 0 {
+		p.local().push(jobs...)
+		p.Wake()
+	}
+}
+
+// Withdraw removes r's job if the caller has just submitted it and it is still
+// at hand. It reports whether it did.
+func (p *Pool) Withdraw(r Runner) bool { return p.local().takeNewest(r).Runner != nil }
+
+// Wake starts a worker, unless one is searching or the pool is full.
+func (p *Pool) Wake() {
+	for d := p.demand.Load(); d > 0; d = p.demand.Load() {
+		if p.demand.CompareAndSwap(d, d-1-searcher) {
+			go p.newWorker().work()
+			return
+		}
+	}
+}
+
+// raise adds to the demand word, and starts a worker if work is waiting.
+func (p *Pool) raise(by int64) {
+	if p.demand.Add(by) > 0 && p.hasWork() {
+		p.Wake()
+	}
+}
+
+func (p *Pool) hasWork() bool {
+	if p.source != nil && p.source.Pending() {
+		return true
+	}
+	for i := range p.queues {
+		if occupied(p.queues[i].epoch.Load()) {
+			return true
+		}
+	}
+	return false
+}
+
+// Activity is a snapshot of a pool.
+type Activity struct {
+	Busy    bool   // a job is queued or running
+	Blocked int    // workers inside Block
+	Starts  uint64 // differs between two snapshots if a worker began or resumed
+}
+
+// Activity returns what the pool is doing.
+func (p *Pool) Activity() Activity {
+	// A job that leaves a queue during the scan went to a worker that was awake
+	// before it or has started since.
+	p.mu.Lock()
+	awake, starts := p.awake, p.starts
+	p.mu.Unlock()
+	queued := p.hasWork()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return Activity{Busy: awake > 0 || queued || starts != p.starts, Blocked: p.blocked, Starts: p.starts}
+}
+
+// Await blocks until done accepts a snapshot of the pool, and returns that one.
+// It polls, which keeps all bookkeeping for it off the workers' path.
+func (p *Pool) Await(done func(Activity) bool) Activity {
+	for delay := 10 * time.Microsecond; ; delay = min(2*delay, 5*time.Millisecond) {
+		if a := p.Activity(); done(a) {
+			return a
+		}
+		time.Sleep(delay)
+	}
+}

@@ -1,0 +1,113 @@
+package sched
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+// This file is how a worker with nothing to do finds jobs. Each function leaves
+// what it finds in w.ready.
+
+var epoch = time.Now()
+
+func now() time.Duration { return time.Since(epoch) }
+
+// collect asks the Source, and reports whether it had any request.
+func (w *Worker) collect(reach Reach) bool {
+	return w.pool.source != nil && w.pool.source.Collect(w, reach)
+}
+
+// victim returns an occupied queue, and a sum that changes when any queue is used.
+func (p *Pool) victim() (q *queue, epoch, sum uint32) {
+	i := rand.IntN(len(p.queues))
+	for range p.queues {
+		if i++; i == len(p.queues) {
+			i = 0
+		}
+		e := p.queues[i].epoch.Load()
+		if occupied(e) {
+			return &p.queues[i], e, sum + e
+		}
+		sum += e
+	}
+	return nil, 0, sum
+}
+
+// grab takes any work at once.
+func (w *Worker) grab() bool {
+	if q, _, _ := w.pool.victim(); q != nil {
+		w.ready = q.takeOldest(w.ready, stealLimit)
+	}
+	if len(w.ready) == 0 {
+		w.collect(Outside)
+	}
+	return len(w.ready) > 0
+}
+
+// serveOldest puts the oldest job of some queue ahead of the worker's own.
+func (w *Worker) serveOldest() {
+	p := w.pool
+	if q, _, _ := p.victim(); q != nil {
+		w.publish(0)
+		w.ready = q.takeOldest(w.ready, 1)
+	}
+	w.collect(Outside)
+}
+
+// search spins until it has a job or the pool has been quiet for a while.
+func (w *Worker) search() bool {
+	p := w.pool
+	if w.collect(Urgent) && len(w.ready) > 0 {
+		return true
+	}
+	if !w.searching {
+		d := p.demand.Load()
+		if searchers(d) >= p.maxSearchers {
+			return w.grab()
+		}
+		// With no worker to spare, nobody needs telling that there is a searcher.
+		if spare(d) > 0 {
+			w.searching = true
+			p.demand.Add(-searcher)
+		}
+	} else if p.maxSearchers == 0 {
+		return w.grab()
+	}
+
+	var lastSum uint32
+	start := now()
+	for active, t := start, start; t-active < quietSpin && t-start < longestSpin; {
+		q, epoch, sum := p.victim()
+		if t = w.linger(t + patience); len(w.ready) > 0 {
+			return true
+		}
+		if q != nil && q.epoch.Load() == epoch {
+			w.ready = q.takeOldest(w.ready, stealLimit)
+		}
+		if len(w.ready) == 0 && (w.collect(Overdue) || sum != lastSum) {
+			active, lastSum = t, sum
+		}
+		if len(w.ready) > 0 {
+			return true
+		}
+		if p.source != nil {
+			p.source.Yield()
+		}
+	}
+	return w.grab()
+}
+
+// linger spins until the deadline or an urgent job, and returns the time.
+func (w *Worker) linger(deadline time.Duration) time.Duration {
+	for {
+		for range 16 {
+			if w.collect(Urgent) && len(w.ready) > 0 {
+				return 0
+			}
+			pause(1)
+		}
+		if t := now(); t >= deadline {
+			return t
+		}
+	}
+}

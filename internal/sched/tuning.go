@@ -1,0 +1,31 @@
+package sched
+
+import "time"
+
+// These were chosen with `make bench` on the machine in docs/performance.md.
+const (
+	// patience is how long a queue must stay occupied before a searcher steals
+	// from it. Moving a job to another core costs more than running a tiny one.
+	patience = 2 * time.Microsecond
+
+	// quietSpin is how long a searcher goes on after the last sign of work, and
+	// longestSpin how long in all. Sleeping and waking costs about 10 µs.
+	quietSpin   = 50 * time.Microsecond
+	longestSpin = 500 * time.Microsecond
+
+	// fairEvery is how many jobs a worker runs newest-first before it serves the
+	// oldest job of some queue, so that no job waits forever.
+	fairEvery = 256
+
+	// stealLimit bounds how long a thief holds its victim's lock.
+	stealLimit = 128
+
+	// sweepEvery bounds how long a request may lie in a Source while its author
+	// computes, and how long the core kept for outside threads may go unused.
+	sweepEvery = time.Millisecond
+
+	// keptJobs is the capacity above which an emptied buffer is given back.
+	keptJobs = 1 << 14
+
+	cacheLine = 128 // with the adjacent line that x86 prefetches
+)

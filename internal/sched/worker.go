@@ -1,0 +1,164 @@
+package sched
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/trace"
+)
+
+// Worker runs jobs. Only the job that it is running may use it.
+type Worker struct {
+	// Local belongs to the pool's Source.
+	Local unsafe.Pointer
+	// Track is the worker's row in the trace.
+	Track trace.Track
+
+	pool      *Pool
+	ready     []Job // released by the current job, and not yet visible to thieves
+	ran       uint
+	searching bool // counted in the demand word
+	_         [cacheLine]byte
+}
+
+func (p *Pool) newWorker() *Worker {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.countAwake()
+	if last := len(p.unused) - 1; last >= 0 {
+		w := p.unused[last]
+		p.unused = p.unused[:last]
+		return w
+	}
+	w := &Worker{pool: p}
+	p.created++
+	if trace.On() {
+		w.Track = trace.NewTrack(fmt.Sprint("worker ", p.created))
+	}
+	return w
+}
+
+// countAwake needs p.mu.
+func (p *Pool) countAwake() {
+	p.awake++
+	p.starts++
+	if p.source != nil && !p.sweeping {
+		p.sweeping = true
+		go p.sweep()
+	}
+}
+
+// Ready queues a job that the current one has released. The first such job runs
+// next on this worker, without touching a queue. Others see none of them until
+// the current job returns, so call it only when that is about to happen.
+func (w *Worker) Ready(job Job) { w.ready = append(w.ready, job) }
+
+// work is the worker's goroutine. Wake has counted it as a searcher.
+func (w *Worker) work() {
+	p := w.pool
+	w.searching = true
+	if p.source != nil {
+		p.source.Attach(w)
+	} else if p.bounded {
+		defer w.enrol()()
+	}
+	held := int64(1)
+	defer func() { w.exit(held) }() // also if a job calls runtime.Goexit
+
+	w.grab()
+	for job := w.next(); job.Runner != nil; job = w.next() {
+		if trace.On() {
+			start := trace.Now()
+			job.Runner.Run(w, job.Arg)
+			w.Track.Span("task", start, trace.Now())
+		} else {
+			job.Runner.Run(w, job.Arg)
+		}
+		// A worker that was replaced while it blocked leaves the pool overfull.
+		if d := p.demand.Load(); spare(d) < 0 && p.demand.CompareAndSwap(d, d+1) {
+			held = 0
+			return
+		}
+	}
+}
+
+// next returns the job to run, or none if the worker should exit.
+func (w *Worker) next() (job Job) {
+	if w.ran++; w.ran%fairEvery == 0 {
+		w.serveOldest()
+	}
+	if len(w.ready) == 0 {
+		if job = w.pool.local().takeNewest(nil); job.Runner == nil && !w.search() {
+			return job
+		}
+	}
+	if job.Runner == nil {
+		job, w.ready[0] = w.ready[0], Job{}
+		w.publish(1)
+	}
+	if w.searching {
+		w.searching = false
+		w.pool.raise(searcher)
+	}
+	return job
+}
+
+// publish empties w.ready, and submits all but its first skip jobs.
+func (w *Worker) publish(skip int) {
+	if rest := w.ready[skip:]; len(rest) > 0 {
+		w.pool.Submit(rest...)
+		clear(rest)
+		if cap(w.ready) > keptJobs {
+			w.ready = nil
+		}
+	}
+	w.ready = w.ready[:0]
+}
+
+// leave hands the worker's jobs to the others.
+func (w *Worker) leave() {
+	if source := w.pool.source; source != nil {
+		source.Detach(w)
+	}
+	w.publish(0)
+}
+
+// exit ends the worker, and gives back the places in the pool that it holds.
+func (w *Worker) exit(held int64) {
+	p := w.pool
+	w.leave()
+	if w.searching {
+		held += searcher
+	}
+	p.mu.Lock()
+	p.awake--
+	if len(p.unused) < len(p.queues) || trace.On() {
+		p.unused = append(p.unused, w)
+	}
+	p.mu.Unlock()
+	p.raise(held)
+}
+
+// Block calls wait, and lets another worker take this one's place meanwhile.
+func (w *Worker) Block(wait func()) {
+	p := w.pool
+	w.leave()
+	p.mu.Lock()
+	p.awake--
+	p.blocked++
+	p.mu.Unlock()
+	p.raise(1)
+
+	defer func() {
+		// Waiting for a place could deadlock behind jobs that spin for this one.
+		p.demand.Add(-1)
+		p.mu.Lock()
+		p.blocked--
+		p.countAwake()
+		p.mu.Unlock()
+		if p.source != nil {
+			p.source.Attach(w)
+		}
+	}()
+	wait()
+}
