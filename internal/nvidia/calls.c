@@ -145,8 +145,7 @@ nv_result nv_free_pinned(nv_context c, uintptr_t address) {
 
 nv_reply nv_memory_info(nv_context c) { return REPLY(size_t, IN(c, nv.cuMemGetInfo(&out, &size))); }
 
-nv_result nv_register(nv_context c, uintptr_t address, size_t bytes) {
-  unsigned flags = NV_MEMHOSTREGISTER_PORTABLE | NV_MEMHOSTREGISTER_DEVICEMAP;
+nv_result nv_register(nv_context c, uintptr_t address, size_t bytes, unsigned flags) {
   return IN(c, nv.cuMemHostRegister((void *)address, bytes, flags));
 }
 
@@ -247,6 +246,24 @@ nv_result nv_launch(const nv_launch_args *l, unsigned char *packed, size_t packe
                                           l->block.x, l->block.y, l->block.z, l->shared_bytes,
                                           (nv_stream)l->stream, (void **)l->params, extra));
 }
+
+static inline int launch_direct(nv_context c, uintptr_t function, uintptr_t stream,
+                                const uint32_t shape[7], void **params) {
+  return IN(c, nv.cuLaunchKernel((nv_function)function, shape[0], shape[1], shape[2], shape[3],
+                                 shape[4], shape[5], shape[6], (nv_stream)stream, params, NULL));
+}
+
+static int launch_in_primary(uintptr_t context, uintptr_t function, uintptr_t stream,
+                             const uint32_t shape[7], void **params) {
+  return launch_direct((nv_context){context, true}, function, stream, shape, params);
+}
+
+static int launch_in_wrapped(uintptr_t context, uintptr_t function, uintptr_t stream,
+                             const uint32_t shape[7], void **params) {
+  return launch_direct((nv_context){context, false}, function, stream, shape, params);
+}
+
+void *nv_direct_launcher(bool primary) { return primary ? launch_in_primary : launch_in_wrapped; }
 
 // Graphs.
 

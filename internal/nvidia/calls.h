@@ -63,7 +63,7 @@ nv_result nv_free(nv_context, uintptr_t address);
 nv_result nv_free_pinned(nv_context, uintptr_t address);
 // The value is the free memory, and the size is the total.
 nv_reply nv_memory_info(nv_context);
-nv_result nv_register(nv_context, uintptr_t address, size_t bytes);
+nv_result nv_register(nv_context, uintptr_t address, size_t bytes, unsigned flags);
 nv_result nv_unregister(nv_context, uintptr_t address);
 nv_result nv_copy(nv_context, uintptr_t dst, uintptr_t src, size_t bytes, uintptr_t stream);
 nv_result nv_fill(nv_context, uintptr_t dst, uint32_t value, int width, size_t count,
@@ -100,6 +100,8 @@ typedef struct {
 } nv_launch_args;
 
 nv_result nv_launch(const nv_launch_args *, unsigned char *packed, size_t packed_bytes);
+// nv_direct_launcher returns the function that driver.DirectLauncher describes.
+void *nv_direct_launcher(bool primary);
 
 nv_result nv_capture_begin(nv_context, uintptr_t stream);
 nv_reply nv_capture_end(nv_context, uintptr_t stream);

@@ -57,4 +57,10 @@ func (c *context) launchUnpacked(l driver.Launch, params []driver.Param, s drive
 	return c.Launch(&l, s)
 }
 
+var _ driver.DirectLauncher = (*context)(nil)
+
+func (c *context) DirectLaunch() (launch unsafe.Pointer, context uintptr) {
+	return C.nv_direct_launcher(c.bind.primary), uintptr(c.bind.handle)
+}
+
 func dim(d driver.Dim) C.nv_dim { return C.nv_dim{x: C.uint(d.X), y: C.uint(d.Y), z: C.uint(d.Z)} }

@@ -44,6 +44,7 @@ struct CUgraphExecUpdateResultInfo_st;
   X(MEMHOSTALLOC_DEVICEMAP, 2)                              \
   X(MEMHOSTREGISTER_PORTABLE, 1)                            \
   X(MEMHOSTREGISTER_DEVICEMAP, 2)                           \
+  X(MEMHOSTREGISTER_READ_ONLY, 8)                           \
   X(JIT_ERROR_LOG_BUFFER, 5)                                \
   X(JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                     \
   X(JIT_OPTIMIZATION_LEVEL, 7)                              \

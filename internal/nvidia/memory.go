@@ -31,7 +31,15 @@ func (c *context) MemoryInfo() (free, total uint64, err error) {
 }
 
 func (c *context) Register(p driver.Ptr, bytes uint64) error {
-	return check("cuMemHostRegister", C.nv_register(c.bind, C.uintptr_t(p), C.size_t(bytes)))
+	const flags = C.NV_MEMHOSTREGISTER_PORTABLE | C.NV_MEMHOSTREGISTER_DEVICEMAP
+	result := C.nv_register(c.bind, C.uintptr_t(p), C.size_t(bytes), flags)
+	// Read-only pages, such as a program's constants, are refused without a flag.
+	if code := driver.Code(result); code == driver.ErrInvalidValue || code == driver.ErrOperatingSystem {
+		if C.nv_register(c.bind, C.uintptr_t(p), C.size_t(bytes), flags|C.NV_MEMHOSTREGISTER_READ_ONLY) == C.NV_SUCCESS {
+			return nil
+		}
+	}
+	return check("cuMemHostRegister", result)
 }
 
 func (c *context) Unregister(p driver.Ptr) error {
