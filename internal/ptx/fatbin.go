@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"sync"
@@ -28,7 +29,8 @@ type entryHeader struct {
 	HeaderSize     uint32
 	Size           uint64 // of the payload that follows, with padding
 	CompressedSize uint32
-	_              [8]byte
+	_              uint32
+	Minor, Major   uint16 // the PTX version
 	SM             uint32
 	_              [8]byte
 	Flags          uint64
@@ -86,11 +88,21 @@ func fatbinText(image []byte, sm int) ([]byte, error) {
 	}
 	switch {
 	case best.Kind == ptxEntry:
-		return best.decompress(bestPayload)
+		return best.text(bestPayload)
 	case tooNew != 0:
 		return nil, driver.ErrNoBinaryForGPU.Errorf("the fatbin's PTX targets sm_%d, but the device is sm_%d", tooNew, sm)
 	}
 	return nil, errMachineCode
+}
+
+// text returns an entry's PTX. fatbinary blanks the first line, taking it for a
+// comment, so a version that stood there has to be put back.
+func (e *entryHeader) text(payload []byte) ([]byte, error) {
+	text, err := e.decompress(payload)
+	if err == nil && !bytes.Contains(text, []byte(".version")) {
+		text = append(fmt.Appendf(nil, ".version %d.%d ", e.Major, e.Minor), text...)
+	}
+	return text, err
 }
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {

@@ -60,6 +60,9 @@ func (p *parser) initialScalar(v *Variable, offset uint64) {
 	} else {
 		operand := p.expression().operand()
 		value, ok := operand.Constant(v.Type)
+		if !ok && v.Type == B32 {
+			value, ok = operand.Constant(F32)
+		}
 		if !ok {
 			fail(pos, "the value is not a .%v", v.Type)
 		}

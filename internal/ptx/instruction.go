@@ -10,6 +10,12 @@ func (p *parser) labelOrInstruction() {
 	if p.accept("@") {
 		pos := p.pos
 		guard := p.simpleOperand()
+		if guard.Kind == SpecialOperand {
+			negated := guard.Not
+			guard.Not = false
+			guard = p.compute("mov.pred", Pred, guard)
+			guard.Not = negated
+		}
 		if guard.Kind != RegisterOperand || guard.Minus || p.function.Registers[guard.Index].Type != Pred {
 			fail(pos, "a guard must be a declared predicate register")
 		}
@@ -22,7 +28,7 @@ func (p *parser) labelOrInstruction() {
 	}
 	in.Pos = name.pos
 	in.Opcode, in.Modifiers = p.mnemonic(name.text)
-	in.Operands = p.operands(";", func() Operand { return p.operand(in.Opcode) })
+	in.Operands = p.operands(";", func() Operand { return p.operand(&in) })
 	for i := range in.Operands {
 		p.noteUse(&in.Operands[i], in.Pos)
 	}

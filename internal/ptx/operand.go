@@ -35,12 +35,12 @@ func (p *parser) retain(list ...Operand) []Operand {
 	return slices.Clip(p.slab[start:])
 }
 
-func (p *parser) operand(opcode string) Operand {
+func (p *parser) operand(in *Instruction) Operand {
 	var o Operand
 	switch {
-	case opcode == "bra":
+	case in.Opcode == "bra":
 		return Operand{Kind: LabelOperand, Name: p.identifier().text}
-	case opcode == "call" && p.accept("("):
+	case in.Opcode == "call" && p.accept("("):
 		return Operand{Kind: ListOperand, Elements: p.operands(")", p.element)}
 	case p.accept("["):
 		return p.address()
@@ -50,7 +50,9 @@ func (p *parser) operand(opcode string) Operand {
 		o = p.simpleOperand()
 	}
 	if o.Kind == VariableOperand && p.accept("[") {
-		o = p.arrayElement(o, opcode)
+		o = p.arrayElement(o, in)
+	} else if o.Kind == RegisterOperand && p.text == "+" && len(p.stack) > 0 { // never the destination
+		o = p.registerSum(o)
 	}
 	if p.accept("|") {
 		second := p.element()
@@ -100,19 +102,6 @@ func (p *parser) address() Operand {
 
 func isAddressBase(o Operand) bool {
 	return o.Kind == VariableOperand || o.Kind == IntegerOperand || o.Kind == RegisterOperand && !o.Not && !o.Minus
-}
-
-// arrayElement parses the rest of "array[3]". For the instructions that take an
-// address as a value it means the element's address, and otherwise the element.
-func (p *parser) arrayElement(array Operand, opcode string) Operand {
-	offset := array.Value + p.integer()*uint64(array.Variable.Type.Size())
-	p.expect("]")
-	if opcode == "mov" || opcode == "cvta" {
-		array.Value = offset
-		return array
-	}
-	array.Value = 0
-	return Operand{Kind: AddressOperand, Value: offset, Elements: p.retain(array)}
 }
 
 // simpleOperand parses a name or a constant.

@@ -115,7 +115,7 @@ func (p *parser) declarator(v Variable) (*Variable, []uint64) {
 
 func (p *parser) variables(linkage Linkage) {
 	common := p.qualifiers(linkage)
-	if p.function == nil && (common.Space == Reg || common.Space == Param) {
+	if p.function == nil && (common.Space == Reg || common.Space == Param || common.Space == Local) {
 		fail(p.pos, "a .%v variable must be declared in a function", common.Space)
 	}
 	for more := true; more; more = p.accept(",") {
