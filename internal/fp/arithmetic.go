@@ -20,13 +20,10 @@ func (f Format) Mul(a, b float64, mode Rounding) uint64 {
 
 // FMA returns a*b + c.
 func (f Format) FMA(a, b, c float64, mode Rounding) uint64 {
-	if mode == Down {
-		// Only an exact zero's sign tells Down from the mirror image of Up.
-		if v := f.FMA(-a, b, -c, Up); !math.IsNaN(f.Decode(v)) {
-			return v ^ f.SignBit()
-		}
-	}
 	switch {
+	case mode == Down && math.FMA(a, b, c) == 0:
+		// In this mode alone, terms that cancel give a negative zero.
+		return f.FMA(-a, b, -c, Up) ^ f.SignBit()
 	case f != F64:
 		return f.Encode(SumToOdd(a*b, c), mode)
 	case mode == NearestEven || !regular(a) || !regular(b) || !finite(c):

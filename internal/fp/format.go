@@ -40,6 +40,9 @@ func (f Format) NaN() uint64 { return f.SignBit() - 1<<f.padding }
 // Max is the largest finite value.
 func (f Format) Max() float64 { return f.Decode(f.overflow() - 1<<f.padding) }
 
+// SmallestNormal is the least positive value that is not subnormal.
+func (f Format) SmallestNormal() float64 { return math.Float64frombits(uint64(1024-f.bias()) << 52) }
+
 // Flush turns a subnormal into a zero of the same sign.
 func (f Format) Flush(v uint64) uint64 {
 	if v&(f.SignBit()-1)>>(f.fractionBits+f.padding) == 0 {
@@ -71,8 +74,8 @@ func (f Format) Decode(v uint64) float64 {
 	case magnitude >= f.overflow():
 		return math.Float64frombits(sign | widened | 0x7ff<<52)
 	case widened < 1<<52: // subnormal: give it the leading one, and subtract that
-		one := uint64(1024-f.bias()) << 52
-		x := math.Float64frombits(widened|one) - math.Float64frombits(one)
+		one := f.SmallestNormal()
+		x := math.Float64frombits(widened|math.Float64bits(one)) - one
 		return math.Float64frombits(sign | math.Float64bits(x))
 	}
 	return math.Float64frombits(sign | (widened + uint64(1023-f.bias())<<52))
@@ -86,6 +89,8 @@ func (f Format) Encode(x float64, mode Rounding) uint64 {
 		return math.Float64bits(x)
 	case math.IsNaN(x):
 		return f.NaN()
+	case f == F32 && mode == NearestEven:
+		return uint64(math.Float32bits(float32(x)))
 	case math.IsInf(x, 0):
 		return f.signed(x < 0, f.overflow())
 	}
