@@ -9,6 +9,11 @@ require (
 	golang.org/x/sys v0.50.0
 )
 
+require (
+	github.com/spf13/pflag v1.1.0
+	golang.org/x/text v0.45.0
+)
+
 // Only code behind the build tag gorgonia uses these.
 require (
 	github.com/google/uuid v1.1.1 // indirect

@@ -1,0 +1,103 @@
+// Command cuasync lowers, builds and runs MLIR programs on the cuasync runtime.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+)
+
+// version is set by the Makefile.
+var version = "devel"
+
+// command is one subcommand. Its define adds flags, and returns the action that
+// uses them once they are parsed.
+type command struct {
+	name, arguments, summary string
+	define                   func(*pflag.FlagSet) action
+}
+
+type action func(ctx context.Context, args []string) error
+
+var commands = []command{
+	{"run", "[FILE.mlir]", "lower a program and run it", defineRun},
+	{"build", "[FILE.mlir] -o PROGRAM", "lower a program and make an executable", defineBuild},
+	{"lower", "[FILE.mlir]", "print the lowered module, or its pass pipeline", defineLower},
+	{"version", "", "print the version", defineVersion},
+}
+
+// usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func main() {
+	err := dispatch(context.Background(), os.Args[1:])
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "cuasync:", err)
+	if _, ok := errors.AsType[usageError](err); ok {
+		os.Exit(2)
+	}
+	os.Exit(1)
+}
+
+func dispatch(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		return usagef("name a command\n\n%s", overview())
+	}
+	name, args := args[0], args[1:]
+	switch name {
+	case "help", "-h", "--help":
+		if len(args) == 0 {
+			fmt.Println(overview())
+			return nil
+		}
+		name, args = args[0], []string{"--help"}
+	case "--version":
+		name = "version"
+	}
+	i := slices.IndexFunc(commands, func(c command) bool { return c.name == name })
+	if i < 0 {
+		return usagef("%q is not a command\n\n%s", name, overview())
+	}
+	return commands[i].execute(ctx, args)
+}
+
+func (c command) execute(ctx context.Context, args []string) error {
+	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.Usage = func() {
+		fmt.Printf("usage: cuasync %s [FLAGS] %s\n\nUse it to %s.\n\n%s", c.name, c.arguments, c.summary, flags.FlagUsages())
+	}
+	act := c.define(flags)
+	switch err := flags.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		return nil
+	case err != nil:
+		return usagef("%w; see cuasync help %s", err, c.name)
+	case c.arguments == "" && flags.NArg() > 0:
+		return usagef("%s takes no arguments", c.name)
+	}
+	return act(ctx, flags.Args())
+}
+
+func overview() string {
+	text := "usage: cuasync COMMAND [FLAGS] [FILE.mlir]\n\n"
+	for _, c := range commands {
+		text += fmt.Sprintf("  %-8s %s\n", c.name, c.summary)
+	}
+	return text + "\nWithout a file, or with -, the program is read from standard input.\ncuasync help COMMAND lists a command's flags."
+}
+
+func defineVersion(*pflag.FlagSet) action {
+	return func(context.Context, []string) error {
+		_, err := fmt.Println("cuasync", version)
+		return err
+	}
+}

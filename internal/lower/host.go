@@ -1,0 +1,61 @@
+package lower
+
+import (
+	"github.com/cuasync/cuasync/internal/mlirtext"
+)
+
+// lowerHost converts everything outside the kernels to the LLVM dialect.
+func (j *job) lowerHost() error {
+	if !j.holds(isUnlowered) && !j.holds(isUnloweredLaunch) {
+		return nil
+	}
+	m := j.Module
+	p := j.simplifyIndexing()
+	p.add(m.Has("math."), "convert-math-to-llvm", "convert-math-to-libm")
+	p.add(m.Has("vector.", "math."), "convert-vector-to-llvm")
+	p.add(m.Has("gpu."), "gpu-to-llvm")
+	p.add(true, "convert-to-llvm", "reconcile-unrealized-casts")
+	if err := j.run(p...); err != nil {
+		return err
+	}
+	j.repair("launches that may repeat give their stack space back", restoreStack)
+	return nil
+}
+
+// simplifyIndexing returns the passes that conversion to LLVM expects first.
+func (j *job) simplifyIndexing() plan {
+	var p plan
+	p.add(j.Module.Has("memref."), "expand-strided-metadata")
+	p.add(j.Module.Has("memref.", "affine."), "lower-affine")
+	p.add(j.Module.Has("arith.ceildivsi", "arith.ceildivui", "arith.floordivsi"), "arith-expand")
+	return p
+}
+
+func isUnlowered(op *mlirtext.Op) bool {
+	return !op.Is("llvm.", "nvvm.", "builtin.module", "gpu.module", "gpu.module_end", "gpu.binary", "gpu.launch_func")
+}
+
+func isUnloweredLaunch(op *mlirtext.Op) bool {
+	return op.Is("gpu.launch_func") && (op.Mentions("(index") || op.Mentions(gpuToken))
+}
+
+// checkLowered finds what the passes left behind without complaint. A leftover
+// cast is usually the shadow of another operation, so it is blamed last.
+func (j *job) checkLowered() error {
+	op := j.Module.Find(func(op *mlirtext.Op) bool { return isUnlowered(op) && !op.Is(cast) })
+	if op == nil {
+		op = j.Module.Find(isUnlowered)
+	}
+	if op == nil {
+		return nil
+	}
+	last := "convert-to-llvm"
+	if onDevice(op) {
+		last = "convert-gpu-to-nvvm"
+	}
+	e := j.Source.Errorf(op.Location(), "pass %s left '%s' unlowered", last, op.Name)
+	e.Cause = whyUnlowered(op)
+	return e
+}
+
+const cast = "builtin.unrealized_conversion_cast"

@@ -1,0 +1,56 @@
+package lower
+
+import (
+	"strings"
+
+	"github.com/cuasync/cuasync/internal/mlirtext"
+)
+
+// applySchedule runs a transform script that the module carries.
+func (j *job) applySchedule() error {
+	var p plan
+	p.add(j.mentions(`"__transform_main"`), "transform-interpreter")
+	p.add(j.Module.Has("transform."), "test-transform-dialect-erase-schedule")
+	return j.run(p...)
+}
+
+// lowerToLoops leaves loops over memrefs in place of tensors, linalg, affine and
+// warp-level operations.
+func (j *job) lowerToLoops() error {
+	m := j.Module
+	sparse := strings.Contains(m.String(), "#sparse_tensor.")
+	tensors := j.holds(func(op *mlirtext.Op) bool { return op.Mentions("(tensor<") || op.Mentions(" tensor<") && !isData(op) })
+
+	var p plan
+	p.add(tensors, "convert-elementwise-to-linalg")
+	p.add(sparse, onFunctions("linalg-generalize-named-ops"), "sparsification-and-bufferization", "sparse-storage-specifier-to-llvm")
+	p.add(tensors && !sparse, "one-shot-bufferize{bufferize-function-boundaries}")
+	p.add(tensors, "canonicalize", "convert-bufferization-to-memref")
+	p.add(m.Has("gpu.warp_execute_on_lane_0", "vector.warp_execute_on_lane_0"),
+		onFunctions("test-vector-warp-distribute{rewrite-warp-ops-to-scf-if}"), "canonicalize")
+	p.add(tensors || m.Has("linalg."), "convert-linalg-to-loops")
+	p.add(m.Has("affine."), "lower-affine")
+	p.add(m.Has("scf.forall"), "scf-forall-to-parallel")
+	if err := j.run(p...); err != nil {
+		return err
+	}
+	return j.expand()
+}
+
+// isData reports whether a tensor type on the operation only describes a literal.
+func isData(op *mlirtext.Op) bool { return op.Is("memref.global", "llvm.") }
+
+// expand rewrites the operations that have no direct conversion to LLVM, and
+// whose expansion may hold loops.
+func (j *job) expand() error {
+	m := j.Module
+	var p plan
+	p.add(m.Has("memref.realloc"), "expand-realloc")
+	p.add(m.Has("memref.reshape", "memref.atomic_rmw"), "memref-expand")
+	p.add(m.Has("complex."), "convert-complex-to-standard")
+	p.add(m.Has("math.ipowi"), "convert-math-to-funcs")
+	p.add(m.Has("vector.multi_reduction"), onFunctions("lower-vector-multi-reduction"))
+	p.add(m.Has("vector.mask"), onFunctions("lower-vector-mask"))
+	p.add(m.Has("vector.transfer_read", "vector.transfer_write", "vector.print"), "convert-vector-to-scf")
+	return j.run(p...)
+}

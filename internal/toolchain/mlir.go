@@ -1,0 +1,145 @@
+// Package toolchain finds and runs what the cuasync command depends on: MLIR,
+// the CUDA toolkit's libdevice and the files installed beside the command.
+package toolchain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+const (
+	oldestMajor = 19
+	installMLIR = "on Debian, apt install mlir-22-tools llvm-22; elsewhere, set LLVM to the prefix of MLIR 19 or later"
+)
+
+// MLIR is an installation of MLIR and LLVM.
+type MLIR struct {
+	Prefix  string
+	Version string // such as 22.1.8
+	Major   int
+}
+
+var versionLine = regexp.MustCompile(`LLVM version ((\d+)\S*)`)
+
+// FindMLIR returns the installation at $LLVM, or else the first usable one in
+// the usual places.
+func FindMLIR(ctx context.Context) (*MLIR, error) {
+	if prefix := os.Getenv("LLVM"); prefix != "" {
+		m, err := OpenMLIR(ctx, prefix)
+		if err != nil {
+			return nil, fmt.Errorf("LLVM is set, but %w", err)
+		}
+		return m, nil
+	}
+	var unusable error
+	for _, prefix := range usualPrefixes() {
+		if !exists(filepath.Join(prefix, "bin/mlir-opt")) {
+			continue
+		}
+		m, err := OpenMLIR(ctx, prefix)
+		if err == nil {
+			return m, nil
+		}
+		unusable = errors.Join(unusable, err)
+	}
+	if unusable != nil {
+		return nil, unusable
+	}
+	return nil, errors.New("MLIR is not installed: " + installMLIR)
+}
+
+func usualPrefixes() []string {
+	prefixes := []string{"/usr/lib/llvm-22", cached("llvm-22"), prefixOf("mlir-opt")}
+	others, _ := filepath.Glob("/usr/lib/llvm-[0-9][0-9]")
+	slices.Reverse(others)
+	others = slices.DeleteFunc(others, func(prefix string) bool { return slices.Contains(prefixes, prefix) })
+	return slices.DeleteFunc(append(prefixes, others...), func(prefix string) bool { return prefix == "" })
+}
+
+// OpenMLIR returns the installation under a prefix.
+func OpenMLIR(ctx context.Context, prefix string) (*MLIR, error) {
+	prefix, err := filepath.Abs(prefix)
+	if err != nil {
+		return nil, err
+	}
+	m := &MLIR{Prefix: prefix}
+	out, err := m.Run(ctx, "", "mlir-opt", "--version")
+	if err != nil {
+		return nil, err
+	}
+	match := versionLine.FindStringSubmatch(out)
+	if match == nil {
+		return nil, fmt.Errorf("%s --version names no LLVM version", m.path("mlir-opt"))
+	}
+	m.Version = match[1]
+	if m.Major, _ = strconv.Atoi(match[2]); m.Major < oldestMajor {
+		return nil, fmt.Errorf("MLIR %s in %s is too old: %s", m.Version, prefix, installMLIR)
+	}
+	return m, nil
+}
+
+func (m *MLIR) path(tool string) string { return filepath.Join(m.Prefix, "bin", tool) }
+
+// Require returns an error that says what to install if a tool is missing.
+func (m *MLIR) Require(tools ...string) error {
+	for _, tool := range tools {
+		if !exists(m.path(tool)) {
+			return fmt.Errorf("%s is missing: %s", m.path(tool), installMLIR)
+		}
+	}
+	return nil
+}
+
+// Run gives input to one of the installation's tools, and returns its output.
+func (m *MLIR) Run(ctx context.Context, input, tool string, args ...string) (string, error) {
+	if err := m.Require(tool); err != nil {
+		return "", err
+	}
+	return Run(ctx, input, m.path(tool), args...)
+}
+
+// Library returns the path of a library such as "mlir_runner_utils", or "".
+// Without its development package Debian has only the versioned name.
+func (m *MLIR) Library(name string) string {
+	folder := filepath.Join(m.Prefix, "lib")
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if found, _ := filepath.Match("lib"+name+".so*", entry.Name()); found {
+			return filepath.Join(folder, entry.Name())
+		}
+	}
+	return ""
+}
+
+// prefixOf returns the folder above the bin folder that holds a program, or "".
+func prefixOf(program string) string {
+	path, err := exec.LookPath(program)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return ""
+	}
+	return filepath.Dir(filepath.Dir(path))
+}
+
+// cached returns where scripts/setup puts a tool, or "".
+func cached(name string) string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(cache, "cuasync", name)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
