@@ -8,6 +8,7 @@
 package sched
 
 import (
+	"cmp"
 	"math"
 	"runtime"
 	"sync"
@@ -32,6 +33,8 @@ type Config struct {
 	// wait, one more worker is always runnable, and Go's scheduler starts it when
 	// a processor is free. Jobs may then block in any way they like.
 	Workers int
+	// Cores is how many threads can run at once. Zero means GOMAXPROCS.
+	Cores int
 	// Source, if not nil, brings work from outside Go.
 	Source Source
 	// Demand, if not nil, is where the pool keeps its demand word. Whoever posts
@@ -72,7 +75,7 @@ var Default = sync.OnceValue(func() *Pool { return New(Config{}) })
 // New returns an idle pool.
 func New(c Config) *Pool {
 	processors := runtime.GOMAXPROCS(0)
-	cores := min(processors, runtime.NumCPU())
+	cores := min(cmp.Or(c.Cores, processors), runtime.NumCPU())
 	p := &Pool{
 		demand:       c.Demand,
 		queues:       make([]queue, processors),

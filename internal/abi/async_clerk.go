@@ -1,0 +1,142 @@
+package abi
+
+/*
+#include "async.h"
+#cgo noescape object_recycle_to
+#cgo nocallback object_recycle_to
+*/
+import "C"
+
+import (
+	"runtime/cgo"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/future"
+	"github.com/cuasync/cuasync/internal/sched"
+	"github.com/cuasync/cuasync/internal/trace"
+)
+
+// continuation is what a request wants done: see resume_group in async.h.
+type continuation struct {
+	resume   unsafe.Pointer
+	argument uintptr
+}
+
+// clerk carries out requests. Each mailbox has one, for its author's use.
+// Requests from different mailboxes may be served in any order.
+type clerk struct {
+	home    uintptr // the struct mailbox that takes the slots freed here
+	track   trace.Track
+	waiters waiterCache
+
+	// Released jobs go to worker if that is set, and else to jobs.
+	worker *sched.Worker
+	jobs   []sched.Job
+	// Go's tokens are completed once no mailbox is locked.
+	wakeups []wakeup
+}
+
+type wakeup struct {
+	token  *async.Token
+	failed bool
+}
+
+func (c *clerk) serve(kind uint64, r *C.struct_request) {
+	h := tokenHandle(r.object)
+	then := continuation{r.resume, uintptr(r.argument)}
+	switch kind {
+	case C.REQUEST_RUN:
+		c.release(h, then, false)
+	case C.REQUEST_AWAIT:
+		c.await(h, then)
+	case C.REQUEST_COMPLETE:
+		o := h.object()
+		c.complete(h, o, o.word.Load())
+	case C.REQUEST_ARRIVE:
+		c.arrive(h, int32(then.argument), false)
+	}
+}
+
+func (c *clerk) await(h tokenHandle, then continuation) {
+	o := h.object()
+	w := c.waiters.get()
+	w.Item = then
+	// A group of size 0 is done without ever having been settled.
+	if word := o.word.Load(); word&C.OBJECT_DONE != 0 && !trace.On() || o.isEmptyGroup(word) ||
+		o.waiters.Subscribe(w) != future.Pending {
+		c.waiters.put(w)
+		c.release(h, then, o.word.Load()&C.OBJECT_FAILED != 0)
+	}
+	c.unpin(h, o)
+}
+
+func (o *object) isEmptyGroup(word uint64) bool {
+	return word&C.KIND_MASK == C.KIND_GROUP && o.size == 0
+}
+
+func (c *clerk) complete(h tokenHandle, o *object, word uint64) {
+	if trace.On() {
+		origins.set(h, c.track.Mark("complete"))
+	}
+	failed := word&C.OBJECT_FAILED != 0
+	w, _ := o.waiters.Settle(future.Outcome(failed))
+	for w != nil {
+		next, then := w.Next, w.Item
+		c.waiters.put(w)
+		c.release(h, then, failed)
+		w = next
+	}
+	c.unpin(h, o)
+}
+
+func (c *clerk) arrive(group tokenHandle, members int32, failed bool) {
+	o := group.object()
+	if failed {
+		o.word.Or(C.OBJECT_FAILED)
+	}
+	if o.pending.Add(-members) == 0 {
+		c.complete(group, o, o.word.Add(C.OBJECT_DONE))
+	}
+}
+
+// release acts on a continuation whose dependency, if it had one, is done.
+func (c *clerk) release(dependency tokenHandle, then continuation, failed bool) {
+	switch then.resume {
+	case unsafe.Pointer(&C.resume_group):
+		if trace.On() {
+			trace.Arrow(origins.get(dependency), c.track.Mark("join group"))
+		}
+		c.arrive(tokenHandle(then.argument), 1, failed)
+	case unsafe.Pointer(&C.resume_go):
+		token := cgo.Handle(then.argument)
+		c.wakeups = append(c.wakeups, wakeup{token.Value().(*async.Token), failed})
+		token.Delete()
+	default:
+		job := sched.Job{Runner: frameRunner{then.resume}, Arg: then.argument}
+		if trace.On() {
+			job.Runner = c.traced(job.Runner, dependency)
+		}
+		if c.worker != nil {
+			c.worker.Ready(job)
+		} else {
+			c.jobs = append(c.jobs, job)
+		}
+	}
+}
+
+func (c *clerk) unpin(h tokenHandle, o *object) {
+	if o.word.Add(^uint64(C.ONE_PIN-1))&(C.REF_MASK|C.PIN_MASK) == 0 {
+		C.object_recycle_to(C.uintptr_t(c.home), C.async_handle(h))
+	}
+}
+
+// frameRunner resumes LLVM coroutine frames. As a lone pointer it fits in an
+// interface without an allocation.
+type frameRunner struct{ resume unsafe.Pointer }
+
+func (r frameRunner) Run(w *sched.Worker, frame uintptr) {
+	C.resume_frame(C.uintptr_t(mailboxOf(w).clerk.home), C.uintptr_t(uintptr(r.resume)), C.uintptr_t(frame))
+	own := mailboxOf(w) // It is another if the frame blocked.
+	own.serve(&own.clerk, w)
+}

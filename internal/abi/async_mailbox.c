@@ -1,0 +1,99 @@
+// The author's side of a mailbox. async_mailbox.go has the other.
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include "_cgo_export.h"
+#include "async_internal.h"
+
+__thread struct mailbox *current_mailbox __attribute__((tls_model("initial-exec")));
+struct demand worker_demand;
+bool async_tracing, guests_spin;
+char resume_group, resume_go;
+
+// A guest that posts this much without waiting is streaming tasks, and workers
+// then take them in batches instead of fighting it for each cache line.
+enum { STREAMING_BURST = 16 };
+
+struct mailbox *mailbox_new(void) {
+  void *box = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (box == MAP_FAILED) give_up("out of memory for a thread's mailbox");
+  return box;
+}
+
+static pthread_key_t guest_key;
+
+// What the thread posted is still served, and the next new thread goes on from there.
+static void guest_exits(void *box) {
+  current_mailbox = NULL;
+  STORE(&((struct mailbox *)box)->owned, 0);
+}
+
+static void after_fork(void) {
+  in_forked_child = 1;
+  current_mailbox = NULL;
+}
+
+static __attribute__((constructor)) void watch_threads(void) {
+  pthread_key_create(&guest_key, guest_exits);
+  pthread_atfork(NULL, NULL, after_fork);
+}
+
+struct mailbox *mailbox_mine(void) {
+  if (!current_mailbox) {
+    CUASYNC_ENTER();
+    current_mailbox = goAdmitGuest();
+    pthread_setspecific(guest_key, current_mailbox);
+  }
+  return current_mailbox;
+}
+
+struct mailbox *mailbox_current(void) { return current_mailbox; }
+
+void mailbox_make_current(struct mailbox *box) { current_mailbox = box; }
+
+void resume_frame(uintptr_t box, uintptr_t resume, uintptr_t frame) {
+  struct mailbox *own = current_mailbox; // Go may have used this thread as a guest.
+  current_mailbox = (struct mailbox *)box;
+  ((void (*)(void *))resume)((void *)frame);
+  CUASYNC_ENTER();
+  current_mailbox = own;
+}
+
+void mark_urgent(struct mailbox *box) {
+  box->burst = 0;
+  if (!box->urgent) STORE(&box->urgent, 1);
+}
+
+void catch_up(void) {
+  goServe(my_mailbox());
+  sched_yield();
+}
+
+static __attribute__((noinline)) void make_room(struct mailbox *box) {
+  if (box->tail - LOAD(&box->head) / 2 == RING_REQUESTS) goServe(box);
+  box->room_until = LOAD(&box->head) / 2 + RING_REQUESTS;
+}
+
+void post(unsigned kind, async_handle object, void *resume, uintptr_t argument) {
+  struct mailbox *box = my_mailbox();
+  if (RARELY(box->tail == box->room_until)) make_room(box);
+  struct request *r = &box->ring[box->tail % RING_REQUESTS];
+  r->object = object;
+  r->resume = resume;
+  r->argument = argument;
+  uint64_t stamp = ++box->tail << REQUEST_BITS | kind;
+
+  // Most of a worker's requests come just before its job returns, and it serves
+  // them itself. The pool's sweep covers a job that goes on instead.
+  if (!box->guest && (kind != REQUEST_RUN || object)) {
+    STORE(&r->stamp, stamp);
+  } else {
+    if (box->guest && ++box->burst == STREAMING_BURST) STORE(&box->urgent, 0);
+    __atomic_store_n(&r->stamp, stamp, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&worker_demand.word, __ATOMIC_SEQ_CST) > 0 && !async_tracing) goWake();
+  }
+  // Served at once, a request has the right time and row in the trace.
+  if (RARELY(async_tracing)) goServe(box);
+}

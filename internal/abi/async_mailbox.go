@@ -1,0 +1,152 @@
+package abi
+
+// #include "async.h"
+import "C"
+
+import (
+	"runtime"
+	"runtime/cgo"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/sched"
+)
+
+// mailbox is the serving side of struct mailbox in async.h.
+type mailbox struct {
+	shared *C.struct_mailbox
+	pool   *sched.Pool
+	_      [128]byte
+
+	// noticed is the head, plus one, at which a searcher last saw requests waiting.
+	noticed atomic.Uint64
+	_       [128]byte
+
+	author *sched.Worker // nil for a guest
+	clerk  clerk
+	_      [128]byte
+}
+
+func newMailbox(pool *sched.Pool, guest bool) *mailbox {
+	m := &mailbox{shared: C.mailbox_new(), pool: pool}
+	m.shared._go = C.uintptr_t(cgo.NewHandle(m))
+	m.shared.guest = C.bool(guest)
+	m.clerk.home = uintptr(unsafe.Pointer(m.shared))
+	return m
+}
+
+func mailboxFor(shared *C.struct_mailbox) *mailbox {
+	return cgo.Handle(shared._go).Value().(*mailbox)
+}
+
+func mailboxOf(w *sched.Worker) *mailbox { return (*mailbox)(w.Local) }
+
+func (m *mailbox) head() *atomic.Uint64   { return (*atomic.Uint64)(unsafe.Pointer(&m.shared.head)) }
+func (m *mailbox) owned() *atomic.Uint32  { return (*atomic.Uint32)(unsafe.Pointer(&m.shared.owned)) }
+func (m *mailbox) urgent() *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(&m.shared.urgent)) }
+
+const locked = 1
+
+// request returns the request at a position, or nil if it has not been posted.
+func (m *mailbox) request(position uint64) (r *C.struct_request, kind uint64) {
+	r = &m.shared.ring[position%C.RING_REQUESTS]
+	stamp := atomic.LoadUint64((*uint64)(&r.stamp))
+	if stamp>>C.REQUEST_BITS <= position {
+		return nil, 0
+	}
+	return r, stamp & (1<<C.REQUEST_BITS - 1)
+}
+
+// waiting reports whether some request has not been carried out to its end.
+func (m *mailbox) waiting() bool {
+	r, _ := m.request(m.head().Load() / 2)
+	return r != nil
+}
+
+// serve has c carry out everything posted so far. The jobs go to w, or if that is
+// nil to the pool.
+func (m *mailbox) serve(c *clerk, w *sched.Worker) {
+	for m.waiting() && !m.tryServe(c, w) {
+		runtime.Gosched()
+	}
+}
+
+// tryServe is serve, but gives up if another clerk is at the mailbox.
+func (m *mailbox) tryServe(c *clerk, w *sched.Worker) bool {
+	head := m.head().Load()
+	if head&locked != 0 || !m.head().CompareAndSwap(head, head|locked) {
+		return false
+	}
+	c.worker = w
+	position := head / 2
+	for r, kind := m.request(position); r != nil; r, kind = m.request(position) {
+		c.serve(kind, r)
+		position++
+	}
+	if len(c.jobs) > 0 {
+		// Before unlocking, so that a drain finds them in one place or the other.
+		m.pool.Submit(c.jobs...)
+		if c.jobs = c.jobs[:0]; cap(c.jobs) > 2*C.RING_REQUESTS {
+			c.jobs = nil
+		}
+	}
+	m.head().Store(position * 2)
+	if len(c.wakeups) > 0 {
+		c.wake()
+	}
+	return true
+}
+
+func (c *clerk) wake() {
+	wakeups := c.wakeups
+	c.wakeups = nil
+	for _, w := range wakeups {
+		w.token.Complete(tokenError(w.failed))
+	}
+}
+
+// roster lends out mailboxes, lowest first, so that those in use stay near the
+// front and a scan is short.
+type roster struct {
+	listed atomic.Pointer[[]*mailbox] // a prefix of all, with every mailbox in use
+	_      [128]byte
+	mu     sync.Mutex
+	all    []*mailbox
+}
+
+func (r *roster) list() []*mailbox {
+	if list := r.listed.Load(); list != nil {
+		return *list
+	}
+	return nil
+}
+
+func (r *roster) lend(pool *sched.Pool, guest bool) *mailbox {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	i := 0
+	for i < len(r.all) && r.all[i].owned().Load() != 0 {
+		i++
+	}
+	if i == len(r.all) {
+		r.all = append(r.all, newMailbox(pool, guest))
+	}
+	r.all[i].owned().Store(1)
+	if i >= len(r.list()) {
+		r.listed.Store(new(r.all[:i+1]))
+	}
+	return r.all[i]
+}
+
+// takeBack needs an empty mailbox. A guest's is only marked free, by C.
+func (r *roster) takeBack(m *mailbox) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	m.owned().Store(0)
+	n := len(r.list())
+	for n > 0 && r.all[n-1].owned().Load() == 0 {
+		n--
+	}
+	r.listed.Store(new(r.all[:n]))
+}

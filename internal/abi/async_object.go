@@ -1,0 +1,81 @@
+package abi
+
+// #include "async.h"
+import "C"
+
+import (
+	"fmt"
+	"io"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/future"
+)
+
+// tokenHandle is what C has in place of an AsyncToken, AsyncValue or AsyncGroup pointer.
+type tokenHandle uint64
+
+// object is Go's view of struct object in async.h, which explains the word.
+type object struct {
+	word    atomic.Uint64
+	waiters future.Cell[continuation]
+
+	// These mean something only in a group.
+	added   atomic.Uint64
+	size    int32
+	pending atomic.Int32
+}
+
+var _ [C.sizeof_struct_object]byte = [unsafe.Sizeof(object{})]byte{}
+
+// object needs a handle that C has checked.
+func (h tokenHandle) object() *object {
+	index := h & C.INDEX_MASK
+	chunk := (*[C.CHUNK_OBJECTS]object)(unsafe.Pointer(C.object_chunks[index/C.CHUNK_OBJECTS]))
+	return &chunk[index%C.CHUNK_OBJECTS]
+}
+
+// reportedObjects bounds the lines of a report.
+const reportedObjects = 50
+
+// reportObjects lists the objects that are pending or, for leaks, still referenced.
+func reportObjects(w io.Writer, leaks bool) {
+	found := 0
+	for index := range tokenHandle(atomic.LoadUint64((*uint64)(&C.object_count))) {
+		o := index.object()
+		word := o.word.Load()
+		if word&C.REF_MASK == 0 || !leaks && word&C.OBJECT_DONE != 0 {
+			continue
+		}
+		if found++; found <= reportedObjects {
+			fmt.Fprintf(w, "  %s\n", o.describe(word&^C.INDEX_MASK|uint64(index), word))
+		}
+	}
+	if found > reportedObjects {
+		fmt.Fprintf(w, "  and %d more tokens, values and groups\n", found-reportedObjects)
+	}
+	if blocked := awaitingWorkers.Load(); blocked > 0 && !leaks {
+		fmt.Fprintf(w, "  tasks blocked in an await: %d\n", blocked)
+	}
+}
+
+func (o *object) describe(handle, word uint64) string {
+	state := "pending"
+	switch {
+	case word&C.OBJECT_DONE != 0 && word&C.OBJECT_FAILED != 0:
+		state = "failed"
+	case word&C.OBJECT_DONE != 0:
+		state = "ready"
+	case word&C.OBJECT_WATCHED != 0:
+		state = "pending and awaited"
+	}
+	kind := "value"
+	switch word & C.KIND_MASK {
+	case C.KIND_TOKEN:
+		kind = "token"
+	case C.KIND_GROUP:
+		kind = "group"
+		state += fmt.Sprintf(", size %d, added %d, finished %d", o.size, int32(o.added.Load()), o.size-o.pending.Load())
+	}
+	return fmt.Sprintf("%s %#x: %s, references %d", kind, handle, state, word&C.REF_MASK/C.ONE_REF)
+}

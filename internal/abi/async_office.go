@@ -1,0 +1,162 @@
+package abi
+
+// #include "async.h"
+// #include "fail.h"
+import "C"
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cuasync/cuasync/internal/sched"
+	"github.com/cuasync/cuasync/internal/settings"
+	"github.com/cuasync/cuasync/internal/trace"
+)
+
+// office is the pool that resumes C frames, and the sched.Source that feeds it.
+type office struct {
+	pool    *sched.Pool
+	size    int
+	sweeper *clerk
+	guests  roster
+	workers roster
+	threads atomic.Int32 // guests so far, for their names
+}
+
+// spareProcessors is how many Go processors there are beyond the workers. A worker
+// that runs short tasks never gives up its own, and guests, the sweep and device
+// pollers would each wait 10 ms for a preemption.
+const spareProcessors = 4
+
+var (
+	tasks        func() *office
+	tasksStarted atomic.Bool
+)
+
+func init() { tasks = sync.OnceValue(openOffice) }
+
+func openOffice() *office {
+	continuesOnError()
+	cores := runtime.GOMAXPROCS(0)
+	size, err := settings.Workers(cores)
+	if err != nil {
+		fatal(err)
+	}
+	runtime.GOMAXPROCS(max(cores, size) + spareProcessors)
+	debug.SetMaxThreads(4 * maxBlockedWorkers)
+	C.async_tracing = C.bool(trace.On())
+	C.guests_spin = C.bool(cores > 1 && !trace.On())
+
+	o := &office{size: size}
+	demand := (*atomic.Int64)(unsafe.Pointer(&C.worker_demand.word))
+	o.pool = sched.New(sched.Config{Workers: size, Cores: cores, Source: o, Demand: demand})
+	o.sweeper = &newMailbox(o.pool, false).clerk
+	onReport(reportObjects)
+	tasksStarted.Store(true)
+	C.drain_at_exit()
+	return o
+}
+
+func (o *office) Attach(w *sched.Worker) {
+	m := o.workers.lend(o.pool, false)
+	m.author, m.clerk.track = w, w.Track
+	w.Local = unsafe.Pointer(m)
+}
+
+func (o *office) Detach(w *sched.Worker) {
+	m := mailboxOf(w)
+	m.serve(&m.clerk, w)
+	o.workers.takeBack(m)
+}
+
+func (o *office) Pending() bool {
+	for _, m := range o.guests.list() {
+		if m.waiting() {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *office) Collect(w *sched.Worker, reach sched.Reach) (found bool) {
+	if trace.On() {
+		return false // Authors serve their own requests.
+	}
+	c := &mailboxOf(w).clerk
+	for _, m := range o.guests.list() {
+		if (reach > sched.Urgent || m.urgent().Load() != 0) && m.waiting() && m.tryServe(c, w) {
+			found = true
+		}
+	}
+	if reach < sched.Overdue {
+		return found
+	}
+	for _, m := range o.workers.list() {
+		if !m.waiting() {
+			continue
+		}
+		found = true
+		if mark := m.head().Load() + 1; m.noticed.Swap(mark) == mark {
+			m.tryServe(c, w)
+		}
+	}
+	return found
+}
+
+func (o *office) Sweep() { o.serveAll(o.sweeper) }
+
+func (o *office) serveAll(c *clerk) {
+	if trace.On() {
+		return
+	}
+	for _, r := range []*roster{&o.guests, &o.workers} {
+		for _, m := range r.list() {
+			m.serve(c, nil)
+		}
+	}
+}
+
+func (*office) Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+//export goAdmitGuest
+func goAdmitGuest() *C.struct_mailbox {
+	defer guard()
+	o := tasks()
+	m := o.guests.lend(o.pool, true)
+	m.urgent().Store(1)
+	if trace.On() {
+		m.clerk.track = trace.NewTrack(fmt.Sprint("thread ", o.threads.Add(1)))
+	}
+	return m.shared
+}
+
+//export goWake
+func goWake() {
+	defer guard()
+	tasks().pool.Wake()
+}
+
+//export goServe
+func goServe(shared *C.struct_mailbox) {
+	defer guard()
+	m := mailboxFor(shared)
+	m.serve(&m.clerk, nil)
+}
+
+//export goServeAll
+func goServeAll(shared *C.struct_mailbox) {
+	defer guard()
+	tasks().serveAll(&mailboxFor(shared).clerk)
+}
+
+//export goWorkerCount
+func goWorkerCount() C.int64_t {
+	defer guard()
+	return C.int64_t(tasks().size)
+}

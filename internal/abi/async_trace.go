@@ -1,0 +1,57 @@
+package abi
+
+// #include "async.h"
+import "C"
+
+import (
+	"sync"
+
+	"github.com/cuasync/cuasync/internal/sched"
+	"github.com/cuasync/cuasync/internal/trace"
+)
+
+// origins remembers, while tracing, where each slot's object was completed.
+var origins = originLog{points: map[tokenHandle]origin{}}
+
+type origin struct {
+	handle tokenHandle
+	point  trace.Point
+}
+
+type originLog struct {
+	mu     sync.Mutex
+	points map[tokenHandle]origin
+}
+
+func (l *originLog) set(h tokenHandle, p trace.Point) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.points[h&C.INDEX_MASK] = origin{h, p}
+}
+
+func (l *originLog) get(h tokenHandle) trace.Point {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if o := l.points[h&C.INDEX_MASK]; o.handle == h {
+		return o.point
+	}
+	return trace.Point{}
+}
+
+// tracedRunner draws an arrow from what released a job to the job.
+type tracedRunner struct {
+	sched.Runner
+	from trace.Point
+}
+
+func (c *clerk) traced(r sched.Runner, dependency tokenHandle) sched.Runner {
+	if dependency == 0 {
+		return &tracedRunner{r, c.track.Mark("execute")}
+	}
+	return &tracedRunner{r, origins.get(dependency)}
+}
+
+func (r *tracedRunner) Run(w *sched.Worker, frame uintptr) {
+	trace.Arrow(r.from, w.Track.Mark("resume"))
+	r.Runner.Run(w, frame)
+}

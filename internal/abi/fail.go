@@ -1,0 +1,71 @@
+package abi
+
+// #include <stdio.h>
+// #include <unistd.h>
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+
+	"github.com/cuasync/cuasync/internal/settings"
+)
+
+var continuesOnError = sync.OnceValue(func() bool {
+	choice, err := settings.Choice("CUASYNC_ON_ERROR", "exit", "continue")
+	if err != nil {
+		fatal(err)
+	}
+	return choice == "continue"
+})
+
+// speaking keeps messages whole, and lets only the first fatal one out.
+var speaking sync.Mutex
+
+// say prints a line after the program's output so far.
+func say(text string) {
+	speaking.Lock()
+	defer speaking.Unlock()
+	sayLocked(text)
+}
+
+func sayLocked(text string) {
+	C.fflush(nil)
+	fmt.Fprintf(os.Stderr, "cuasync: %s\n", text)
+}
+
+// fail reports an error that the C caller has no way to receive, and ends the
+// program unless CUASYNC_ON_ERROR is continue.
+func fail(err error) {
+	if !continuesOnError() {
+		fatal(err)
+	}
+	say(err.Error())
+}
+
+// fatal ends the program. It skips the exit handlers, which would wait for tasks
+// that may never finish now.
+func fatal(err error) {
+	speaking.Lock()
+	sayLocked(err.Error())
+	C._exit(1)
+}
+
+// guard, deferred in an exported function, keeps a panic from unwinding into C.
+func guard() {
+	if p := recover(); p != nil {
+		fatal(fmt.Errorf("internal error: %v\n%s", p, debug.Stack()))
+	}
+}
+
+//export goFail
+func goFail(text *C.char, isFatal C.int) {
+	err := errors.New(C.GoString(text))
+	if isFatal != 0 {
+		fatal(err)
+	}
+	fail(err)
+}

@@ -1,0 +1,19 @@
+#ifndef CUASYNC_FAIL_H
+#define CUASYNC_FAIL_H
+
+// Set in the child of a fork, where Go's threads do not exist.
+extern int in_forked_child;
+_Noreturn void stop_forked_child(void);
+
+// Must precede each crossing into Go, which would deadlock in a forked child.
+#define CUASYNC_ENTER() (__builtin_expect(in_forked_child, 0) ? stop_forked_child() : (void)0)
+
+// Reports a caller's mistake. It returns only under CUASYNC_ON_ERROR=continue.
+void misuse(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));
+// Reports something that the program cannot go on from.
+_Noreturn void give_up(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));
+
+// Makes exit drain the runtime before the handlers registered so far.
+void drain_at_exit(void);
+
+#endif
