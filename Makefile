@@ -13,7 +13,10 @@ DRIVER := build/lib/cuasync/libcuda.so.1
 # it reuses the packages compiled for the shared objects.
 GO_BUILD := CGO_ENABLED=1 $(GO) build -trimpath
 
-.PHONY: build command runtime driver clean FORCE
+PREFIX ?= /usr/local
+PACKAGE = cuasync-$(VERSION)-linux-$(shell $(GO) env GOARCH)
+
+.PHONY: build command runtime driver demo test check lint install dist clean FORCE
 build: command runtime driver
 command: $(COMMAND)
 runtime: $(RUNTIME) $(ALIASES)
@@ -36,6 +39,28 @@ $(RUNTIME) $(DRIVER):
 
 $(ALIASES): | $(RUNTIME)
 	ln -sf $(notdir $(RUNTIME)) $@
+
+demo: command runtime
+	@scripts/setup mlir -- $(COMMAND) run examples/pipeline.mlir
+
+# test installs the outside tools; check uses those that the environment names.
+test:
+	scripts/setup clang older cuda -- $(MAKE) check
+
+check: build
+	$(GO) test -trimpath -race ./...
+
+lint:
+	scripts/setup cuda lint -- scripts/lint
+
+install: build
+	scripts/install "$(DESTDIR)$(PREFIX)" $(VERSION)
+
+dist: build
+	rm -rf build/dist
+	scripts/install build/dist/$(PACKAGE) $(VERSION)
+	tar -C build/dist --owner=0 --group=0 --sort=name -czf build/dist/$(PACKAGE).tar.gz $(PACKAGE)
+	rm -r build/dist/$(PACKAGE)
 
 clean:
 	rm -rf build

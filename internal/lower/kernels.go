@@ -41,6 +41,8 @@ func (j *job) lowerKernels() error {
 	p = append(p, j.simplifyIndexing()...)
 	p.add(m.Has("nvvm."), "convert-nvvm-to-llvm")
 	p.add(m.Has("vector."), onKernels("convert-vector-to-llvm"))
+	// MLIR 19 converts this through the index dialect, which only this pass loads.
+	p.add(j.mlir.Major < 22 && m.Has("gpu.global_id"), "test-gpu-rewrite")
 	p.add(j.Libdevice == "" && !j.holds(needsLibdevice), onKernels("convert-math-to-llvm"), onKernels("convert-arith-to-llvm"))
 	p.add(true, onKernels("convert-gpu-to-nvvm"), onKernels("convert-to-llvm"), onKernels("reconcile-unrealized-casts"))
 	return j.run(p...)

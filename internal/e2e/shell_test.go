@@ -1,0 +1,53 @@
+package e2e
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// hangLimit is far above any script's time, including a cold Go build.
+const hangLimit = 5 * time.Minute
+
+// shell runs a bash script in a folder and returns what it printed. The first
+// command that fails, even inside a pipeline, fails the test.
+func shell(t *testing.T, folder, script string, env ...string) string {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), hangLimit)
+	defer cancel()
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", script)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = folder, &stdout, &stderr
+	cmd.Env = append(append(os.Environ(), "CUASYNC_BACKEND=emulator"), env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	if err := cmd.Run(); err != nil {
+		t.Fatalf("%s\n%v\n%s%s", script, err, &stdout, &stderr)
+	}
+	return stdout.String()
+}
+
+// onPath returns a PATH that starts with the folders.
+func onPath(folders ...string) string {
+	return "PATH=" + strings.Join(append(folders, os.Getenv("PATH")), ":")
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func writeFile(t *testing.T, path, text string) {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
