@@ -23,6 +23,14 @@ type continuation struct {
 	argument uintptr
 }
 
+func (c continuation) isFrame() bool {
+	return c.resume != unsafe.Pointer(&C.resume_group) && c.resume != unsafe.Pointer(&C.resume_go)
+}
+
+func (c continuation) job() sched.Job {
+	return sched.Job{Runner: frameRunner{c.resume}, Arg: c.argument}
+}
+
 // clerk carries out requests. Each mailbox has one, for its author's use.
 // Requests from different mailboxes may be served in any order.
 type clerk struct {
@@ -81,13 +89,40 @@ func (c *clerk) complete(h tokenHandle, o *object, word uint64) {
 	}
 	failed := word&C.OBJECT_FAILED != 0
 	w, _ := o.waiters.Settle(future.Outcome(failed))
-	for w != nil {
+	var rest crowd
+	for end, released := &rest.first, 0; w != nil; released++ {
 		next, then := w.Next, w.Item
-		c.waiters.put(w)
-		c.release(h, then, failed)
+		if released >= crowdSize && then.isFrame() && !trace.On() {
+			*end, end, w.Next = w, &w.Next, nil
+		} else {
+			c.waiters.put(w)
+			c.release(h, then, failed)
+		}
 		w = next
 	}
+	if rest.first != nil {
+		c.queue(sched.Job{Runner: rest})
+	}
 	c.unpin(h, o)
+}
+
+// crowd is a job that releases a long list of frames, crowdSize at a time.
+// Queueing a million at once would need more memory than they take suspended.
+type crowd struct{ first *waiter }
+
+const crowdSize = 256
+
+func (rest crowd) Run(w *sched.Worker, _ uintptr) {
+	c := &mailboxOf(w).clerk
+	for n := 0; n < crowdSize && rest.first != nil; n++ {
+		first := rest.first
+		rest.first = first.Next
+		w.Ready(first.Item.job())
+		c.waiters.put(first)
+	}
+	if rest.first != nil {
+		w.Ready(sched.Job{Runner: rest})
+	}
 }
 
 func (c *clerk) arrive(group tokenHandle, members int32, failed bool) {
@@ -113,15 +148,19 @@ func (c *clerk) release(dependency tokenHandle, then continuation, failed bool) 
 		c.wakeups = append(c.wakeups, wakeup{token.Value().(*async.Token), failed})
 		token.Delete()
 	default:
-		job := sched.Job{Runner: frameRunner{then.resume}, Arg: then.argument}
+		job := then.job()
 		if trace.On() {
 			job.Runner = c.traced(job.Runner, dependency)
 		}
-		if c.worker != nil {
-			c.worker.Ready(job)
-		} else {
-			c.jobs = append(c.jobs, job)
-		}
+		c.queue(job)
+	}
+}
+
+func (c *clerk) queue(job sched.Job) {
+	if c.worker != nil {
+		c.worker.Ready(job)
+	} else {
+		c.jobs = append(c.jobs, job)
 	}
 }
 
