@@ -46,6 +46,8 @@ const (
 	MaxRank = 5
 	// Alignment is what the address of an encoded tensor map is a multiple of.
 	Alignment = 64
+	// MaxRowBytes is the longest that the innermost side of a box may be.
+	MaxRowBytes = maxBox * 8
 )
 
 var elementSizes = [...]int{

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package matrix
+
+func (s *sum) accumulateWide() bool { return false }
