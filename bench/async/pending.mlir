@@ -6,7 +6,10 @@ func.func @main() {
   %n = arith.constant TASKS : index
   %gate = async.runtime.create : !async.token
   scf.for %i = %c0 to %n step %c1 {
-    %t = async.execute [%gate] { async.yield }
+    %t = async.execute [%gate] {
+      func.call @work() : () -> ()
+      async.yield
+    }
     // Keeps the producer from running ahead, so that the tasks are suspended, not queued.
     %c1024 = arith.constant 1024 : index
     %rest = arith.remui %i, %c1024 : index
@@ -20,4 +23,5 @@ func.func @main() {
   async.await %gate : !async.token
   return
 }
+func.func @work() { return }
 func.func private @usleep(i32) -> i32
