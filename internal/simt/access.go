@@ -1,0 +1,280 @@
+package simt
+
+import (
+	"fmt"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// use is what an access means for ordering.
+type use uint8
+
+const (
+	useRead use = iota
+	useWrite
+	useAtomic // also volatile and ordered loads and stores
+	uses
+)
+
+// access is what an instruction does to memory in each lane.
+type access struct {
+	address
+	space         space
+	size, align   uint64
+	use           use
+	reads, writes bool
+	site          int
+}
+
+func (a *access) String() string {
+	verb := "read"
+	if a.writes && a.reads {
+		verb = "atomic update"
+	} else if a.writes {
+		verb = "write"
+	}
+	return fmt.Sprintf("%d-byte %s", a.size, verb)
+}
+
+// site is a worker's state for one memory instruction: the region or shared
+// variable that it touched last, so that most accesses need one comparison.
+type site struct {
+	// Accesses at the room addresses from start on are in bounds. They are
+	// addresses as the instruction has them, perhaps generic.
+	start, room uint64
+	origin      uint64 // the address of shared address 0
+	space       space  // spaceGlobal or spaceShared
+	use         use
+	listed      bool // in worker.bound
+
+	region  *Region
+	written writtenMap
+	run     Range // touched, and not yet in the worker's footprint
+
+	lastAddress, lastValue uint64 // of an instruction that may poll
+}
+
+func (d *decoder) newSite() int {
+	d.fn.sitesEnd++
+	return d.fn.sitesEnd - 1
+}
+
+// releaseSites makes the worker forget every region.
+func (wk *worker) releaseSites() {
+	for _, s := range wk.bound {
+		wk.touched.sets[s.use].add(s.run)
+		*s = site{}
+	}
+	wk.bound = wk.bound[:0]
+}
+
+// locate checks an access in the lanes of m, and returns where each lane's bytes
+// are. It also returns the lanes that the race detector is to be told of.
+func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched mask) {
+	hosts = &w.worker.hosts
+	s, shared := &w.worker.sites[a.site], hostAddressOf(w.block.shared)
+	for lane := range m.lanes() {
+		address := a.at(w, lane)
+		if address-s.start >= s.room || address&(a.align-1) != 0 {
+			host, bound := w.bind(a, lane, address)
+			if !bound {
+				hosts[lane] = host
+				continue
+			}
+		}
+		if s.space == spaceShared {
+			hosts[lane] = shared + hostAddress(address-s.origin)
+			watched |= 1 << lane
+			continue
+		}
+		hosts[lane] = hostAddress(address)
+		if address == s.run.End && s.written == nil {
+			s.run.End += a.size
+		} else {
+			w.touch(a, s, lane, address)
+		}
+	}
+	if w.block.races == nil {
+		watched = 0
+	}
+	return hosts, watched
+}
+
+// bytes checks and returns the memory of one lane's access, for instructions that
+// have no site of their own. The race detector takes such accesses as ordered.
+func (w *warp) bytes(lane int, in space, address, size, align uint64, u use) []byte {
+	if size == 0 {
+		return nil
+	}
+	// The reads are of whole tiles and strings, parts of which may go unused.
+	a := access{size: size, align: align, use: u, writes: u != useRead, site: int(u)}
+	a.space, address = w.resolve(in, address)
+	s := &w.worker.sites[a.site]
+	if a.space == spaceShared {
+		a.space = spaceCluster
+	}
+	r := s.region
+	if a.space != spaceGlobal || r == nil || address-r.Base >= r.Size || size > r.Base+r.Size-address || address&(align-1) != 0 {
+		if host, bound := w.bind(&a, lane, address); !bound {
+			return host.bytes(size)
+		}
+	}
+	w.touch(&a, s, lane, address)
+	return hostAddress(address).bytes(size)
+}
+
+// touch records an access to the global region of a site.
+func (w *warp) touch(a *access, s *site, lane int, address uint64) {
+	switch end := address + a.size; {
+	case address <= s.run.End && end >= s.run.Start, a.use == useAtomic && s.run.End != 0:
+		s.run = Range{min(s.run.Start, address), max(s.run.End, end)}
+	default:
+		w.worker.touched.sets[a.use].add(s.run)
+		s.run = Range{address, end}
+	}
+	if s.written == nil {
+		return
+	}
+	offset := address - s.region.Base
+	if a.reads && offset < s.region.Size && !s.written.anyWritten(offset, a.size) && w.isNews(hazardUninitialized) {
+		w.warn(lane, "%s at %#x of uninitialized memory: nothing has written byte %d of %s", a.String(), address, offset, s.region.Name)
+	}
+	if a.writes {
+		s.written.mark(offset, a.size)
+	}
+}
+
+// bind checks an access that its site does not cover. Either it points the site at
+// the memory, or it returns the memory itself.
+func (w *warp) bind(a *access, lane int, address uint64) (host hostAddress, bound bool) {
+	in, offset := w.resolve(a.space, address)
+	if address&(a.align-1) != 0 {
+		w.fail(lane, driver.ErrMisalignedAddress, "misaligned %s at %v address %#x: it must be a multiple of %d", a.String(), in, offset, a.align)
+	}
+	switch in {
+	case spaceLocal:
+		return w.localMemory(a, lane, offset), false
+	case spaceParam:
+		return w.parameterMemory(a, lane, offset), false
+	case spaceCluster:
+		owner, own := w.sharedOwner(lane, offset)
+		if offset != own || a.site < int(uses) {
+			w.sharedVariable(a, lane, own)
+			if a.writes {
+				owner.markWritten(own, a.size)
+			}
+			return hostAddressOf(owner.shared[own:]), false
+		}
+		fallthrough
+	case spaceShared:
+		v, s := w.sharedVariable(a, lane, offset), w.rebound(a)
+		s.space, s.origin = spaceShared, address-offset
+		s.start, s.room = s.origin+v.Start, v.End-v.Start-a.size+1
+	default:
+		w.bindGlobal(a, lane, address)
+	}
+	return 0, true
+}
+
+// rebound returns an access's site, emptied.
+func (w *warp) rebound(a *access) *site {
+	wk := w.worker
+	s := &wk.sites[a.site]
+	if !s.listed {
+		wk.bound = append(wk.bound, s)
+	}
+	wk.touched.sets[a.use].add(s.run)
+	*s = site{use: a.use, listed: true, lastAddress: s.lastAddress, lastValue: s.lastValue}
+	return s
+}
+
+func (w *warp) bindGlobal(a *access, lane int, address uint64) {
+	r, err := w.worker.launch.Memory.Find(address)
+	if err != nil {
+		w.fail(lane, driver.ErrIllegalAddress, "illegal %s at %#x: %v", a.String(), address, err)
+	}
+	offset := address - r.Base
+	switch {
+	case a.size > r.Size+r.Padding-offset:
+		w.fail(lane, driver.ErrIllegalAddress, "out-of-bounds %s at %#x: %s", a.String(), address, overrun(offset, r.Size, r.Name))
+	case a.writes && r.ReadOnly:
+		w.fail(lane, driver.ErrIllegalAddress, "illegal %s at %#x: %s is read-only", a.String(), address, r.Name)
+	case offset+a.size > r.Size && w.isNews(hazardPadding):
+		w.warn(lane, "out-of-bounds %s at %#x: %s", a.String(), address, overrun(offset, r.Size, r.Name))
+	}
+	if t := &w.worker.touched; w.worker.sites[a.site].region != r && len(t.witnesses) < maxWitnesses {
+		t.witnesses = append(t.witnesses, witness{w.position(lane), r, a.use})
+	}
+	s := w.rebound(a)
+	s.space, s.region, s.written = spaceGlobal, r, r.writtenMap()
+	if r.Size >= a.size {
+		s.start, s.room = r.Base, r.Size-a.size+1
+	}
+}
+
+func overrun(offset, size uint64, name string) string {
+	return fmt.Sprintf("it is at offset %d of %s, which has %d bytes", int64(offset), name, size)
+}
+
+// sharedOwner returns the block that a shared::cluster address points into, and the
+// address in that block.
+func (w *warp) sharedOwner(lane int, address uint64) (*block, uint64) {
+	blocks, tag := w.block.cluster.blocks, address>>rankShift
+	switch {
+	case tag == 0:
+		return w.block, address
+	case tag > uint64(len(blocks)):
+		w.fail(lane, driver.ErrIllegalAddress, "out-of-bounds shared address %#x: it is in none of the cluster's %d blocks", address, len(blocks))
+	case blocks[tag-1].liveWarps == 0:
+		w.fail(lane, driver.ErrIllegalAddress, "shared address %#x is in block %s, which has exited", address, dimText(blocks[tag-1].id))
+	}
+	return blocks[tag-1], address & (1<<rankShift - 1)
+}
+
+// sharedVariable returns the extent of the variable that holds an access.
+func (w *warp) sharedVariable(a *access, lane int, address uint64) Range {
+	v := w.worker.kernel.shared.nearest(address, uint64(len(w.block.shared)))
+	if address < v.Start || address >= v.End || a.size > v.End-address {
+		w.fail(lane, driver.ErrIllegalAddress, "out-of-bounds %s at shared address %#x: %s", a.String(), address, overrun(address-v.Start, v.End-v.Start, v.name))
+	}
+	return v.Range
+}
+
+func (w *warp) localMemory(a *access, lane int, address uint64) hostAddress {
+	var top uint64
+	if w.stack != nil {
+		top = uint64(w.stack.top[lane])
+	}
+	if address >= top || a.size > top-address {
+		w.fail(lane, driver.ErrIllegalAddress, "out-of-bounds %s at local address %#x: the thread's live frames end at %#x", a.String(), address, top)
+	}
+	if a.reads && a.writes {
+		w.fail(lane, driver.ErrInvalidAddressSpace, "%s at local address %#x: atomics need global or shared memory", a.String(), address)
+	}
+	return w.stack.at(lane, uint32(address))
+}
+
+func (w *warp) parameterMemory(a *access, lane int, address uint64) hostAddress {
+	args := w.worker.args
+	if size := uint64(len(args)); address >= size || a.size > size-address {
+		w.fail(lane, driver.ErrIllegalAddress, "out-of-bounds %s: %s", a.String(), overrun(address, size, "the kernel's parameter space"))
+	}
+	if a.writes {
+		w.fail(lane, driver.ErrInvalidAddressSpace, "illegal %s: a kernel's parameters are read-only", a.String())
+	}
+	return hostAddressOf(args[address:])
+}
+
+// observe tells the scheduler when an instruction sees what it saw last time.
+func (w *warp) observe(a *access, host hostAddress, value uint64) {
+	s := &w.worker.sites[a.site]
+	if s.lastAddress == uint64(host) && s.lastValue == value {
+		w.poll()
+	}
+	s.lastAddress, s.lastValue = uint64(host), value
+}
+
+func (w *warp) sharedPlace(address uint64) string {
+	v := w.worker.kernel.shared.nearest(address, uint64(len(w.block.shared)))
+	return fmt.Sprintf("byte %d of %s", address-v.Start, v.name)
+}

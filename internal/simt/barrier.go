@@ -1,0 +1,250 @@
+package simt
+
+import (
+	"fmt"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/ptx"
+)
+
+func init() { define(decodeBarrier, "bar", "barrier") }
+
+// barrier is one of a block's named barriers. It counts whole warps: a warp arrives
+// when all its live lanes have.
+type barrier struct {
+	arrived  uint32 // warps
+	expected uint32 // warps, or 0 for all that are live
+	waiting  uint32 // a bit for each warp
+	tally    tally
+}
+
+// tally counts the threads at a barrier and their true predicates, for bar.red.
+type tally struct{ threads, yes uint32 }
+
+// arrival is the lanes of a warp that are at a barrier.
+type arrival struct {
+	lanes    mask
+	skipping mask // lanes that were seen to go around an aligned barrier
+	id       uint32
+	expected uint32
+	waits    bool // unlike bar.arrive
+	fn       *function
+	pc       int32
+	tally    tally
+}
+
+// barrierOp is a decoded bar or barrier.
+type barrierOp struct {
+	id, threads, predicate reg
+	aligned, waits         bool
+}
+
+func decodeBarrier(d *decoder) {
+	d.take("cta")
+	mode := d.require("sync", "arrive", "red")
+	op := &barrierOp{aligned: d.take("aligned") || d.in.Opcode == "bar", waits: mode != "arrive", predicate: alwaysTrue}
+	first, end := 0, len(d.in.Operands)
+	switch mode {
+	case "sync":
+		d.arity(1, 2)
+	case "arrive":
+		d.arity(2)
+	default:
+		d.arity(3, 4)
+		first, end = 1, end-1
+		op.predicate = d.src(end, ptx.Pred)
+	}
+	op.id, op.threads = d.src(first, ptx.U32), d.constant(0, ptx.U32)
+	if end > first+1 {
+		op.threads = d.src(first+1, ptx.U32)
+	}
+	d.emit(op.run)
+	if mode == "red" {
+		d.decodeBarrierResult()
+	}
+}
+
+func (d *decoder) decodeBarrierResult() {
+	op, t := d.require("popc", "and", "or"), ptx.Pred
+	if op == "popc" {
+		t = ptx.U32
+	}
+	result := slot{d.dst(0, d.takeType(t)), rowBytes(t)}
+	d.emit(func(w *warp, m mask) {
+		votes := w.votes
+		switch op {
+		case "and":
+			votes.yes /= votes.threads
+		case "or":
+			votes.yes = min(votes.yes, 1)
+		}
+		result.fill(w, m, uint64(votes.yes))
+	})
+}
+
+func (op *barrierOp) run(w *warp, m mask) {
+	lane, a := m.first(), &w.arrival
+	id, threads := w.u32(op.id)[lane], w.u32(op.threads)[lane]
+	switch {
+	case id >= namedBarriers:
+		w.fail(lane, driver.ErrIllegalInstruction, "there is no barrier %d: a block has %d", id, namedBarriers)
+	case threads%warpSize != 0 || threads > maxBlockThreads:
+		w.fail(lane, driver.ErrIllegalInstruction, "a barrier's thread count must be a multiple of %d up to %d, not %d", warpSize, maxBlockThreads, threads)
+	case a.lanes == 0:
+		*a = arrival{id: id, expected: threads / warpSize, waits: op.waits, fn: w.fn, pc: w.pc}
+	case a.id != id || op.aligned && (a.fn != w.fn || a.pc != w.pc):
+		w.fail(lane, driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp is at another one, at PTX line %d",
+			dimText(w.thread(a.lanes.first())), a.fn.code[a.pc].line)
+	}
+	a.lanes |= m
+	a.tally.threads += uint32(m.count())
+	a.tally.yes += uint32((*w.pred(op.predicate) & m).count())
+	if a.lanes != w.live && op.aligned {
+		a.skipping |= w.lanesSkippingBarrier(m)
+	}
+	w.divert(m, w.pc+1, atBarrier)
+	if a.lanes == w.live {
+		w.arrive()
+	}
+}
+
+// lanesSkippingBarrier returns the lanes that are bound for code that follows the
+// running barrier. Lanes bound only for an exit are not among them: hardware lets
+// threads return before a barrier, and programs rely on that.
+func (w *warp) lanesSkippingBarrier(arriving mask) (skipping mask) {
+	after := w.fn.following(w.pc)
+	if w.fn.worksIn(after, w.pc+1) {
+		skipping = w.active &^ arriving
+	}
+	for _, p := range w.paths {
+		if p.fn == w.fn && p.state != atBarrier && w.fn.worksIn(after, p.pc) {
+			skipping |= p.lanes
+		}
+	}
+	return skipping
+}
+
+// following marks the instructions that pc leads to without a backward branch.
+func (fn *function) following(pc int32) []bool {
+	after := make([]bool, len(fn.code)+1)
+	after[pc+1] = true
+	for i := pc + 1; int(i) < len(fn.code); i++ {
+		in := &fn.code[i]
+		if !after[i] {
+			continue
+		}
+		if in.flow == flowBranch && in.target > i {
+			after[in.target] = true
+		}
+		if in.flow == flowNext || in.guard != alwaysTrue {
+			after[i+1] = true
+		}
+	}
+	return after
+}
+
+// worksIn reports whether lanes at pc are sure to execute one of the marked
+// instructions, other than a branch or an exit.
+func (fn *function) worksIn(marked []bool, pc int32) bool {
+	for {
+		switch in := &fn.code[pc]; {
+		case in.flow == flowNext && marked[pc]:
+			return true
+		case in.flow == flowNext:
+			pc++
+		case in.flow == flowBranch && in.guard == alwaysTrue && in.target > pc:
+			pc = in.target
+		default:
+			return false
+		}
+	}
+}
+
+// exitDuringBarrier handles lanes that exit while others of their warp wait.
+func (w *warp) exitDuringBarrier(lanes mask) {
+	a := &w.arrival
+	if skipped := lanes & a.skipping; skipped != 0 {
+		w.enter(a.fn)
+		w.pc = a.pc
+		w.fail(a.lanes.first(), driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp went around it, and on to the code after it",
+			dimText(w.thread(skipped.first())))
+	}
+	if a.lanes == w.live {
+		w.arrive()
+	}
+}
+
+// arrive counts a warp whose live lanes are all at a barrier.
+func (w *warp) arrive() {
+	a, b := &w.arrival, w.block
+	bar := &b.barriers[a.id]
+	if bar.arrived > 0 && b.warpsAwaited(bar.expected) != b.warpsAwaited(a.expected) {
+		w.fail(w.live.first(), driver.ErrLaunchFailed, "divergent barrier: this thread expects %d warps at barrier %d, and those there already expect %d",
+			b.warpsAwaited(a.expected), a.id, b.warpsAwaited(bar.expected))
+	}
+	bar.arrived++
+	b.barriersInUse |= 1 << a.id
+	bar.expected = a.expected
+	bar.tally.threads += a.tally.threads
+	bar.tally.yes += a.tally.yes
+	if b.races != nil {
+		b.races.release(w, &b.races.named[a.id])
+	}
+	if a.waits {
+		bar.waiting |= 1 << w.index
+	} else {
+		w.resume()
+	}
+	b.releaseIfComplete(a.id)
+}
+
+func (b *block) warpsAwaited(expected uint32) uint32 {
+	if expected == 0 {
+		return uint32(b.liveWarps)
+	}
+	return expected
+}
+
+func (b *block) releaseIfComplete(id uint32) {
+	bar := &b.barriers[id]
+	if bar.arrived < b.warpsAwaited(bar.expected) {
+		return
+	}
+	everyone := mask(bar.waiting).count() == b.liveWarps
+	for index := range mask(bar.waiting).lanes() {
+		w := b.warps[index]
+		w.votes = bar.tally
+		w.resume()
+		if b.races != nil && !everyone {
+			b.races.known[index].merge(&b.races.named[id])
+		}
+	}
+	if b.races != nil && everyone {
+		b.races.settle()
+	}
+	*bar = barrier{}
+	b.barriersInUse &^= 1 << id
+}
+
+// releaseWithoutExited follows a warp's exit, which may complete a barrier.
+func (b *block) releaseWithoutExited() {
+	for id := range mask(b.barriersInUse).lanes() {
+		b.releaseIfComplete(uint32(id))
+	}
+}
+
+func (w *warp) resume() {
+	w.arrival.lanes = 0
+	for i := range w.paths {
+		w.paths[i].state = runnable
+	}
+}
+
+func whyAtBarrier(w *warp, _ int) string {
+	a := &w.arrival
+	if missing := w.live &^ a.lanes; missing != 0 {
+		return fmt.Sprintf("waits at barrier %d for thread %s of its warp", a.id, dimText(w.thread(missing.first())))
+	}
+	bar := &w.block.barriers[a.id]
+	return fmt.Sprintf("waits at barrier %d, which has %d of its %d threads", a.id, bar.arrived*warpSize, w.block.warpsAwaited(bar.expected)*warpSize)
+}

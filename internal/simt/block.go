@@ -1,0 +1,197 @@
+package simt
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// block is one thread block. It is reused for block after block of the same shape.
+type block struct {
+	id            driver.Dim
+	shared        []byte        // indexed by shared address
+	races         *raceDetector // nil unless the block's shared memory is watched
+	cluster       *cluster
+	rank          int
+	warps         []*warp
+	liveWarps     int
+	barriers      [namedBarriers]barrier
+	barriersInUse uint32        // a bit for each that some warp has arrived at
+	detector      *raceDetector // kept for the next block that is watched
+	tensor        *blockTensor
+}
+
+// cluster is the blocks that are always resident together, on one worker. A launch
+// without clusters has clusters of one block.
+type cluster struct {
+	id         driver.Dim
+	shape      shape
+	blocks     []*block
+	warps      []*warp // of all blocks, in the order of their turns
+	liveBlocks int
+	progressed bool // some lane has advanced in this round
+	timingOut  bool // the next wait that may time out is to do so
+	timeOuts   int
+	tensor     *clusterTensor
+}
+
+// shape is what decides whether a cluster can be reused.
+type shape struct {
+	block, cluster driver.Dim
+	sharedEnd      uint64
+}
+
+// sharedSlack follows a block's shared memory, so that vector code may read whole
+// rows near its end.
+const sharedSlack = 256
+
+func newCluster(wk *worker, s shape) *cluster {
+	c := &cluster{shape: s}
+	threads := volume(s.block)
+	for rank := range int(volume(s.cluster)) {
+		b := &block{cluster: c, rank: rank, shared: make([]byte, s.sharedEnd, s.sharedEnd+sharedSlack)}
+		for index := range warpsFor(threads) {
+			w := &warp{worker: wk, block: b, index: index}
+			for lane := range warpSize {
+				tid := coordinates(uint64(index*warpSize+lane), s.block)
+				w.tid[0][lane], w.tid[1][lane], w.tid[2][lane] = tid.X, tid.Y, tid.Z
+			}
+			b.warps = append(b.warps, w)
+		}
+		c.blocks = append(c.blocks, b)
+		c.warps = append(c.warps, b.warps...)
+	}
+	return c
+}
+
+func (c *cluster) start(id driver.Dim, watched bool) {
+	c.id, c.liveBlocks, c.timingOut, c.timeOuts, c.tensor = id, len(c.blocks), false, 0, nil
+	c.warps = c.warps[:0]
+	size := c.shape.cluster
+	for rank, b := range c.blocks {
+		in := coordinates(uint64(rank), size)
+		b.start(driver.Dim{X: id.X*size.X + in.X, Y: id.Y*size.Y + in.Y, Z: id.Z*size.Z + in.Z}, watched)
+		c.warps = append(c.warps, b.warps...)
+	}
+}
+
+func (b *block) start(id driver.Dim, watched bool) {
+	b.id, b.liveWarps, b.tensor, b.races = id, len(b.warps), nil, nil
+	if b.barriersInUse != 0 {
+		b.barriers, b.barriersInUse = [namedBarriers]barrier{}, 0
+	}
+	if len(b.shared) > sharedStart {
+		clear(b.shared[sharedStart:])
+		if watched {
+			b.watch()
+		}
+	}
+	threads := volume(b.cluster.shape.block)
+	for _, w := range b.warps {
+		w.start(mask(uint64(1)<<min(threads, warpSize) - 1))
+		threads -= warpSize
+	}
+}
+
+// retire accounts for a warp whose last thread has exited.
+func (b *block) retire() {
+	if b.liveWarps--; b.liveWarps > 0 {
+		b.releaseWithoutExited()
+		return
+	}
+	if b.tensor != nil {
+		b.tensor.exit(b)
+	}
+	b.cluster.liveBlocks--
+}
+
+func (b *block) liveThreads() (n int) {
+	for _, w := range b.warps {
+		n += w.live.count()
+	}
+	return n
+}
+
+func (c *cluster) liveThreads() (n int) {
+	for _, b := range c.blocks {
+		n += b.liveThreads()
+	}
+	return n
+}
+
+// round gives each warp a turn.
+func (c *cluster) round(wk *worker) {
+	if wk.random != nil {
+		shuffle(wk.random, c.warps)
+	}
+	c.progressed = false
+	for _, w := range c.warps {
+		if w.live != 0 {
+			wk.running = w
+			w.turn()
+		}
+	}
+	if !c.progressed {
+		c.unstick()
+	}
+}
+
+func shuffle(random *rand.Rand, warps []*warp) {
+	random.Shuffle(len(warps), func(i, j int) { warps[i], warps[j] = warps[j], warps[i] })
+}
+
+// unstick handles a round in which every lane was blocked. Nothing outside the
+// cluster can unblock one, so unless an asynchronous operation completes or a
+// wait times out, the kernel can never finish.
+func (c *cluster) unstick() {
+	if c.tensor != nil && c.tensor.stuck(c) {
+		return
+	}
+	if c.timingOut || c.timeOuts == maxTimeOuts {
+		c.failDeadlocked()
+	}
+	c.timingOut = true
+	c.timeOuts++
+}
+
+// failDeadlocked blames a stalled lane if there is one, since those at a barrier
+// are likely to be waiting for it.
+func (c *cluster) failDeadlocked() {
+	var waits []*Fault
+	for _, state := range []pathState{stalled, atBarrier} {
+		for _, b := range c.blocks {
+			for _, w := range b.warps {
+				waits = w.appendWaits(waits, state)
+			}
+		}
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "deadlock: every thread is blocked, and this one %s", waits[0].Message)
+	for _, other := range waits[1:min(len(waits), 4)] {
+		fmt.Fprintf(&text, "; %v %s", other.Position, other.Message)
+	}
+	waits[0].Message = text.String()
+	panic(waits[0])
+}
+
+// appendWaits describes the warp's paths in one state, except at lines that are
+// described already.
+func (w *warp) appendWaits(waits []*Fault, state pathState) []*Fault {
+	for _, p := range w.paths {
+		if p.state != state {
+			continue
+		}
+		w.enter(p.fn)
+		if w.pc = p.pc; state == atBarrier {
+			w.pc, p.why = p.pc-1, whyAtBarrier
+		}
+		f := w.fault(p.lanes.first(), driver.ErrLaunchFailed, "%s", p.why(w, p.lanes.first()))
+		if !slices.ContainsFunc(waits, func(other *Fault) bool { return other.Line == f.Line }) {
+			waits = append(waits, f)
+		}
+	}
+	return waits
+}

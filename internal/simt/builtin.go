@@ -1,0 +1,99 @@
+package simt
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// builtin is a system call of the PTX ABI.
+type builtin struct {
+	argBytes, resultBytes int
+	run                   func(w *warp, lane int, args []byte) uint64
+}
+
+var builtins = map[string]builtin{
+	"vprintf":      {16, 4, devicePrintf},
+	"malloc":       {8, 8, deviceMalloc},
+	"free":         {8, 0, deviceFree},
+	"__assertfail": {36, 0, printAssertion},
+}
+
+func (d *decoder) emitBuiltin(site *callSite, name string) {
+	b := builtins[name]
+	if results := site.results.size(); site.args.size() != b.argBytes || results != 0 && results != b.resultBytes {
+		d.refuse("%s takes %d bytes of arguments and returns %d", name, b.argBytes, b.resultBytes)
+	}
+	d.emit(func(w *warp, m mask) {
+		for lane := range m.lanes() {
+			var result [8]byte
+			binary.LittleEndian.PutUint64(result[:], b.run(w, lane, site.args.read(w, lane)))
+			site.results.write(w, lane, result[:])
+		}
+		if name == "__assertfail" {
+			a := w.readAssertion(m.first(), site.args.read(w, m.first()))
+			w.fail(m.first(), driver.ErrAssert, "assertion `%s` failed at %s:%d", a.text, a.file, a.line)
+		}
+	})
+}
+
+func (w *warp) print(to io.Writer, text []byte) {
+	if l := w.worker.launch; to != nil {
+		l.output.Lock()
+		defer l.output.Unlock()
+		_, _ = to.Write(text) // The device has no way to learn of a failure.
+	}
+}
+
+// readString returns the bytes at a generic address, up to a NUL or a limit.
+func (w *warp) readString(lane int, address uint64, limit int) string {
+	var text []byte
+	for ; address != 0 && len(text) < limit; address++ {
+		c := w.bytes(lane, spaceGeneric, address, 1, 1, useRead)[0]
+		if c == 0 {
+			break
+		}
+		text = append(text, c)
+	}
+	return string(text)
+}
+
+type assertion struct {
+	text, file, function string
+	line                 uint32
+}
+
+func (w *warp) readAssertion(lane int, args []byte) assertion {
+	text := func(offset int) string {
+		return w.readString(lane, binary.LittleEndian.Uint64(args[offset:]), maxStringBytes)
+	}
+	return assertion{text: text(0), file: text(8), line: binary.LittleEndian.Uint32(args[16:]), function: text(20)}
+}
+
+// printAssertion prints what the driver does, which tests of programs look for.
+func printAssertion(w *warp, lane int, args []byte) uint64 {
+	a, b, t := w.readAssertion(lane, args), w.block.id, w.thread(lane)
+	w.print(w.worker.launch.Errors, fmt.Appendf(nil, "%s:%d: %s: block: [%d,%d,%d], thread: [%d,%d,%d] Assertion `%s` failed.\n",
+		a.file, a.line, a.function, b.X, b.Y, b.Z, t.X, t.Y, t.Z, a.text))
+	return 0
+}
+
+func deviceMalloc(w *warp, _ int, args []byte) uint64 {
+	// The heap orders one owner of an address after another.
+	w.worker.touched.fenced = true
+	return w.worker.launch.Memory.Malloc(binary.LittleEndian.Uint64(args))
+}
+
+func deviceFree(w *warp, lane int, args []byte) uint64 {
+	address := binary.LittleEndian.Uint64(args)
+	if address == 0 {
+		return 0
+	}
+	if err := w.worker.launch.Memory.Free(address); err != nil {
+		w.fail(lane, driver.ErrIllegalAddress, "free(%#x): %v", address, err)
+	}
+	w.worker.releaseSites()
+	return 0
+}

@@ -1,0 +1,150 @@
+package simt
+
+import (
+	"fmt"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// collective is an instruction that the lanes named by a member mask execute
+// together. From sm_70 on they may do so at different instructions, if those are
+// spelled alike.
+type collective struct {
+	spelling string // empty if all members must be at this instruction
+	members  reg
+	operands collectiveOperands
+	compute  func(w *warp, group mask, o *collectiveOperands)
+}
+
+// collectiveOperands lists registers. Those that an instruction lacks are zero.
+type collectiveOperands struct {
+	in  [3]slot
+	out [2]slot
+}
+
+// emitAligned appends a step that waits until all live lanes have converged on it.
+func (d *decoder) emitAligned(exec execFunc) {
+	d.emit(func(w *warp, m mask) {
+		if m == w.live {
+			exec(w, m)
+		} else {
+			w.stall(m, whyUnaligned)
+		}
+	})
+}
+
+func whyUnaligned(*warp, int) string {
+	return "waits at an .aligned instruction, which the rest of its warp does not reach"
+}
+
+// emitSync appends a step that runs once for each group of lanes with the same
+// member mask, when all its live members have arrived.
+func (d *decoder) emitSync(members reg, exec execFunc) {
+	c := &collective{members: members, compute: func(w *warp, group mask, _ *collectiveOperands) { exec(w, group) }}
+	d.emit(c.run)
+}
+
+func (c *collective) run(w *warp, m mask) {
+	masks := w.u32(c.members)
+	for m != 0 {
+		members := mask(masks[m.first()])
+		here := lanesEqual(masks, m, uint32(members))
+		m &^= here
+		if outside := here &^ members; outside != 0 {
+			w.fail(outside.first(), driver.ErrIllegalInstruction, "bad member mask %#08x: it leaves out lane %d, which executes the instruction", uint32(members), outside.first())
+		}
+		if here == members&w.live {
+			c.compute(w, here, &c.operands)
+		} else if !c.runApart(w, here, members) {
+			w.stalled |= here
+			p := w.divert(here, w.pc, stalled)
+			p.why, p.at = whyAtCollective, c
+			continue
+		}
+		if d := w.block.races; d != nil {
+			d.syncWarp(w)
+		}
+	}
+}
+
+// runApart executes a collective whose other members wait at other instructions,
+// if they all do. Their operands meet in the worker's exchange.
+func (c *collective) runApart(w *warp, here, members mask) bool {
+	home := w.fn
+	defer w.enter(home)
+	parts, found := []path{{fn: home, lanes: here, at: c}}, here
+	for _, p := range w.paths {
+		if p.at != nil && c.spelling != "" && p.at.spelling == c.spelling && (p.state == stalled || p.state == retrying) {
+			w.enter(p.fn)
+			if p.lanes = lanesEqual(w.u32(p.at.members), p.lanes, uint32(members)); p.lanes != 0 {
+				parts, found = append(parts, p), found|p.lanes
+			}
+		}
+	}
+	if found != members&w.live {
+		return false
+	}
+	exchange, layout := w.worker.exchangeFor(&c.operands)
+	for _, p := range parts {
+		w.enter(p.fn)
+		copyOperands(exchange, layout.in[:], w, p.at.operands.in[:], p.lanes)
+	}
+	c.compute(exchange, found, layout)
+	for _, p := range parts {
+		w.enter(p.fn)
+		copyOperands(w, p.at.operands.out[:], exchange, layout.out[:], p.lanes)
+		if p.lanes != here {
+			w.withdraw(p.lanes)
+			w.divert(p.lanes, p.pc+1, runnable)
+		}
+	}
+	return true
+}
+
+// exchangeFor returns a warp that is nothing but registers, and operands in it of
+// the same kinds as o.
+func (wk *worker) exchangeFor(o *collectiveOperands) (*warp, *collectiveOperands) {
+	layout, next := *o, reg(0)
+	for _, slots := range [][]slot{layout.in[:], layout.out[:]} {
+		for i := range slots {
+			slots[i].reg = next
+			next += wideRowBytes
+		}
+	}
+	if wk.exchange == nil {
+		wk.exchange = &warp{registers: newRegisterFile(uint32(next))}
+	}
+	return wk.exchange, &layout
+}
+
+func copyOperands(to *warp, targets []slot, from *warp, sources []slot, lanes mask) {
+	for i, source := range sources {
+		if source.bytes == 0 {
+			continue
+		}
+		for lane := range lanes.lanes() {
+			targets[i].set(to, lane, source.get(from, lane))
+		}
+	}
+}
+
+// withdraw takes lanes off the path that they are all on.
+func (w *warp) withdraw(lanes mask) {
+	for i := range w.paths {
+		if w.paths[i].lanes &^= lanes; w.paths[i].lanes == 0 {
+			w.removePath(i)
+			return
+		}
+	}
+}
+
+func whyAtCollective(w *warp, lane int) string {
+	for _, p := range w.paths {
+		if p.lanes.has(lane) {
+			masks := w.u32(p.at.members)
+			missing := mask(masks[lane]) & w.live &^ lanesEqual(masks, p.lanes, masks[lane])
+			return fmt.Sprintf("has a bad member mask %#08x: lane %d does not execute the instruction with the same mask", masks[lane], missing.first())
+		}
+	}
+	return "waits for its warp"
+}

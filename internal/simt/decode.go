@@ -1,0 +1,206 @@
+package simt
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cuasync/cuasync/internal/ptx"
+)
+
+// decoders holds each family's decoder under an opcode, or under an opcode and its
+// first modifier.
+var decoders = map[string]func(*decoder){}
+
+// define registers the decoder of some opcodes. A name such as "st.async" takes
+// precedence over "st", and its modifier counts as taken.
+func define(decode func(*decoder), names ...string) {
+	for _, name := range names {
+		if decoders[name] != nil {
+			panic("simt: two decoders for " + name)
+		}
+		decoders[name] = decode
+	}
+}
+
+func init() {
+	define(func(d *decoder) { d.refuse("textures and surfaces are not supported") },
+		"tex", "tld4", "txq", "suld", "sust", "sured", "suq", "istypep")
+}
+
+// decoder translates one function. A family's decoder takes the modifiers and
+// operands of d.in and emits what executes them.
+type decoder struct {
+	module   *ptx.Module
+	function *ptx.Function
+	in       *ptx.Instruction
+
+	loaded *Module
+	fn     *function
+	file   registerFile
+	// The offsets of a kernel's parameters among its arguments, and those of other
+	// param and local variables in the stack frame.
+	arguments, locals map[*ptx.Variable]uint64
+	argumentBytes     uint64
+	// starts holds the first pc of each instruction of the body. It is complete
+	// only when the whole body has been decoded.
+	starts []int32
+
+	// About the current instruction.
+	rest     []string // modifiers not yet taken
+	guard    reg
+	flip     mask
+	operands [4]reg     // as last returned by src and dst
+	outputs  []slot     // the registers that it writes
+	widening []execFunc // steps that follow it
+}
+
+// refusal carries a decoder's error up to decodeFunction.
+type refusal struct{ error }
+
+func decodeFunction(loaded *Module, module *ptx.Module, source *ptx.Function, firstSite int) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case refusal:
+			err = r.error
+		default:
+			panic(r)
+		}
+	}()
+	end := &ptx.Instruction{Opcode: "ret", Guard: ptx.NoGuard, Pos: source.Pos}
+	d := &decoder{module: module, function: source, in: end, loaded: loaded, fn: loaded.functions[source.Index]}
+	d.fn.sitesEnd = firstSite
+	d.fn.code = make([]instruction, 0, len(source.Body)+1)
+	d.starts = make([]int32, len(source.Body)+1)
+	d.planRegisters()
+	d.layOutFrame()
+	for i := range source.Body {
+		d.decode(i, &source.Body[i])
+		end.Pos, end.Source = d.in.Pos, d.in.Source
+	}
+	d.decode(len(source.Body), end)
+	for pc := range d.fn.code {
+		if in := &d.fn.code[pc]; in.flow == flowBranch {
+			in.target = d.starts[in.target]
+			in.accelerateBranch(int32(pc))
+		}
+	}
+	return nil
+}
+
+func (d *decoder) decode(index int, in *ptx.Instruction) {
+	d.starts[index] = int32(len(d.fn.code))
+	d.in, d.rest = in, append(d.rest[:0], in.Modifiers...)
+	d.outputs, d.widening = d.outputs[:0], d.widening[:0]
+	d.guard, d.flip = alwaysTrue, 0
+	if in.Guard != ptx.NoGuard {
+		d.guard = d.source(&ptx.Operand{Kind: ptx.RegisterOperand, Index: in.Guard}, ptx.Pred)
+		if in.GuardNegated {
+			d.flip = allLanes
+		}
+	}
+	d.family()(d)
+	if len(d.rest) > 0 {
+		d.refuse("modifier .%s is not supported here", d.rest[0])
+	}
+	if len(d.fn.code) == int(d.starts[index])+1 && len(d.widening) == 0 {
+		d.accelerateArithmetic()
+	}
+	for _, step := range d.widening {
+		d.emit(step)
+	}
+	d.releaseRegisters(index)
+}
+
+func (d *decoder) family() func(*decoder) {
+	if len(d.rest) > 0 {
+		if decode := decoders[d.in.Opcode+"."+d.rest[0]]; decode != nil {
+			d.rest = slices.Delete(d.rest, 0, 1)
+			return decode
+		}
+	}
+	decode := decoders[d.in.Opcode]
+	if decode == nil {
+		d.refuse("unsupported instruction")
+	}
+	return decode
+}
+
+// refuse fails the load at the current instruction. It does not return.
+func (d *decoder) refuse(format string, args ...any) {
+	panic(refusal{d.in.Pos.Errorf("%s: %s", d.in.Mnemonic(), fmt.Sprintf(format, args...))})
+}
+
+// modifiers returns those not yet taken. The result is valid until the next one is.
+func (d *decoder) modifiers() []string { return d.rest }
+
+// take consumes a modifier, if it is present.
+func (d *decoder) take(name string) bool {
+	i := slices.Index(d.rest, name)
+	if i >= 0 {
+		d.rest = slices.Delete(d.rest, i, i+1)
+	}
+	return i >= 0
+}
+
+// choice consumes one of several modifiers and returns its index, or -1.
+func (d *decoder) choice(names ...string) int {
+	return slices.IndexFunc(names, d.take)
+}
+
+// require consumes one of several modifiers and returns it.
+func (d *decoder) require(names ...string) string {
+	i := d.choice(names...)
+	if i < 0 {
+		d.refuse("one of the modifiers %v is required", names)
+	}
+	return names[i]
+}
+
+func isTypeName(name string) bool { return ptx.TypeNamed(name) != 0 }
+
+func (d *decoder) hasType() bool { return slices.ContainsFunc(d.rest, isTypeName) }
+
+// takeType consumes the first type modifier, which must be among those allowed
+// if any are given.
+func (d *decoder) takeType(allowed ...ptx.Type) ptx.Type {
+	i := slices.IndexFunc(d.rest, isTypeName)
+	if i < 0 {
+		d.refuse("a type is missing or not supported")
+	}
+	t := ptx.TypeNamed(d.rest[i])
+	if len(allowed) > 0 && !slices.Contains(allowed, t) {
+		d.refuse("type .%v is not supported here", t)
+	}
+	d.rest = slices.Delete(d.rest, i, i+1)
+	return t
+}
+
+// emit appends a step that writes only the lanes of its mask.
+func (d *decoder) emit(exec execFunc) {
+	d.fn.code = append(d.fn.code, instruction{exec: exec, guard: d.guard, flip: d.flip, line: d.in.Pos.Line, source: d.in.Source})
+}
+
+// last is the step emitted last.
+func (d *decoder) last() *instruction { return &d.fn.code[len(d.fn.code)-1] }
+
+// emitWide appends a step that may write all lanes of the destinations decoded so
+// far. The lanes outside its mask get their values back.
+func (d *decoder) emitWide(exec execFunc) {
+	outputs := slices.Clone(d.outputs)
+	d.emit(func(w *warp, m mask) {
+		idle := w.live &^ m
+		if idle == 0 {
+			exec(w, m)
+			return
+		}
+		backups := w.worker.backupRows(len(outputs))
+		for i, s := range outputs {
+			s.save(w, &backups[i])
+		}
+		exec(w, m)
+		for i, s := range outputs {
+			s.restore(w, &backups[i], idle)
+		}
+	})
+}

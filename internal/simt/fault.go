@@ -1,0 +1,96 @@
+package simt
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// ErrCanceled is the result of a launch that was stopped through [Launch.Cancel].
+var ErrCanceled = errors.New("the kernel was canceled")
+
+// Position is one thread at one instruction.
+type Position struct {
+	Block, Thread driver.Dim
+	Line          int    // in the PTX
+	File          string // of the source, where the PTX has line information
+	SourceLine    int
+}
+
+func (p Position) String() string {
+	text := fmt.Sprintf("block %s, thread %s, PTX line %d", dimText(p.Block), dimText(p.Thread), p.Line)
+	if p.SourceLine != 0 {
+		text += fmt.Sprintf(" (%s:%d)", p.File, p.SourceLine)
+	}
+	return text
+}
+
+func dimText(d driver.Dim) string { return fmt.Sprintf("(%d,%d,%d)", d.X, d.Y, d.Z) }
+
+// Fault is a bug that a kernel has shown. It matches its Code under errors.Is.
+type Fault struct {
+	Code   driver.Code
+	Kernel string
+	Position
+	Message string
+}
+
+func (f *Fault) Error() string { return fmt.Sprintf("%s (%v)", f.Text(), f.Code) }
+
+// Text describes the fault without its code, as suits a warning.
+func (f *Fault) Text() string {
+	return fmt.Sprintf("kernel %s, %v: %s", f.Kernel, f.Position, f.Message)
+}
+
+func (f *Fault) Unwrap() error { return f.Code }
+
+// position is where a lane of the running path is.
+func (w *warp) position(lane int) Position {
+	in := &w.fn.code[w.pc]
+	return Position{
+		Block:      w.block.id,
+		Thread:     w.thread(lane),
+		Line:       int(in.line),
+		File:       w.worker.kernel.module.files[in.source.File],
+		SourceLine: int(in.source.Line),
+	}
+}
+
+func (w *warp) fault(lane int, code driver.Code, format string, args ...any) *Fault {
+	return &Fault{Code: code, Kernel: w.worker.kernel.Name, Position: w.position(lane), Message: fmt.Sprintf(format, args...)}
+}
+
+// fail ends the launch. It does not return: the worker recovers the fault.
+func (w *warp) fail(lane int, code driver.Code, format string, args ...any) {
+	panic(w.fault(lane, code, format, args...))
+}
+
+// hazard is a kind of bug that a GPU runs through without complaint.
+type hazard uint32
+
+const (
+	hazardRace hazard = 1 << iota
+	hazardUninitialized
+	hazardPadding
+)
+
+// isNews reports whether a hazard at the running instruction is to be reported.
+// Only the first of each kind there is worth a warning.
+func (w *warp) isNews(h hazard) bool {
+	warned := &w.fn.code[w.pc].warned
+	return w.worker.launch.Strict || hazard(warned.Load())&h == 0 && hazard(warned.Or(uint32(h)))&h == 0
+}
+
+// warn reports a hazard, which ends a strict launch.
+func (w *warp) warn(lane int, format string, args ...any) {
+	l, f := w.worker.launch, w.fault(lane, driver.ErrLaunchFailed, format, args...)
+	if l.Strict {
+		panic(f)
+	}
+	if l.Warn != nil {
+		l.output.Lock()
+		defer l.output.Unlock()
+		l.Warn(f)
+	}
+}

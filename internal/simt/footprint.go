@@ -1,0 +1,205 @@
+package simt
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+)
+
+// Range is the addresses from Start up to but not including End.
+type Range struct{ Start, End uint64 }
+
+// Footprint is the global memory that a launch touched. Each list is sorted, and
+// its ranges neither overlap nor abut. The zero value is ready for use.
+type Footprint struct {
+	// Reads and Writes are exactly the bytes of the plain accesses.
+	Reads, Writes []Range
+	// Signals covers the atomic, volatile and ordered accesses, and may cover
+	// bytes of the same regions between them.
+	Signals []Range
+	// Fenced reports whether the kernel executed a fence.
+	Fenced bool
+
+	witnesses []witness
+}
+
+// witness is the first access that an instruction made to a region.
+type witness struct {
+	Position
+	region *Region
+	use    use
+}
+
+// maxWitnesses bounds a worker's list, for kernels that chase pointers.
+const maxWitnesses = 256
+
+// Where describes an instruction that read or wrote the region around an address,
+// and the first thread to execute it. It returns "" if none is known.
+func (f *Footprint) Where(address uint64, write bool) string {
+	for _, w := range f.witnesses {
+		if address-w.region.Base < w.region.Size+w.region.Padding && w.use != useAtomic && (w.use == useWrite) == write {
+			return w.Position.String()
+		}
+	}
+	return ""
+}
+
+func (f *Footprint) reset() {
+	*f = Footprint{Reads: f.Reads[:0], Writes: f.Writes[:0], Signals: f.Signals[:0], witnesses: f.witnesses[:0]}
+}
+
+// touched is one worker's part of a footprint.
+type touched struct {
+	sets      [uses]rangeSet
+	witnesses []witness
+	fenced    bool
+}
+
+// collectFootprint empties the workers' records into the launch's footprint.
+func (wk *worker) collectFootprint(helpers []*worker) {
+	f := wk.launch.Footprint
+	if f == nil {
+		f = &wk.footprint
+	}
+	f.reset()
+	wk.touched.moveTo(f)
+	for _, helper := range helpers {
+		helper.touched.moveTo(f)
+	}
+	f.Reads, f.Writes, f.Signals = coalesce(f.Reads), coalesce(f.Writes), coalesce(f.Signals)
+	for _, w := range f.witnesses {
+		if w.use == useWrite && w.region.incomplete.Load() {
+			i, _ := slices.BinarySearchFunc(f.Writes, w.region.Base+1, func(r Range, end uint64) int { return cmp.Compare(r.End, end) })
+			if i < len(f.Writes) {
+				w.region.complete(f.Writes[i])
+			}
+		}
+	}
+}
+
+func (t *touched) moveTo(f *Footprint) {
+	f.Reads = t.sets[useRead].drain(f.Reads)
+	f.Writes = t.sets[useWrite].drain(f.Writes)
+	f.Signals = t.sets[useAtomic].drain(f.Signals)
+	f.witnesses = append(f.witnesses, t.witnesses...)
+	f.Fenced = f.Fenced || t.fenced
+	clear(t.witnesses)
+	t.witnesses, t.fenced = t.witnesses[:0], false
+}
+
+// coalesce sorts ranges and joins those that overlap or abut, in place.
+func coalesce(ranges []Range) []Range {
+	if len(ranges) < 2 {
+		return ranges
+	}
+	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
+	joined := ranges[:1]
+	for _, r := range ranges[1:] {
+		if last := &joined[len(joined)-1]; r.Start <= last.End {
+			last.End = max(last.End, r.End)
+		} else {
+			joined = append(joined, r)
+		}
+	}
+	return joined
+}
+
+// rangeSet is a set of addresses. The first few ranges and the long ones are
+// listed. The rest go into bitmaps, so that scattered accesses take constant time,
+// and space in proportion to the memory touched.
+type rangeSet struct {
+	list   []Range
+	limit  int // the length at which list is next coalesced
+	pages  map[uint64]*page
+	recent *[recentPages]*page
+	spare  []*page
+}
+
+const (
+	listedRanges = 64
+	pageBytes    = 1 << 15
+	recentPages  = 1024
+)
+
+// page has a bit for each byte.
+type page struct {
+	number uint64
+	words  [pageBytes / 64]uint64
+}
+
+func (s *rangeSet) add(r Range) {
+	switch {
+	case r.Start == r.End:
+	case len(s.list) < listedRanges || r.End-r.Start >= pageBytes/8:
+		if s.list = append(s.list, r); len(s.list) > s.limit+pageBytes {
+			s.list = coalesce(s.list)
+			s.limit = 2 * len(s.list)
+		}
+	default:
+		for r.Start < r.End {
+			bit := r.Start % 64
+			n := min(64-bit, r.End-r.Start)
+			s.page(r.Start / pageBytes).words[r.Start%pageBytes/64] |= ^uint64(0) >> ((64 - n) % 64) << bit
+			r.Start += n
+		}
+	}
+}
+
+func (s *rangeSet) page(number uint64) *page {
+	if s.recent != nil {
+		if p := s.recent[number%recentPages]; p != nil && p.number == number {
+			return p
+		}
+	}
+	return s.fetch(number)
+}
+
+func (s *rangeSet) fetch(number uint64) *page {
+	if s.pages == nil {
+		s.pages, s.recent = map[uint64]*page{}, new([recentPages]*page)
+	}
+	p := s.pages[number]
+	if p == nil {
+		if last := len(s.spare) - 1; last >= 0 {
+			p, s.spare = s.spare[last], s.spare[:last]
+		} else {
+			p = new(page)
+		}
+		p.number, s.pages[number] = number, p
+	}
+	s.recent[number%recentPages] = p
+	return p
+}
+
+// drain appends the set's ranges, in no order, and empties it.
+func (s *rangeSet) drain(to []Range) []Range {
+	to = append(to, s.list...)
+	s.list, s.limit = s.list[:0], 0
+	if len(s.pages) == 0 {
+		return to
+	}
+	for number, p := range s.pages {
+		to = p.appendRanges(to)
+		*p, s.recent[number%recentPages] = page{}, nil
+		s.spare = append(s.spare, p)
+	}
+	clear(s.pages)
+	return to
+}
+
+func (p *page) appendRanges(to []Range) []Range {
+	for i, word := range &p.words {
+		for word != 0 {
+			low := bits.TrailingZeros64(word)
+			n := bits.TrailingZeros64(^(word >> low))
+			word &= word + 1<<low
+			start := p.number*pageBytes + uint64(64*i+low)
+			if last := len(to) - 1; last >= 0 && to[last].End == start {
+				to[last].End += uint64(n)
+			} else {
+				to = append(to, Range{start, start + uint64(n)})
+			}
+		}
+	}
+	return to
+}

@@ -1,0 +1,95 @@
+package simt
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// Memory is the global memory that a launch may touch. Its methods are called
+// from several goroutines. A region that Find has returned must stay mapped until
+// the launch ends.
+type Memory interface {
+	// Find returns the region that holds an address, padding included, or else an
+	// error that says what is there instead.
+	Find(address uint64) (*Region, error)
+	// Malloc and Free serve the device's heap. Malloc returns 0 when that is full.
+	Malloc(bytes uint64) uint64
+	Free(address uint64) error
+}
+
+// Region is one allocation or registered range, at its real address. It must not
+// be copied.
+type Region struct {
+	Base, Size uint64
+	// Padding is the number of bytes after Size that a GPU would let a kernel
+	// touch. Doing so is a hazard.
+	Padding  uint64
+	ReadOnly bool
+	Name     string
+
+	incomplete atomic.Bool // some of it may never have been written
+	mu         sync.Mutex
+	written    writtenMap // nil until needed
+}
+
+// writtenMap has a byte for each word of a region, set once any part of the word
+// has been written. Whole bytes let workers mark it with plain stores, which race
+// only with each other and only to store the same value.
+type writtenMap []byte
+
+const wordBytes = 4
+
+// TrackInitialization makes it a hazard for a kernel to read bytes of the region
+// that nothing has written.
+func (r *Region) TrackInitialization() { r.incomplete.Store(true) }
+
+// MarkWritten records a write that no kernel made.
+func (r *Region) MarkWritten(address, bytes uint64) {
+	if r.incomplete.Load() && bytes != 0 && !r.complete(Range{address, address + bytes}) {
+		r.writtenMap().mark(address-r.Base, bytes)
+	}
+}
+
+// complete ends the tracking if a written range covers the region.
+func (r *Region) complete(written Range) bool {
+	if written.Start > r.Base || written.End < r.Base+r.Size {
+		return false
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.incomplete.Store(false)
+	r.written = nil
+	return true
+}
+
+// writtenMap returns nil if the region needs no tracking.
+func (r *Region) writtenMap() writtenMap {
+	if !r.incomplete.Load() {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.written == nil && r.incomplete.Load() {
+		r.written = make(writtenMap, (r.Size+r.Padding)/wordBytes+1)
+	}
+	return r.written
+}
+
+//go:norace
+func (m writtenMap) mark(offset, bytes uint64) {
+	for i := offset / wordBytes; i <= (offset+bytes-1)/wordBytes && i < uint64(len(m)); i++ {
+		m[i] = 1
+	}
+}
+
+// anyWritten is lenient, because compilers copy structs with their padding.
+//
+//go:norace
+func (m writtenMap) anyWritten(offset, bytes uint64) bool {
+	for i := offset / wordBytes; i <= (offset+bytes-1)/wordBytes; i++ {
+		if m[i] != 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,188 @@
+package simt
+
+import (
+	"iter"
+	"math/bits"
+	"unsafe"
+)
+
+const (
+	warpSize      = 32
+	allLanes mask = 1<<warpSize - 1
+)
+
+// mask is a set of a warp's lanes, one bit for each.
+type mask uint32
+
+func (m mask) has(lane int) bool { return m>>(lane%warpSize)&1 != 0 }
+func (m mask) count() int        { return bits.OnesCount32(uint32(m)) }
+
+// first is the lowest lane of a mask that is not empty.
+func (m mask) first() int { return bits.TrailingZeros32(uint32(m)) & (warpSize - 1) }
+
+func (m mask) lanes() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for rest := m; rest != 0 && yield(rest.first()); rest &= rest - 1 {
+		}
+	}
+}
+
+// reg is the offset of a register in its function's register file. A register is
+// a row that holds one value for each lane, or a mask if it is a predicate. Types
+// of up to 32 bits have 32-bit rows, in which the bits above the type are
+// unspecified. A b128 register is two 64-bit rows, the low half first.
+type reg uint32
+
+// alwaysTrue is the predicate of instructions that have no guard.
+const alwaysTrue reg = 0
+
+// The sizes in bytes of the kinds of register.
+const (
+	predicateBytes = 4
+	narrowRowBytes = 4 * warpSize
+	wideRowBytes   = 8 * warpSize
+	cacheLineBytes = 64
+)
+
+// high is the upper half of a b128 register.
+func (r reg) high() reg { return r + wideRowBytes }
+
+// element is a type that a row can be viewed as.
+type element interface {
+	~uint32 | ~int32 | ~float32 | ~uint64 | ~int64 | ~float64
+}
+
+// row views a register of the running function.
+func row[T element](w *warp, r reg) *[warpSize]T {
+	return (*[warpSize]T)(unsafe.Add(w.registers, r))
+}
+
+func (w *warp) u32(r reg) *[warpSize]uint32 { return (*[warpSize]uint32)(unsafe.Add(w.registers, r)) }
+func (w *warp) u64(r reg) *[warpSize]uint64 { return (*[warpSize]uint64)(unsafe.Add(w.registers, r)) }
+func (w *warp) pred(r reg) *mask            { return (*mask)(unsafe.Add(w.registers, r)) }
+
+// setPred gives the lanes of m the values that they have in values.
+func (w *warp) setPred(r reg, m, values mask) {
+	p := w.pred(r)
+	*p = *p&^m | values&m
+}
+
+// slot is a register with its size in bytes, for code that handles any kind of
+// up to 64 bits.
+type slot struct {
+	reg   reg
+	bytes uint32
+}
+
+func (s slot) get(w *warp, lane int) uint64 {
+	switch s.bytes {
+	case predicateBytes:
+		return uint64(*w.pred(s.reg) >> lane & 1)
+	case narrowRowBytes:
+		return uint64(w.u32(s.reg)[lane])
+	default:
+		return w.u64(s.reg)[lane]
+	}
+}
+
+func (s slot) set(w *warp, lane int, value uint64) {
+	switch s.bytes {
+	case predicateBytes:
+		w.setPred(s.reg, 1<<lane, mask(value)<<lane)
+	case narrowRowBytes:
+		w.u32(s.reg)[lane] = uint32(value)
+	default:
+		w.u64(s.reg)[lane] = value
+	}
+}
+
+// fill gives the lanes of m one value.
+func (s slot) fill(w *warp, m mask, value uint64) {
+	switch s.bytes {
+	case predicateBytes:
+		w.setPred(s.reg, m, -mask(value&1))
+	case narrowRowBytes:
+		fillLanes(w.u32(s.reg), m, uint32(value))
+	default:
+		fillLanes(w.u64(s.reg), m, value)
+	}
+}
+
+// copyTo copies the lanes of m to a register of the same kind.
+func (s slot) copyTo(w *warp, to reg, m mask) {
+	switch s.bytes {
+	case predicateBytes:
+		w.setPred(to, m, *w.pred(s.reg))
+	case narrowRowBytes:
+		copyLanes(w.u32(to), w.u32(s.reg), m)
+	default:
+		copyLanes(w.u64(to), w.u64(s.reg), m)
+	}
+}
+
+// backup holds a copy of a register of any kind.
+type backup struct {
+	narrow [warpSize]uint32
+	wide   [warpSize]uint64
+}
+
+func (s slot) save(w *warp, b *backup) {
+	switch s.bytes {
+	case predicateBytes:
+		b.narrow[0] = uint32(*w.pred(s.reg))
+	case narrowRowBytes:
+		b.narrow = *w.u32(s.reg)
+	default:
+		b.wide = *w.u64(s.reg)
+	}
+}
+
+func (s slot) restore(w *warp, b *backup, m mask) {
+	switch s.bytes {
+	case predicateBytes:
+		w.setPred(s.reg, m, mask(b.narrow[0]))
+	case narrowRowBytes:
+		copyLanes(w.u32(s.reg), &b.narrow, m)
+	default:
+		copyLanes(w.u64(s.reg), &b.wide, m)
+	}
+}
+
+func fillLanes[T element](to *[warpSize]T, m mask, value T) {
+	if m == allLanes {
+		for i := 0; i < warpSize; i += 4 {
+			to[i], to[i+1], to[i+2], to[i+3] = value, value, value, value
+		}
+		return
+	}
+	for lane := range m.lanes() {
+		to[lane] = value
+	}
+}
+
+func copyLanes[T element](to, from *[warpSize]T, m mask) {
+	if m == allLanes {
+		*to = *from
+		return
+	}
+	for lane := range m.lanes() {
+		to[lane] = from[lane]
+	}
+}
+
+// newRegisterFile returns zeroed memory that starts on a cache line.
+func newRegisterFile(bytes uint32) unsafe.Pointer {
+	p := unsafe.Pointer(unsafe.SliceData(make([]byte, bytes+cacheLineBytes)))
+	return unsafe.Add(p, -uintptr(p)%cacheLineBytes)
+}
+
+// hostAddress is the address of memory that has passed its checks. It is an
+// integer so that rows of them need no write barriers: the memory is either
+// outside Go's heap or kept alive by the running block.
+type hostAddress uintptr
+
+func hostAddressOf(b []byte) hostAddress { return hostAddress(unsafe.Pointer(unsafe.SliceData(b))) }
+
+func at[T any](p hostAddress) *T { return *(**T)(unsafe.Pointer(&p)) }
+
+func (p hostAddress) bytes(size uint64) []byte { return unsafe.Slice(at[byte](p), size) }

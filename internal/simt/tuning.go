@@ -1,0 +1,55 @@
+package simt
+
+import "time"
+
+// The device that kernels see: an H100.
+const (
+	// Multiprocessors is the value of %nsmid.
+	Multiprocessors = 132
+
+	maxBlockThreads          = 1024
+	threadsPerMultiprocessor = 2048
+	blocksPerMultiprocessor  = 32
+	sharedPerMultiprocessor  = 228 << 10
+	maxParamBytes            = 32764
+	maxConstBytes            = 64 << 10
+	maxStackBytes            = 512 << 10 // per thread
+	namedBarriers            = 16
+)
+
+// Limits of the emulator's own.
+const (
+	// maxRegisterBytes bounds the register files of one block, constants included.
+	maxRegisterBytes = 1 << 30
+	// maxStringBytes bounds a string or a field of printf and assert.
+	maxStringBytes = 1 << 20
+	// maxTimeOuts is how often a stuck cluster's waits may time out before it
+	// counts as deadlocked.
+	maxTimeOuts = 1000
+)
+
+// Scheduling. Any positive values are correct; these trade switches for latency.
+const (
+	// turnFuel is how many backward branches and calls a warp takes in one turn.
+	turnFuel = 1024
+	// pollFuel is what a warp pays for looking at an unchanged flag.
+	pollFuel = turnFuel / 4
+	// patientTurns is how long a loop that is not seen to poll may keep other lanes
+	// of its warp waiting to reconverge.
+	patientTurns = 64
+	// patientRounds is how long such loops may keep other blocks from starting.
+	patientRounds = 256
+	// soloTime is how long a launch runs before other cores are woken for it.
+	soloTime = 30 * time.Microsecond
+	// A worker whose blocks have all polled for busyRounds sleeps for idleSleep
+	// between rounds.
+	busyRounds = 256
+	idleSleep  = 50 * time.Microsecond
+)
+
+// Unless a launch is strict, a worker watches the shared memory of every block
+// until it has seen watchedAccesses, and then that of one block in watchedOneIn.
+const (
+	watchedAccesses = 1 << 17
+	watchedOneIn    = 128
+)

@@ -1,0 +1,280 @@
+package simt
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// warp is 32 threads that are scheduled independently and executed together.
+//
+// Every live lane is either active, or on exactly one of the paths. Of the paths
+// that can run, the one deepest in calls and then lowest in pc runs, until it
+// reaches the pc of another: there the two merge, so lanes reconverge. A loop that
+// polls gives way to the other paths, so a lock inside a warp makes progress.
+type warp struct {
+	// The running path. It stops once its pc reaches stop.
+	registers unsafe.Pointer
+	fn        *function
+	pc, stop  int32
+	active    mask
+
+	live  mask // lanes that exist and have not exited
+	carry mask // CC.CF
+	paths []path
+
+	fuel      int32 // backward branches left in this turn
+	polled    bool  // it has waited for another thread in this turn
+	longTurns int32 // turns that have ended with the fuel spent
+	stalled   mask  // lanes that the last instruction could not serve
+	arrival   arrival
+	votes     tally // of the barrier that released it last
+
+	worker      *worker
+	block       *block
+	index       int
+	tid         [3][warpSize]uint32
+	kernelFrame frame
+	frames      map[*function]*frame
+	stack       *stack // nil until the warp needs one
+	tensor      *warpTensor
+}
+
+// frame is a warp's register file for one function.
+type frame struct {
+	registers unsafe.Pointer
+	inside    mask // lanes with an activation of the function
+}
+
+// path is a set of lanes that are at the same instruction.
+type path struct {
+	fn    *function
+	pc    int32
+	depth int32
+	lanes mask
+	state pathState
+	why   func(w *warp, lane int) string // what stalled lanes wait for
+	at    *collective                    // where stalled lanes wait, if lanes elsewhere may join them
+}
+
+type pathState uint8
+
+const (
+	runnable  pathState = iota
+	retrying            // stalled before this turn; may run
+	stalled             // retrying in the next turn
+	yielded             // runnable in the next turn
+	atBarrier           // runnable when the barrier releases it
+)
+
+func (w *warp) thread(lane int) driver.Dim {
+	return driver.Dim{X: w.tid[0][lane], Y: w.tid[1][lane], Z: w.tid[2][lane]}
+}
+
+// start puts the lanes at the kernel's first instruction.
+func (w *warp) start(lanes mask) {
+	entry := w.worker.kernel.entry
+	w.live, w.carry, w.longTurns, w.arrival, w.tensor = lanes, 0, 0, arrival{}, nil
+	w.paths = append(w.paths[:0], path{fn: entry, lanes: lanes})
+	if entry.usesStack {
+		w.resetStack()
+	}
+}
+
+// turn runs the warp until all its lanes wait, or its fuel is spent.
+func (w *warp) turn() {
+	for i := range w.paths {
+		switch p := &w.paths[i]; p.state {
+		case stalled:
+			p.state = retrying
+		case yielded:
+			p.state = runnable
+		}
+	}
+	w.refuel()
+	for {
+		state, ok := w.pick()
+		if !ok {
+			return
+		}
+		if state == retrying && !w.retry() {
+			continue
+		}
+		w.block.cluster.progressed = true
+		w.run()
+		if w.active == 0 {
+			continue
+		}
+		if w.fuel > 0 {
+			w.divert(w.active, w.pc, runnable)
+		} else if !w.giveWay() {
+			return
+		}
+	}
+}
+
+func (w *warp) refuel() {
+	w.fuel, w.polled = turnFuel, false
+	if random := w.worker.random; random != nil {
+		w.fuel = 1 + random.Int32N(turnFuel)>>random.IntN(10)
+	}
+}
+
+// giveWay sets aside a path whose fuel is spent, and reports whether the warp's
+// other paths may overtake it. They do only if it may be waiting for them, since
+// that keeps them from reconverging with it.
+func (w *warp) giveWay() bool {
+	w.longTurns++
+	if w.polled {
+		w.worker.polling = true
+	} else {
+		w.worker.computing = true
+	}
+	if !w.polled && w.longTurns%patientTurns != 0 {
+		w.divert(w.active, w.pc, runnable)
+		return false
+	}
+	w.divert(w.active, w.pc, yielded)
+	w.refuel()
+	return true
+}
+
+// pick makes the first path that can run the running one.
+func (w *warp) pick() (state pathState, ok bool) {
+	best := -1
+	for i := range w.paths {
+		if p := &w.paths[i]; p.state <= retrying && (best < 0 || p.precedes(&w.paths[best])) {
+			best = i
+		}
+	}
+	if best < 0 {
+		return 0, false
+	}
+	p := &w.paths[best]
+	w.enter(p.fn)
+	w.pc, w.active, w.stop, state = p.pc, p.lanes, math.MaxInt32, p.state
+	w.removePath(best)
+	for i := range w.paths {
+		if p := &w.paths[i]; p.state <= retrying && p.fn == w.fn && p.pc > w.pc {
+			w.stop = min(w.stop, p.pc)
+		}
+	}
+	return state, true
+}
+
+func (p *path) precedes(q *path) bool {
+	return p.depth > q.depth || p.depth == q.depth && p.pc < q.pc
+}
+
+func (w *warp) removePath(i int) {
+	last := len(w.paths) - 1
+	if i != last {
+		w.paths[i] = w.paths[last]
+	}
+	w.paths = w.paths[:last]
+}
+
+// retry runs the instruction at which the active lanes stalled, and reports
+// whether any got past it.
+func (w *warp) retry() bool {
+	lanes := w.active
+	w.stalled = 0
+	w.step()
+	return w.stalled != lanes
+}
+
+func (w *warp) run() {
+	for w.pc < w.stop {
+		if w.fn.code[w.pc].shortcut.exists() {
+			if w.runShortcuts(); w.pc >= w.stop {
+				return
+			}
+		}
+		w.step()
+	}
+}
+
+func (w *warp) step() {
+	in := &w.fn.code[w.pc]
+	if m := w.active & (*w.pred(in.guard) ^ in.flip); m != 0 {
+		in.exec(w, m)
+	}
+	w.pc++
+}
+
+// divert takes lanes off the running path, which then stops, and returns the path
+// of the running function that they are now on.
+func (w *warp) divert(lanes mask, pc int32, state pathState) *path {
+	w.active &^= lanes
+	w.stop = 0
+	var depth int32
+	if !w.fn.kernel {
+		depth = int32(len(w.stack.calls[lanes.first()]))
+	}
+	for i := range w.paths {
+		p := &w.paths[i]
+		if p.pc != pc || p.fn != w.fn || (p.state == atBarrier) != (state == atBarrier) {
+			continue
+		}
+		// Lanes that join stalled ones may be what those were waiting for.
+		if p.lanes |= lanes; state == runnable || state == stalled {
+			p.state = runnable
+		} else {
+			p.state = state
+		}
+		return p
+	}
+	w.paths = append(w.paths, path{fn: w.fn, pc: pc, depth: depth, lanes: lanes, state: state})
+	return &w.paths[len(w.paths)-1]
+}
+
+// stall makes lanes try the running instruction again later. If their cluster
+// gets stuck, why says what one of them waits for.
+func (w *warp) stall(lanes mask, why func(w *warp, lane int) string) {
+	if lanes != 0 {
+		w.stalled |= lanes
+		w.divert(lanes, w.pc, stalled).why = why
+	}
+}
+
+// stallOrTimeOut is stall for a wait that is allowed to give up. It does so, and
+// reports true, when nothing else in the cluster can run.
+func (w *warp) stallOrTimeOut(lanes mask, why func(w *warp, lane int) string) (timedOut bool) {
+	if w.block.cluster.timingOut {
+		w.block.cluster.timingOut = false
+		return true
+	}
+	w.stall(lanes, why)
+	return false
+}
+
+// poll notes that the running lanes have looked for another thread's signal in
+// vain, so that a loop around it soon gives way.
+func (w *warp) poll() {
+	w.polled = true
+	w.fuel -= pollFuel
+}
+
+// spend pays for a backward branch or a call.
+func (w *warp) spend() {
+	if w.fuel--; w.fuel <= 0 {
+		w.stop = 0
+	}
+}
+
+// exit ends the threads of some active lanes.
+func (w *warp) exit(lanes mask) {
+	w.active &^= lanes
+	w.live &^= lanes
+	w.stop = 0
+	if w.arrival.lanes != 0 {
+		w.exitDuringBarrier(lanes)
+	}
+	if w.live == 0 {
+		if w.tensor != nil {
+			w.tensor.exit(w)
+		}
+		w.block.retire()
+	}
+}

@@ -1,0 +1,162 @@
+package simt
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// worker runs clusters of one kernel on one goroutine. It keeps one resident at a
+// time, and starts more only while those seem to wait for blocks that have not
+// started. Workers are pooled, with all that they have allocated.
+type worker struct {
+	launch *launch
+	kernel *Kernel
+	args   []byte // a copy of the launch's, aligned
+
+	sites     []site
+	bound     []*site // the sites used in this launch
+	touched   touched
+	footprint Footprint // for launches that do not ask for theirs
+	fences    uint32
+
+	resident, idle     []*cluster
+	next, end          uint64 // the clusters that are claimed and not started
+	running            *warp
+	polling, computing bool       // how warps have run out of fuel in this round
+	solo               bool       // helpers may still be recruited
+	random             *rand.Rand // nil without a seed
+	watchBudget        int
+	unwatched          int
+
+	hosts    [warpSize]hostAddress
+	backups  []backup
+	buffer   []byte
+	exchange *warp
+
+	own launch // used when this is the launch's first worker
+}
+
+func (k *Kernel) newWorker() *worker {
+	if wk, ok := k.workers.Get().(*worker); ok {
+		return wk
+	}
+	return &worker{kernel: k, sites: make([]site, k.entry.sitesEnd), args: make([]byte, k.ParamBytes, k.ParamBytes+maxAccessBytes)}
+}
+
+func (wk *worker) backupRows(n int) []backup {
+	if n > len(wk.backups) {
+		wk.backups = make([]backup, n)
+	}
+	return wk.backups
+}
+
+func (wk *worker) work(l *launch) {
+	// Registered host memory can be unmapped behind our back.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer wk.recoverFault()
+	wk.join(l)
+	for waited := 0; !l.stopped() && (len(wk.resident) > 0 || wk.admit()); {
+		finished := wk.round()
+		if wk.solo {
+			wk.solo = !l.recruit(wk.kernel)
+		}
+		if waited++; finished {
+			waited = 0
+		} else {
+			wk.wait(waited)
+		}
+	}
+	wk.releaseSites()
+}
+
+func (wk *worker) join(l *launch) {
+	wk.launch, wk.solo, wk.random = l, l == &wk.own, nil
+	wk.next, wk.end, wk.watchBudget, wk.unwatched = 0, 0, watchedAccesses, 0
+	copy(wk.args, l.Args)
+	if len(wk.idle) > 0 && wk.idle[0].shape != l.shape {
+		wk.idle = nil
+	}
+	if l.Seed != 0 {
+		wk.random = rand.New(rand.NewPCG(l.Seed, 1)) //nolint:gosec // Schedules must repeat.
+	}
+}
+
+// admit starts another cluster, if there is one.
+func (wk *worker) admit() bool {
+	l := wk.launch
+	if wk.next == wk.end {
+		if wk.next, wk.end = l.claim(wk.solo); wk.next == wk.end {
+			return false
+		}
+	}
+	var c *cluster
+	if last := len(wk.idle) - 1; last >= 0 {
+		c, wk.idle = wk.idle[last], wk.idle[:last]
+	} else {
+		c = newCluster(wk, l.shape)
+	}
+	wk.unwatched++
+	wk.running = c.warps[0]
+	c.start(l.clusterID(wk.next), l.Strict || wk.watchBudget > 0 || wk.unwatched%watchedOneIn == 0 || wk.next == l.count-1)
+	wk.next++
+	wk.resident = append(wk.resident, c)
+	return true
+}
+
+// round runs every resident cluster for a while, and reports whether one finished.
+func (wk *worker) round() (finished bool) {
+	wk.polling, wk.computing = false, false
+	kept := wk.resident[:0]
+	for _, c := range wk.resident {
+		if c.round(wk); c.liveBlocks > 0 {
+			kept = append(kept, c)
+		} else {
+			wk.idle = append(wk.idle, c)
+			finished = true
+		}
+	}
+	wk.resident = kept
+	return finished
+}
+
+// wait follows a round in which no cluster finished. If they all poll, what they
+// wait for may be a block that has not started, another core, or the host.
+func (wk *worker) wait(rounds int) {
+	l, more := wk.launch, 0
+	idle := wk.polling && !wk.computing
+	switch {
+	case idle:
+		more = len(wk.resident)
+	case rounds%patientRounds == 0:
+		more = 1
+	default:
+		return
+	}
+	room := int(wk.kernel.residentBlocks(&l.Launch)/volume(l.shape.cluster)) - len(wk.resident)
+	for range min(more, room) {
+		wk.admit()
+	}
+	if idle && rounds > busyRounds {
+		time.Sleep(idleSleep)
+	} else if idle {
+		runtime.Gosched()
+	}
+}
+
+// recoverFault is the one place where a kernel's fault becomes an error.
+func (wk *worker) recoverFault() {
+	switch r := recover().(type) {
+	case nil:
+	case *Fault:
+		wk.launch.fail(r)
+	case interface{ Addr() uintptr }:
+		w := wk.running
+		wk.launch.fail(w.fault(w.active.first(), driver.ErrIllegalAddress, "the host has unmapped or protected the memory at %#x", r.Addr()))
+	default:
+		wk.launch.fail(driver.ErrLaunchFailed.Errorf("kernel %s: internal error in the emulator: %v\n%s", wk.kernel.Name, r, debug.Stack()))
+	}
+}
