@@ -98,18 +98,18 @@ func (w *warp) turn() {
 		if !ok {
 			return
 		}
+		if w.fuel <= 0 && state != retrying {
+			if w.giveWay() {
+				continue
+			}
+			return
+		}
 		if state == retrying && !w.retry() {
 			continue
 		}
 		w.block.cluster.progressed = true
-		w.run()
-		if w.active == 0 {
-			continue
-		}
-		if w.fuel > 0 {
+		if w.run(); w.active != 0 {
 			w.divert(w.active, w.pc, runnable)
-		} else if !w.giveWay() {
-			return
 		}
 	}
 }
