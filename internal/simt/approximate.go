@@ -41,7 +41,7 @@ func decodeApproximation(d *decoder) {
 	case op == "ex2" && kind.format == fp.BF16:
 		d.oneOf("ftz")
 		kind.ftz = true
-	case op != "tanh" && t == ptx.F32:
+	case op != "tanh" && t == ptx.F32, op == "rsqrt":
 		kind.ftz = d.take("ftz")
 	}
 	emitApproximation(d, kind)
@@ -50,7 +50,7 @@ func decodeApproximation(d *decoder) {
 func emitApproximation(d *decoder, kind floatKind) {
 	op := d.in.Opcode
 	switch f := approximations[op]; {
-	case kind.t == ptx.F64 && (op == "rcp" || op == "rsqrt") && d.take("ftz"):
+	case kind.t == ptx.F64 && kind.ftz:
 		emitLanes(d, func(a, _, _, _ uint64) uint64 { return upperWordOf(f, a) }, kind.t, kind.t)
 	case kind.t == ptx.F64 && op != "rsqrt":
 		d.refuseType(kind.t)

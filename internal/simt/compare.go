@@ -106,6 +106,9 @@ func decodeSet(d *decoder) {
 	if setSources[dt] == nil {
 		d.refuseType(dt)
 	}
+	if dt == ptx.BF16 && d.take("ftz") {
+		d.refuse("a .bf16 result does not go with .ftz")
+	}
 	t := d.takeType(setSources[dt]...)
 	compare, r := decodeComparison(d, t), d.dst(0, dt)
 	low, high := uint32(math.MaxUint32), uint32(0) // what each result of the comparison sets

@@ -31,6 +31,9 @@ func decodeConvert(d *decoder) {
 		decodeNarrowFormat(d, dt, at)
 		return
 	}
+	if (dt == ptx.BF16 || at == ptx.BF16) && min(dt.Size(), at.Size()) == 1 {
+		d.refuse("there is no conversion between bytes and .bf16")
+	}
 	if (dt == ptx.F32 || at == ptx.F32) && d.take("ftz") {
 		to.ftz, from.ftz = dt == ptx.F32, at == ptx.F32
 	}
@@ -196,7 +199,7 @@ func decodeNarrowFormat(d *decoder, dt, at ptx.Type) {
 	case isEightBit(dt) && (at == ptx.F32 || at == ptx.F16x2) && result.finite,
 		isEightBit(at) && dt == ptx.F16x2 && !result.finite:
 		modes = roundings[:1]
-	case at != ptx.F32 || isEightBit(dt):
+	case at != ptx.F32 || isEightBit(dt) || dt == ptx.TF32 && result.finite:
 		d.refuse("there is no such conversion from .%v to .%v", at, dt)
 	}
 	mode := fp.Rounding(d.oneOf(modes...))

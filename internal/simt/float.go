@@ -67,7 +67,11 @@ func nativeRows[F laneFloat](opcode string) func(r, a, b *[warpSize]F) {
 }
 
 func decodeFloatBinary(d *decoder, kind floatKind) {
-	mode := fp.Rounding(max(d.choice(kind.roundings()...), 0))
+	modes := roundings
+	if kind.isHalf() {
+		modes = roundings[:1]
+	}
+	mode := fp.Rounding(max(d.choice(modes...), 0))
 	switch result, f := d.takeFloatResult(kind), kind.format; {
 	case result.isNative(mode):
 		emitNative(d, kind.t)
@@ -88,7 +92,11 @@ func decodeFused(d *decoder, kind floatKind) {
 	if kind.isHalf() && d.in.Opcode == "mad" {
 		d.refuseType(kind.t)
 	}
-	mode := fp.Rounding(d.oneOf(kind.roundings()...))
+	modes := roundings
+	if kind.format == fp.F16 {
+		modes = roundings[:1]
+	}
+	mode := fp.Rounding(d.oneOf(modes...))
 	result := d.takeFloatResult(kind)
 	result.relu = kind.isHalf() && !result.sat && d.take("relu")
 	switch t, f := kind.t, kind.format; {
@@ -113,11 +121,12 @@ func decodeQuotient(d *decoder, kind floatKind) {
 	if kind.isHalf() {
 		d.refuseType(kind.t)
 	}
+	op, mode := d.in.Opcode, fp.NearestEven
+	kind.ftz = kind.ftz || op == "rcp" && d.take("ftz")
 	if d.take("approx") {
 		emitApproximation(d, kind)
 		return
 	}
-	op, mode := d.in.Opcode, fp.NearestEven
 	if op != "div" || kind.t != ptx.F32 || !d.take("full") {
 		mode = fp.Rounding(d.oneOf(roundings...))
 	}

@@ -46,14 +46,6 @@ func (k floatKind) isHalf() bool              { return k.format.Bits() == 16 }
 // roundings are in the order of [fp.Rounding].
 var roundings = []string{"rn", "rz", "rm", "rp"}
 
-// roundings returns the modes of arithmetic on this kind.
-func (k floatKind) roundings() []string {
-	if k.isHalf() {
-		return roundings[:1]
-	}
-	return roundings
-}
-
 type floatRow = [warpSize]float64
 
 // floatSource is one of the values in a register.
