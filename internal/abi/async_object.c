@@ -87,7 +87,7 @@ uint64_t object_await(async_handle h, void *resume, uintptr_t argument) {
     word = load_pinnable(o);
     if (!is_live(h, word)) return OBJECT_DONE | OBJECT_FAILED;
     // A trace shows every dependency, so there Go hears of the met ones too.
-    if ((word & OBJECT_DONE) && !(async_tracing && resume != &resume_go)) return word;
+    if ((word & OBJECT_DONE) && !async_tracing) return word;
   } while (!REPLACE(&o->word, word, (word | OBJECT_WATCHED) + ONE_PIN));
   post(REQUEST_AWAIT, h, resume, argument);
   return 0;

@@ -5,9 +5,9 @@ package abi
 import "C"
 
 import (
-	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cuasync/cuasync/internal/sched"
@@ -46,6 +46,9 @@ func onDrain(f func()) {
 // await, which then only one of the program's own threads could end.
 const deadlockGrace = 2 * time.Second
 
+// givenUp is the state that a drain last reported, so that the next one need not.
+var givenUp atomic.Pointer[sched.Activity]
+
 //export goDrain
 func goDrain() {
 	defer guard()
@@ -63,10 +66,11 @@ func drain() {
 		switch now := settle(); {
 		case now != last:
 			last, quietSince = now, time.Now()
-		case now.Blocked == 0:
+		case now.Blocked == 0 || givenUp.Load() != nil && *givenUp.Load() == now:
 			return
 		case time.Since(quietSince) > deadlockGrace:
-			say(fmt.Sprintf("%d tasks are still blocked at the end of the program\n%s", now.Blocked, report(false)))
+			givenUp.Store(&now)
+			say("tasks are still blocked at the end of the program, waiting for:\n" + report(false))
 			return
 		default:
 			time.Sleep(time.Millisecond)

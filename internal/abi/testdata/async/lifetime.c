@@ -1,0 +1,78 @@
+// Starting, ending, forking and being asked.
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "client.h"
+
+static atomic_long finished;
+
+// Outlasts its creator's next step, and starts another task as it ends.
+static void linger(void *more) {
+  usleep(2000);
+  finished++;
+  if (more) RT(Execute)(NULL, linger);
+}
+
+SCENARIO(hooks) {
+  __mlir_runner_destroy();
+  for (long i = 1; i <= n; i++) {
+    (i % 2 ? __mlir_runner_init : __mlir_execution_engine_init)(NULL);
+    RT(Execute)(&n, linger);
+    (i % 2 ? __mlir_runner_destroy : __mlir_execution_engine_destroy)();
+    CHECK(finished == 2 * i);
+  }
+}
+
+static void block_then_speak(void *unused) {
+  usleep(20000);
+  CHECK(!finish(trivial_task()));
+  puts("the task ended");
+}
+
+SCENARIO(outlive_main) { RT(Execute)(NULL, block_then_speak); }
+
+static void await_forever(void *unused) { RT(AwaitToken)(RT(CreateToken)()); }
+
+SCENARIO(blocked_at_exit) { RT(Execute)(NULL, await_forever); }
+
+static void call_exit(void *status) { exit((long)status); }
+
+SCENARIO(exit_in_task) {
+  RT(Execute)((void *)n, call_exit);
+  await_forever(NULL);
+}
+
+SCENARIO(fork) {
+  if (n) CHECK(!finish(trivial_task()));
+  for (int uses = 0; uses < 2; uses++) {
+    if (!fork()) exit(uses ? finish(trivial_task()) : 0);
+    int status;
+    wait(&status);
+    CHECK(WIFEXITED(status) && WEXITSTATUS(status) == uses);
+  }
+  CHECK(!finish(trivial_task()));
+}
+
+// Says when it is stuck on a group with one of three members finished and one missing.
+SCENARIO(stuck) {
+  AsyncGroup *group = RT(CreateGroup)(3);
+  AsyncToken *done = trivial_task();
+  RT(AwaitToken)(done);
+  RT(AddTokenToGroup)(done, group);
+  RT(AddTokenToGroup)(RT(CreateToken)(), group);
+  CHECK(!RT(IsGroupError)(group));
+  fputs("stuck\n", stderr);
+  RT(AwaitAllInGroup)(group);
+}
+
+SCENARIO(leak) { RT(AwaitToken)(trivial_task()); }
+
+// A token's waiter runs, and then the program fails.
+SCENARIO(traced_failure) {
+  AsyncToken *first = trivial_task(), *second = RT(CreateToken)();
+  RT(AwaitTokenAndExecute)(first, second, emplace);
+  RT(AwaitToken)(second);
+  __mlir_runner_destroy();
+  RT(EmplaceToken)(second);
+}

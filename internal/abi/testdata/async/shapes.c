@@ -1,0 +1,157 @@
+// Valid programs of awkward shapes.
+
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "client.h"
+
+// A link stores nothing but its place in this array.
+static AsyncToken **links;
+
+static void pass_on(void *frame) {
+  AsyncToken **link = frame;
+  bool failed = RT(IsTokenError)(link[-1]);
+  drop(link[-1]);
+  (failed ? RT(SetTokenError) : RT(EmplaceToken))(link[0]);
+}
+
+SCENARIO(chain) {
+  links = calloc(n + 1, sizeof *links);
+  for (int fails = 0; fails < 2; fails++) {
+    links[0] = RT(CreateToken)();
+    for (long i = 1; i <= n; i++) {
+      links[i] = RT(CreateToken)();
+      RT(AwaitTokenAndExecute)(links[i - 1], &links[i], pass_on);
+    }
+    (fails ? RT(SetTokenError) : RT(EmplaceToken))(links[0]);
+    CHECK(finish(links[n]) == fails);
+  }
+}
+
+struct level {
+  long below;
+  AsyncToken *done;
+};
+
+static void descend(void *frame) {
+  struct level *level = frame;
+  AsyncToken *done = level->done;
+  if (level->below) {
+    struct level next = {level->below - 1, RT(CreateToken)()};
+    RT(Execute)(&next, descend);
+    CHECK(!finish(next.done));
+  }
+  RT(EmplaceToken)(done);
+}
+
+SCENARIO(nest) {
+  struct level top = {n, RT(CreateToken)()};
+  descend(&top);
+  CHECK(!finish(top.done));
+}
+
+// More waiters on one token than a mailbox, the pins or one release can hold.
+SCENARIO(crowd) {
+  AsyncToken *gate = RT(CreateToken)();
+  AsyncGroup *all = RT(CreateGroup)(2 * n);
+  for (long i = 0; i < n; i++) {
+    AsyncToken *token = RT(CreateToken)();
+    RT(AwaitTokenAndExecute)(gate, token, emplace);
+    RT(AddTokenToGroup)(token, all);
+    RT(AddTokenToGroup)(gate, all);
+    drop(token);
+  }
+  RT(EmplaceToken)(gate);
+  RT(AwaitAllInGroup)(all);
+  CHECK(!RT(IsGroupError)(all) && !finish(gate));
+  drop(all);
+}
+
+static atomic_long arrived;
+
+static void arrive_and_spin(void *count) {
+  for (arrived++; arrived < (long)count;) sched_yield();
+}
+
+// Every worker and the main thread run at once.
+SCENARIO(all_workers) {
+  long workers = mlirAsyncRuntimGetNumWorkerThreads();
+  for (long i = 0; i < workers; i++) RT(Execute)((void *)(workers + 1), arrive_and_spin);
+  arrive_and_spin((void *)(workers + 1));
+}
+
+static atomic_bool released;
+
+static void complete_and_spin(void *token) {
+  usleep(1000); // Either order must work; this one makes the waiter sleep.
+  RT(EmplaceToken)(token);
+  while (!released) sched_yield();
+}
+
+// A task completes a token, and then waits for what the token's waiter does next.
+SCENARIO(handshake) {
+  AsyncToken *started = RT(CreateToken)();
+  RT(Execute)(started, complete_and_spin);
+  CHECK(!finish(started));
+  released = true;
+}
+
+static void set_error(void *token) { RT(SetTokenError)(token); }
+
+SCENARIO(early_group_error) {
+  for (long i = 0; i < n; i++) {
+    AsyncGroup *group = RT(CreateGroup)(2);
+    AsyncToken *member = RT(CreateToken)();
+    RT(AddTokenToGroup)(member, group);
+    CHECK(!RT(IsGroupError)(group));
+    RT(Execute)(member, set_error);
+    CHECK(finish(member) && RT(IsGroupError)(group));
+    drop(group); // never filled
+  }
+}
+
+static struct rusage usage(void) {
+  struct rusage u;
+  getrusage(RUSAGE_SELF, &u);
+  return u;
+}
+
+static void churn(long tokens) {
+  for (long i = 0; i < tokens; i += 1000) {
+    AsyncGroup *group = RT(CreateGroup)(101); // one short, and dropped unawaited
+    for (int k = 0; k < 100; k++) {
+      AsyncToken *token = trivial_task();
+      RT(AddTokenToGroup)(token, group);
+      k == 99 ? (void)finish(token) : drop(token);
+    }
+    drop(group);
+    for (int k = 0; k < 900; k++) {
+      AsyncValue *value = RT(CreateValue)(k ? 8 : 64);
+      RT(EmplaceValue)(value);
+      drop(value);
+    }
+  }
+}
+
+// Leaking even one slot in a hundred would add 30 MB over 100 million.
+SCENARIO(flat_memory) {
+  churn(n / 10);
+  long before = usage().ru_maxrss;
+  churn(n);
+  fprintf(stderr, "peak memory went from %ld to %ld KiB\n", before, usage().ru_maxrss);
+  CHECK(usage().ru_maxrss - before < 8 << 10);
+}
+
+// Threads that are asleep for good make no context switches.
+SCENARIO(idle) {
+  CHECK(!finish(trivial_task()));
+  for (long tries = 0;; tries++) {
+    CHECK(tries < n);
+    struct rusage before = usage();
+    usleep(100000);
+    struct rusage after = usage();
+    if (after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw <= 2 &&
+        after.ru_utime.tv_sec == before.ru_utime.tv_sec && after.ru_utime.tv_usec - before.ru_utime.tv_usec < 5000)
+      return;
+  }
+}
