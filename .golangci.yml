@@ -3,6 +3,9 @@ linters:
   default: standard
   enable: [errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam, usetesting]
   settings:
+    gocritic:
+      # Both fire on the code that cgo generates.
+      disabled-checks: [dupSubExpr, underef]
     misspell:
       ignore-rules: [cancelled, cancelling]
   exclusions:

@@ -16,7 +16,7 @@ GO_BUILD := CGO_ENABLED=1 $(GO) build -trimpath
 PREFIX ?= /usr/local
 PACKAGE = cuasync-$(VERSION)-linux-$(shell $(GO) env GOARCH)
 
-.PHONY: build command runtime driver demo test check lint install dist clean FORCE
+.PHONY: bench build command runtime driver demo test check lint install dist clean FORCE
 build: command runtime driver
 command: $(COMMAND)
 runtime: $(RUNTIME) $(ALIASES)
@@ -52,6 +52,9 @@ check: build
 
 lint:
 	scripts/setup cuda lint -- scripts/lint
+
+bench: runtime
+	scripts/setup mlir -- $(GO) run ./bench/async $(FLAGS)
 
 install: build
 	scripts/install "$(DESTDIR)$(PREFIX)" $(VERSION)
