@@ -3,26 +3,18 @@ package e2e
 import (
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/cuasync/cuasync/internal/lit"
 	"github.com/cuasync/cuasync/internal/testenv"
 )
 
-// litProgram is a file in the style of LLVM's lit: its RUN lines check it, and its
-// REQUIRES and UNSUPPORTED lines list the features that it needs and excludes.
 type litProgram struct {
-	name, path            string
-	script                string
-	requires, unsupported []string
+	name, path string
+	lit.Directives
 }
-
-var (
-	directive = regexp.MustCompile(`(?m)^\s*// *(RUN|REQUIRES|UNSUPPORTED): *(.*?)\s*$`)
-	features  = []string{"mlir22", "mlir19", "mlir16", "emulator", "driver", "compiled", "cuda-toolkit"}
-)
 
 // litPrograms returns the programs with RUN lines under the checkout's folders.
 func litPrograms(t *testing.T, folders ...string) []litProgram {
@@ -39,7 +31,7 @@ func litPrograms(t *testing.T, folders ...string) []litProgram {
 			t.Fatal(err)
 		}
 	}
-	programs = slices.DeleteFunc(programs, func(p litProgram) bool { return p.script == "" })
+	programs = slices.DeleteFunc(programs, func(p litProgram) bool { return p.Script == "" })
 	if len(programs) == 0 {
 		t.Fatalf("no programs under %v", folders)
 	}
@@ -47,34 +39,14 @@ func litPrograms(t *testing.T, folders ...string) []litProgram {
 }
 
 func readLit(t *testing.T, name, path string) litProgram {
-	p := litProgram{name: name, path: path}
-	for _, match := range directive.FindAllStringSubmatch(readFile(t, path), -1) {
-		words := strings.Fields(strings.ReplaceAll(match[2], ",", " "))
-		switch match[1] {
-		case "RUN":
-			p.script += match[2] + "\n"
-		case "REQUIRES":
-			p.requires = append(p.requires, words...)
-		case "UNSUPPORTED":
-			p.unsupported = append(p.unsupported, words...)
-		}
+	directives, err := lit.Parse(readFile(t, path))
+	if err != nil {
+		t.Errorf("%s: %v", name, err)
 	}
-	for _, feature := range slices.Concat(p.requires, p.unsupported) {
-		if !slices.Contains(features, feature) {
-			t.Errorf("%s names the feature %q, which is none of %v", name, feature, features)
-		}
-	}
-	return p
+	return litProgram{name, path, directives}
 }
 
-// suits reports whether the program may run where these features hold.
-func (p litProgram) suits(present []string) bool {
-	has := func(feature string) bool { return slices.Contains(present, feature) }
-	lacks := func(feature string) bool { return !has(feature) && feature != "cuda-toolkit" }
-	return !slices.ContainsFunc(p.requires, lacks) && !slices.ContainsFunc(p.unsupported, has)
-}
-
-func (p litProgram) usesGPU() bool { return strings.Contains(p.script, "%mlir_cuda_runtime") }
+func (p litProgram) usesGPU() bool { return strings.Contains(p.Script, "%mlir_cuda_runtime") }
 
 // substitutions name shell variables, so that no path is parsed as a command.
 var substitutions = strings.NewReplacer(
@@ -92,7 +64,7 @@ var substitutions = strings.NewReplacer(
 // run executes the RUN lines with the MLIR under a prefix. Tools in the first
 // folders take the place of that MLIR's.
 func (p litProgram) run(t *testing.T, prefix string, first, env []string) {
-	if slices.Contains(p.requires, "cuda-toolkit") {
+	if slices.Contains(p.Requires, lit.Toolkit) {
 		testenv.CUDARoot(t)
 	}
 	library := func(name string) string {
@@ -102,8 +74,8 @@ func (p litProgram) run(t *testing.T, prefix string, first, env []string) {
 		}
 		return paths[0]
 	}
-	shell(t, t.TempDir(), substitutions.Replace(p.script), append([]string{
-		onPath(append(first, filepath.Join(prefix, "bin"), filepath.Dir(testenv.LLVMTool(t, "FileCheck")))...),
+	shell(t, t.TempDir(), substitutions.Replace(p.Script), append([]string{
+		onPath(slices.Concat(first, []string{filepath.Join(prefix, "bin"), filepath.Dir(testenv.LLVMTool(t, "FileCheck"))})...),
 		"LLVM=" + prefix,
 		"SOURCE=" + p.path,
 		"LIBDIR=" + filepath.Dir(testenv.Runtime(t)),

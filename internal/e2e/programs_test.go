@@ -2,10 +2,10 @@ package e2e
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/cuasync/cuasync/internal/lit"
 	"github.com/cuasync/cuasync/internal/testenv"
 )
 
@@ -20,17 +20,21 @@ type mode struct {
 	respell []string
 }
 
+// commandInputs holds programs whose RUN lines call the command themselves.
+const commandInputs = "internal/e2e/testdata/command"
+
 var everywhere = []string{"testdata", "examples"}
 
 var modes = []mode{
 	{major: "22", backend: "emulator", folders: everywhere},
 	{major: "22", backend: "driver", folders: everywhere},
-	{major: "22", backend: "emulator", compiled: true, folders: everywhere},
+	{major: "22", backend: "emulator", compiled: true, folders: []string{"testdata", "examples", commandInputs}},
 	{major: "19", backend: "emulator", folders: everywhere, respell: []string{
 		// MLIR 19 lowers gpu.global_id through a dialect that it does not load.
 		" -convert-gpu-to-nvvm", " -test-gpu-rewrite -convert-gpu-to-nvvm",
 	}},
 	{major: "19", backend: "driver", compiled: true, folders: []string{"testdata/gpu", "examples"}},
+	{major: "19", backend: "emulator", compiled: true, folders: []string{commandInputs}},
 	{major: "16", backend: "emulator", folders: []string{"testdata/async"}, respell: []string{
 		"-convert-to-llvm", "-convert-memref-to-llvm -convert-arith-to-llvm -convert-func-to-llvm -convert-cf-to-llvm",
 	}},
@@ -60,13 +64,13 @@ func TestPrograms(t *testing.T) {
 				env = testenv.DriverEnv(t)
 			}
 			for _, p := range litPrograms(t, m.folders...) {
-				if !p.suits(m.features()) || m.backend == "driver" && !p.usesGPU() {
+				if !p.Suits(append(m.features(), lit.Toolkit)...) || m.backend == "driver" && !p.usesGPU() {
 					continue
 				}
-				p.script = strings.NewReplacer(m.respell...).Replace(p.script)
+				p.Script = strings.NewReplacer(m.respell...).Replace(p.Script)
 				t.Run(p.name, func(t *testing.T) {
 					t.Parallel()
-					p.run(t, prefix, slices.Clone(first), env)
+					p.run(t, prefix, first, env)
 				})
 			}
 		})

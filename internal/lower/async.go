@@ -2,32 +2,42 @@ package lower
 
 import "github.com/cuasync/cuasync/internal/mlirtext"
 
-// lowerTasks turns parallel loops, tasks and async functions into coroutines.
-// Until it has run, control flow on the host must stay structured: a task's body
-// may have only one block.
-func (j *job) lowerTasks() error {
-	m := j.Module
-	parallel := j.holds(isParallelLoop)
-	if parallel {
-		if err := j.run("async-parallel-for{num-workers=-1}"); err != nil {
-			return err
-		}
-	}
+// A suspension splits the block that holds it, so the control flow around it must
+// become branches. Yet the body of async.execute may have only one block, so the
+// host's control flow cannot simply be flattened first.
+
+// splitParallelLoops turns the host's parallel loops into tasks.
+func (j *job) splitParallelLoops() error {
 	var p plan
-	// A suspension splits the loop around it. The async passes can do that to
-	// scf.while, but reject the arithmetic that splitting an scf.for needs.
-	p.add(j.holds(isInLoopOfTask), "scf-for-to-while")
-	p.add(m.Has("async.func"), "async-func-to-async-runtime")
-	p.add(parallel || m.Has("async."), "async-to-async-runtime")
+	p.add(j.Module.Has("scf.parallel"), "async-parallel-for{num-workers=-1}")
 	return j.run(p...)
 }
 
-func isParallelLoop(op *mlirtext.Op) bool { return op.Is("scf.parallel") && !onDevice(op) }
+// lowerAsyncFunctions turns async functions into coroutines.
+func (j *job) lowerAsyncFunctions() error {
+	var p plan
+	p.add(j.holds(func(op *mlirtext.Op) bool { return splitsControlFlow(op, "async.func") }), "async.func(convert-scf-to-cf)")
+	p.add(j.Module.Has("async.func"), "async-func-to-async-runtime")
+	return j.run(p...)
+}
 
-// isInLoopOfTask reports whether op is an async operation in a loop of a task.
-func isInLoopOfTask(op *mlirtext.Op) bool {
-	loop := op.Inside("scf.for")
-	return op.Is("async.") && loop != nil && loop.Inside("async.execute", "async.func") != nil
+// lowerTasks turns async.execute into coroutines. The pass flattens control flow
+// where it must, but rejects the arithmetic that an scf.for needs.
+func (j *job) lowerTasks() error {
+	var p plan
+	p.add(j.holds(func(op *mlirtext.Op) bool { return splitsControlFlow(op, "async.execute") }), "scf-for-to-while")
+	p.add(j.Module.Has("async."), "async-to-async-runtime")
+	return j.run(p...)
+}
+
+// splitsControlFlow reports whether op may suspend or fail a coroutine of the
+// given kind from inside structured control flow.
+func splitsControlFlow(op *mlirtext.Op, kind string) bool {
+	if !op.Is("async.", "cf.assert") {
+		return false
+	}
+	coroutine := op.Inside("async.execute", "async.func")
+	return coroutine != nil && coroutine.Is(kind) && op.Parent.Is("scf.")
 }
 
 // lowerAsyncRuntime turns coroutines into calls to the runtime. It must precede

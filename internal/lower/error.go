@@ -80,7 +80,7 @@ func (s *Source) explain(step string, failure *toolchain.Failure) *Error {
 	} else if match := diagnostic.FindStringSubmatch(failure.Output); match != nil {
 		e.at = mlirtext.NewLocation(match[1], match[2], match[3])
 		if op := currentOp.FindStringSubmatch(failure.Output); op != nil && !strings.Contains(match[4], op[1]) {
-			step += " of '" + op[1] + "'"
+			match[4] += ", at '" + op[1] + "'"
 		}
 		e.Message = step + " failed: " + match[4]
 	}

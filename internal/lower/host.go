@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"fmt"
+
 	"github.com/cuasync/cuasync/internal/mlirtext"
 )
 
@@ -20,6 +22,17 @@ func (j *job) lowerHost() error {
 	}
 	j.repair("launches that may repeat give their stack space back", restoreStack)
 	return nil
+}
+
+// restoreStack brackets a lowered launch with a save and a restore of the stack.
+// A launch allocates its arguments there, so a loop would overflow it.
+func restoreStack(op *mlirtext.Op, number int) string {
+	if !op.Is("gpu.launch_func") || op.InEntryBlock {
+		return op.Head
+	}
+	return fmt.Sprintf(`%%stack%[1]d = "llvm.intr.stacksave"() : () -> !llvm.ptr
+%[2]s
+"llvm.intr.stackrestore"(%%stack%[1]d) : (!llvm.ptr) -> ()`, number, op.Head)
 }
 
 // simplifyIndexing returns the passes that conversion to LLVM expects first.

@@ -49,11 +49,15 @@ type job struct {
 // Lower lowers a program. A fault in the program or in a pass is an [*Error].
 func Lower(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Options) (*Result, error) {
 	j := &job{Result: Result{Source: source}, Options: options, ctx: ctx, mlir: mlir}
-	for _, stage := range []func() error{
+	err := runStages(
 		j.parse,
 		j.applySchedule,
 		j.lowerToLoops,
+		j.expand,
 		j.outlineKernels,
+		j.splitParallelLoops,
+		j.lowerAsyncFunctions,
+		j.convertSharedTokens,
 		j.lowerTasks,
 		j.orderStreams,
 		j.lowerAsyncRuntime,
@@ -61,12 +65,20 @@ func Lower(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Op
 		j.lowerHost,
 		j.checkLowered,
 		j.compileKernels,
-	} {
-		if err := stage(); err != nil {
-			return nil, err
-		}
+	)
+	if err != nil {
+		return nil, err
 	}
 	return &j.Result, nil
+}
+
+func runStages(stages ...func() error) error {
+	for _, stage := range stages {
+		if err := stage(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (j *job) parse() error {
@@ -99,6 +111,19 @@ func (j *job) run(passes ...string) error {
 		}
 	}
 	return nil
+}
+
+// repair replaces each operation with what edit returns for it. The number is
+// unique, for naming new values.
+func (j *job) repair(description string, edit func(op *mlirtext.Op, number int) string) {
+	number := 0
+	edited := j.Module.Replace(func(op *mlirtext.Op) string {
+		number++
+		return edit(op, number)
+	})
+	if edited.String() != j.Module.String() {
+		j.Module, j.Repairs = edited, append(j.Repairs, description)
+	}
 }
 
 // plan is a list of passes.

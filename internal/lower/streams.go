@@ -28,59 +28,29 @@ func (j *job) orderStreams() error {
 	return nil
 }
 
-// repair replaces each operation with what edit returns for it. The number is
-// unique, for naming new values.
-func (j *job) repair(description string, edit func(op *mlirtext.Op, number int) string) {
-	number := 0
-	edited := j.Module.Replace(func(op *mlirtext.Op) string {
-		number++
-		return edit(op, number)
-	})
-	if edited.String() != j.Module.String() {
-		j.Module, j.Repairs = edited, append(j.Repairs, description)
-	}
-}
-
 func isSharedAlloc(op *mlirtext.Op) bool { return op.Is("gpu.alloc") && op.Mentions("hostShared") }
 
 func lacksStream(op *mlirtext.Op) bool {
 	if !op.Is("gpu.alloc", "gpu.dealloc", "gpu.memcpy", "gpu.memset", "gpu.launch_func") || isSharedAlloc(op) {
 		return false
 	}
-	s, ok := splitStreamOp(op)
-	if !ok || op.Is("gpu.launch_func") && len(s.tokens) == 0 {
-		return false
+	taken, gives := tokensOf(op.Parts())
+	if op.Is("gpu.launch_func") && taken == 0 {
+		return false // it makes its own stream
 	}
-	return len(s.tokens) != 1 || !s.async
+	return taken != 1 || !gives
 }
 
-// streamOp is the text of a GPU operation, with the tokens set apart.
-type streamOp struct {
-	results, attributes, location string
-	tokens, operands              []string
-	operandTypes, resultTypes     string // without the tokens taken
-	async                         bool   // it gives a token
+// tokensOf returns how many tokens a GPU operation takes, which lead its operands,
+// and whether it gives one.
+func tokensOf(op mlirtext.Parts) (taken int, gives bool) {
+	for types := op.OperandTypes + ", "; strings.HasPrefix(types, gpuToken+", "); taken++ {
+		types = types[len(gpuToken+", "):]
+	}
+	return taken, strings.HasSuffix(op.ResultTypes, gpuToken)
 }
 
-var (
-	opParts      = regexp.MustCompile(`^(?:(%[^"]*) = )?"[^"]*"\(([^)]*)\)(.*) : \((.*)\) -> \(?(.*?)\)? (loc\(.*\))$`)
-	firstSegment = regexp.MustCompile(`(operandSegmentSizes = array<i32: )\d+`)
-)
-
-func splitStreamOp(op *mlirtext.Op) (s streamOp, ok bool) {
-	part := opParts.FindStringSubmatch(op.Head)
-	if part == nil {
-		return s, false
-	}
-	s = streamOp{results: part[1], attributes: part[3], operandTypes: part[4], resultTypes: part[5], location: part[6]}
-	s.operands = strings.Fields(strings.ReplaceAll(part[2], ",", " "))
-	s.async = strings.HasSuffix(s.resultTypes, gpuToken)
-	for len(s.operands) > 0 && strings.HasPrefix(s.operandTypes, gpuToken) {
-		s.tokens, s.operands = append(s.tokens, s.operands[0]), s.operands[1:]
-		s.operandTypes = strings.TrimPrefix(s.operandTypes[len(gpuToken):], ", ")
-	}
-	return s, true
-}
+var firstSegment = regexp.MustCompile(`(operandSegmentSizes = array<i32: )\d+`)
 
 // giveStream joins an operation's tokens into a new one for it to take. If the
 // operation was synchronous, the host then waits for it.
@@ -88,32 +58,38 @@ func giveStream(op *mlirtext.Op, number int) string {
 	if !lacksStream(op) {
 		return op.Head
 	}
-	s, _ := splitStreamOp(op)
-	stream, done := fmt.Sprint("%stream", number), fmt.Sprint("%done", number)
-	join := fmt.Sprintf(`%s = "gpu.wait"(%s) : (%s) -> %s %s`,
-		stream, list(s.tokens...), list(slices.Repeat([]string{gpuToken}, len(s.tokens))...), gpuToken, s.location)
-	wait := ""
-	if !s.async {
-		s.results, s.resultTypes = list(s.results, done), list(s.resultTypes, gpuToken)
-		wait = fmt.Sprintf("\n"+`"gpu.wait"(%s) : (%s) -> () %s`, done, gpuToken, s.location)
+	p := op.Parts()
+	taken, gives := tokensOf(p)
+	tokenTypes := list(slices.Repeat([]string{gpuToken}, taken)...)
+	join := mlirtext.Parts{
+		Results: []string{fmt.Sprint("%stream", number)}, Name: "gpu.wait", Operands: p.Operands[:taken],
+		OperandTypes: tokenTypes, ResultTypes: gpuToken, Location: p.Location,
 	}
-	return fmt.Sprintf("%s\n%s = %q(%s)%s : (%s) -> (%s) %s%s", join,
-		s.results, op.Name, list(stream, list(s.operands...)), firstSegment.ReplaceAllString(s.attributes, "${1}1"),
-		list(gpuToken, s.operandTypes), s.resultTypes, s.location, wait)
-}
-
-// restoreStack brackets a lowered launch with a save and a restore of the stack.
-// A launch allocates its arguments there, so a loop would overflow it.
-func restoreStack(op *mlirtext.Op, number int) string {
-	if !op.Is("gpu.launch_func") || op.InEntryBlock {
-		return op.Head
+	p.Operands = slices.Concat(join.Results, p.Operands[taken:])
+	p.OperandTypes = list(gpuToken, strings.TrimPrefix(p.OperandTypes[len(tokenTypes):], ", "))
+	p.Attributes = firstSegment.ReplaceAllString(p.Attributes, "${1}1")
+	if gives {
+		return fmt.Sprint(join, "\n", p)
 	}
-	return fmt.Sprintf(`%%stack%[1]d = "llvm.intr.stacksave"() : () -> !llvm.ptr loc(unknown)
-%[2]s
-"llvm.intr.stackrestore"(%%stack%[1]d) : (!llvm.ptr) -> () loc(unknown)`, number, op.Head)
+	wait := mlirtext.Parts{Name: "gpu.wait", Operands: []string{fmt.Sprint("%done", number)}, OperandTypes: gpuToken, Location: p.Location}
+	p.Results, p.ResultTypes = append(p.Results, wait.Operands...), list(p.ResultTypes, gpuToken)
+	return fmt.Sprint(join, "\n", p, "\n", wait)
 }
 
 // list joins the items that are not empty with commas.
 func list(items ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(items), func(item string) bool { return item == "" }), ", ")
+	return strings.Join(slices.DeleteFunc(items, func(item string) bool { return item == "" }), ", ")
+}
+
+// convertSharedTokens lowers the GPU operations ahead of the tasks if GPU tokens
+// travel between tasks in values. Only gpu-to-llvm can convert those, and only
+// while async.execute still stands.
+func (j *job) convertSharedTokens() error {
+	if !j.mentions("!async.value<" + gpuToken) {
+		return nil
+	}
+	if err := runStages(j.orderStreams, j.lowerKernels); err != nil {
+		return err
+	}
+	return j.run(append(j.simplifyIndexing(), "gpu-to-llvm")...)
 }

@@ -31,10 +31,7 @@ func (j *job) lowerToLoops() error {
 	p.add(tensors || m.Has("linalg."), "convert-linalg-to-loops")
 	p.add(m.Has("affine."), "lower-affine")
 	p.add(m.Has("scf.forall"), "scf-forall-to-parallel")
-	if err := j.run(p...); err != nil {
-		return err
-	}
-	return j.expand()
+	return j.run(p...)
 }
 
 // isData reports whether a tensor type on the operation only describes a literal.
