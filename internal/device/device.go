@@ -1,0 +1,106 @@
+package device
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// Device is one context, with its pools and caches.
+type Device struct {
+	rt      *Runtime
+	ctx     driver.Context
+	info    *driver.Info
+	ordinal int
+	adopted bool
+	direct  driver.DirectLauncher // nil where launches must pass through Go
+
+	// failure is the *Fault or ErrClosed that ended the device's use.
+	failure atomic.Pointer[error]
+	// lost is the first failure of deferred work, which had no caller to return to.
+	lost atomic.Pointer[error]
+	// finished stands for every position that has no work before it.
+	finished *Event
+
+	lanes   lanePool
+	held    set[*Stream] // those that hold work on the host
+	timers  set[driver.Event]
+	graphs  set[*Graph]
+	poller  poller
+	modules moduleCache
+	memory  memoryPool
+	clock   traceClock
+	closing sync.Once
+}
+
+func newDevice(rt *Runtime, ctx driver.Context, ordinal int) *Device {
+	d := &Device{rt: rt, ctx: ctx, info: ctx.Info(), ordinal: ordinal}
+	d.direct, _ = ctx.(driver.DirectLauncher)
+	d.finished = d.completedEvent(nil)
+	d.lanes.init()
+	d.poller.wake = make(chan struct{}, 1)
+	d.modules.init()
+	d.memory.init(rt.memoryPool == "on" || rt.memoryPool == "auto" && !d.info.ChecksMemory)
+	return d
+}
+
+// Info describes the device. The result must not be modified.
+func (d *Device) Info() *driver.Info { return d.info }
+
+// Ordinal is the device's number in its back end.
+func (d *Device) Ordinal() int { return d.ordinal }
+
+// Context returns the driver's context.
+func (d *Device) Context() driver.Context { return d.ctx }
+
+// Runtime returns the runtime that the device belongs to.
+func (d *Device) Runtime() *Runtime { return d.rt }
+
+// Synchronize waits for the work submitted so far on all of the device's
+// streams, also where it is held on the host, and returns the device's fault.
+func (d *Device) Synchronize(ctx context.Context) error {
+	if err := waitForAll(ctx, d.fence(allWork)); err != nil {
+		return err
+	}
+	d.rt.collect()
+	return d.Err()
+}
+
+// Drain finishes all work that does not wait for a pending host token. It returns
+// the device's fault, or else the first failure of deferred work.
+func (d *Device) Drain() error {
+	for again := true; again; {
+		d.releaseHeld()
+		_ = waitForAll(context.Background(), d.fence(issuedWork)) // Only a context ends it early.
+		again = d.releaseHeld()
+	}
+	d.rt.collect()
+	return cmp.Or(d.Err(), load(&d.lost))
+}
+
+// Close drains the device, fails the work that is still held, and gives
+// everything back to the driver. The first call returns what Drain does.
+func (d *Device) Close() (err error) {
+	d.closing.Do(func() {
+		err = d.Drain()
+		d.stop(fmt.Errorf("device %d is %w", d.ordinal, ErrClosed))
+		d.releaseHeld()
+		d.rt.remove(d)
+		d.rt.Settle() // Other devices may be using this one's memory.
+		d.closeLanes()
+		d.rt.runDeferredOf(d)
+		d.closeGraphs()
+		d.closeModules()
+		d.closeMemory()
+		d.rt.registry.closeDevice(d)
+		for _, timer := range d.timers.list() {
+			d.destroyTimer(timer)
+		}
+		err = cmp.Or(err, load(&d.lost), d.ctx.Close())
+	})
+	return err
+}

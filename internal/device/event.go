@@ -1,0 +1,142 @@
+package device
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// Event is a position in a stream, and an [async.Awaitable] that completes when
+// the work before it has. It needs no closing.
+//
+// An event is held on the host, then placed in a lane, then passed by the device,
+// then complete. It skips the steps that do not apply.
+type Event struct {
+	done async.Token
+	dev  *Device
+	// placed is nil unless the event began as held. The fields below it are set by
+	// the time that it completes.
+	placed *async.Token
+	timed  bool
+	// doom is the error of a stream that had failed before this position.
+	doom error
+	// remote are earlier events on other devices. A wait on the device carries their
+	// order but not their failure. They are dropped on completion; crosses stays.
+	remote  []*Event
+	crosses bool
+
+	lane   atomic.Pointer[lane]
+	wanted atomic.Bool // someone waits, so the lane must be polled
+
+	// The lane's lock guards these.
+	handle          driver.Event
+	watched, passed bool
+	trace           *eventTrace
+}
+
+func (d *Device) completedEvent(err error) *Event {
+	e := &Event{dev: d}
+	e.done.Complete(err)
+	return e
+}
+
+// DeviceEvent returns e. [Stream.After] looks for this method, so that a type
+// which wraps an event still gets a wait on the device.
+func (e *Event) DeviceEvent() *Event { return e }
+
+// Poll implements [async.Awaitable]. It asks the driver, and does not block.
+func (e *Event) Poll() (ready bool, err error) {
+	if ready, err = e.done.Poll(); ready {
+		return true, err
+	}
+	if l := e.lane.Load(); l != nil {
+		l.poll(false)
+	}
+	return e.done.Poll()
+}
+
+// Wait implements [async.Awaitable]. Device printf is flushed when it returns.
+func (e *Event) Wait(ctx context.Context) error {
+	if ready, err := e.Poll(); ready {
+		return err
+	}
+	for start := time.Now(); time.Since(start) < waiterSpin; {
+		runtime.Gosched()
+		if ready, err := e.Poll(); ready {
+			return err
+		}
+	}
+	e.watch()
+	return e.done.Wait(ctx)
+}
+
+// OnReady implements [async.Awaitable].
+func (e *Event) OnReady(f func(error)) {
+	e.done.OnReady(f)
+	e.watch()
+}
+
+// Notify is OnReady without the trip through a worker. The function may run under
+// this package's locks, so it must be brief and must not call the package.
+func (e *Event) Notify(f func(error)) {
+	async.Notify(&e.done, f)
+	e.watch()
+}
+
+func (e *Event) watch() {
+	e.wanted.Store(true)
+	if l := e.lane.Load(); l != nil {
+		l.watch(e)
+	}
+}
+
+// succeeded reports what is known without asking the driver.
+func (e *Event) succeeded() bool {
+	ready, err := e.done.Poll()
+	return ready && err == nil
+}
+
+// finish completes the event, whose own device has nothing more to do for it.
+func (e *Event) finish(err error) {
+	remote := e.remote
+	e.remote = nil
+	if err = cmp.Or(e.doom, err); err != nil || all(remote, (*Event).succeeded) {
+		e.done.Complete(err)
+		return
+	}
+	go func() {
+		for _, earlier := range remote {
+			if err := earlier.Wait(context.Background()); err != nil {
+				e.done.Complete(dependencyFailed(err))
+				return
+			}
+		}
+		e.done.Complete(nil)
+	}()
+}
+
+func all(events []*Event, test func(*Event) bool) bool {
+	for _, e := range events {
+		if !test(e) {
+			return false
+		}
+	}
+	return true
+}
+
+// waitForAll fails only if ctx ends first.
+func waitForAll(ctx context.Context, events []*Event) error {
+	for _, e := range events {
+		if err := e.Wait(ctx); err != nil {
+			if ready, _ := e.done.Poll(); !ready {
+				return err
+			}
+		}
+	}
+	return nil
+}

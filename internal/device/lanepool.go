@@ -1,0 +1,129 @@
+package device
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// lanePool has all of a device's lanes. One without an owner is free, and is
+// claimed with a compare-and-swap.
+//
+// A busy lane is never shared, as that would order unrelated work. At the limit,
+// a stream takes a lane from one that has finished, or waits for that. Only if
+// none finishes does the limit rise, since all of them may be waiting for the
+// work that is about to be submitted. So the number of lanes follows the work
+// that is stalled, and not the number of streams.
+type lanePool struct {
+	all atomic.Pointer[[]*lane]
+	// recent has hints of free lanes for each processor.
+	recent sync.Pool
+
+	mu    sync.Mutex // guards limit and changes to all
+	limit int
+}
+
+func (p *lanePool) init() {
+	p.all.Store(new([]*lane))
+	p.limit = firstLaneLimit
+}
+
+func (p *lanePool) list() []*lane { return *p.all.Load() }
+
+func (p *lanePool) add(l *lane) { p.all.Store(new(append(p.list(), l))) }
+
+// borrow returns an idle lane that s now owns.
+func (p *lanePool) borrow(s *Stream) (*lane, error) {
+	if l, ok := p.recent.Get().(*lane); ok && l.owner.CompareAndSwap(nil, s) {
+		return l, nil
+	}
+	if l := p.claim(s); l != nil {
+		return l, nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for start := time.Now(); len(p.list()) >= p.limit; {
+		if err := s.dev.Err(); err != nil {
+			return nil, err
+		}
+		stalled := time.Since(start)
+		p.sweep()
+		if l := p.claim(s); l != nil {
+			return l, nil
+		}
+		if stalled > time.Duration(p.limit)*patiencePerLane {
+			p.limit *= 2
+		}
+		pause(stalled)
+	}
+	return p.create(s)
+}
+
+func (p *lanePool) claim(s *Stream) *lane {
+	for _, l := range p.list() {
+		if l.owner.Load() == nil && l.owner.CompareAndSwap(nil, s) {
+			return l
+		}
+	}
+	return nil
+}
+
+func (p *lanePool) create(s *Stream) (*lane, error) {
+	d := s.dev
+	if err := d.Err(); err != nil {
+		return nil, err
+	}
+	handle, err := d.ctx.CreateStream()
+	if err != nil {
+		return nil, d.explain(err, "creating driver stream %d", len(p.list())+1)
+	}
+	l := &lane{dev: d, handle: handle}
+	l.owner.Store(s)
+	p.add(l)
+	return l, nil
+}
+
+// sweep frees the lanes of all streams whose work has finished.
+func (p *lanePool) sweep() {
+	for _, l := range p.list() {
+		if s := l.owner.Load(); s != nil && s.tryLock() {
+			if s.lane == l && s.probe() {
+				s.returnLane()
+			}
+			s.mu.Unlock()
+		}
+	}
+}
+
+// returnLane gives up the stream's idle lane, unless something depends on having it.
+func (s *Stream) returnLane() {
+	if l := s.lane; l != nil && !l.foreign && !s.capturing && s.synchronizing == 0 {
+		s.lane = nil
+		l.owner.Store(nil)
+		s.dev.lanes.recent.Put(l)
+	}
+}
+
+// discard destroys a lane, unless that has been done.
+func (p *lanePool) discard(l *lane) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if rest := without(p.list(), l); len(rest) < len(p.list()) {
+		p.all.Store(&rest)
+		l.destroy()
+	}
+}
+
+// closeLanes follows stop, after which no lane is made and no work is submitted.
+func (d *Device) closeLanes() {
+	d.lanes.mu.Lock()
+	lanes := *d.lanes.all.Swap(new([]*lane))
+	d.lanes.mu.Unlock()
+	for _, l := range lanes {
+		if s := l.owner.Load(); s != nil {
+			s.lock() // Waits for a submission that began earlier.
+			s.mu.Unlock()
+		}
+		l.destroy()
+	}
+}

@@ -1,0 +1,162 @@
+package device
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/ptx"
+)
+
+// code is a driver module.
+type code struct {
+	content
+	dev    *Device
+	handle driver.Module
+	// shareable parses the image, so it is asked only when content comes again.
+	shareable func() bool
+
+	users int // guarded by the cache's lock
+
+	mu        sync.Mutex
+	functions map[string]*function
+}
+
+type content struct {
+	image    string
+	optLevel int
+}
+
+// moduleCache keeps driver modules by content, also for a while after their last
+// use: MLIR 19 loads and unloads one around every launch.
+type moduleCache struct {
+	mu        sync.Mutex
+	byContent map[content]*code
+	loaded    map[*code]struct{}
+	idle      []*code // oldest first
+	idleBytes int
+}
+
+func (m *moduleCache) init() {
+	m.byContent, m.loaded = map[content]*code{}, map[*code]struct{}{}
+}
+
+func (d *Device) acquireCode(image []byte, optLevel int) (*code, error) {
+	m := &d.modules
+	known := m.use(image, optLevel)
+	if known != nil {
+		if known.shareable() {
+			return known, nil
+		}
+		known.release()
+	}
+	handle, err := d.ctx.LoadModule(image, optLevel)
+	if err != nil {
+		return nil, d.explain(err, "loading a module of %d bytes%s", len(image), kernelsOf(image))
+	}
+	c := &code{dev: d, handle: handle, users: 1, functions: map[string]*function{}}
+	if known != nil {
+		c.content, c.shareable = known.content, known.shareable
+	} else {
+		text := string(image)
+		c.content = content{text, optLevel}
+		c.shareable = sync.OnceValue(func() bool { return stateless(text, d.info) })
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.loaded[c] = struct{}{}
+	if m.byContent[c.content] == nil {
+		m.byContent[c.content] = c
+	}
+	return c, nil
+}
+
+func (m *moduleCache) use(image []byte, optLevel int) *code {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c := m.byContent[content{string(image), optLevel}]
+	if c == nil {
+		return nil
+	}
+	if c.users++; c.users == 1 {
+		m.wake(slices.Index(m.idle, c))
+	}
+	return c
+}
+
+// wake takes an entry off the idle list.
+func (m *moduleCache) wake(i int) *code {
+	c := m.idle[i]
+	m.idle = slices.Delete(m.idle, i, i+1)
+	m.idleBytes -= len(c.image)
+	return c
+}
+
+func (c *code) release() {
+	m := &c.dev.modules
+	var evicted []*code
+	m.mu.Lock()
+	if c.users--; c.users == 0 {
+		if m.byContent[c.content] == c {
+			m.idle, m.idleBytes = append(m.idle, c), m.idleBytes+len(c.image)
+		} else {
+			evicted = append(evicted, c)
+		}
+	}
+	evicted = append(evicted, m.evict(idleModules)...)
+	m.mu.Unlock()
+	c.dev.unloadLater(evicted)
+}
+
+// evict forgets idle modules until at most keep are left, within the size limit.
+func (m *moduleCache) evict(keep int) (evicted []*code) {
+	for len(m.idle) > keep || m.idleBytes > idleModuleBytes {
+		c := m.wake(0)
+		delete(m.byContent, c.content)
+		evicted = append(evicted, c)
+	}
+	return evicted
+}
+
+func (d *Device) trimModules() {
+	d.modules.mu.Lock()
+	evicted := d.modules.evict(0)
+	d.modules.mu.Unlock()
+	d.unloadLater(evicted)
+}
+
+func (d *Device) unloadLater(evicted []*code) {
+	for _, c := range evicted {
+		d.later(func() error {
+			d.modules.mu.Lock()
+			delete(d.modules.loaded, c)
+			d.modules.mu.Unlock()
+			return d.ctx.UnloadModule(c.handle)
+		})
+	}
+}
+
+func (d *Device) closeModules() {
+	m := &d.modules
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for c := range m.loaded {
+		d.keep(d.ctx.UnloadModule(c.handle))
+	}
+	clear(m.loaded)
+}
+
+// literals are the prefixes under which MLIR, clang, nvcc and libdevice emit
+// strings and tables that no kernel writes.
+var literals = []string{"printfFormat_", "assert_message_", "assert_file_", "assert_func_", "_$_str", "$str", "__unnamed_", "__cudart_"}
+
+// stateless reports whether an image is known to have no variable that could
+// change, so that two loads of it cannot be told apart.
+func stateless(image string, info *driver.Info) bool {
+	m, err := ptx.Load([]byte(image), 10*info.Major+info.Minor)
+	return err == nil && !slices.ContainsFunc(m.Variables, func(v *ptx.Variable) bool {
+		literal := slices.ContainsFunc(literals, func(prefix string) bool { return strings.HasPrefix(v.Name, prefix) })
+		return (v.Space == ptx.Global || v.Space == ptx.Const) && !literal
+	})
+}

@@ -1,0 +1,170 @@
+package device
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// Record returns an event that completes when the work submitted so far has, and
+// fails if that fails. It does not block.
+func (s *Stream) Record() *Event { return s.lockAndRecord(false) }
+
+// RecordTimed is Record with a time stamp, for [Elapsed].
+func (s *Stream) RecordTimed() *Event { return s.lockAndRecord(true) }
+
+func (s *Stream) lockAndRecord(timed bool) *Event {
+	s.lock()
+	defer s.mu.Unlock()
+	if err := s.observable("record an event"); err != nil {
+		return s.dev.completedEvent(err)
+	}
+	return s.record(timed)
+}
+
+func (s *Stream) record(timed bool) *Event {
+	if !timed {
+		if e := s.position(); e != nil {
+			return e
+		}
+	}
+	e := &Event{dev: s.dev, timed: timed}
+	if len(s.held) > 0 {
+		e.placed = async.NewToken()
+		s.hold(step{event: e})
+	} else {
+		s.place(e)
+	}
+	return e
+}
+
+// position returns an event that already marks the current position, or nil.
+func (s *Stream) position() *Event {
+	if n := len(s.held); n > 0 {
+		return s.held[n-1].event
+	}
+	s.dropFinished()
+	switch {
+	case s.failure() != nil, s.dirty && s.lane.foreign:
+		return nil
+	case s.tail != nil:
+		return s.tail
+	case !s.dirty && !s.dependent():
+		return s.dev.finished
+	case !s.dirty && len(s.waits) == 1 && all(s.remote, func(e *Event) bool { return e == s.waits[0] }):
+		return s.waits[0]
+	default:
+		return nil
+	}
+}
+
+// place puts e at the current position.
+func (s *Stream) place(e *Event) {
+	var err error
+	onDevice := s.dirty || len(s.waits) > 0 || e.timed
+	if onDevice {
+		if err = s.dev.Err(); err == nil {
+			err = s.begin()
+		}
+	}
+	e.doom = cmp.Or(s.err, err)
+	if len(s.remote) > 0 {
+		e.remote, e.crosses, s.remote = s.remote, true, []*Event{e}
+	}
+	if onDevice && err == nil {
+		s.lane.record(e)
+		s.tail = e
+	} else {
+		e.finish(s.dev.Err())
+	}
+}
+
+// After makes later work wait for deps. It does not block. An event of the same
+// back end becomes a wait on the device. For anything else the later work is held
+// on the host, with no thread waiting for it.
+func (s *Stream) After(deps ...async.Awaitable) error {
+	s.lock()
+	defer s.mu.Unlock()
+	if err := s.usable(); err != nil {
+		return err
+	}
+	if slices.Contains(deps, nil) {
+		return driver.ErrInvalidValue.Errorf("a dependency is nil")
+	}
+	if s.capturing {
+		return s.afterInCapture(deps)
+	}
+	for _, dep := range deps {
+		if next := s.stepFor(dep); len(s.held) > 0 || !s.try(next) {
+			s.hold(next)
+		}
+	}
+	return nil
+}
+
+func (s *Stream) stepFor(dep async.Awaitable) step {
+	wrapper, ok := dep.(interface{ DeviceEvent() *Event })
+	if !ok {
+		return step{gate: dep}
+	}
+	e := wrapper.DeviceEvent()
+	switch {
+	case e.dev.rt.driver != s.dev.rt.driver:
+		return step{gate: e}
+	case e.placed != nil:
+		return step{gate: e.placed, after: e}
+	default:
+		return step{after: e}
+	}
+}
+
+// await makes a placed event a dependency. The driver hears of it only when work
+// follows, so a stream that just passes an event on needs no lane.
+func (s *Stream) await(e *Event) {
+	ready, err := e.done.Poll()
+	if err = cmp.Or(err, e.doom); err != nil {
+		s.poison(dependencyFailed(err))
+		return
+	}
+	if ready || e == s.tail {
+		return
+	}
+	s.tail = nil
+	s.waits = append(s.waits, e)
+	if e.dev != s.dev || e.crosses {
+		s.remote = append(s.remote, e)
+	}
+	if len(s.waits) > fewWaits || s.lane != nil && s.lane.foreign {
+		if err := s.begin(); err != nil {
+			s.poison(err)
+		}
+	}
+}
+
+func (s *Stream) issueWaits() error {
+	waits := s.waits
+	s.waits = waits[:0]
+	defer clear(waits)
+	for _, e := range waits {
+		err := s.lane.follow(e)
+		if err == nil {
+			continue
+		}
+		if e.dev == s.dev {
+			err = s.dev.explain(err, "waiting for an event")
+		} else {
+			err = dependencyFailed(err) // A sticky error may be the other device's.
+		}
+		s.poison(err)
+		return err
+	}
+	return nil
+}
+
+// dropFinished forgets the dependencies that are known to have succeeded.
+func (s *Stream) dropFinished() {
+	s.waits = slices.DeleteFunc(s.waits, (*Event).succeeded)
+	s.remote = slices.DeleteFunc(s.remote, (*Event).succeeded)
+}

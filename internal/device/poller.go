@@ -1,0 +1,86 @@
+package device
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+// poller completes the events that someone waits for. Its goroutine exists only
+// while there are any, and it looks at one event for each lane.
+type poller struct {
+	wake chan struct{}
+
+	mu      sync.Mutex
+	added   []*lane
+	running bool
+}
+
+func (p *poller) add(l *lane) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.added = append(p.added, l)
+	if !p.running {
+		p.running = true
+		go p.run()
+		return
+	}
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (p *poller) run() {
+	var lanes []*lane
+	for news := time.Now(); ; {
+		before := len(lanes)
+		if lanes = p.take(lanes); len(lanes) == 0 {
+			return
+		}
+		changed := len(lanes) > before
+		lanes = slices.DeleteFunc(lanes, func(l *lane) bool {
+			progress, left := l.poll(true)
+			changed = changed || progress
+			return left
+		})
+		if changed {
+			news = time.Now()
+		}
+		if len(lanes) > 0 {
+			p.pause(time.Since(news))
+		}
+	}
+}
+
+// take appends the added lanes. An empty result ends the goroutine.
+func (p *poller) take(lanes []*lane) []*lane {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	lanes = append(lanes, p.added...)
+	p.added = p.added[:0]
+	p.running = len(lanes) > 0
+	return lanes
+}
+
+// pause lets a new lane end a long pause.
+func (p *poller) pause(quiet time.Duration) {
+	if quiet/pauseShare < longestPause/4 {
+		pause(quiet)
+		return
+	}
+	select {
+	case <-p.wake:
+	case <-time.After(longestPause):
+	}
+}
+
+// pause is the gap between two polls, when nothing has happened for the given time.
+func pause(quiet time.Duration) {
+	if quiet < pollerSpin {
+		runtime.Gosched()
+	} else {
+		nap(min(quiet/pauseShare, longestPause))
+	}
+}

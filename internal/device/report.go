@@ -1,0 +1,106 @@
+package device
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Stats counts what a device has at one moment.
+type Stats struct {
+	DriverStreams int
+	HeldStreams   int // waiting for a host token
+	PendingEvents int // recorded, and not yet seen to have been passed
+	Modules       int // driver modules that the program has not closed
+	Graphs        int
+	Allocations   int
+	Bytes         uint64 // of the allocations, as asked for
+	CachedBytes   uint64 // freed, but not given back to the driver
+	Registrations int
+}
+
+// Stats returns the device's counts.
+func (d *Device) Stats() Stats {
+	stats := Stats{
+		HeldStreams:   d.held.len(),
+		Graphs:        d.graphs.len(),
+		CachedBytes:   uint64(d.memory.unreturned.Load()),
+		Registrations: len(d.rt.registry.segmentsOf(d)),
+	}
+	for _, l := range d.lanes.list() {
+		stats.DriverStreams++
+		l.mu.Lock()
+		stats.PendingEvents += len(l.marks)
+		l.mu.Unlock()
+	}
+	for _, b := range d.programBlocks() {
+		stats.Allocations++
+		stats.Bytes += b.bytes
+	}
+	d.modules.mu.Lock()
+	defer d.modules.mu.Unlock()
+	for c := range d.modules.loaded {
+		stats.Modules += min(c.users, 1)
+	}
+	return stats
+}
+
+// programBlocks returns the live blocks, apart from tensor maps, largest first.
+func (d *Device) programBlocks() []*Block {
+	p := &d.memory
+	own := map[*Block]bool{}
+	p.mu.Lock()
+	for _, b := range p.byTiling {
+		own[b] = true
+	}
+	p.mu.Unlock()
+	blocks := slices.DeleteFunc(p.blocks(), func(b *Block) bool { return own[b] })
+	slices.SortFunc(blocks, func(a, b *Block) int { return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.ptr, b.ptr)) })
+	return blocks
+}
+
+// reportLines is how many objects of one kind a report lists.
+const reportLines = 20
+
+// ReportBusy lists the streams that have unfinished work.
+func (d *Device) ReportBusy(w io.Writer) {
+	var lines []string
+	for i, l := range d.lanes.list() {
+		if !l.busy.Load() || l.quiet(nil) {
+			continue
+		}
+		line := fmt.Sprintf("stream %d is busy", i+1)
+		if names := l.kernelNames(); len(names) > 0 {
+			line += "; kernels since it was last idle: " + strings.Join(names, ", ")
+		}
+		lines = append(lines, line)
+	}
+	d.report(w, lines)
+	if n := d.held.len(); n > 0 {
+		d.report(w, []string{fmt.Sprintf("streams that hold work until a token completes: %d", n)})
+	}
+}
+
+// ReportLeaks lists what the program has not given back.
+func (d *Device) ReportLeaks(w io.Writer) {
+	var blocks, ranges []string
+	for _, b := range d.programBlocks() {
+		blocks = append(blocks, fmt.Sprintf("leaked %d bytes of %s memory at %#x", b.bytes, kindNames[b.kind], b.ptr))
+	}
+	for _, s := range d.rt.registry.segmentsOf(d) {
+		ranges = append(ranges, fmt.Sprintf("%d bytes of host memory at %#x are still registered", s.end-s.start, s.start))
+	}
+	d.report(w, blocks)
+	d.report(w, ranges)
+}
+
+func (d *Device) report(w io.Writer, lines []string) {
+	if more := len(lines) - reportLines; more > 0 {
+		lines = append(lines[:reportLines], fmt.Sprintf("and %d more", more))
+	}
+	for _, line := range lines {
+		fmt.Fprintf(w, "  device %d: %s\n", d.ordinal, line)
+	}
+}

@@ -1,0 +1,252 @@
+package device
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/sched"
+)
+
+var errStreamClosed = fmt.Errorf("the stream is %w", ErrClosed)
+
+// Stream is an order of work. It costs the driver nothing until it has work, and
+// one that is never closed leaks nothing.
+//
+// After a dependency or held work fails, the stream drops all later work, and
+// its operations and events give that error.
+type Stream struct {
+	mu sync.Mutex
+	// repeat is the kernel of the last operation, if that was a launch that can be
+	// made again from launch with no further thought. Method lock clears it.
+	repeat *Kernel
+	config Config
+	launch driver.Launch
+	args   []byte
+
+	dev  *Device
+	lane *lane
+	// dirty says that the lane has work not known to be finished, and issued
+	// changes whenever it gets more.
+	dirty  bool
+	issued uint64
+	// tail marks the current position, if anything does.
+	tail *Event
+	// waits are dependencies that the driver has not been told of yet.
+	waits []*Event
+	// remote are dependencies whose failure would not be this device's fault.
+	remote []*Event
+	// held is the work that waits on the host, oldest first.
+	held []step
+
+	lease         Lease
+	synchronizing int // threads inside the driver's wait
+	err           error
+	closed        bool
+	capturing     bool
+}
+
+// NewStream returns an empty stream. It makes no driver call.
+func (d *Device) NewStream() *Stream { return &Stream{dev: d} }
+
+// Device returns the device that the stream's work runs on.
+func (s *Stream) Device() *Device { return s.dev }
+
+// lock takes the stream back from both fast paths: repeat and the lease.
+func (s *Stream) lock() {
+	s.mu.Lock()
+	s.interrupt()
+}
+
+func (s *Stream) interrupt() {
+	s.repeat = nil
+	if s.lease != nil {
+		s.awaitLease()
+	}
+}
+
+// tryLock is lock for those who must not wait.
+func (s *Stream) tryLock() bool {
+	if !s.mu.TryLock() {
+		return false
+	}
+	s.repeat = nil
+	if s.lease != nil && !s.recallLease() {
+		s.mu.Unlock()
+		return false
+	}
+	return true
+}
+
+func (s *Stream) failure() error {
+	if s.err != nil {
+		return s.err
+	}
+	return s.dev.Err()
+}
+
+// usable returns the reason, if any, for refusing new work.
+func (s *Stream) usable() error {
+	if s.closed {
+		return errStreamClosed
+	}
+	return s.failure()
+}
+
+// poison drops all later work.
+func (s *Stream) poison(err error) {
+	s.err, s.tail = cmp.Or(s.err, err), nil
+}
+
+// begin precedes each driver call that adds work to s.lane.
+func (s *Stream) begin() (err error) {
+	if s.lane == nil {
+		if s.lane, err = s.dev.lanes.borrow(s); err != nil {
+			return err
+		}
+	}
+	if !s.dirty && !s.capturing {
+		s.occupy()
+		s.dirty = true
+	}
+	s.issued++
+	s.tail = nil
+	if len(s.waits) > 0 {
+		return s.issueWaits()
+	}
+	return nil
+}
+
+func (s *Stream) occupy() {
+	s.lane.busy.Store(true)
+	s.dev.rt.awaitThaw()
+}
+
+// rested reports whether the lane's work is known to have finished.
+func (s *Stream) rested() bool {
+	if s.dirty && s.tail != nil && s.tail.succeeded() {
+		s.rest()
+	}
+	return !s.dirty
+}
+
+func (s *Stream) rest() {
+	if s.dirty && !s.lane.foreign {
+		s.dirty = false
+		s.lane.rest()
+	}
+}
+
+// probe is rested, but asks the driver. It does not block.
+func (s *Stream) probe() bool {
+	if s.rested() {
+		return true
+	}
+	if s.closed && s.lane.foreign || s.dev.Err() != nil {
+		return false // The driver stream may be gone.
+	}
+	done, err := s.dev.ctx.QueryStream(s.lane.handle)
+	if done {
+		err = s.dev.ctx.SynchronizeStream(s.lane.handle) // Flushes device printf.
+	}
+	if err != nil {
+		_ = s.dev.fail(err) // It is kept in the device.
+		return false
+	}
+	if done {
+		s.rest()
+	}
+	return done
+}
+
+// Idle reports whether the stream is as good as a new one: all its work has
+// succeeded. It does not block, and asks the driver only if told to.
+func (s *Stream) Idle(ask bool) bool {
+	if !s.tryLock() {
+		return false
+	}
+	defer s.mu.Unlock()
+	if ask {
+		s.probe()
+		for _, e := range s.waits {
+			_, _ = e.Poll() // The outcome is read below.
+		}
+	}
+	s.dropFinished()
+	return s.rested() && !s.dependent() && s.failure() == nil
+}
+
+// dependent reports whether the stream's position involves more than its lane.
+func (s *Stream) dependent() bool { return len(s.held)+len(s.waits)+len(s.remote) > 0 }
+
+// Synchronize waits for the work submitted so far and returns its error. Device
+// printf is flushed. Cancelling ctx ends the wait, but not the work.
+func (s *Stream) Synchronize(ctx context.Context) error {
+	s.lock()
+	if err := s.observable("synchronize"); err != nil {
+		s.mu.Unlock()
+		return err
+	}
+	if s.dependent() || ctx.Done() != nil {
+		e := s.record(false)
+		s.mu.Unlock()
+		return e.Wait(ctx)
+	}
+	if !s.rested() && s.dev.Err() == nil {
+		s.waitInDriver()
+	}
+	err := s.failure()
+	s.mu.Unlock()
+	return err
+}
+
+// waitInDriver lets go of the lock meanwhile, but keeps the lane.
+func (s *Stream) waitInDriver() {
+	handle, issued := s.lane.handle, s.issued
+	s.synchronizing++
+	s.mu.Unlock()
+	var err error
+	sched.Blocking(func() { err = s.dev.ctx.SynchronizeStream(handle) })
+	s.lock()
+	s.synchronizing--
+	if err != nil {
+		_ = s.dev.fail(err) // It is kept in the device.
+	} else if s.issued == issued {
+		s.rest()
+	}
+}
+
+// observable returns the reason, if any, why the stream has no position to wait for.
+func (s *Stream) observable(operation string) error {
+	switch {
+	case s.closed:
+		return errStreamClosed
+	case s.capturing:
+		return driver.ErrStreamCaptureUnsupported.Errorf("cannot %s while the stream captures a graph", operation)
+	default:
+		return nil
+	}
+}
+
+// Close returns at once, and the stream's work still completes. Closing twice is
+// harmless.
+func (s *Stream) Close() error {
+	s.lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil
+	}
+	if err := s.observable("close"); err != nil {
+		return err
+	}
+	switch {
+	case s.lane != nil && s.lane.foreign:
+		s.disown()
+	case s.rested():
+		s.returnLane()
+	}
+	s.closed = true
+	return nil
+}

@@ -1,0 +1,60 @@
+package device
+
+import (
+	"runtime"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// Copy copies between any two kinds of memory. If Go memory is involved, keep
+// points into it.
+//
+// A copy from or to pageable memory may block, and has used that memory when it
+// returns. On a held stream it returns at once, and uses the memory in its turn.
+func (s *Stream) Copy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) error {
+	if bytes > 0 && (dst == 0 || src == 0) {
+		return driver.ErrInvalidValue.Errorf("copying %d bytes from %#x to %#x: an address is null", bytes, src, dst)
+	}
+	return s.submit(func() error {
+		defer runtime.KeepAlive(keep)
+		if bytes == 0 {
+			return nil
+		}
+		return s.issue("copy", func() error { return s.copyPieces(dst, src, bytes) }, func(err error) error {
+			return s.dev.explain(err, "copying %d bytes from %#x to %#x", bytes, src, dst)
+		})
+	})
+}
+
+// copyPieces splits a copy where a registered range begins or ends, since the
+// driver judges each side by its first byte.
+func (s *Stream) copyPieces(dst, src driver.Ptr, bytes uint64) error {
+	for bytes > 0 {
+		n := s.dev.rt.registry.uniformBytes(dst, src, bytes)
+		if err := s.dev.ctx.Copy(dst, src, n, s.lane.handle); err != nil {
+			return err
+		}
+		dst, src, bytes = dst+driver.Ptr(n), src+driver.Ptr(n), bytes-n
+	}
+	return nil
+}
+
+// Fill stores count elements of width 1, 2 or 4 bytes. It does not block.
+func (s *Stream) Fill(dst driver.Ptr, value uint32, width int, count uint64) error {
+	describe := func(err error) error {
+		return s.dev.explain(err, "filling %d elements of %d bytes at %#x", count, width, dst)
+	}
+	switch {
+	case width != 1 && width != 2 && width != 4:
+		return describe(driver.ErrInvalidValue.Errorf("the width must be 1, 2 or 4"))
+	case count > 0 && (dst == 0 || dst%driver.Ptr(width) != 0):
+		return describe(driver.ErrInvalidValue.Errorf("the address is null or misaligned"))
+	}
+	return s.submit(func() error {
+		if count == 0 {
+			return nil
+		}
+		return s.issue("fill", func() error { return s.dev.ctx.Fill(dst, value, width, count, s.lane.handle) }, describe)
+	})
+}

@@ -1,0 +1,37 @@
+package device
+
+import "time"
+
+// These were chosen by reasoning about a GPU's latencies, and not yet measured on one.
+const (
+	// firstLaneLimit is the most kernels that any NVIDIA GPU runs at once. The
+	// limit doubles when no lane has finished for patiencePerLane times the limit.
+	firstLaneLimit  = 128
+	patiencePerLane = 200 * time.Microsecond
+
+	// waiterSpin covers a small kernel, so that waiting for one wakes no thread.
+	waiterSpin = 20 * time.Microsecond
+	// pollerSpin is how long polling goes on without a pause after the last news.
+	// Later pauses are 1/pauseShare of the time since then, which bounds the
+	// relative delay, and at most longestPause.
+	pollerSpin   = 200 * time.Microsecond
+	pauseShare   = 32
+	longestPause = time.Millisecond
+
+	// settlePatience bounds waits that the program did not ask for, since the work
+	// in question may be a kernel that waits for the caller.
+	settlePatience = 2 * time.Second
+
+	// fewMarks is how many events a lane collects before it looks for passed ones.
+	fewMarks = 64
+	// fewWaits is how many dependencies a stream notes before it takes a lane.
+	fewWaits = 16
+	// fewKernels is how many names a lane keeps for the message of a fault.
+	fewKernels = 8
+
+	// The memory cache may hold 1/cacheShare of a device's memory.
+	cacheShare = 4
+	// The module cache keeps this many unused modules, of this size in all.
+	idleModules     = 64
+	idleModuleBytes = 256 << 20
+)
