@@ -2,16 +2,69 @@ package simt
 
 // The state of the tensor family. Each is nil until an instruction needs it.
 type (
-	warpTensor    struct{}
-	blockTensor   struct{}
-	clusterTensor struct{}
+	warpTensor struct {
+		copies, bulkCopies copyGroups
+		// arrived and released are the lanes that have reached the cluster barrier,
+		// before and after it completes, and have not yet waited for it.
+		arrived, released mask
+		// expired is the lanes whose next unsuccessful mbarrier wait gives up.
+		expired mask
+		retries int
+	}
+	blockTensor struct {
+		mbarriers map[uint64]*mbarrier // by shared address
+	}
+	clusterTensor struct {
+		waiting  bool // some lane has stalled at an mbarrier since the last time-out
+		timeOuts int  // since an mbarrier last completed a phase
+	}
 )
 
-// exit is called when the warp's last thread has exited.
-func (*warpTensor) exit(*warp) {}
+// The hazards of the tensor family.
+const (
+	hazardByteCount hazard = 1 << (16 + iota)
+	hazardBoxAlignment
+)
+
+func ensure[T any](state **T) *T {
+	if *state == nil {
+		*state = new(T)
+	}
+	return *state
+}
+
+// exit is called when the warp's last thread has exited. Copies that nothing has
+// waited for still happen.
+func (t *warpTensor) exit(*warp) {
+	t.copies.finishAll(allLanes)
+	t.bulkCopies.finishAll(allLanes)
+}
 
 // exit is called when the block's last thread has exited.
 func (*blockTensor) exit(*block) {}
 
-// stuck is called when every thread of the cluster is blocked.
-func (*clusterTensor) stuck(*cluster) (progressed bool) { return false }
+// stuck is called when every thread of the cluster is blocked. A wait on an
+// mbarrier need not be in a loop, so those are told to give up.
+func (t *clusterTensor) stuck(c *cluster) (progressed bool) {
+	if !t.waiting || t.timeOuts == maxMBarrierTimeOuts {
+		return false
+	}
+	t.waiting = false
+	t.timeOuts++
+	for _, w := range c.warps {
+		ensure(&w.tensor).expired = allLanes
+	}
+	return true
+}
+
+const (
+	// maxMBarrierTimeOuts is how often the waits of a stuck cluster give up, with no
+	// phase completing, before it counts as deadlocked.
+	maxMBarrierTimeOuts = 1 << 13
+	// mbarrierPatience is how many turns a warp waits at an mbarrier while others
+	// run. It exceeds the warps of a cluster, so that they cannot take turns at
+	// giving up and hide a deadlock.
+	mbarrierPatience = 1 << 10
+	// maxAsyncCopies bounds a queue of asynchronous copies: past it they happen early.
+	maxAsyncCopies = 1 << 14
+)

@@ -1,0 +1,127 @@
+package simt
+
+import (
+	"fmt"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// maxMBarrierCount bounds the arrivals and the bytes of a phase.
+const maxMBarrierCount = 1<<20 - 1
+
+// mbarrier is the state of an mbarrier object, kept beside shared memory.
+//
+// A phase completes when no arrival and no byte is outstanding. The copies that
+// bring the bytes happen only once all arrivals are in and a thread looks.
+type mbarrier struct {
+	address           uint64
+	phase             uint32
+	count, pending    uint32 // arrivals: in each phase, and still to come in this one
+	expected, arrived uint64 // bytes of this phase, counting those in flight
+	inFlight          []asyncCopy
+
+	// The instruction that initialized it, and the threads that have run that.
+	initializer  *instruction
+	initializers [maxBlockThreads / warpSize]mask
+}
+
+func (b *block) mbarrier(address uint64) *mbarrier {
+	if b.tensor == nil {
+		return nil
+	}
+	return b.tensor.mbarriers[address]
+}
+
+// initMBarrier lets many threads initialize one barrier, as MLIR's programs often
+// do with no barrier after it. That works on a GPU because its warps start
+// together, so here the latecomers change nothing.
+func (w *warp) initMBarrier(lane int, address uint64, count uint32) {
+	if count < 1 || count > maxMBarrierCount {
+		w.fail(lane, driver.ErrIllegalInstruction, "the count of mbarrier.init is %d, and must be 1 to %d", count, maxMBarrierCount)
+	}
+	b, in := w.block.mbarrier(address), &w.fn.code[w.pc]
+	if b == nil || b.initializer != in || b.count != count || b.initializers[w.index].has(lane) {
+		t := ensure(&w.block.tensor)
+		if t.mbarriers == nil {
+			t.mbarriers = map[uint64]*mbarrier{}
+		}
+		b = &mbarrier{address: address, count: count, pending: count, initializer: in}
+		t.mbarriers[address] = b
+	}
+	b.initializers[w.index] |= 1 << lane
+}
+
+// track counts a copy's bytes towards the current phase.
+func (b *mbarrier) track(t asyncCopy, bytes uint64) {
+	if len(b.inFlight) == maxAsyncCopies {
+		b.land()
+	}
+	b.inFlight = append(b.inFlight, t)
+	b.arrived += bytes
+}
+
+func (b *mbarrier) land() {
+	for i := range b.inFlight {
+		b.inFlight[i].perform()
+	}
+	b.inFlight = b.inFlight[:0]
+}
+
+// settle completes the phase if it is due.
+//
+// On a GPU, bytes arrive piece by piece. If more come than were expected, the
+// count passes through zero and the phase completes with the data half there.
+func (b *mbarrier) settle(w *warp, lane int) {
+	if b.pending > 0 || b.arrived < b.expected {
+		return
+	}
+	if b.arrived > b.expected && w.isNews(hazardByteCount) {
+		w.warn(lane, "the mbarrier at shared address %#x was told to expect %d bytes (the txCount of expect_tx), but copies bring %d; a GPU may complete the phase early, or never",
+			b.address, b.expected, b.arrived)
+	}
+	b.land()
+	b.phase++
+	b.pending, b.expected, b.arrived = b.count, 0, 0
+	ensure(&w.block.cluster.tensor).timeOuts = 0
+}
+
+// arrive returns the state token, which holds the phase and the pending count.
+func (b *mbarrier) arrive(w *warp, lane int, count uint32) (state uint64) {
+	b.settle(w, lane)
+	if count < 1 || count > b.pending {
+		w.fail(lane, driver.ErrIllegalInstruction, "an arrival has a count of %d, but %v", count, b)
+	}
+	state = uint64(b.phase)<<32 | uint64(b.pending)
+	b.pending -= count
+	if len(b.inFlight) == 0 {
+		b.settle(w, lane)
+	}
+	w.synchronize()
+	return state
+}
+
+// addBytes adds to the expected or to the arrived bytes.
+func (b *mbarrier) addBytes(w *warp, lane int, total *uint64, bytes uint32) {
+	if bytes > maxMBarrierCount {
+		w.fail(lane, driver.ErrIllegalInstruction, "the txCount is %d bytes, and must be at most %d", bytes, maxMBarrierCount)
+	}
+	b.settle(w, lane)
+	*total += uint64(bytes)
+}
+
+// hasCompleted reports whether the latest phase of a parity is complete.
+func (b *mbarrier) hasCompleted(w *warp, lane int, parity uint32) bool {
+	if (b.phase^parity)&1 == 0 {
+		b.settle(w, lane)
+	}
+	return (b.phase^parity)&1 != 0
+}
+
+func (b *mbarrier) String() string {
+	text := fmt.Sprintf("phase %d of the mbarrier at shared address %#x has had %d of its %d arrivals (the count of mbarrier.init)",
+		b.phase, b.address, int64(b.count)-int64(b.pending), b.count)
+	if b.expected > 0 || b.arrived > 0 {
+		text += fmt.Sprintf(" and %d of its %d bytes (the txCount of expect_tx)", b.arrived, b.expected)
+	}
+	return text
+}
