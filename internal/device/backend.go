@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/emu"
 	"github.com/cuasync/cuasync/internal/nvidia"
 	"github.com/cuasync/cuasync/internal/settings"
 )
@@ -47,8 +48,17 @@ func Choose(name string, output io.Writer) (b Backend, err error) {
 	return b, err
 }
 
-func openEmulator(io.Writer) (driver.Driver, error) {
-	return nil, driver.ErrNotSupported.Errorf("this build has no emulator")
+func openEmulator(output io.Writer) (driver.Driver, error) {
+	options, err := emu.FromEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	options.Output = output
+	emulator, err := emu.Open(options)
+	if err != nil {
+		return nil, err
+	}
+	return emulator, nil
 }
 
 var announceFallback sync.Once

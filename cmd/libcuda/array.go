@@ -1,0 +1,94 @@
+package main
+
+import "C"
+
+import (
+	"cmp"
+	"math/bits"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// array is a CUarray: dense rows in device memory. Copies can use it; kernels
+// cannot, as there are no textures or surfaces.
+type array struct {
+	descriptor arrayDescriptor3D
+	memory     driver.Ptr
+	rowBytes   uint64
+}
+
+// These mirror CUDA_ARRAY_DESCRIPTOR and CUDA_ARRAY3D_DESCRIPTOR.
+type (
+	arrayDescriptor2D struct {
+		width, height    uint64
+		format, channels uint32
+	}
+	arrayDescriptor3D struct {
+		width, height, depth    uint64
+		format, channels, flags uint32
+	}
+)
+
+// channelBytes is indexed by CUarray_format.
+var channelBytes = map[uint32]uint64{0x01: 1, 0x02: 2, 0x03: 4, 0x08: 1, 0x09: 2, 0x0a: 4, 0x10: 2, 0x20: 4}
+
+func createArray(handle *uintptr, d arrayDescriptor3D) result {
+	return inCurrent(func(c *context) error {
+		const maxSide = 1 << 17
+		if channelBytes[d.format] == 0 || bits.OnesCount32(d.channels) != 1 || d.channels > 4 || max(d.width, d.height, d.depth) > maxSide {
+			return driver.ErrInvalidValue
+		}
+		return create(handle, func() (_ uintptr, err error) {
+			a := &array{descriptor: d, rowBytes: d.width * channelBytes[d.format] * uint64(d.channels)}
+			if a.memory, err = c.Alloc(driver.DeviceMemory, a.rowBytes*cmp.Or(d.height, 1)*cmp.Or(d.depth, 1)); err != nil {
+				return 0, err
+			}
+			h := newHandle()
+			c.arrays.set(h, a)
+			return h, nil
+		})
+	})
+}
+
+//export cuArrayCreate_v2
+func cuArrayCreate_v2(handle *uintptr, descriptor unsafe.Pointer) result {
+	d := cmp.Or((*arrayDescriptor2D)(descriptor), &arrayDescriptor2D{})
+	return createArray(handle, arrayDescriptor3D{width: d.width, height: d.height, format: d.format, channels: d.channels})
+}
+
+//export cuArray3DCreate_v2
+func cuArray3DCreate_v2(handle *uintptr, descriptor unsafe.Pointer) result {
+	return createArray(handle, *cmp.Or((*arrayDescriptor3D)(descriptor), &arrayDescriptor3D{}))
+}
+
+func onArray(handle uintptr, body func(*context, *array) error) result {
+	return inCurrent(func(c *context) error {
+		a, ok := c.arrays.get(handle)
+		if !ok {
+			return driver.ErrInvalidHandle
+		}
+		return body(c, a)
+	})
+}
+
+//export cuArrayGetDescriptor_v2
+func cuArrayGetDescriptor_v2(descriptor unsafe.Pointer, handle uintptr) result {
+	return onArray(handle, func(_ *context, a *array) error {
+		d := a.descriptor
+		return store((*arrayDescriptor2D)(descriptor), arrayDescriptor2D{d.width, d.height, d.format, d.channels})
+	})
+}
+
+//export cuArray3DGetDescriptor_v2
+func cuArray3DGetDescriptor_v2(descriptor unsafe.Pointer, handle uintptr) result {
+	return onArray(handle, func(_ *context, a *array) error { return store((*arrayDescriptor3D)(descriptor), a.descriptor) })
+}
+
+//export cuArrayDestroy
+func cuArrayDestroy(handle uintptr) result {
+	return onArray(handle, func(c *context, a *array) error {
+		c.arrays.take(handle)
+		return c.Free(driver.DeviceMemory, a.memory)
+	})
+}

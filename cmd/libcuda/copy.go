@@ -1,0 +1,135 @@
+package main
+
+import "C"
+
+import "github.com/cuasync/cuasync/internal/driver"
+
+// Addresses decide a copy's direction. The calls that name a side as device
+// memory also check that the device can reach it.
+const (
+	toDevice = 1 << iota
+	fromDevice
+)
+
+func (c *context) copy(dst, src uintptr, bytes uint64, sides int, s driver.Stream) error {
+	for side, p := range [...]uintptr{dst, src} {
+		if sides>>side&1 == 0 || bytes == 0 {
+			continue
+		}
+		if _, ok := emulator.Load().AllocationAt(driver.Ptr(p)); !ok {
+			return driver.ErrInvalidValue.Errorf("cannot copy %d bytes: %#x is in no live device allocation", bytes, p)
+		}
+	}
+	return c.Copy(driver.Ptr(dst), driver.Ptr(src), bytes, s)
+}
+
+// blocking runs a body on the legacy stream, and waits for it.
+func blocking(body func(c *context, s driver.Stream) error) result {
+	return inCurrent(func(c *context) error {
+		if err := body(c, 0); err != nil {
+			return err
+		}
+		return c.SynchronizeStream(0)
+	})
+}
+
+func copier(dst, src uintptr, bytes uint64, sides int) func(*context, driver.Stream) error {
+	return func(c *context, s driver.Stream) error { return c.copy(dst, src, bytes, sides, s) }
+}
+
+//export cuMemcpy
+func cuMemcpy(dst, src uintptr, bytes uint64) result { return blocking(copier(dst, src, bytes, 0)) }
+
+//export cuMemcpyAsync
+func cuMemcpyAsync(dst, src uintptr, bytes uint64, stream uintptr) result {
+	return onStream(stream, copier(dst, src, bytes, 0))
+}
+
+//export cuMemcpyHtoD_v2
+func cuMemcpyHtoD_v2(dst, src uintptr, bytes uint64) result {
+	return blocking(copier(dst, src, bytes, toDevice))
+}
+
+//export cuMemcpyHtoDAsync_v2
+func cuMemcpyHtoDAsync_v2(dst, src uintptr, bytes uint64, stream uintptr) result {
+	return onStream(stream, copier(dst, src, bytes, toDevice))
+}
+
+//export cuMemcpyDtoH_v2
+func cuMemcpyDtoH_v2(dst, src uintptr, bytes uint64) result {
+	return blocking(copier(dst, src, bytes, fromDevice))
+}
+
+//export cuMemcpyDtoHAsync_v2
+func cuMemcpyDtoHAsync_v2(dst, src uintptr, bytes uint64, stream uintptr) result {
+	return onStream(stream, copier(dst, src, bytes, fromDevice))
+}
+
+// Copies between device addresses, and fills, do not wait for the device.
+//
+//export cuMemcpyDtoD_v2
+func cuMemcpyDtoD_v2(dst, src uintptr, bytes uint64) result {
+	return cuMemcpyDtoDAsync_v2(dst, src, bytes, 0)
+}
+
+//export cuMemcpyDtoDAsync_v2
+func cuMemcpyDtoDAsync_v2(dst, src uintptr, bytes uint64, stream uintptr) result {
+	return onStream(stream, copier(dst, src, bytes, toDevice|fromDevice))
+}
+
+//export cuMemcpyPeer
+func cuMemcpyPeer(dst, dstContext, src, srcContext uintptr, bytes uint64) result {
+	return blocking(copier(dst, src, bytes, toDevice|fromDevice))
+}
+
+//export cuMemcpyPeerAsync
+func cuMemcpyPeerAsync(dst, dstContext, src, srcContext uintptr, bytes uint64, stream uintptr) result {
+	return cuMemcpyDtoDAsync_v2(dst, src, bytes, stream)
+}
+
+func filler(dst uintptr, value uint32, width int, count uint64) func(*context, driver.Stream) error {
+	return func(c *context, s driver.Stream) error { return c.Fill(driver.Ptr(dst), value, width, count, s) }
+}
+
+// fillNow waits only if the host can see the memory, as the driver does.
+func fillNow(dst uintptr, value uint32, width int, count uint64) result {
+	return inCurrent(func(c *context) error {
+		if err := c.Fill(driver.Ptr(dst), value, width, count, 0); err != nil {
+			return err
+		}
+		if a, _ := emulator.Load().AllocationAt(driver.Ptr(dst)); a.Kind == driver.DeviceMemory {
+			return nil
+		}
+		return c.SynchronizeStream(0)
+	})
+}
+
+//export cuMemsetD8_v2
+func cuMemsetD8_v2(dst uintptr, value uint8, count uint64) result {
+	return fillNow(dst, uint32(value), 1, count)
+}
+
+//export cuMemsetD16_v2
+func cuMemsetD16_v2(dst uintptr, value uint16, count uint64) result {
+	return fillNow(dst, uint32(value), 2, count)
+}
+
+//export cuMemsetD32_v2
+func cuMemsetD32_v2(dst uintptr, value uint32, count uint64) result {
+	return fillNow(dst, value, 4, count)
+}
+
+//export cuMemsetD8Async
+func cuMemsetD8Async(dst uintptr, value uint8, count uint64, stream uintptr) result {
+	return onStream(stream, filler(dst, uint32(value), 1, count))
+}
+
+//export cuMemsetD16Async
+func cuMemsetD16Async(dst uintptr, value uint16, count uint64, stream uintptr) result {
+	return onStream(stream, filler(dst, uint32(value), 2, count))
+}
+
+//export cuMemsetD32Async
+func cuMemsetD32Async(dst uintptr, value uint32, count uint64, stream uintptr) result {
+	return onStream(stream, filler(dst, value, 4, count))
+}

@@ -1,0 +1,181 @@
+package main
+
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/emu"
+)
+
+// onDevice runs a body with a device's primary context, retained or not.
+func onDevice(ordinal int32, body func(primary *context) error) result {
+	return call(func(*thread) error {
+		if ordinal < 0 || int(ordinal) >= len(primaries) {
+			return driver.ErrInvalidDevice
+		}
+		return body(primaries[ordinal])
+	})
+}
+
+//export cuDeviceGetCount
+func cuDeviceGetCount(count *int32) result {
+	return call(func(*thread) error { return store(count, int32(len(primaries))) })
+}
+
+//export cuDeviceGet
+func cuDeviceGet(device *int32, ordinal int32) result {
+	return onDevice(ordinal, func(*context) error { return store(device, ordinal) })
+}
+
+//export cuDeviceGetName
+func cuDeviceGetName(name *byte, size, device int32) result {
+	return onDevice(device, func(c *context) error {
+		if name == nil || size <= 0 {
+			return driver.ErrInvalidValue
+		}
+		storeText(name, int(size), c.Info().Name)
+		return nil
+	})
+}
+
+//export cuDeviceGetUuid
+func cuDeviceGetUuid(uuid unsafe.Pointer, device int32) result {
+	return onDevice(device, func(*context) error {
+		id := [16]byte{15: byte(device)}
+		copy(id[:], "cuasync-emu")
+		return store((*[16]byte)(uuid), id)
+	})
+}
+
+//export cuDeviceGetUuid_v2
+func cuDeviceGetUuid_v2(uuid unsafe.Pointer, device int32) result {
+	return cuDeviceGetUuid(uuid, device)
+}
+
+//export cuDeviceTotalMem_v2
+func cuDeviceTotalMem_v2(bytes *uint64, device int32) result {
+	return onDevice(device, func(c *context) error { return store(bytes, c.Info().MemoryBytes) })
+}
+
+//export cuDeviceComputeCapability
+func cuDeviceComputeCapability(major, minor *int32, device int32) result {
+	return onDevice(device, func(c *context) error {
+		if err := store(major, int32(c.Info().Major)); err != nil {
+			return err
+		}
+		return store(minor, int32(c.Info().Minor))
+	})
+}
+
+//export cuDeviceCanAccessPeer
+func cuDeviceCanAccessPeer(can *int32, device, peer int32) result {
+	if r := onDevice(peer, func(*context) error { return nil }); r != result(driver.Success) {
+		return r
+	}
+	return onDevice(device, func(*context) error { return store(can, truth(device != peer)) })
+}
+
+func truth(b bool) int32 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+//export cuDeviceGetAttribute
+func cuDeviceGetAttribute(value *int32, attribute, device int32) result {
+	return onDevice(device, func(c *context) error {
+		const lastAttribute = 143
+		if attribute < 1 || attribute > lastAttribute {
+			return driver.ErrInvalidValue
+		}
+		return store(value, int32(deviceAttributes(c)[attribute]))
+	})
+}
+
+// deviceAttributes maps CUdevice_attribute to values. Those left out are zero,
+// which says that the device lacks the feature.
+func deviceAttributes(c *context) map[int32]int {
+	info := c.Info()
+	return map[int32]int{
+		1:   info.MaxThreads,
+		2:   int(info.MaxBlock.X),
+		3:   int(info.MaxBlock.Y),
+		4:   int(info.MaxBlock.Z),
+		5:   int(info.MaxGrid.X),
+		6:   int(info.MaxGrid.Y),
+		7:   int(info.MaxGrid.Z),
+		8:   info.SharedBytes,
+		9:   64 << 10,  // TOTAL_CONSTANT_MEMORY
+		10:  32,        // WARP_SIZE
+		11:  1<<31 - 1, // MAX_PITCH
+		12:  64 << 10,  // MAX_REGISTERS_PER_BLOCK
+		13:  1_000_000, // CLOCK_RATE, in kHz
+		15:  1,         // GPU_OVERLAP
+		16:  info.Multiprocessors,
+		19:  1,           // CAN_MAP_HOST_MEMORY
+		31:  1,           // CONCURRENT_KERNELS
+		33:  c.Ordinal(), // PCI_BUS_ID
+		39:  emu.ResidentThreads,
+		40:  2, // ASYNC_ENGINE_COUNT
+		41:  1, // UNIFIED_ADDRESSING
+		75:  info.Major,
+		76:  info.Minor,
+		81:  emu.ResidentSharedBytes,
+		82:  64 << 10, // MAX_REGISTERS_PER_MULTIPROCESSOR
+		83:  1,        // MANAGED_MEMORY
+		89:  1,        // CONCURRENT_MANAGED_ACCESS
+		91:  1,        // CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM
+		95:  1,        // COOPERATIVE_LAUNCH
+		97:  info.SharedBytesOptedIn,
+		99:  1, // HOST_REGISTER_SUPPORTED
+		106: emu.ResidentBlocks,
+		111: emu.ReservedSharedBytes,
+		113: 1, // READ_ONLY_HOST_REGISTER_SUPPORTED
+		120: 1, // CLUSTER_LAUNCH
+		127: 1, // TENSOR_MAP_ACCESS_SUPPORTED
+	}
+}
+
+//export cuDevicePrimaryCtxRetain
+func cuDevicePrimaryCtxRetain(handle *uintptr, device int32) result {
+	return onDevice(device, func(c *context) error {
+		return create(handle, func() (uintptr, error) {
+			c.Retain()
+			return c.handle, nil
+		})
+	})
+}
+
+//export cuDevicePrimaryCtxRelease_v2
+func cuDevicePrimaryCtxRelease_v2(device int32) result {
+	return onDevice(device, func(c *context) error {
+		if c.Close() != nil {
+			return driver.ErrInvalidContext.Errorf("the primary context of device %d is not retained", device)
+		}
+		return nil
+	})
+}
+
+//export cuDevicePrimaryCtxReset_v2
+func cuDevicePrimaryCtxReset_v2(device int32) result {
+	return onDevice(device, func(c *context) error {
+		c.Reset()
+		return nil
+	})
+}
+
+//export cuDevicePrimaryCtxSetFlags_v2
+func cuDevicePrimaryCtxSetFlags_v2(device int32, flags uint32) result {
+	return onDevice(device, func(c *context) error { return c.setFlags(flags) })
+}
+
+//export cuDevicePrimaryCtxGetState
+func cuDevicePrimaryCtxGetState(device int32, flags *uint32, active *int32) result {
+	return onDevice(device, func(c *context) error {
+		storeIfWanted(flags, c.flags.Load())
+		return store(active, truth(c.Active()))
+	})
+}

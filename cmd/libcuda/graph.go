@@ -1,0 +1,92 @@
+package main
+
+import "C"
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/emu"
+)
+
+// Every capture is relaxed: the stricter modes only forbid more.
+//
+//export cuStreamBeginCapture_v2
+func cuStreamBeginCapture_v2(stream uintptr, mode uint32) result {
+	return onStream(stream, func(c *context, s driver.Stream) error {
+		const relaxed = 2
+		if mode > relaxed {
+			return driver.ErrInvalidValue
+		}
+		return c.BeginCapture(s)
+	})
+}
+
+//export cuStreamEndCapture
+func cuStreamEndCapture(stream uintptr, graph *uintptr) result {
+	return onStream(stream, func(c *context, s driver.Stream) error {
+		return create(graph, func() (driver.Graph, error) { return c.EndCapture(s) })
+	})
+}
+
+//export cuStreamIsCapturing
+func cuStreamIsCapturing(stream uintptr, status *int32) result {
+	return describeStream(stream, func(_ *context, state emu.StreamState) error {
+		return store(status, truth(state.Capturing)+truth(state.Invalidated))
+	})
+}
+
+//export cuGraphDestroy
+func cuGraphDestroy(graph uintptr) result {
+	return inOwner(graph, func(c *context) error { return c.DestroyGraph(driver.Graph(graph)) })
+}
+
+//export cuGraphInstantiateWithFlags
+func cuGraphInstantiateWithFlags(exec *uintptr, graph uintptr, flags uint64) result {
+	return inCurrent(func(c *context) error {
+		const deviceLaunch = 4
+		if flags&deviceLaunch != 0 {
+			return driver.ErrNotSupported.Errorf("the emulator cannot launch graphs from the device")
+		}
+		return create(exec, func() (driver.GraphExec, error) { return c.Instantiate(driver.Graph(graph)) })
+	})
+}
+
+//export cuGraphInstantiate_v2
+func cuGraphInstantiate_v2(exec *uintptr, graph uintptr, errorNode, log unsafe.Pointer, logSize uint64) result {
+	return cuGraphInstantiateWithFlags(exec, graph, 0)
+}
+
+// updateInfo is a CUgraphExecUpdateResultInfo. Nodes have no handles to report.
+type updateInfo struct {
+	outcome        int32
+	node, fromNode uintptr
+}
+
+//export cuGraphExecUpdate_v2
+func cuGraphExecUpdate_v2(exec, graph uintptr, info unsafe.Pointer) result {
+	return inOwner(exec, func(c *context) error {
+		const failed = 1 // CU_GRAPH_EXEC_UPDATE_ERROR
+		if info == nil {
+			return driver.ErrInvalidValue
+		}
+		err := c.UpdateGraph(driver.GraphExec(exec), driver.Graph(graph))
+		outcome := truth(err != nil) * failed
+		if change, ok := errors.AsType[emu.GraphChange](err); ok {
+			outcome = int32(change)
+		}
+		*(*updateInfo)(info) = updateInfo{outcome: outcome}
+		return err
+	})
+}
+
+//export cuGraphLaunch
+func cuGraphLaunch(exec, stream uintptr) result {
+	return inCurrentOn(stream, func(c *context, s driver.Stream) error { return c.LaunchGraph(driver.GraphExec(exec), s) })
+}
+
+//export cuGraphExecDestroy
+func cuGraphExecDestroy(exec uintptr) result {
+	return inOwner(exec, func(c *context) error { return c.DestroyGraphExec(driver.GraphExec(exec)) })
+}

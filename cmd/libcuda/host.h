@@ -1,0 +1,31 @@
+// What the Go side needs from the C host: per-thread state, stdio and symbols.
+
+#ifndef CUASYNC_LIBCUDA_HOST_H
+#define CUASYNC_LIBCUDA_HOST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { max_context_depth = 256 };
+
+typedef struct {
+  int depth;
+  bool in_callback;
+  uintptr_t contexts[max_context_depth];
+} thread_state;
+
+// Returns the calling thread's state, or null in a forked child.
+thread_state *this_thread(void);
+
+// Both keep their place among what the program has written through stdio.
+void write_output(const char *text, size_t size);
+void write_message(const char *text, size_t size);
+
+// Looks a function up in this library alone.
+void *own_symbol(const char *name);
+
+void call_host_function(uintptr_t function, uintptr_t data);
+void call_stream_callback(uintptr_t callback, uintptr_t stream, int status, uintptr_t data);
+
+#endif

@@ -1,0 +1,239 @@
+package main
+
+import "C"
+
+import (
+	"cmp"
+	"math/bits"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/tensormap"
+)
+
+func allocate(p *uintptr, kind driver.MemoryKind, bytes uint64, validFlags bool) result {
+	return inCurrent(func(c *context) error {
+		if !validFlags {
+			return driver.ErrInvalidValue
+		}
+		return create(p, func() (driver.Ptr, error) { return c.Alloc(kind, bytes) })
+	})
+}
+
+//export cuMemAlloc_v2
+func cuMemAlloc_v2(p *uintptr, bytes uint64) result {
+	return allocate(p, driver.DeviceMemory, bytes, true)
+}
+
+//export cuMemAllocManaged
+func cuMemAllocManaged(p *uintptr, bytes uint64, flags uint32) result {
+	const attachGlobal, attachHost = 1, 2
+	return allocate(p, driver.ManagedMemory, bytes, flags == attachGlobal || flags == attachHost)
+}
+
+//export cuMemHostAlloc
+func cuMemHostAlloc(p *uintptr, bytes uint64, flags uint32) result {
+	const allFlags = 7 // portable, mapped, write-combined
+	return allocate(p, driver.PinnedMemory, bytes, flags <= allFlags)
+}
+
+//export cuMemAllocHost_v2
+func cuMemAllocHost_v2(p *uintptr, bytes uint64) result { return cuMemHostAlloc(p, bytes, 0) }
+
+//export cuMemAllocPitch_v2
+func cuMemAllocPitch_v2(p *uintptr, pitch *uint64, width, height uint64, elementBytes uint32) result {
+	const pitchAlignment = 512
+	padded := (width + pitchAlignment - 1) &^ (pitchAlignment - 1)
+	overflow, bytes := bits.Mul64(padded, height)
+	storeIfWanted(pitch, padded)
+	valid := pitch != nil && overflow == 0 && (elementBytes == 4 || elementBytes == 8 || elementBytes == 16)
+	return allocate(p, driver.DeviceMemory, bytes, valid)
+}
+
+// holder returns the context that allocated or registered p; failing that, the
+// calling thread's, which explains what is wrong with p.
+func (t *thread) holder(p uintptr) (*context, error) {
+	if a, ok := emulator.Load().AllocationAt(driver.Ptr(p)); ok {
+		if c, ok := byEmulated.get(a.Context); ok {
+			return c, nil
+		}
+	}
+	return t.current()
+}
+
+// free waits for the context's work. The documentation only says that it may,
+// but programs that count on it should run, and those that it would hang should
+// hang here too.
+func free(kind driver.MemoryKind, p uintptr) result {
+	return call(func(t *thread) error {
+		if p == 0 {
+			return nil
+		}
+		c, err := t.holder(p)
+		if err != nil {
+			return err
+		}
+		if err := c.Free(kind, driver.Ptr(p)); err != nil {
+			return err
+		}
+		return c.Drain()
+	})
+}
+
+//export cuMemFree_v2
+func cuMemFree_v2(p uintptr) result { return free(driver.DeviceMemory, p) }
+
+//export cuMemFreeHost
+func cuMemFreeHost(p uintptr) result { return free(driver.PinnedMemory, p) }
+
+// outsideCapture runs a body unless it would have to become a graph's node.
+func outsideCapture(stream uintptr, body func(c *context) error) result {
+	return describeStream(stream, func(c *context, state emu.StreamState) error {
+		if state.Capturing {
+			return driver.ErrNotSupported.Errorf("graphs have no allocation nodes")
+		}
+		return body(c)
+	})
+}
+
+//export cuMemAllocAsync
+func cuMemAllocAsync(p *uintptr, bytes uint64, stream uintptr) result {
+	return outsideCapture(stream, func(c *context) error {
+		return create(p, func() (driver.Ptr, error) { return c.Alloc(driver.DeviceMemory, bytes) })
+	})
+}
+
+//export cuMemFreeAsync
+func cuMemFreeAsync(p, stream uintptr) result {
+	return outsideCapture(stream, func(c *context) error { return c.Free(driver.DeviceMemory, driver.Ptr(p)) })
+}
+
+//export cuMemGetInfo_v2
+func cuMemGetInfo_v2(free, total *uint64) result {
+	return inCurrent(func(c *context) error {
+		freeBytes, totalBytes, err := c.MemoryInfo()
+		storeIfWanted(free, freeBytes)
+		storeIfWanted(total, totalBytes)
+		return err
+	})
+}
+
+//export cuMemHostRegister_v2
+func cuMemHostRegister_v2(p uintptr, bytes uint64, flags uint32) result {
+	return inCurrent(func(c *context) error {
+		const allFlags = 15 // portable, mapped, I/O memory, read-only
+		if flags > allFlags {
+			return driver.ErrInvalidValue
+		}
+		return c.Register(driver.Ptr(p), bytes)
+	})
+}
+
+//export cuMemHostUnregister
+func cuMemHostUnregister(p uintptr) result {
+	return call(func(t *thread) error {
+		c, err := t.holder(p)
+		if err != nil {
+			return err
+		}
+		return c.Unregister(driver.Ptr(p))
+	})
+}
+
+// describe runs a body with the allocation that holds p, or else returns missing.
+func describe(p uintptr, missing driver.Code, body func(emu.Allocation) error) result {
+	return call(func(*thread) error {
+		a, ok := emulator.Load().AllocationAt(driver.Ptr(p))
+		if !ok {
+			return missing
+		}
+		return body(a)
+	})
+}
+
+//export cuMemHostGetDevicePointer_v2
+func cuMemHostGetDevicePointer_v2(device *uintptr, host uintptr, flags uint32) result {
+	return describe(host, driver.ErrInvalidValue, func(a emu.Allocation) error {
+		if a.Kind == driver.DeviceMemory || flags != 0 {
+			return driver.ErrInvalidValue
+		}
+		return store(device, host)
+	})
+}
+
+//export cuMemGetAddressRange_v2
+func cuMemGetAddressRange_v2(base *uintptr, bytes *uint64, p uintptr) result {
+	return describe(p, driver.ErrNotFound, func(a emu.Allocation) error {
+		storeIfWanted(base, uintptr(a.Base))
+		storeIfWanted(bytes, a.Bytes)
+		return nil
+	})
+}
+
+// The values of CUmemorytype.
+const (
+	hostMemory = 1 + iota
+	deviceMemory
+	arrayMemory
+	unifiedMemory
+)
+
+//export cuPointerGetAttribute
+func cuPointerGetAttribute(out unsafe.Pointer, attribute int32, p uintptr) result {
+	return describe(p, driver.ErrInvalidValue, func(a emu.Allocation) error {
+		word, number := (*uintptr)(out), (*int32)(out)
+		switch attribute {
+		case 1: // CONTEXT
+			c, ok := byEmulated.get(a.Context)
+			if !ok {
+				return driver.ErrContextIsDestroyed
+			}
+			return store(word, c.handle)
+		case 2: // MEMORY_TYPE
+			return store(number, cmp.Or(truth(a.Kind == driver.PinnedMemory)*hostMemory, deviceMemory))
+		case 3: // DEVICE_POINTER
+			return store(word, p)
+		case 4: // HOST_POINTER
+			if a.Kind == driver.DeviceMemory {
+				return driver.ErrInvalidValue
+			}
+			return store(word, p)
+		case 8: // IS_MANAGED
+			return store(number, truth(a.Kind == driver.ManagedMemory))
+		case 9: // DEVICE_ORDINAL
+			return store(number, int32(a.Context.Ordinal()))
+		case 11: // RANGE_START_ADDR
+			return store(word, uintptr(a.Base))
+		case 12: // RANGE_SIZE
+			return store(word, uintptr(a.Bytes))
+		default:
+			return driver.ErrNotSupported.Errorf("the emulator does not have pointer attribute %d", attribute)
+		}
+	})
+}
+
+//export cuTensorMapEncodeTiled
+func cuTensorMapEncodeTiled(out unsafe.Pointer, dataType, rank uint32, base uintptr, dims, strides *uint64, box, steps *uint32,
+	interleave, swizzle, l2Promotion, outOfBoundsFill uint32,
+) result {
+	return inCurrent(func(c *context) error {
+		if out == nil || uintptr(out)%tensormap.Alignment != 0 {
+			return driver.ErrInvalidValue.Errorf("the tensor map's address, %p, is not a multiple of %d", out, tensormap.Alignment)
+		}
+		if dims == nil || box == nil || steps == nil || strides == nil && rank > 1 {
+			return driver.ErrInvalidValue.Errorf("an array of the tensor map is null")
+		}
+		t := driver.TensorTiling{
+			DataType: dataType, Rank: rank, Base: driver.Ptr(base),
+			Interleave: interleave, Swizzle: swizzle, L2Promotion: l2Promotion, OutOfBoundsFill: outOfBoundsFill,
+		}
+		if rank >= 1 && int(rank) <= len(t.Dims) {
+			copy(t.Dims[:], unsafe.Slice(dims, rank))
+			copy(t.Strides[:], unsafe.Slice(strides, rank-1))
+			copy(t.Box[:], unsafe.Slice(box, rank))
+			copy(t.Steps[:], unsafe.Slice(steps, rank))
+		}
+		return c.EncodeTensorMap((*driver.TensorMap)(out), &t)
+	})
+}

@@ -1,0 +1,120 @@
+package main
+
+import "C"
+
+import (
+	"os"
+	"slices"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/ptx"
+)
+
+// jitOptions is a pair of C arrays: CUjit_option keys, and a word for each.
+type jitOptions struct {
+	keys   []int32
+	values []uintptr
+}
+
+// The options that name a log. The size of each is the next option.
+const (
+	infoLog  = 3
+	errorLog = 5
+)
+
+func newJITOptions(count uint32, keys *int32, values *uintptr) jitOptions {
+	if keys == nil || values == nil {
+		return jitOptions{}
+	}
+	return jitOptions{unsafe.Slice(keys, count), unsafe.Slice(values, count)}
+}
+
+// log fills a log, if the caller has one, and sets its size to the bytes used.
+func (o jitOptions) log(key int32, text string) {
+	buffer, size := slices.Index(o.keys, key), slices.Index(o.keys, key+1)
+	if buffer >= 0 && size >= 0 {
+		out := *(**byte)(unsafe.Pointer(&o.values[buffer]))
+		o.values[size] = uintptr(storeText(out, int(uint32(o.values[size])), text))
+	}
+}
+
+func (c *context) load(image []byte, options jitOptions) (driver.Module, error) {
+	m, err := c.LoadModule(image, -1)
+	options.log(infoLog, "")
+	if err != nil {
+		options.log(errorLog, err.Error())
+	} else {
+		options.log(errorLog, "")
+	}
+	return m, err
+}
+
+func readImage(path *byte) ([]byte, error) {
+	image, err := os.ReadFile(goString(path))
+	if err != nil {
+		return nil, driver.ErrFileNotFound.Errorf("%w", err)
+	}
+	return image, nil
+}
+
+//export cuModuleLoadDataEx
+func cuModuleLoadDataEx(module *uintptr, image unsafe.Pointer, count uint32, keys *int32, values *uintptr) result {
+	return inCurrent(func(c *context) error {
+		if image == nil {
+			return driver.ErrInvalidValue
+		}
+		return create(module, func() (driver.Module, error) {
+			return c.load(ptx.ImageAt(image), newJITOptions(count, keys, values))
+		})
+	})
+}
+
+//export cuModuleLoadData
+func cuModuleLoadData(module *uintptr, image unsafe.Pointer) result {
+	return cuModuleLoadDataEx(module, image, 0, nil, nil)
+}
+
+//export cuModuleLoadFatBinary
+func cuModuleLoadFatBinary(module *uintptr, image unsafe.Pointer) result {
+	return cuModuleLoadData(module, image)
+}
+
+//export cuModuleLoad
+func cuModuleLoad(module *uintptr, path *byte) result {
+	return inCurrent(func(c *context) error {
+		image, err := readImage(path)
+		if err != nil {
+			return err
+		}
+		return create(module, func() (driver.Module, error) { return c.LoadModule(image, -1) })
+	})
+}
+
+//export cuModuleUnload
+func cuModuleUnload(module uintptr) result {
+	return inOwner(module, func(c *context) error { return c.UnloadModule(driver.Module(module)) })
+}
+
+//export cuModuleGetLoadingMode
+func cuModuleGetLoadingMode(mode *int32) result {
+	const eager = 1
+	return call(func(*thread) error { return store(mode, eager) })
+}
+
+//export cuModuleGetFunction
+func cuModuleGetFunction(function *uintptr, module uintptr, name *byte) result {
+	return inOwner(module, func(c *context) error {
+		return create(function, func() (driver.Function, error) { return c.Function(driver.Module(module), goString(name)) })
+	})
+}
+
+//export cuModuleGetGlobal_v2
+func cuModuleGetGlobal_v2(p *uintptr, bytes *uint64, module uintptr, name *byte) result {
+	return inOwner(module, func(c *context) error {
+		address, size, err := c.Global(driver.Module(module), goString(name))
+		storeIfWanted(p, uintptr(address))
+		storeIfWanted(bytes, size)
+		return err
+	})
+}

@@ -1,0 +1,151 @@
+package main
+
+import "C"
+
+import (
+	"sync/atomic"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// These calls tune hardware that the emulator does not have. Their values are
+// checked, and given back where the API can ask for them.
+
+const (
+	contextFlags    = 0xff // CU_CTX_FLAGS_MASK
+	lastCacheConfig = 3    // CU_FUNC_CACHE_PREFER_EQUAL
+	lastBankSize    = 2    // CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE
+	heapLimit       = 2    // CU_LIMIT_MALLOC_HEAP_SIZE, the one limit that binds
+)
+
+func setPreference(preference *atomic.Uint32, value, highest uint32) error {
+	if value > highest {
+		return driver.ErrInvalidValue
+	}
+	preference.Store(value)
+	return nil
+}
+
+func (c *context) setFlags(flags uint32) error { return setPreference(&c.flags, flags, contextFlags) }
+
+//export cuCtxGetFlags
+func cuCtxGetFlags(flags *uint32) result {
+	return inCurrent(func(c *context) error { return store(flags, c.flags.Load()) })
+}
+
+//export cuCtxSetFlags
+func cuCtxSetFlags(flags uint32) result {
+	return inCurrent(func(c *context) error { return c.setFlags(flags) })
+}
+
+//export cuCtxGetCacheConfig
+func cuCtxGetCacheConfig(config *uint32) result {
+	return inCurrent(func(c *context) error { return store(config, c.cacheConfig.Load()) })
+}
+
+//export cuCtxSetCacheConfig
+func cuCtxSetCacheConfig(config uint32) result {
+	return inCurrent(func(c *context) error { return setPreference(&c.cacheConfig, config, lastCacheConfig) })
+}
+
+//export cuCtxGetSharedMemConfig
+func cuCtxGetSharedMemConfig(config *uint32) result {
+	return inCurrent(func(c *context) error { return store(config, c.bankSize.Load()) })
+}
+
+//export cuCtxSetSharedMemConfig
+func cuCtxSetSharedMemConfig(config uint32) result {
+	return inCurrent(func(c *context) error { return setPreference(&c.bankSize, config, lastBankSize) })
+}
+
+//export cuFuncSetCacheConfig
+func cuFuncSetCacheConfig(function uintptr, config uint32) result {
+	return hintFunction(function, config <= lastCacheConfig)
+}
+
+//export cuFuncSetSharedMemConfig
+func cuFuncSetSharedMemConfig(function uintptr, config uint32) result {
+	return hintFunction(function, config <= lastBankSize)
+}
+
+func hintFunction(function uintptr, valid bool) result {
+	return inOwner(function, func(c *context) error {
+		if !valid {
+			return driver.ErrInvalidValue
+		}
+		_, err := c.FunctionInfo(driver.Function(function))
+		return err
+	})
+}
+
+//export cuCtxGetLimit
+func cuCtxGetLimit(value *uint64, limit uint32) result {
+	return inCurrent(func(c *context) error {
+		if int(limit) >= len(c.limits) {
+			return driver.ErrUnsupportedLimit
+		}
+		return store(value, c.limits[limit].Load())
+	})
+}
+
+//export cuCtxSetLimit
+func cuCtxSetLimit(limit uint32, value uint64) result {
+	return inCurrent(func(c *context) error {
+		if int(limit) >= len(c.limits) {
+			return driver.ErrUnsupportedLimit
+		}
+		if c.limits[limit].Store(value); limit == heapLimit {
+			c.SetHeapLimit(value)
+		}
+		return nil
+	})
+}
+
+//export cuCtxGetApiVersion
+func cuCtxGetApiVersion(handle uintptr, version *uint32) result {
+	return call(func(t *thread) error {
+		if handle == 0 {
+			handle = t.top()
+		}
+		if _, err := findContext(handle); err != nil {
+			return err
+		}
+		return store(version, uint32(wideSizes.since))
+	})
+}
+
+// All streams have one priority.
+//
+//export cuCtxGetStreamPriorityRange
+func cuCtxGetStreamPriorityRange(least, greatest *int32) result {
+	return inCurrent(func(*context) error {
+		storeIfWanted(least, 0)
+		storeIfWanted(greatest, 0)
+		return nil
+	})
+}
+
+//export cuMemAdvise
+func cuMemAdvise(p uintptr, bytes uint64, advice uint32, device int32) result {
+	return hintManaged(p, bytes)
+}
+
+//export cuMemPrefetchAsync
+func cuMemPrefetchAsync(p uintptr, bytes uint64, device int32, stream uintptr) result {
+	return hintManaged(p, bytes)
+}
+
+//export cuStreamAttachMemAsync
+func cuStreamAttachMemAsync(stream, p uintptr, bytes uint64, flags uint32) result {
+	return hintManaged(p, bytes)
+}
+
+func hintManaged(p uintptr, bytes uint64) result {
+	return inCurrent(func(*context) error {
+		a, ok := emulator.Load().AllocationAt(driver.Ptr(p))
+		if !ok || a.Kind != driver.ManagedMemory || bytes > a.Bytes-uint64(driver.Ptr(p)-a.Base) {
+			return driver.ErrInvalidValue.Errorf("the %d bytes at %#x are not managed memory", bytes, p)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,114 @@
+package main
+
+import "C"
+
+import (
+	"cmp"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// Two- and three-dimensional copies are made a row at a time.
+
+// These mirror CUDA_MEMCPY2D and CUDA_MEMCPY3D.
+type (
+	place struct {
+		memoryType          uint32
+		host, device, array uintptr
+	}
+	side2D struct {
+		x, y uint64
+		place
+		pitch uint64
+	}
+	copy2D struct {
+		src, dst      side2D
+		width, height uint64
+	}
+	side3D struct {
+		x, y, z, _ uint64
+		place
+		_             uintptr
+		pitch, height uint64
+	}
+	copy3D struct {
+		src, dst             side3D
+		width, height, depth uint64
+	}
+)
+
+func (s side2D) lift() side3D { return side3D{x: s.x, y: s.y, place: s.place, pitch: s.pitch} }
+
+// rows returns a function that gives the address of each row on one side.
+func (c *context) rows(s side3D, box *copy3D) (func(y, z uint64) uintptr, error) {
+	base := s.device
+	switch s.memoryType {
+	case deviceMemory, unifiedMemory:
+	case hostMemory:
+		base = s.host
+	case arrayMemory:
+		a, ok := c.arrays.get(s.array)
+		if !ok {
+			return nil, driver.ErrInvalidHandle
+		}
+		base, s.pitch, s.height = uintptr(a.memory), a.rowBytes, cmp.Or(a.descriptor.height, 1)
+	default:
+		return nil, driver.ErrInvalidValue.Errorf("%d is no memory type", s.memoryType)
+	}
+	if box.height*box.depth > 1 && s.x+box.width > s.pitch || box.depth > 1 && s.y+box.height > s.height {
+		return nil, driver.ErrInvalidValue.Errorf("a copy of %d rows of %d bytes exceeds the pitch, %d, or the height, %d", box.height, box.width, s.pitch, s.height)
+	}
+	return func(y, z uint64) uintptr { return base + uintptr(((s.z+z)*s.height+s.y+y)*s.pitch+s.x) }, nil
+}
+
+func boxCopier(box *copy3D) func(*context, driver.Stream) error {
+	return func(c *context, s driver.Stream) error {
+		if box == nil {
+			return driver.ErrInvalidValue
+		}
+		src, err := c.rows(box.src, box)
+		if err != nil {
+			return err
+		}
+		dst, err := c.rows(box.dst, box)
+		if err != nil || box.width == 0 || box.height == 0 {
+			return err
+		}
+		for z := range box.depth {
+			for y := range box.height {
+				if err := c.copy(dst(y, z), src(y, z), box.width, 0, s); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+}
+
+func lift(p unsafe.Pointer) *copy3D {
+	flat := (*copy2D)(p)
+	if flat == nil {
+		return nil
+	}
+	return &copy3D{src: flat.src.lift(), dst: flat.dst.lift(), width: flat.width, height: flat.height, depth: 1}
+}
+
+//export cuMemcpy2D_v2
+func cuMemcpy2D_v2(p unsafe.Pointer) result { return blocking(boxCopier(lift(p))) }
+
+//export cuMemcpy2DUnaligned_v2
+func cuMemcpy2DUnaligned_v2(p unsafe.Pointer) result { return cuMemcpy2D_v2(p) }
+
+//export cuMemcpy2DAsync_v2
+func cuMemcpy2DAsync_v2(p unsafe.Pointer, stream uintptr) result {
+	return onStream(stream, boxCopier(lift(p)))
+}
+
+//export cuMemcpy3D_v2
+func cuMemcpy3D_v2(p unsafe.Pointer) result { return blocking(boxCopier((*copy3D)(p))) }
+
+//export cuMemcpy3DAsync_v2
+func cuMemcpy3DAsync_v2(p unsafe.Pointer, stream uintptr) result {
+	return onStream(stream, boxCopier((*copy3D)(p)))
+}

@@ -1,0 +1,289 @@
+// A client of the driver API, built against NVIDIA's cuda.h. Each case runs in a
+// process of its own: client CASE KERNELS.ptx
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CHECK(condition) \
+  ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, #condition), exit(1)))
+#define FAILS(call, code) expect(call, CUDA_ERROR_##code, __LINE__)
+#define OK(call) expect(call, CUDA_SUCCESS, __LINE__)
+
+static void expect(CUresult got, CUresult want, int line) {
+  if (got == want) return;
+  printf("line %d: got result %d, want %d\n", line, got, want);
+  exit(1);
+}
+
+enum { words = 64, bytes = 4 * words };
+static const char *kernels;
+static CUcontext context;
+static CUmodule module;
+
+static void start(void) {
+  OK(cuInit(0));
+  OK(cuDevicePrimaryCtxRetain(&context, 0));
+  OK(cuCtxSetCurrent(context));
+  OK(cuModuleLoad(&module, kernels));
+}
+
+static CUfunction kernel(const char *name) {
+  CUfunction f;
+  OK(cuModuleGetFunction(&f, module, name));
+  return f;
+}
+
+static CUresult add(CUdeviceptr dst, CUdeviceptr src, unsigned n, CUstream stream) {
+  return cuLaunchKernel(kernel("add"), 1, 1, 1, words, 1, 1, 0, stream, (void *[]){&dst, &src, &n}, NULL);
+}
+
+static CUdeviceptr filled(unsigned value) {
+  CUdeviceptr p;
+  OK(cuMemAlloc(&p, bytes));
+  OK(cuMemsetD32(p, value, words));
+  OK(cuCtxSynchronize());
+  return p;
+}
+
+static unsigned last_word(CUdeviceptr p) {
+  unsigned word;
+  OK(cuMemcpyDtoH(&word, p + bytes - 4, 4));
+  return word;
+}
+
+static void initialization(void) {
+  int n;
+  const char *name;
+  FAILS(cuDeviceGetCount(&n), NOT_INITIALIZED);
+  OK(cuDriverGetVersion(&n));
+  CHECK(n == CUDA_VERSION);
+  OK(cuGetErrorName(CUDA_ERROR_ILLEGAL_ADDRESS, &name));
+  CHECK(!strcmp(name, "CUDA_ERROR_ILLEGAL_ADDRESS"));
+  FAILS(cuGetErrorString(12345, &name), INVALID_VALUE);
+  FAILS(cuInit(1), INVALID_VALUE);
+  OK(cuInit(0));
+  OK(cuDeviceGetCount(&n));
+  FAILS(cuDeviceGet(&n, n), INVALID_DEVICE);
+  FAILS(cuDeviceGetCount(NULL), INVALID_VALUE);
+  OK(cuDeviceGetAttribute(&n, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 0));
+  CHECK(n == 227 * 1024);
+  FAILS(cuDeviceGetAttribute(&n, CU_DEVICE_ATTRIBUTE_MAX, 0), INVALID_VALUE);
+  FAILS(cuTexObjectDestroy(0), NOT_SUPPORTED);
+
+  int status;
+  if (fork() == 0) _exit(cuInit(0));
+  CHECK(wait(&status) > 0 && WEXITSTATUS(status) == CUDA_ERROR_NOT_INITIALIZED);
+}
+
+static void *without_context(void *stream) {
+  CUdeviceptr p;
+  FAILS(cuMemAlloc(&p, 4), INVALID_CONTEXT);
+  FAILS(add(0, 0, 0, stream), INVALID_CONTEXT);
+  FAILS(cuStreamSynchronize(NULL), INVALID_CONTEXT);
+  OK(cuStreamSynchronize(stream));
+  return NULL;
+}
+
+static void contexts(void) {
+  CUcontext other, got;
+  CUstream stream;
+  pthread_t thread;
+  start();
+  OK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  CHECK(!pthread_create(&thread, NULL, without_context, stream) && !pthread_join(thread, NULL));
+
+  OK(cuCtxCreate(&other, 0, 0));
+  FAILS(add(0, 0, 0, NULL), INVALID_HANDLE);
+  OK(cuCtxPushCurrent(other));
+  OK(cuCtxDestroy(other));
+  FAILS(cuCtxSynchronize(), CONTEXT_IS_DESTROYED);
+  OK(cuCtxPopCurrent(&got));
+  CHECK(got == other);
+  FAILS(cuCtxPushCurrent(other), INVALID_CONTEXT);
+  OK(cuCtxPopCurrent(&got));
+  CHECK(got == context);
+  FAILS(cuCtxPopCurrent(&got), INVALID_CONTEXT);
+
+  OK(cuDevicePrimaryCtxRelease(0));
+  FAILS(cuDevicePrimaryCtxRelease(0), INVALID_CONTEXT);
+  OK(cuDevicePrimaryCtxRetain(&got, 0));
+  CHECK(got == context);
+  FAILS(cuStreamQuery(stream), INVALID_HANDLE);
+  OK(cuCtxGetCurrent(&got));
+  CHECK(got == NULL);
+}
+
+static void launches(void) {
+  size_t offset, size;
+  start();
+  CUdeviceptr p = filled(1);
+  OK(cuFuncGetParamInfo(kernel("add"), 2, &offset, &size));
+  CHECK(offset == 16 && size == 4);
+  FAILS(cuFuncGetParamInfo(kernel("add"), 3, &offset, &size), INVALID_VALUE);
+
+  struct { CUdeviceptr dst, src; unsigned n; } packed = {p, p, 20};
+  size = sizeof packed;
+  void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
+  OK(cuLaunchKernel(kernel("add"), 1, 1, 1, words, 1, 1, 0, CU_STREAM_PER_THREAD, NULL, extra));
+  FAILS(cuLaunchKernel(kernel("add"), 1, 1, 1, words, 1, 1, 0, NULL, extra, extra), INVALID_VALUE);
+  CHECK(last_word(p) == 21);
+
+  CUlaunchAttribute attributes[] = {
+      {.id = CU_LAUNCH_ATTRIBUTE_PRIORITY},
+      {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {2, 1, 1}},
+  };
+  CUlaunchConfig config = {4, 1, 1, 32, 1, 1, .attrs = attributes, .numAttrs = 2};
+  OK(cuLaunchKernelEx(&config, kernel("empty"), NULL, NULL));
+  config.gridDimX = 3;
+  FAILS(cuLaunchKernelEx(&config, kernel("empty"), NULL, NULL), INVALID_CLUSTER_SIZE);
+
+  int blocks;
+  OK(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel("empty"), 256, 0));
+  CHECK(blocks == 8);
+  OK(cuCtxSynchronize());
+}
+
+static void bad_ptx(void) {
+  char log[256];
+  CUjit_option keys[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void *values[] = {log, (void *)sizeof log};
+  start();
+  FAILS(cuModuleLoadDataEx(&module, ".version 8.0\n.target sm_90\n.address_size 64\n.entry k() { frobnicate; }", 2, keys, values), INVALID_PTX);
+  CHECK(strstr(log, "frobnicate") && (size_t)values[1] == strlen(log));
+  FAILS(cuModuleLoad(&module, "missing.ptx"), FILE_NOT_FOUND);
+}
+
+static void count_call(void *calls) {
+  FAILS(cuCtxSynchronize(), NOT_PERMITTED);
+  ++*(atomic_int *)calls;
+}
+
+static void keep_status(CUstream stream, CUresult status, void *kept) { *(CUresult *)kept = status; }
+
+static void sticky(void) {
+  atomic_int calls = 0;
+  CUresult status = CUDA_SUCCESS;
+  CUdeviceptr p;
+  volatile unsigned *gate;
+  start();
+  OK(cuMemAllocHost((void **)&gate, 4));
+  *gate = 0;
+  OK(cuLaunchHostFunc(NULL, count_call, &calls));
+  OK(cuLaunchKernel(kernel("await"), 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&gate}, NULL));
+  OK(add(8, 8, 0, NULL));
+  OK(cuLaunchHostFunc(NULL, count_call, &calls));
+  OK(cuStreamAddCallback(NULL, keep_status, &status, 0));
+  FAILS(cuStreamQuery(NULL), NOT_READY);
+  *gate = 1;
+  FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
+  CHECK(calls == 1 && status == CUDA_ERROR_ILLEGAL_ADDRESS);
+  FAILS(cuMemAlloc(&p, 4), ILLEGAL_ADDRESS);
+  OK(cuDevicePrimaryCtxReset(0));
+  OK(cuMemAlloc(&p, 4));
+}
+
+static void output(void) {
+  start();
+  printf("before\n");
+  OK(cuLaunchKernel(kernel("print"), 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&(int){42}}, NULL));
+  OK(cuCtxSynchronize());
+  printf("after\n");
+}
+
+static void memory(void) {
+  CUdeviceptr p, base;
+  CUmemorytype type;
+  size_t pitch, size;
+  start();
+  OK(cuMemAllocPitch(&p, &pitch, 3, 2, 4));
+  OK(cuMemGetAddressRange(&base, &size, p + 1));
+  CHECK(base == p && size == 2 * pitch);
+  OK(cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, p));
+  CHECK(type == CU_MEMORYTYPE_DEVICE);
+
+  CUarray array;
+  char text[] = "abcdefgh", back[] = "....";
+  OK(cuArrayCreate(&array, &(CUDA_ARRAY_DESCRIPTOR){4, 2, CU_AD_FORMAT_UNSIGNED_INT8, 1}));
+  OK(cuMemcpy2D(&(CUDA_MEMCPY2D){
+      .srcMemoryType = CU_MEMORYTYPE_HOST, .srcHost = text, .srcPitch = 4,
+      .dstMemoryType = CU_MEMORYTYPE_ARRAY, .dstArray = array, .WidthInBytes = 4, .Height = 2}));
+  OK(cuMemcpy2D(&(CUDA_MEMCPY2D){
+      .srcMemoryType = CU_MEMORYTYPE_ARRAY, .srcArray = array, .srcXInBytes = 1,
+      .dstMemoryType = CU_MEMORYTYPE_DEVICE, .dstDevice = p, .dstPitch = pitch, .WidthInBytes = 2, .Height = 2}));
+  OK(cuMemcpy3D(&(CUDA_MEMCPY3D){
+      .srcMemoryType = CU_MEMORYTYPE_DEVICE, .srcDevice = p, .srcPitch = pitch, .srcHeight = 1,
+      .dstMemoryType = CU_MEMORYTYPE_HOST, .dstHost = back, .dstPitch = 2, .dstHeight = 1,
+      .WidthInBytes = 2, .Height = 1, .Depth = 2}));
+  CHECK(!strcmp(back, "bcfg"));
+  OK(cuArrayDestroy(array));
+
+  FAILS(cuMemcpyHtoD((CUdeviceptr)back, text, 4), INVALID_VALUE);
+  FAILS(cuMemcpyDtoH((void *)16, p, 4), INVALID_VALUE);
+  OK(cuMemFree(p));
+  FAILS(cuMemFree(p), INVALID_VALUE);
+}
+
+static CUgraph capture(CUstream stream, CUdeviceptr p, unsigned n, int kernels) {
+  CUgraph graph;
+  CUstreamCaptureStatus status;
+  OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  OK(cuStreamIsCapturing(stream, &status));
+  CHECK(status == CU_STREAM_CAPTURE_STATUS_ACTIVE);
+  while (kernels--) OK(add(p, p, n, stream));
+  OK(cuStreamEndCapture(stream, &graph));
+  return graph;
+}
+
+static void graphs(void) {
+  CUstream stream;
+  CUgraphExec exec;
+  CUgraphExecUpdateResultInfo info;
+  start();
+  CUdeviceptr p = filled(0);
+  OK(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
+  OK(cuGraphInstantiate(&exec, capture(stream, p, 1, 2), 0));
+  OK(cuGraphLaunch(exec, stream));
+  OK(cuGraphExecUpdate(exec, capture(stream, p, 10, 2), &info));
+  FAILS(cuGraphExecUpdate(exec, capture(stream, p, 100, 3), &info), GRAPH_EXEC_UPDATE_FAILURE);
+  CHECK(info.result == CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED);
+  OK(cuGraphLaunch(exec, stream));
+  OK(cuGraphExecDestroy(exec));
+  CHECK(last_word(p) == 22);
+}
+
+static void *address_of(const char *name, int version) {
+  void *function;
+  CUdriverProcAddressQueryResult status;
+  OK(cuGetProcAddress(name, &function, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &status));
+  CHECK((status == CU_GET_PROC_ADDRESS_SUCCESS) == (function != NULL));
+  return function;
+}
+
+static void addresses(void) {
+  void *function;
+  CHECK(address_of("cuMemAlloc", 12000) == (void *)cuMemAlloc_v2);
+  CHECK(address_of("cuCtxCreate", 11030) == (void *)cuCtxCreate_v2);
+  CHECK(address_of("cuCtxCreate", 11040) == (void *)cuCtxCreate_v3);
+  CHECK(address_of("cuCtxCreate", 12050) == (void *)cuCtxCreate_v4);
+  CHECK(address_of("cuGraphInstantiate", 12000) == (void *)cuGraphInstantiateWithFlags);
+  CHECK(address_of("cuNothing", 12000) == NULL && address_of("printf", 12000) == NULL);
+  CHECK(address_of("cuserid", 12000) == NULL);
+  FAILS(cuGetProcAddress("cuInit", &function, 13000, 0, NULL), INVALID_VALUE);
+  OK(((PFN_cuInit_v2000)address_of("cuInit", 2000))(0));
+}
+
+int main(int argc, char **argv) {
+#define CASE(name) if (!strcmp(argv[1], #name)) return name(), 0;
+  CHECK(argc == 3);
+  kernels = argv[2];
+  CASE(initialization) CASE(contexts) CASE(launches) CASE(bad_ptx) CASE(sticky)
+  CASE(output) CASE(memory) CASE(graphs) CASE(addresses)
+  return 2;
+}

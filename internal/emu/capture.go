@@ -1,0 +1,131 @@
+package emu
+
+import (
+	"slices"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// capture collects the work of its origin stream, and of the streams that wait
+// for its events, as the nodes of a graph.
+type capture struct {
+	origin  *stream
+	streams []*stream // nil once the capture has ended
+	nodes   []node
+	err     error // why the capture is invalid
+}
+
+// BeginCapture makes the stream record its work instead of running it.
+func (c *Context) BeginCapture(handle driver.Stream) error {
+	c.enter("BeginCapture")
+	defer c.leave()
+	s, err := c.stream(handle)
+	switch {
+	case err != nil:
+		return err
+	case s == c.legacy:
+		return driver.ErrStreamCaptureUnsupported.Errorf("the default stream cannot capture")
+	case s.capture != nil:
+		return driver.ErrIllegalState.Errorf("%v is already capturing", s)
+	}
+	s.capture = &capture{origin: s, streams: []*stream{s}}
+	c.captures[s.capture] = true
+	return nil
+}
+
+// EndCapture ends the capture that began on the stream, and returns its graph.
+func (c *Context) EndCapture(handle driver.Stream) (driver.Graph, error) {
+	c.enter("EndCapture")
+	defer c.leave()
+	s, err := c.stream(handle)
+	if s == nil || s.capture == nil {
+		if err == nil {
+			err = driver.ErrIllegalState.Errorf("%v is not capturing", s)
+		}
+		return 0, err
+	}
+	capture := s.capture
+	if capture.origin != s {
+		capture.err = driver.ErrStreamCaptureUnmatched.Errorf("the capture began on %v, not on %v", capture.origin, s)
+		return 0, capture.err
+	}
+	defer capture.end()
+	if err := capture.usable(); err != nil {
+		return 0, err
+	}
+	if err := capture.checkJoined(); err != nil {
+		return 0, err
+	}
+	c.d.live.Graphs++
+	return driver.Graph(c.d.newHandle(&graph{owned{c}, capture.nodes})), nil
+}
+
+func (c *capture) end() {
+	for _, s := range c.streams {
+		s.capture, s.frontier = nil, nil
+	}
+	c.streams, c.nodes = nil, nil
+	delete(c.origin.context.captures, c)
+}
+
+func (c *capture) usable() error {
+	if c.err != nil {
+		return driver.ErrStreamCaptureInvalidated.Errorf("the capture is invalid: %s", c.err.Error())
+	}
+	return nil
+}
+
+// invalidate ruins the capture because of a call that it does not allow.
+func (c *capture) invalidate(action string) error {
+	c.err = driver.ErrStreamCaptureUnsupported.Errorf("cannot %s during a capture", action)
+	return c.err
+}
+
+func (c *capture) add(s *stream, w *work) error {
+	if err := c.usable(); err != nil {
+		return err
+	}
+	n := node{work: *w, after: s.frontier}
+	n.launch.arguments = slices.Clone(w.launch.arguments)
+	s.frontier = []int{len(c.nodes)}
+	c.nodes = append(c.nodes, n)
+	return nil
+}
+
+// join makes the later work of s depend on some nodes, and draws s into the
+// capture if it is not yet part of it.
+func (c *capture) join(s *stream, nodes []int) error {
+	switch {
+	case c.streams == nil:
+		return driver.ErrInvalidValue.Errorf("the event was last recorded in a capture that has ended")
+	case s == s.context.legacy:
+		c.err = driver.ErrStreamCaptureImplicit.Errorf("the default stream cannot wait for a captured event")
+		return c.err
+	case s.capture == nil:
+		s.capture = c
+		c.streams = append(c.streams, s)
+	case s.capture != c:
+		c.err = driver.ErrStreamCaptureMerge.Errorf("%v belongs to another capture than the event", s)
+		s.capture.err = c.err
+		return c.err
+	}
+	s.frontier = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.frontier, nodes))))
+	return c.usable()
+}
+
+// checkJoined requires that all the nodes come before the origin stream's end.
+func (c *capture) checkJoined() error {
+	joined := make([]bool, len(c.nodes))
+	for _, i := range c.origin.frontier {
+		joined[i] = true
+	}
+	for i, n := range slices.Backward(c.nodes) {
+		if !joined[i] {
+			return driver.ErrStreamCaptureUnjoined.Errorf("%v was captured on a forked stream that never rejoined %v", n.label(), c.origin)
+		}
+		for _, j := range n.after {
+			joined[j] = true
+		}
+	}
+	return nil
+}

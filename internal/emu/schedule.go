@@ -1,0 +1,182 @@
+package emu
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// Submitting work starts nothing. Ready streams are run by the first of:
+//
+//   - a caller that waits for them, on its own goroutine, so that a launch and a
+//     synchronize need no hand-off. It runs only work that its wait needs: any
+//     other kernel might spin until the caller's next call.
+//   - goroutines started when a caller waits for or queries something else.
+//   - goroutines started by a timer, for a host that never calls again.
+//
+// Every ready stream gets a goroutine, so kernels that wait for each other
+// overlap. With a seed, one goroutine runs the ready streams in a random order,
+// and the timer adds another only when no operation completes.
+type scheduler struct {
+	random         *rand.Rand // nil without a seed
+	ready          []*stream
+	running        []*op
+	oldest, newest *op // the pending ops, in the order of submission
+	spare          *op
+	spares         int
+
+	workers, starting int // goroutines in work, and those of them yet to take a stream
+	timer             *time.Timer
+	armed, progressed bool
+}
+
+const (
+	// startDelay is long enough for a caller to get from a launch to its wait.
+	startDelay = 200 * time.Microsecond
+	// seededStartDelay is long enough for a short program to submit all its work
+	// first, so that the seed alone decides the order.
+	seededStartDelay = 20 * time.Millisecond
+	maxSpareOps      = 256
+)
+
+func (d *Driver) makeReady(s *stream) {
+	s.state, s.readyIndex = ready, len(d.ready)
+	d.ready = append(d.ready, s)
+	d.armTimer()
+}
+
+func (d *Driver) armTimer() {
+	if d.armed {
+		return
+	}
+	d.armed, d.progressed = true, false
+	delay := startDelay
+	if d.random != nil {
+		delay = seededStartDelay
+	}
+	if d.timer == nil {
+		d.timer = time.AfterFunc(delay, d.onTimer)
+	} else {
+		d.timer.Reset(delay)
+	}
+}
+
+func (d *Driver) onTimer() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.armed = false
+	d.dispatch()
+	if len(d.ready) > d.starting {
+		if !d.progressed {
+			d.startWorker()
+		}
+		d.armTimer()
+	}
+}
+
+// dispatch starts goroutines for the ready streams.
+func (d *Driver) dispatch() {
+	for len(d.ready) > d.starting && (d.random == nil || d.workers == 0) {
+		d.startWorker()
+	}
+}
+
+func (d *Driver) startWorker() {
+	d.workers++
+	d.starting++
+	go d.work()
+}
+
+func (d *Driver) work() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.starting--
+	for len(d.ready) > 0 {
+		next := len(d.ready) - 1
+		if d.random != nil {
+			next = d.random.IntN(len(d.ready))
+		}
+		d.run(d.ready[next])
+	}
+	d.workers--
+}
+
+// run executes the head of a ready stream, and unlocks the driver meanwhile.
+func (d *Driver) run(s *stream) {
+	last := d.ready[len(d.ready)-1]
+	d.ready[s.readyIndex], last.readyIndex = last, s.readyIndex
+	d.ready = slices.Delete(d.ready, len(d.ready)-1, len(d.ready))
+	s.state = running
+	d.dispatch()
+
+	o := s.head
+	o.start(d.tick())
+	d.running = append(d.running, o)
+	err := d.execute(o)
+	d.running = slices.DeleteFunc(d.running, func(other *op) bool { return other == o })
+	if err == nil {
+		err = d.checkOrder(o)
+	}
+	if err != nil {
+		s.context.fail(err)
+	}
+	d.progressed = true
+	d.retire(s)
+	d.advance(s)
+}
+
+func (o *op) start(now tick) {
+	o.startedAt, o.reachesHost = now, false
+	o.cancel.Store(false)
+	f := &o.footprint
+	f.Reads, f.Writes, f.Signals, f.Fenced = f.Reads[:0], f.Writes[:0], f.Signals[:0], false
+}
+
+func (d *Driver) execute(o *op) error {
+	switch {
+	case o.kind == hostWork:
+		d.callHost(o)
+		return nil
+	case o.stream.context.err != nil:
+		return nil
+	case o.kind == kernelWork:
+		return d.runKernel(o)
+	default:
+		return d.runTransfer(o)
+	}
+}
+
+// wait returns once p is reached, and unlocks the driver meanwhile.
+func (d *Driver) wait(p point) {
+	for !p.reached() {
+		s := p.stream
+		for s.state == parked {
+			s = s.head.after.stream
+		}
+		if s.state == ready && d.random == nil {
+			d.run(s)
+			continue
+		}
+		d.dispatch()
+		p.stream.wakeAt = min(p.stream.wakeAt, p.count)
+		p.stream.sleepers.Wait()
+	}
+}
+
+// synchronize waits for p on behalf of the host.
+func (c *Context) synchronize(p position) error {
+	c.d.wait(p.point)
+	c.d.observe(p)
+	c.printf.flush()
+	return c.err
+}
+
+// query reports whether p is reached, and otherwise gets the work going.
+func (c *Context) query(p position) bool {
+	if !p.reached() {
+		c.d.dispatch()
+		return false
+	}
+	c.d.observe(p)
+	return true
+}
