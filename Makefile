@@ -42,6 +42,7 @@ $(ALIASES): | $(RUNTIME)
 
 demo: command runtime
 	@scripts/setup mlir -- $(COMMAND) run examples/pipeline.mlir
+	@$(COMMAND) doctor | grep -E '^(back end|device 0)'
 
 # test installs the outside tools; check uses those that the environment names.
 test:

@@ -15,7 +15,7 @@ import (
 var version = "devel"
 
 // command is one subcommand. Its define adds flags, and returns the action that
-// uses them once they are parsed.
+// uses them once they are parsed; bench alone has none.
 type command struct {
 	name, arguments, summary string
 	define                   func(*pflag.FlagSet) action
@@ -27,6 +27,8 @@ var commands = []command{
 	{"run", "[FILE.mlir]", "lower a program and run it", defineRun},
 	{"build", "[FILE.mlir] -o PROGRAM", "lower a program and make an executable", defineBuild},
 	{"lower", "[FILE.mlir]", "print the lowered module, or its pass pipeline", defineLower},
+	{"doctor", "", "report the driver, devices and tools, and what is missing", defineDoctor},
+	{"bench", "", "run the launch benchmarks", nil},
 	{"version", "", "print the version", defineVersion},
 }
 
@@ -61,6 +63,9 @@ func dispatch(ctx context.Context, args []string) error {
 		name, args = args[0], []string{"--help"}
 	case "--version":
 		name = "version"
+	}
+	if name == "bench" {
+		return bench(args)
 	}
 	i := slices.IndexFunc(commands, func(c command) bool { return c.name == name })
 	if i < 0 {

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -12,34 +13,42 @@ import (
 // knownCause returns why a pass is known to fail as it did, and the operation to
 // blame if the tool's own message does not point at it.
 func (j *job) knownCause(pass string, failure *toolchain.Failure) (string, *mlirtext.Op) {
+	name := passName(pass)
 	said := func(text string) bool { return strings.Contains(failure.Output, text) }
 	switch {
 	case said("does not refer to a registered pass"):
 		return fmt.Sprintf("MLIR %s in %s lacks this pass; those named test-* need a build with MLIR's tests, as Debian's is", j.mlir.Version, j.mlir.Prefix), nil
 	case said("can't handle terminators that are not ReturnLike"):
 		return "MLIR cannot count references to an async token or value that a loop carries or a branch yields; collect tokens in an async.group, or pass the value to a recursive function", nil
-	case pass == "async-to-async-runtime" && said("to have 0 or 1 blocks"):
+	case name == "async-to-async-runtime" && said("to have 0 or 1 blocks"):
 		return "MLIR cannot lower an assertion inside a loop or branch of async.execute; move the task's body into an async.func",
 			j.Module.Find(func(op *mlirtext.Op) bool { return op.Is("cf.assert") && splitsControlFlow(op, "async.execute") })
 	case said("'async.execute' op expects region"):
 		return "MLIR cannot lower an async.func that awaits inside a loop or branch and also holds a task with one; move the task into a function of its own", nil
-	case pass == "convert-async-to-llvm" && j.mentions("!async.value<"+gpuToken):
+	case name == "convert-async-to-llvm" && j.mentions("!async.value<"+gpuToken):
 		return "MLIR cannot pass a GPU token into or out of an async.func in a value; use async.execute, or make an async token with cuasyncStreamToken", nil
-	case said("is not supported on sm_"), pass == "gpu-module-to-binary" && said("Cannot select"):
-		return "the kernel uses an instruction that " + j.Chip + " lacks; name a newer chip with --chip", j.blamedFunction(failure)
+	case said("failed to legalize operation 'async.runtime.add_to_group'"):
+		return "MLIR can add only tokens to a group; add the task's token in place of its value", nil
+	case said("is not supported on sm_"), name == "gpu-module-to-binary" && said("Cannot select"):
+		return "the kernel uses an instruction that " + j.Chip + " lacks; name a newer chip with --chip", j.unselectedOp(failure)
 	}
 	if op := j.Module.Find(func(op *mlirtext.Op) bool { return whyMisplaced(op) != "" }); op != nil {
 		return whyMisplaced(op), op
 	}
+	if failure.Signal != 0 {
+		if op := j.crashingOp(pass); op != nil {
+			return whyUnsupported(op), op
+		}
+	}
 	return "", nil
 }
 
-var inFunction = regexp.MustCompile(`(?m)^In function: (.*)$`)
+var unselected = regexp.MustCompile(`Cannot select: intrinsic %llvm\.(nvvm\.\w+)`)
 
-// blamedFunction returns the function that LLVM was compiling when it gave up.
-func (j *job) blamedFunction(failure *toolchain.Failure) *mlirtext.Op {
-	match := inFunction.FindStringSubmatch(failure.Output)
-	return j.Module.Find(func(op *mlirtext.Op) bool { return match != nil && op.Is("llvm.func") && op.Symbol() == match[1] })
+// unselectedOp returns the first operation of the family that LLVM could not compile.
+func (j *job) unselectedOp(failure *toolchain.Failure) *mlirtext.Op {
+	match := unselected.FindStringSubmatch(failure.Output)
+	return j.Module.Find(func(op *mlirtext.Op) bool { return match != nil && op.Is(match[1], match[1]+".") })
 }
 
 // whyMisplaced returns why op cannot be in the kernel that holds it, if so.
@@ -53,16 +62,27 @@ func whyMisplaced(op *mlirtext.Op) string {
 	return ""
 }
 
-// whyUnlowered returns why an operation is known to be left behind.
-func whyUnlowered(op *mlirtext.Op) string {
-	dialect, _, _ := strings.Cut(op.Name, ".")
+// whyUnsupported returns the limit that MLIR is known to put on an operation.
+func whyUnsupported(op *mlirtext.Op) string {
 	switch {
 	case op.Is("gpu.memset"):
-		return "MLIR lowers gpu.memset only for contiguous memrefs of 16- or 32-bit elements; fill the buffer in a kernel"
-	case op.Is("gpu.memcpy", "gpu.alloc"):
-		return "MLIR lowers this operation only for memrefs with the identity layout; copy a view through a contiguous buffer"
+		return "MLIR lowers gpu.memset only for contiguous memrefs of 16- or 32-bit integers or floats; fill the buffer in a kernel"
+	case op.Is("gpu.memcpy", "gpu.alloc", "gpu.dealloc"):
+		return "MLIR lowers this operation only for memrefs with the identity layout and no memory space; copy a view through a plain buffer"
 	case op.Is("gpu.warp_execute_on_lane_0"):
 		return "MLIR lowers this operation only inside a func.func; write the kernel as a gpu.launch"
+	case op.Is("async.runtime.create", "async.runtime.load", "async.runtime.store"):
+		return "an async value can hold only a type that converts to LLVM, such as a number, a vector or a memref"
+	}
+	return ""
+}
+
+// whyUnlowered returns why an operation is known to be left behind.
+func whyUnlowered(op *mlirtext.Op) string {
+	if why := cmp.Or(whyMisplaced(op), whyUnsupported(op)); why != "" {
+		return why
+	}
+	switch dialect, _, _ := strings.Cut(op.Name, "."); {
 	case op.Is(cast):
 		return "two passes converted a type differently, or none converts it"
 	case op.Is("gpu.", "nvgpu.") && !onDevice(op):
@@ -70,5 +90,5 @@ func whyUnlowered(op *mlirtext.Op) string {
 	case !op.Is("arith.", "async.", "cf.", "func.", "gpu.", "index.", "math.", "memref.", "nvgpu.", "scf.", "vector."):
 		return "cuasync has no passes for the " + dialect + " dialect; lower it with mlir-opt first, and pipe the result in"
 	}
-	return whyMisplaced(op)
+	return ""
 }

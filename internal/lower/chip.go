@@ -19,6 +19,9 @@ var chips = []struct {
 	{"sm_80", regexp.MustCompile(`\bmma\.s|cp\.async|device_async|redux|bf16|tf32|mma_matrix<\w*f64`)},
 }
 
+// symbolUse matches the names that the program chose, which say nothing of a chip.
+var symbolUse = regexp.MustCompile(`@[\w.$]+|sym_name = "[^"]*"`)
+
 // baseChip is the oldest chip that current CUDA toolkits support.
 const baseChip = "sm_75"
 
@@ -27,8 +30,8 @@ const baseChip = "sm_75"
 func oldestChip(m *mlirtext.Module) string {
 	var device strings.Builder
 	for op := range m.Ops() {
-		if onDevice(op) && !op.Is("gpu.printf", "cf.assert") && op.Symbol() == "" {
-			device.WriteString(op.Head + "\n")
+		if onDevice(op) && !op.Is("gpu.printf", "cf.assert") {
+			device.WriteString(symbolUse.ReplaceAllString(op.Head, "") + "\n")
 		}
 	}
 	for _, chip := range chips {

@@ -61,7 +61,7 @@ var (
 	diagnostic = regexp.MustCompile(`(?m)^(?:(.*?):(\d+)(?::(\d+))?: )?error: (.*)$`)
 	fatalError = regexp.MustCompile(`(?m)^LLVM ERROR: (.*)$`)
 	currentOp  = regexp.MustCompile(`see current operation:\s+(?:%[^"]*)?"([\w.]+)"`)
-	passName   = regexp.MustCompile(`^(?:[\w.]+\()?([\w-]+)`)
+	anchored   = regexp.MustCompile(`^(?:[\w.]+\()?([\w-]+)`)
 )
 
 // Explain turns a tool's failure into an [*Error] with its first diagnostic. The
@@ -74,7 +74,7 @@ func (s *Source) Explain(step string, err error) error {
 }
 
 func (s *Source) explain(step string, failure *toolchain.Failure) *Error {
-	e := &Error{Message: step + ": " + failure.Error(), Tool: failure, source: s}
+	e := &Error{Message: step + " failed: " + failure.Error(), Tool: failure, source: s}
 	if match := fatalError.FindStringSubmatch(failure.Output); match != nil {
 		e.Message = step + " failed: " + match[1]
 	} else if match := diagnostic.FindStringSubmatch(failure.Output); match != nil {
@@ -95,15 +95,17 @@ func (j *job) explainParse(err error) error {
 	return err
 }
 
+// passName returns a pass without its anchor and its options.
+func passName(pass string) string { return anchored.FindStringSubmatch(pass)[1] }
+
 // explainPass explains the failure of one pass on the current module.
 func (j *job) explainPass(pass string, err error) error {
 	failure, ok := errors.AsType[*toolchain.Failure](err)
 	if !ok {
 		return err
 	}
-	name := passName.FindStringSubmatch(pass)[1]
-	e := j.Source.explain("pass "+name, failure)
-	cause, op := j.knownCause(name, failure)
+	e := j.Source.explain("pass "+passName(pass), failure)
+	cause, op := j.knownCause(pass, failure)
 	e.Cause = cause
 	if op != nil {
 		e.at = op.Location()

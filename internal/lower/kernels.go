@@ -60,4 +60,3 @@ func (j *job) compileKernels() error {
 	p.add(true, "gpu-module-to-binary{format=isa"+library+"}")
 	return j.run(p...)
 }
-

@@ -62,7 +62,7 @@ func giveStream(op *mlirtext.Op, number int) string {
 	taken, gives := tokensOf(p)
 	tokenTypes := list(slices.Repeat([]string{gpuToken}, taken)...)
 	join := mlirtext.Parts{
-		Results: []string{fmt.Sprint("%stream", number)}, Name: "gpu.wait", Operands: p.Operands[:taken],
+		Results: []string{fmt.Sprintf("%%stream%d", number)}, Name: "gpu.wait", Operands: p.Operands[:taken],
 		OperandTypes: tokenTypes, ResultTypes: gpuToken, Location: p.Location,
 	}
 	p.Operands = slices.Concat(join.Results, p.Operands[taken:])
@@ -71,7 +71,7 @@ func giveStream(op *mlirtext.Op, number int) string {
 	if gives {
 		return fmt.Sprint(join, "\n", p)
 	}
-	wait := mlirtext.Parts{Name: "gpu.wait", Operands: []string{fmt.Sprint("%done", number)}, OperandTypes: gpuToken, Location: p.Location}
+	wait := mlirtext.Parts{Name: "gpu.wait", Operands: []string{fmt.Sprintf("%%done%d", number)}, OperandTypes: gpuToken, Location: p.Location}
 	p.Results, p.ResultTypes = append(p.Results, wait.Operands...), list(p.ResultTypes, gpuToken)
 	return fmt.Sprint(join, "\n", p, "\n", wait)
 }

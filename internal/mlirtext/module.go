@@ -29,6 +29,7 @@ type Op struct {
 	Head, Tail string
 	// InEntryBlock is false once a branch may lead to the operation.
 	InEntryBlock bool
+	EndsBlock    bool
 
 	module *Module
 	offset int // of Head in the text
@@ -37,13 +38,17 @@ type Op struct {
 // Parse reads the output of mlir-opt under [PrintFlags].
 func Parse(text string) *Module {
 	m := &Module{text: text, aliases: map[string]string{}}
-	var open *Op
+	var open, last *Op // the innermost with an open region, and the one just ended
 	branched := map[*Op]bool{}
 	next := 0
 	for whole := range strings.Lines(text) {
 		offset := next
 		next += len(whole)
 		line := strings.TrimSpace(whole)
+		if last != nil && (strings.HasPrefix(line, "^") || strings.HasPrefix(line, "}")) {
+			last.EndsBlock = true
+		}
+		last = nil
 		switch {
 		case strings.HasPrefix(line, "#loc"):
 			name, value, _ := strings.Cut(line, " = ")
@@ -52,7 +57,7 @@ func Parse(text string) *Module {
 			branched[open] = true
 		case strings.HasPrefix(line, "})") && open != nil:
 			open.Tail = line
-			open = open.Parent
+			open, last = open.Parent, open
 		case strings.HasPrefix(line, "%") || strings.HasPrefix(line, `"`):
 			_, rest, _ := strings.Cut(line, `"`)
 			name, rest, _ := strings.Cut(rest, `"`)
@@ -66,6 +71,8 @@ func Parse(text string) *Module {
 			m.ops = append(m.ops, op)
 			if strings.HasSuffix(line, "({") {
 				open = op
+			} else {
+				last = op
 			}
 		}
 	}

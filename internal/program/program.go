@@ -104,9 +104,7 @@ func explainLink(lowered *lower.Result, err error) error {
 	}
 	match := undefinedSymbol.FindStringSubmatch(failure.Output)
 	if match == nil {
-		e := lowered.Source.Errorf(mlirtext.Location{}, "linking: %v", failure)
-		e.Tool = failure
-		return e
+		return lowered.Source.Explain("linking", failure)
 	}
 	name := strings.TrimPrefix(match[1], "_mlir_ciface_")
 	use := lowered.Module.Find(func(op *mlirtext.Op) bool { return op.Mentions("@"+name+",") || op.Mentions("@"+name+"}") })

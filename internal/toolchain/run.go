@@ -24,7 +24,7 @@ func (f *Failure) Error() string {
 		return fmt.Sprintf("%s crashed (%s)", tool, f.Signal)
 	}
 	first, _, _ := strings.Cut(strings.TrimSpace(f.Output), "\n")
-	return fmt.Sprintf("%s failed: %s", tool, first)
+	return fmt.Sprintf("%s said: %s", tool, first)
 }
 
 // Run gives input to a program and returns its output. If the program fails, the
