@@ -14,7 +14,7 @@ func TestAsyncProgramsOnEveryPool(t *testing.T) {
 	for _, level := range []string{"-O0", "-O3"} {
 		for _, workers := range []string{"1", "2", "64"} {
 			for _, p := range litPrograms(t, "testdata/async") {
-				p.script = strings.ReplaceAll(p.script, "mlir-runner -O0", "mlir-runner "+level)
+				p.Script = strings.ReplaceAll(p.Script, "mlir-runner -O0", "mlir-runner "+level)
 				t.Run(level+"/"+workers+"/"+p.name, func(t *testing.T) {
 					t.Parallel()
 					p.run(t, prefix, nil, []string{"CUASYNC_WORKERS=" + workers})
