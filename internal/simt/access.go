@@ -23,6 +23,7 @@ type access struct {
 	size, align   uint64
 	use           use
 	reads, writes bool
+	counts        bool // it is a relaxed add whose result is unused
 	site          int
 }
 
@@ -52,6 +53,9 @@ type site struct {
 	run     Range // touched, and not yet in the worker's footprint
 
 	lastAddress, lastValue uint64 // of an instruction that may poll
+
+	adds   int      // how often the instruction has counted in this region
+	counts []uint32 // what the worker has yet to add to the region
 }
 
 func (d *decoder) newSite() int {
@@ -61,6 +65,8 @@ func (d *decoder) newSite() int {
 
 // releaseSites makes the worker forget every region.
 func (wk *worker) releaseSites() {
+	wk.stopCounting()
+	wk.clearBacklog()
 	for _, s := range wk.bound {
 		wk.touched.sets[s.use].add(s.run)
 		*s = site{}
@@ -71,6 +77,7 @@ func (wk *worker) releaseSites() {
 // locate checks an access in the lanes of m, and returns where each lane's bytes
 // are. It also returns the lanes that the race detector is to be told of.
 func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched mask) {
+	w.worker.clearBacklog()
 	hosts = &w.worker.hosts
 	s, shared := &w.worker.sites[a.site], hostAddressOf(w.block.shared)
 	for lane := range m.lanes() {
@@ -183,6 +190,9 @@ func (w *warp) rebound(a *access) *site {
 	if !s.listed {
 		wk.bound = append(wk.bound, s)
 	}
+	if s.counts != nil {
+		wk.stopCounting()
+	}
 	wk.touched.sets[a.use].add(s.run)
 	*s = site{use: a.use, listed: true, lastAddress: s.lastAddress, lastValue: s.lastValue}
 	return s
@@ -204,6 +214,9 @@ func (w *warp) bindGlobal(a *access, lane int, address uint64) {
 	}
 	if t := &w.worker.touched; w.worker.sites[a.site].region != r && len(t.witnesses) < maxWitnesses {
 		t.witnesses = append(t.witnesses, witness{w.position(lane), r, a.use})
+	}
+	if !a.counts && w.worker.isCounted(r) {
+		w.worker.stopCounting()
 	}
 	s := w.rebound(a)
 	s.space, s.region, s.written = spaceGlobal, r, r.writtenMap()

@@ -153,7 +153,7 @@ type update struct {
 }
 
 func decodeAtomic(d *decoder) {
-	d.choice("relaxed", "acquire", "release", "acq_rel")
+	relaxed := d.choice("relaxed", "acquire", "release", "acq_rel") <= 0
 	d.choice(scopes...)
 	d.take("noftz")
 	op := d.require("add", "cas", "exch", "and", "or", "xor", "inc", "dec", "min", "max")
@@ -174,13 +174,15 @@ func decodeAtomic(d *decoder) {
 		d.refuse("atomics need global or shared memory")
 	}
 	d.decodeAtomicOperands(u, n, returns, op == "cas")
-	if u.t == ptx.B128 {
+	u.counts = relaxed && op == "add" && !u.t.IsFloat() && u.t.Size() == 4 && u.results == nil
+	switch {
+	case u.t == ptx.B128:
 		d.emit(u.swapWide)
-		return
-	}
-	d.emit(u.run)
-	if op == "add" && !u.t.IsFloat() && u.t.Size() == 4 && u.results == nil {
+	case u.counts:
+		d.emit(u.count)
 		d.accelerateCount(u)
+	default:
+		d.emit(u.run)
 	}
 }
 
@@ -211,6 +213,9 @@ func (u *update) prepare(w *warp, m mask) *[warpSize]hostAddress {
 	hosts, watched := w.locate(&u.access, m)
 	for lane := range watched.lanes() {
 		w.block.races.check(w, &u.access, lane, hosts[lane], false)
+	}
+	if !u.counts {
+		w.worker.stopCounting()
 	}
 	w.synchronize()
 	return hosts

@@ -11,17 +11,17 @@ import (
 
 // block is one thread block. It is reused for block after block of the same shape.
 type block struct {
-	id            driver.Dim
-	shared        []byte        // indexed by shared address
-	races         *raceDetector // nil unless the block's shared memory is watched
-	cluster       *cluster
-	rank          int
-	warps         []*warp
-	liveWarps     int
-	barriers      [namedBarriers]barrier
-	barriersInUse uint32        // a bit for each that some warp has arrived at
-	detector      *raceDetector // kept for the next block that is watched
-	tensor        *blockTensor
+	id, size, grid driver.Dim
+	shared         []byte        // indexed by shared address
+	races          *raceDetector // nil unless the block's shared memory is watched
+	cluster        *cluster
+	rank           int
+	warps          []*warp
+	liveWarps      int
+	barriers       [namedBarriers]barrier
+	barriersInUse  uint32        // a bit for each that some warp has arrived at
+	detector       *raceDetector // kept for the next block that is watched
+	tensor         *blockTensor
 }
 
 // cluster is the blocks that are always resident together, on one worker. A launch
@@ -33,8 +33,6 @@ type cluster struct {
 	warps      []*warp // of all blocks, in the order of their turns
 	liveBlocks int
 	progressed bool // some lane has advanced in this round
-	timingOut  bool // the next wait that may time out is to do so
-	timeOuts   int
 	tensor     *clusterTensor
 }
 
@@ -68,7 +66,7 @@ func newCluster(wk *worker, s shape) *cluster {
 }
 
 func (c *cluster) start(id driver.Dim, watched bool) {
-	c.id, c.liveBlocks, c.timingOut, c.timeOuts, c.tensor = id, len(c.blocks), false, 0, nil
+	c.id, c.liveBlocks, c.tensor = id, len(c.blocks), nil
 	c.warps = c.warps[:0]
 	size := c.shape.cluster
 	for rank, b := range c.blocks {
@@ -79,6 +77,7 @@ func (c *cluster) start(id driver.Dim, watched bool) {
 }
 
 func (b *block) start(id driver.Dim, watched bool) {
+	b.size, b.grid = b.cluster.shape.block, b.warps[0].worker.launch.Grid
 	b.id, b.liveWarps, b.tensor, b.races = id, len(b.warps), nil, nil
 	if b.barriersInUse != 0 {
 		b.barriers, b.barriersInUse = [namedBarriers]barrier{}, 0
@@ -89,7 +88,7 @@ func (b *block) start(id driver.Dim, watched bool) {
 			b.watch()
 		}
 	}
-	threads := volume(b.cluster.shape.block)
+	threads := volume(b.size)
 	for _, w := range b.warps {
 		w.start(mask(uint64(1)<<min(threads, warpSize) - 1))
 		threads -= warpSize
@@ -101,9 +100,6 @@ func (b *block) retire() {
 	if b.liveWarps--; b.liveWarps > 0 {
 		b.releaseWithoutExited()
 		return
-	}
-	if b.tensor != nil {
-		b.tensor.exit(b)
 	}
 	b.cluster.liveBlocks--
 }
@@ -147,14 +143,9 @@ func shuffle(random *rand.Rand, warps []*warp) {
 // cluster can unblock one, so unless an asynchronous operation completes or a
 // wait times out, the kernel can never finish.
 func (c *cluster) unstick() {
-	if c.tensor != nil && c.tensor.stuck(c) {
-		return
-	}
-	if c.timingOut || c.timeOuts == maxTimeOuts {
+	if c.tensor == nil || !c.tensor.stuck(c) {
 		c.failDeadlocked()
 	}
-	c.timingOut = true
-	c.timeOuts++
 }
 
 // failDeadlocked blames a stalled lane if there is one, since those at a barrier

@@ -46,12 +46,13 @@ type decoder struct {
 	starts []int32
 
 	// About the current instruction.
-	rest     []string // modifiers not yet taken
-	guard    reg
-	flip     mask
-	operands [4]reg     // as last returned by src and dst
-	outputs  []slot     // the registers that it writes
-	widening []execFunc // steps that follow it
+	rest          []string // modifiers not yet taken
+	guard         reg
+	flip          mask
+	operands      [4]reg     // as last returned by src and dst
+	plainOperands uint       // a bit for each of those
+	outputs       []slot     // the registers that it writes
+	widening      []execFunc // steps that follow it
 }
 
 // refusal carries a decoder's error up to decodeFunction.
@@ -80,10 +81,11 @@ func decodeFunction(loaded *Module, module *ptx.Module, source *ptx.Function, fi
 	}
 	d.decode(len(source.Body), end)
 	for pc := range d.fn.code {
-		if in := &d.fn.code[pc]; in.flow == flowBranch {
+		in := &d.fn.code[pc]
+		if in.flow == flowBranch {
 			in.target = d.starts[in.target]
-			in.accelerateBranch(int32(pc))
 		}
+		in.finishShortcut(int32(pc))
 	}
 	return nil
 }
@@ -92,7 +94,7 @@ func (d *decoder) decode(index int, in *ptx.Instruction) {
 	d.starts[index] = int32(len(d.fn.code))
 	d.in, d.rest = in, append(d.rest[:0], in.Modifiers...)
 	d.outputs, d.widening = d.outputs[:0], d.widening[:0]
-	d.guard, d.flip = alwaysTrue, 0
+	d.guard, d.flip, d.plainOperands = alwaysTrue, 0, 0
 	if in.Guard != ptx.NoGuard {
 		d.guard = d.source(&ptx.Operand{Kind: ptx.RegisterOperand, Index: in.Guard}, ptx.Pred)
 		if in.GuardNegated {

@@ -55,6 +55,21 @@ type touched struct {
 	fenced    bool
 }
 
+// backloggedRun is a range that vector code has left for Go to add to a set.
+type backloggedRun struct {
+	Range
+	use use
+}
+
+const backlogRuns = 256
+
+func (wk *worker) clearBacklog() {
+	for _, run := range wk.backlog[:wk.backlogged] {
+		wk.touched.sets[run.use].add(run.Range)
+	}
+	wk.backlogged = 0
+}
+
 // collectFootprint empties the workers' records into the launch's footprint.
 func (wk *worker) collectFootprint(helpers []*worker) {
 	f := wk.launch.Footprint

@@ -157,7 +157,7 @@ func (l *launch) recruit(k *Kernel) bool {
 	if time.Since(epoch)-l.started < soloTime {
 		return false
 	}
-	l.workers = min(uint64(runtime.GOMAXPROCS(0)), left+1)
+	l.workers = min(uint64(min(runtime.GOMAXPROCS(0), runtime.NumCPU())), left+1)
 	for range l.workers - 1 {
 		helper := k.newWorker()
 		l.helpers = append(l.helpers, helper)

@@ -276,6 +276,7 @@ func writeValue(p hostAddress, size int, value uint64) {
 // fence orders the worker's memory accesses as other cores see them. On arm64 it
 // takes a release followed by an acquire.
 func (wk *worker) fence() {
+	wk.stopCounting()
 	atomic.AddUint32(&wk.fences, 1)
 	atomic.LoadUint32(&wk.fences)
 }

@@ -35,6 +35,7 @@ func (d *decoder) dst(i int, t ptx.Type) reg { return d.noted(i, d.destination(d
 func (d *decoder) noted(i int, r reg) reg {
 	if i < len(d.operands) {
 		d.operands[i] = r
+		d.plainOperands |= 1 << i
 	}
 	return r
 }

@@ -1,3 +1,5 @@
+//go:build !amd64
+
 package simt
 
 // shortcut is empty where there is no vector code.
@@ -6,7 +8,7 @@ type shortcut struct{}
 func (*shortcut) exists() bool { return false }
 func (*warp) runShortcuts()    {}
 
-func (*instruction) accelerateBranch(int32)          {}
+func (*instruction) finishShortcut(int32)            {}
 func (*decoder) accelerate(string, ...reg)           {}
 func (*decoder) accelerateArithmetic()               {}
 func (*decoder) accelerateArgument(*transfer)        {}

@@ -79,7 +79,8 @@ func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 	uniform, extent, byLane := uniformSpecials[op.Name], extentSpecials[name], laneSpecials[op.Name]
 	switch {
 	case zeroSpecials.MatchString(op.Name), axis == 3 && (extent != nil || name == "%tid"):
-		uniform = func(*warp) uint64 { return 0 }
+		d.emitMove(to, d.intern(constant{slot: slot{bytes: to.bytes}}))
+		return
 	case name == "%tid" && axis >= 0:
 		d.emitByLane(to, func(w *warp, lane int) uint32 { return w.tid[axis][lane] })
 		d.accelerateSpecial(name, axis, to)

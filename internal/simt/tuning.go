@@ -23,9 +23,6 @@ const (
 	maxRegisterBytes = 1 << 30
 	// maxStringBytes bounds a string or a field of printf and assert.
 	maxStringBytes = 1 << 20
-	// maxTimeOuts is how often a stuck cluster's waits may time out before it
-	// counts as deadlocked.
-	maxTimeOuts = 1000
 )
 
 // Scheduling. Any positive values are correct; these trade switches for latency.
@@ -45,6 +42,13 @@ const (
 	// between rounds.
 	busyRounds = 256
 	idleSleep  = 50 * time.Microsecond
+)
+
+// A site counts privately once it has added countAfter times to a region of at most
+// maxCountedBytes.
+const (
+	countAfter      = 64
+	maxCountedBytes = 64 << 10
 )
 
 // Unless a launch is strict, a worker watches the shared memory of every block

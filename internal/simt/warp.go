@@ -238,17 +238,6 @@ func (w *warp) stall(lanes mask, why func(w *warp, lane int) string) {
 	}
 }
 
-// stallOrTimeOut is stall for a wait that is allowed to give up. It does so, and
-// reports true, when nothing else in the cluster can run.
-func (w *warp) stallOrTimeOut(lanes mask, why func(w *warp, lane int) string) (timedOut bool) {
-	if w.block.cluster.timingOut {
-		w.block.cluster.timingOut = false
-		return true
-	}
-	w.stall(lanes, why)
-	return false
-}
-
 // poll notes that the running lanes have looked for another thread's signal in
 // vain, so that a loop around it soon gives way.
 func (w *warp) poll() {

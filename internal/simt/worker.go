@@ -17,11 +17,15 @@ type worker struct {
 	kernel *Kernel
 	args   []byte // a copy of the launch's, aligned
 
-	sites     []site
-	bound     []*site // the sites used in this launch
-	touched   touched
-	footprint Footprint // for launches that do not ask for theirs
-	fences    uint32
+	sites         []site
+	bound         []*site // the sites used in this launch
+	touched       touched
+	footprint     Footprint // for launches that do not ask for theirs
+	backlog       [backlogRuns]backloggedRun
+	backlogged    int
+	counting      []*site // those with counts
+	countsInPlace bool
+	fences        uint32
 
 	resident, idle     []*cluster
 	next, end          uint64 // the clusters that are claimed and not started
@@ -33,6 +37,7 @@ type worker struct {
 	unwatched          int
 
 	hosts    [warpSize]hostAddress
+	offsets  [warpSize]uint32 //nolint:unused // Scratch for the assembly.
 	backups  []backup
 	buffer   []byte
 	exchange *warp
@@ -74,7 +79,7 @@ func (wk *worker) work(l *launch) {
 }
 
 func (wk *worker) join(l *launch) {
-	wk.launch, wk.solo, wk.random = l, l == &wk.own, nil
+	wk.launch, wk.solo, wk.random, wk.countsInPlace = l, l == &wk.own, nil, false
 	wk.next, wk.end, wk.watchBudget, wk.unwatched = 0, 0, watchedAccesses, 0
 	copy(wk.args, l.Args)
 	if len(wk.idle) > 0 && wk.idle[0].shape != l.shape {
@@ -89,6 +94,7 @@ func (wk *worker) join(l *launch) {
 func (wk *worker) admit() bool {
 	l := wk.launch
 	if wk.next == wk.end {
+		wk.publishCounts()
 		if wk.next, wk.end = l.claim(wk.solo); wk.next == wk.end {
 			return false
 		}
@@ -136,6 +142,7 @@ func (wk *worker) wait(rounds int) {
 	default:
 		return
 	}
+	wk.publishCounts()
 	room := int(wk.kernel.residentBlocks(&l.Launch)/volume(l.shape.cluster)) - len(wk.resident)
 	for range min(more, room) {
 		wk.admit()

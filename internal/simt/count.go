@@ -1,0 +1,72 @@
+package simt
+
+import (
+	"slices"
+	"sync/atomic"
+	"unsafe"
+)
+
+// Histograms and counters add to a few global words from every thread, and cores
+// that really did so would spend their time passing cache lines around. A relaxed
+// add whose result is unused need only become visible eventually, or when the
+// thread next synchronizes or touches that memory. So a busy site adds to counts of
+// the worker's own, which are published from time to time, and for good as soon as
+// anything could tell the difference.
+
+// count runs such an add.
+func (u *update) count(w *warp, m mask) {
+	wk, own := w.worker, hostAddressOf(w.block.shared)
+	s, values := &wk.sites[u.site], w.u32(u.operands[0].reg)
+	hosts := u.prepare(w, m)
+	for lane := range m.lanes() {
+		switch p := hosts[lane]; {
+		case p-own < hostAddress(len(w.block.shared)):
+			*at[uint32](p) += values[lane]
+		case uint64(p)-s.start < uint64(len(s.counts))*wordBytes:
+			s.counts[(uint64(p)-s.start)/wordBytes] += values[lane]
+		default:
+			atomic.AddUint32(at[uint32](p), values[lane])
+		}
+	}
+	if s.adds++; s.adds == countAfter && wk.mayCount(s) {
+		s.counts = make([]uint32, s.region.Size/wordBytes)
+		s.run = Range{s.start, s.start + s.region.Size}
+		wk.counting = append(wk.counting, s)
+	}
+}
+
+func (wk *worker) mayCount(s *site) bool {
+	r := s.region
+	return r != nil && !wk.countsInPlace && r.Size <= maxCountedBytes && r.Base%wordBytes == 0 && s.written == nil &&
+		!slices.ContainsFunc(wk.bound, func(other *site) bool { return other.region == r && other.adds == 0 })
+}
+
+// publishCounts adds the worker's counts to global memory.
+func (wk *worker) publishCounts() {
+	for _, s := range wk.counting {
+		words := unsafe.Slice(at[uint32](hostAddress(s.start)), len(s.counts))
+		for i, n := range s.counts {
+			if n != 0 {
+				atomic.AddUint32(&words[i], n)
+			}
+		}
+		clear(s.counts)
+	}
+}
+
+// stopCounting makes the worker add in place for the rest of the launch.
+func (wk *worker) stopCounting() {
+	if len(wk.counting) == 0 {
+		return
+	}
+	wk.publishCounts()
+	for _, s := range wk.counting {
+		s.counts = nil
+	}
+	wk.counting, wk.countsInPlace = wk.counting[:0], true
+}
+
+// isCounted reports whether a region lacks some of the worker's adds.
+func (wk *worker) isCounted(r *Region) bool {
+	return slices.ContainsFunc(wk.counting, func(s *site) bool { return s.region == r })
+}

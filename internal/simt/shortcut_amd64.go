@@ -1,0 +1,165 @@
+package simt
+
+import (
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+// shortcut is a way to run an instruction's common case in AVX-512 code, without
+// returning to Go between instructions. It gives no instruction a meaning: a
+// handler that meets anything unusual declines, and the instruction's exec runs.
+type shortcut struct {
+	handler, mover uintptr
+	value          uint64
+	regs           [5]reg
+	site, size     uint32 // of a memory instruction; site is an offset in bytes
+	pc             int32
+}
+
+// useShortcuts applies to modules loaded from then on.
+var useShortcuts = cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL && cpu.X86.HasBMI2
+
+type handlerEntry struct {
+	address uintptr
+	name    [16]byte
+}
+
+// These are filled in by the assembly.
+var (
+	controlHandlers    [10]handlerEntry
+	arithmeticHandlers [92]handlerEntry
+	memoryHandlers     [15]handlerEntry
+)
+
+var handlers = func() map[string]uintptr {
+	byName := map[string]uintptr{}
+	for _, table := range [][]handlerEntry{controlHandlers[:], arithmeticHandlers[:], memoryHandlers[:]} {
+		for _, e := range table {
+			byName[strings.TrimRight(string(e.name[:]), "\x00")] = e.address
+		}
+	}
+	return byName
+}()
+
+var (
+	noShortcut  = handlers["leave"]
+	laneNumbers = [warpSize]uint32{ //nolint:unused // The assembly reads it.
+		0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
+	}
+)
+
+//go:noescape
+func runHandlers(w *warp, in, stop *instruction)
+
+func leaveShortcuts() //nolint:unused // The assembly jumps to it.
+
+func (s *shortcut) exists() bool { return s.handler != noShortcut }
+
+// runShortcuts advances the running path to its stop, or to an instruction that
+// needs Go. The last one of a function always does.
+func (w *warp) runShortcuts() {
+	code := w.fn.code
+	runHandlers(w, &code[w.pc], &code[min(int(w.stop), len(code)-1)])
+}
+
+// finishShortcut is called once an instruction's place and target are known.
+func (in *instruction) finishShortcut(pc int32) {
+	s := &in.shortcut
+	s.pc = pc
+	switch {
+	case useShortcuts && in.flow == flowBranch:
+		s.handler, s.value = handlers["branch"], uint64(int64(in.target-pc)*int64(unsafe.Sizeof(*in)))
+	case !useShortcuts || s.handler == 0 || in.guard != alwaysTrue:
+		s.handler = noShortcut
+	}
+}
+
+// setShortcut gives the last step a handler.
+func (d *decoder) setShortcut(handler string, value uint64, regs ...reg) *shortcut {
+	s := &d.last().shortcut
+	*s = shortcut{handler: handlers[handler], value: value}
+	copy(s.regs[:], regs)
+	return s
+}
+
+// accelerate gives the last step the shortcut of a spelling, if that has one.
+func (d *decoder) accelerate(spelling string, regs ...reg) {
+	if r, ok := recipes[spelling]; ok {
+		s := d.setShortcut(r.handler, uint64(r.invert), regs...)
+		if r.swap {
+			s.regs[1], s.regs[2] = s.regs[2], s.regs[1]
+		}
+	}
+}
+
+// accelerateArithmetic follows an instruction that has become a single step.
+func (d *decoder) accelerateArithmetic() {
+	if n := len(d.in.Operands); d.last().shortcut.handler == 0 && n <= len(d.operands) && d.plainOperands == 1<<n-1 {
+		d.accelerate(d.in.Mnemonic(), d.operands[:n]...)
+	}
+}
+
+func (d *decoder) accelerateSpecial(name string, axis int, to slot) {
+	if to.bytes != narrowRowBytes || axis < 0 {
+		return
+	}
+	var b block
+	switch component := uint64(axis) * wordBytes; name {
+	case "%tid":
+		d.setShortcut("threadID", uint64(unsafe.Offsetof(warp{}.tid))+component*warpSize, to.reg)
+	case "%ctaid":
+		d.setShortcut("blockField", uint64(unsafe.Offsetof(b.id))+component, to.reg)
+	case "%ntid":
+		d.setShortcut("blockField", uint64(unsafe.Offsetof(b.size))+component, to.reg)
+	case "%nctaid":
+		d.setShortcut("blockField", uint64(unsafe.Offsetof(b.grid))+component, to.reg)
+	}
+}
+
+func (d *decoder) accelerateShuffle(c *collective, mode int) {
+	if o := &c.operands; c.spelling != "" {
+		d.setShortcut(shuffleModes[mode]+"Shuffle", uint64(c.members), o.out[0].reg, o.in[0].reg, o.in[1].reg, o.in[2].reg, o.out[1].reg)
+	}
+}
+
+var bitsIn = map[int]string{1: "8", 2: "16", 4: "32", 8: "64"}
+
+func (d *decoder) accelerateArgument(x *transfer) {
+	if len(x.elements) == 1 {
+		d.setShortcut("argument"+bitsIn[x.bytes], x.offset, x.elements[0])
+	}
+}
+
+func (d *decoder) accelerateTransfer(x *transfer) {
+	mover := "load"
+	if x.writes {
+		mover = "store"
+	}
+	switch n := len(x.elements); {
+	case n == 1 && x.signed && x.bytes < 4:
+		d.accelerateAccess(&x.access, mover+"Signed"+bitsIn[x.bytes], x.elements)
+	case n == 1:
+		d.accelerateAccess(&x.access, mover+bitsIn[x.bytes], x.elements)
+	case n <= 4 && x.bytes == 4:
+		d.accelerateAccess(&x.access, mover+"Vector", x.elements)
+	}
+}
+
+func (d *decoder) accelerateCount(u *update) {
+	d.accelerateAccess(&u.access, "count", []reg{u.operands[0].reg})
+}
+
+func (d *decoder) accelerateAccess(a *access, mover string, elements []reg) {
+	handler := "wideAddress"
+	switch {
+	case a.space == spaceLocal || a.space == spaceParam, a.narrow && a.space != spaceShared:
+		return
+	case a.narrow:
+		handler = "narrowAddress"
+	}
+	s := d.setShortcut(handler, a.offset, elements...)
+	s.mover, s.regs[4] = handlers[mover], a.base
+	s.site, s.size = uint32(a.site)*uint32(unsafe.Sizeof(site{})), uint32(a.size)
+}
