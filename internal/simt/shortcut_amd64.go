@@ -124,11 +124,11 @@ func (d *decoder) accelerateShuffle(c *collective, mode int) {
 	}
 }
 
-var bitsIn = map[int]string{1: "8", 2: "16", 4: "32", 8: "64"}
+var sizeNames = map[int]string{1: "8", 2: "16", 4: "32", 8: "64"}
 
 func (d *decoder) accelerateArgument(x *transfer) {
 	if len(x.elements) == 1 {
-		d.setShortcut("argument"+bitsIn[x.bytes], x.offset, x.elements[0])
+		d.setShortcut("argument"+sizeNames[x.bytes], x.offset, x.elements[0])
 	}
 }
 
@@ -139,9 +139,9 @@ func (d *decoder) accelerateTransfer(x *transfer) {
 	}
 	switch n := len(x.elements); {
 	case n == 1 && x.signed && x.bytes < 4:
-		d.accelerateAccess(&x.access, mover+"Signed"+bitsIn[x.bytes], x.elements)
+		d.accelerateAccess(&x.access, mover+"Signed"+sizeNames[x.bytes], x.elements)
 	case n == 1:
-		d.accelerateAccess(&x.access, mover+bitsIn[x.bytes], x.elements)
+		d.accelerateAccess(&x.access, mover+sizeNames[x.bytes], x.elements)
 	case n <= 4 && x.bytes == 4:
 		d.accelerateAccess(&x.access, mover+"Vector", x.elements)
 	}

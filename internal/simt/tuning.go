@@ -53,7 +53,7 @@ const (
 
 // Unless a launch is strict, a worker watches the shared memory of every block
 // until it has seen watchedAccesses, and then that of one block in watchedOneIn.
-const (
-	watchedAccesses = 1 << 17
-	watchedOneIn    = 128
-)
+// Tests lower the first.
+var watchedAccesses = 1 << 17
+
+const watchedOneIn = 128
