@@ -1,0 +1,146 @@
+package cuda
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// Buffer is an array of T that kernels can reach. Like a slice it is a view:
+// copies of it name the same memory, and freeing one frees them all. The garbage
+// collector never frees it. The zero value is empty, and is a null pointer to a
+// kernel.
+type Buffer[T Elem] struct {
+	owner   *resource // nil for the zero value
+	address driver.Ptr
+	length  int
+	whole   bool // an allocation, rather than a part of one or a global
+}
+
+// Alloc takes n uninitialized elements of device memory from the pool. They are
+// ready for later work on s; another stream must first wait for an event recorded
+// on s.
+func Alloc[T Elem](s *Stream, n int) (Buffer[T], error) {
+	return alloc[T](s, driver.DeviceMemory, n)
+}
+
+// AllocPinned is like [Alloc] for page-locked host memory, which devices copy
+// fastest and can also address. [Buffer.Host] may use it at once.
+func AllocPinned[T Elem](s *Stream, n int) (Buffer[T], error) {
+	return alloc[T](s, driver.PinnedMemory, n)
+}
+
+// AllocManaged is like [Alloc] for memory that the driver moves between the host
+// and the devices on demand. [Buffer.Host] may use it at once.
+func AllocManaged[T Elem](s *Stream, n int) (Buffer[T], error) {
+	return alloc[T](s, driver.ManagedMemory, n)
+}
+
+// Upload is [Alloc] followed by [Buffer.Write].
+func Upload[T Elem](s *Stream, src []T) (Buffer[T], error) {
+	b, err := Alloc[T](s, len(src))
+	if err != nil {
+		return b, err
+	}
+	if err := b.Write(s, src); err != nil {
+		_ = b.Free() // fails only as the write did
+		return Buffer[T]{}, err
+	}
+	return b, nil
+}
+
+func alloc[T Elem](s *Stream, kind driver.MemoryKind, n int) (Buffer[T], error) {
+	if err := checkLength[T](n); err != nil || n == 0 {
+		return Buffer[T]{}, err
+	}
+	block, err := s.inner.Alloc(kind, uint64(n*sizeOf[T]()))
+	if err != nil {
+		return Buffer[T]{}, err
+	}
+	class := hostMemory
+	if kind == driver.DeviceMemory {
+		class = deviceMemory
+	}
+	// Freeing on the same stream lets its next Alloc reuse the block at once.
+	stream := s.inner
+	if s.capture != nil {
+		stream = s.device.inner.NewStream()
+	}
+	owner := newResource(s.device, class, func() error {
+		if block.Freed() {
+			return nil // by the device's Close
+		}
+		return stream.Free(block)
+	})
+	return Buffer[T]{owner: owner, address: block.Ptr(), length: n, whole: true}, nil
+}
+
+func checkLength[T Elem](n int) error {
+	if err := checkElem[T](); err != nil {
+		return err
+	}
+	if n < 0 {
+		return invalid("a buffer cannot have %d elements", n)
+	}
+	if n > math.MaxInt/sizeOf[T]() {
+		return driver.ErrOutOfMemory.Errorf("%d elements of %d bytes exceed the address space", n, sizeOf[T]())
+	}
+	return nil
+}
+
+// Free gives the buffer back to the pool, and does not block. The memory is not
+// reused until all the work queued so far, on any stream, is done with it, and
+// every graph that names it is closed. A second Free returns [ErrFreed].
+func (b Buffer[T]) Free() error {
+	if b.owner == nil {
+		return nil
+	}
+	if !b.whole {
+		return invalid("only a whole allocation can be freed, not a slice of one or a module's global")
+	}
+	if owned, err := b.owner.disown(); owned {
+		return err
+	}
+	return ErrFreed
+}
+
+// Len is the number of elements.
+func (b Buffer[T]) Len() int { return b.length }
+
+// Addr is the address of the first element, for a pointer field in a kernel's
+// struct. Nothing checks such a use: do not free the buffer before queuing the
+// launch, or while a graph or another device may follow the pointer.
+func (b Buffer[T]) Addr() uintptr { return uintptr(b.address) }
+
+// Slice views the elements from low up to high. As with a Go slice, bounds out of
+// range panic.
+func (b Buffer[T]) Slice(low, high int) Buffer[T] {
+	if low < 0 || high < low || high > b.length {
+		panic(fmt.Sprintf("cuda: slice bounds [%d:%d] out of range for a buffer of length %d", low, high, b.length))
+	}
+	b.whole = b.whole && high-low == b.length
+	b.address += driver.Ptr(low * sizeOf[T]())
+	b.length = high - low
+	return b
+}
+
+// Host views a pinned or managed buffer as a slice, without copying. Wait for the
+// work that uses the buffer before touching the slice, and do not touch it after
+// Free or after closing the device.
+func (b Buffer[T]) Host() ([]T, error) {
+	switch {
+	case b.owner == nil:
+		return nil, nil
+	case b.owner.disowned.Load():
+		return nil, b.owner.gone()
+	case b.owner.class != hostMemory:
+		return nil, invalid("the host cannot address device memory; use Read, or a pinned or managed buffer")
+	}
+	if err := b.owner.device.Err(); err != nil {
+		return nil, err
+	}
+	return hostSlice[T](b.address, b.length), nil
+}
+
+func (b Buffer[T]) bytes() uint64 { return uint64(b.length * sizeOf[T]()) }

@@ -1,0 +1,109 @@
+package cuda
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/cuasync/cuasync/internal/device"
+)
+
+// Device is one GPU, real or emulated. It owns what is created on it: closing it
+// releases whatever was not freed or closed before.
+type Device struct {
+	inner *device.Device
+
+	// alive is held for reading while this package touches the device's pinned
+	// memory, and for writing by Close.
+	alive   sync.RWMutex
+	closed  bool
+	closing sync.Once
+	loans   sync.Map // of *loan
+}
+
+// Info describes a device and its limits.
+type Info struct {
+	Backend      Backend
+	Ordinal      int
+	Name         string
+	Major, Minor int // compute capability
+
+	Multiprocessors   int
+	MemoryBytes       uint64
+	MaxGrid, MaxBlock Dim
+	MaxThreads        int // in a block
+	MaxSharedBytes    int // in a block, static and dynamic together
+}
+
+// Info describes the device.
+func (d *Device) Info() Info {
+	i := d.inner.Info()
+	return Info{
+		Backend: d.backend(), Ordinal: d.inner.Ordinal(), Name: i.Name, Major: i.Major, Minor: i.Minor,
+		Multiprocessors: i.Multiprocessors, MemoryBytes: i.MemoryBytes,
+		MaxGrid: Dim(i.MaxGrid), MaxBlock: Dim(i.MaxBlock),
+		MaxThreads: i.MaxThreads, MaxSharedBytes: i.SharedBytesOptedIn,
+	}
+}
+
+func (d *Device) backend() Backend { return Backend(d.inner.Runtime().Driver().Name()) }
+
+// Err is nil while the device is usable. Otherwise it is the fault that ruined
+// it, or [ErrClosed].
+func (d *Device) Err() error { return d.inner.Err() }
+
+// Synchronize blocks until the work queued so far on all the device's streams has
+// finished, or ctx is done.
+func (d *Device) Synchronize(ctx context.Context) error { return d.inner.Synchronize(ctx) }
+
+// Stats counts what a device holds. Once a program has released all that it made,
+// and has synchronized, every count but CachedBytes is zero.
+type Stats struct {
+	Allocations   int
+	Bytes         uint64 // of the allocations
+	CachedBytes   uint64 // freed, and still in the pool
+	Modules       int
+	Graphs        int
+	PendingEvents int
+	HeldStreams   int // with work that waits on the host
+}
+
+// Stats counts what the device holds now.
+func (d *Device) Stats() Stats {
+	s := d.inner.Stats()
+	return Stats{
+		Allocations: s.Allocations, Bytes: s.Bytes, CachedBytes: s.CachedBytes, Modules: s.Modules,
+		Graphs: s.Graphs, PendingEvents: s.PendingEvents, HeldStreams: s.HeldStreams,
+	}
+}
+
+// Trim returns the pool's unused memory to the driver.
+func (d *Device) Trim() { d.inner.Trim() }
+
+// Close waits for the work that has reached the device, and for other devices'
+// work on its buffers, then releases everything. Work that [Stream.After] still
+// holds back is dropped, and its events fail with [ErrClosed]. Close may be
+// repeated; the first call returns the device's fault, if it had one.
+func (d *Device) Close() (err error) {
+	d.closing.Do(func() {
+		d.alive.Lock()
+		d.closed = true
+		d.alive.Unlock()
+		d.recallLoans()
+		err = d.inner.Close()
+	})
+	return err
+}
+
+// whileOpen runs f, and keeps the device from closing meanwhile.
+func (d *Device) whileOpen(f func()) error {
+	d.alive.RLock()
+	defer d.alive.RUnlock()
+	if d.closed {
+		return closedError("device")
+	}
+	f()
+	return nil
+}
+
+func closedError(what string) error { return fmt.Errorf("the %s is %w", what, ErrClosed) }

@@ -1,0 +1,62 @@
+package cuda_test
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/cuasync/cuasync/cuda"
+)
+
+func ExampleAlloc() {
+	s, _ := setUp()
+	defer s.Device().Close()
+
+	type point struct{ X, Y float64 }
+	points := must(cuda.Alloc[point](s, 3))
+	defer points.Free()
+	check(points.Fill(s, point{1, 2}))
+	check(points.Slice(2, points.Len()).Write(s, []point{{3, 4}}))
+	fmt.Println(points.Read(s).Get(ctx))
+	// Output: [{1 2} {1 2} {3 4}] <nil>
+}
+
+func ExampleAllocPinned() {
+	s, _ := setUp()
+	defer s.Device().Close()
+
+	onDevice := must(cuda.Upload(s, []int32{1, 2, 3}))
+	onHost := must(cuda.AllocPinned[int32](s, 3))
+	defer onHost.Free()
+	check(onHost.CopyFrom(s, onDevice))
+	check(s.Synchronize(ctx))
+	fmt.Println(onHost.Host())
+	// Output: [1 2 3] <nil>
+}
+
+func ExampleAllocManaged() {
+	s, scale := setUp()
+	defer s.Device().Close()
+
+	shared := must(cuda.AllocManaged[float32](s, 2))
+	defer shared.Free()
+	values := must(shared.Host())
+	values[0], values[1] = 1, 2
+	check(s.Launch(scale, cuda.Cover(2, 2), shared.Arg(), cuda.Scalar(float32(4))))
+	check(s.Synchronize(ctx))
+	fmt.Println(values)
+	// Output: [4 8]
+}
+
+func ExampleBuffer_Free() {
+	s, _ := setUp()
+	defer s.Device().Close()
+
+	data := must(cuda.Upload(s, []int32{1, 2, 3}))
+	result := data.Read(s)
+	check(data.Free()) // no need to wait for the read
+	fmt.Println(result.Get(ctx))
+	fmt.Println(errors.Is(data.Fill(s, 0), cuda.ErrFreed))
+	// Output:
+	// [1 2 3] <nil>
+	// true
+}

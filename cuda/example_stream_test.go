@@ -1,0 +1,115 @@
+package cuda_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/coro"
+	"github.com/cuasync/cuasync/cuda"
+)
+
+func ExampleStream_After() {
+	s, scale := setUp()
+	defer s.Device().Close()
+	data, other := must(cuda.Upload(s, []float32{1, 2})), s.Device().NewStream()
+
+	approved := async.NewToken()
+	check(other.After(s.Record(), approved))
+	check(other.Launch(scale, cuda.Cover(2, 2), data.Arg(), cuda.Scalar(float32(5))))
+	result := data.Read(other)
+	fmt.Println(result.Poll())
+	approved.Complete(nil)
+	fmt.Println(result.Get(ctx))
+	// Output:
+	// false <nil>
+	// [5 10] <nil>
+}
+
+// A coroutine suspends until the device is done, and holds no thread meanwhile.
+func ExampleStream_Record() {
+	s, scale := setUp()
+	defer s.Device().Close()
+	data := must(cuda.Upload(s, []float32{1, 2}))
+	check(s.Launch(scale, cuda.Cover(2, 2), data.Arg(), cuda.Scalar(float32(5))))
+
+	pool, finished := must(coro.NewPool(0)), async.NewToken()
+	event := s.Record()
+	pool.ResumeAfter(event, coro.Step(func() {
+		fmt.Println(event.Poll())
+		finished.Complete(nil)
+	}))
+	check(finished.Wait(ctx))
+	// Output: true <nil>
+}
+
+func ExampleBuffer_Read() {
+	s, _ := setUp()
+	defer s.Device().Close()
+	data := must(cuda.Upload(s, []float32{1, 2}))
+
+	values := data.Read(s)
+	sum := async.Go(ctx, func(ctx context.Context) (float32, error) {
+		v := must(values.Get(ctx))
+		return v[0] + v[1], nil
+	}, values)
+	fmt.Println(sum.Get(ctx))
+	// Output: 3 <nil>
+}
+
+func ExampleEvent_Wait() {
+	s, _ := setUp()
+	defer s.Device().Close()
+	check(s.After(async.NewToken()))
+
+	cancelled, cancel := context.WithCancel(ctx)
+	cancel()
+	fmt.Println(s.Record().Wait(cancelled))
+	// Output: context canceled
+}
+
+func ExampleEvent_Since() {
+	s, _ := setUp()
+	defer s.Device().Close()
+	data := must(cuda.Alloc[float32](s, 1<<20))
+
+	start := s.RecordTimed()
+	check(data.Fill(s, 1))
+	end := s.RecordTimed()
+	check(end.Wait(ctx))
+	fmt.Println(must(end.Since(start)) > 0)
+	// Output: true
+}
+
+func ExampleStream_Capture() {
+	s, scale := setUp()
+	defer s.Device().Close()
+	data := must(cuda.Upload(s, []float32{1, 2}))
+
+	times := func(factor float32) func(*cuda.Stream) error {
+		return func(s *cuda.Stream) error {
+			return s.Launch(scale, cuda.Cover(2, 2), data.Arg(), cuda.Scalar(factor))
+		}
+	}
+	graph := must(s.Capture(times(2)))
+	defer graph.Close()
+	check(s.LaunchGraph(graph))
+	check(s.LaunchGraph(graph))
+	check(graph.Update(times(10)))
+	check(s.LaunchGraph(graph))
+	fmt.Println(data.Read(s).Get(ctx))
+	// Output: [40 80] <nil>
+}
+
+// Events and copies pass between devices as they do between streams.
+func ExampleRuntime_Device() {
+	runtime := must(cuda.OpenEmulator(cuda.EmulatorOptions{Devices: 2}))
+	defer runtime.Close()
+	first, second := must(runtime.Device(0)).NewStream(), must(runtime.Device(1)).NewStream()
+
+	here, there := must(cuda.Upload(first, []int32{1, 2})), must(cuda.Alloc[int32](second, 2))
+	check(second.After(first.Record()))
+	check(there.CopyFrom(second, here))
+	fmt.Println(there.Read(second).Get(ctx))
+	// Output: [1 2] <nil>
+}

@@ -1,0 +1,151 @@
+package cuda
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// Graph is recorded work that can be queued again in one cheap call. It keeps the
+// buffers and modules that it names alive, even if they are freed or closed.
+type Graph struct {
+	inner  *device.Graph
+	device *Device
+
+	mu      sync.RWMutex // a launch must not meet resources that an update has let go
+	held    []*resource
+	foreign []*resource // those of other devices
+	closed  bool
+}
+
+// Capture records the launches, copies and fills that f queues on the stream it is
+// given, without running them. That stream is valid only inside f, and cannot read,
+// record, synchronize or wait for unfinished work. A Write records the values that
+// it was given. A buffer allocated and freed inside f lives as long as the graph.
+// Work on s itself is not affected.
+func (s *Stream) Capture(f func(*Stream) error) (*Graph, error) {
+	if s.capture != nil {
+		return nil, notInGraph("capture another")
+	}
+	g := &Graph{device: s.device}
+	held, err := g.record(f, func(body func(*device.Stream) error) (err error) {
+		g.inner, err = s.device.inner.Capture(body)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	g.replace(held)
+	return g, nil
+}
+
+// Update records f again, to give later launches of the graph new arguments,
+// shapes and addresses; those already queued keep the old ones. It is cheaper
+// than a new Capture. If f queues a different sequence of operations, the error is
+// [ErrGraphUpdate]. After any error the graph is as it was.
+func (g *Graph) Update(f func(*Stream) error) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.closed {
+		return closedError("graph")
+	}
+	held, err := g.record(f, g.inner.Update)
+	if err == nil {
+		g.replace(held)
+	}
+	return err
+}
+
+// LaunchGraph queues the graph's work. The stream must be of the graph's device.
+func (s *Stream) LaunchGraph(g *Graph) error {
+	switch {
+	case g == nil:
+		return invalid("the graph is nil")
+	case s.capture != nil:
+		return notInGraph("launch another")
+	case g.device != s.device:
+		return invalid("the graph was captured on another device")
+	}
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	if g.closed {
+		return closedError("graph")
+	}
+	return s.run(func() error { return s.inner.LaunchGraph(g.inner) }, g.foreign)
+}
+
+// Close returns at once, and queued launches still complete. It may be repeated.
+func (g *Graph) Close() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.closed {
+		return nil
+	}
+	g.closed = true
+	defer g.replace(nil)
+	return g.inner.Close()
+}
+
+// record passes f through one of the device's two ways to capture, and returns the
+// resources that it named, with a hold on each.
+func (g *Graph) record(f func(*Stream) error, through func(func(*device.Stream) error) error) (held []*resource, err error) {
+	c := &capture{held: map[*resource]bool{}}
+	defer func() { dropAll(c.end()) }() // also when f panics
+	err = through(func(inner *device.Stream) error {
+		return f(&Stream{inner: inner, device: g.device, capture: c})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.end(), nil
+}
+
+func (g *Graph) replace(held []*resource) {
+	dropAll(g.held)
+	g.held = held
+	g.foreign = slices.DeleteFunc(slices.Clone(held), func(r *resource) bool { return r.device == g.device })
+}
+
+func dropAll(resources []*resource) {
+	for _, r := range resources {
+		_ = r.drop() // Device.Close reports a release that fails.
+	}
+}
+
+// capture collects the resources that a graph names while it is recorded.
+type capture struct {
+	mu   sync.Mutex
+	held map[*resource]bool // nil once ended
+}
+
+func (c *capture) hold(r *resource) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.held == nil {
+		return closedError("capturing stream")
+	}
+	if c.held[r] {
+		return nil
+	}
+	if err := r.hold(); err != nil {
+		return err
+	}
+	c.held[r] = true
+	return nil
+}
+
+// end hands over the holds.
+func (c *capture) end() []*resource {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	held := slices.Collect(maps.Keys(c.held))
+	c.held = nil
+	return held
+}
+
+func notInGraph(what string) error {
+	return driver.ErrStreamCaptureUnsupported.Errorf("a graph cannot %s", what)
+}

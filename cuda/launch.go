@@ -1,0 +1,154 @@
+package cuda
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// Dim is the extent of a grid, cluster or block. A zero Y or Z stands for 1.
+type Dim struct{ X, Y, Z uint32 }
+
+func (d Dim) filled() driver.Dim { return driver.Dim{X: d.X, Y: max(d.Y, 1), Z: max(d.Z, 1)} }
+
+// Config is the shape of a launch.
+type Config struct {
+	// Grid counts blocks, and Block the threads in each.
+	Grid, Block Dim
+	// Cluster counts the blocks in each cluster. The zero value is no cluster.
+	Cluster Dim
+	// SharedBytes is each block's dynamic shared memory. The launch opts in to
+	// large amounts by itself.
+	SharedBytes uint32
+	// Cooperative makes all blocks resident at once, so they may wait for each other.
+	Cooperative bool
+}
+
+// Cover is the smallest one-dimensional launch with at least n threads, in blocks
+// of the given size. If either is not positive, Launch refuses the result.
+func Cover(n, block int) Config {
+	clamp := func(v int) uint32 { return uint32(min(max(v, 0), math.MaxUint32)) }
+	c := Config{Block: Dim{X: clamp(block)}}
+	if n > 0 && block > 0 {
+		c.Grid.X = clamp((n-1)/block + 1)
+	}
+	return c
+}
+
+// stackArgBytes is the room for arguments that a launch packs without allocating.
+// The last is stored as a whole word, so each array has a word to spare.
+const (
+	stackArgBytes = 256
+	maxArgBytes   = 32764 // CUDA's limit
+	wordBytes     = 8
+)
+
+// Launch queues a kernel. The arguments must match its parameters in number and
+// size, and are copied before Launch returns. A fault in the kernel shows later,
+// in the events and waits that follow it.
+//
+// Launch does not allocate, unless the stream is capturing or held by
+// [Stream.After], or an argument lives on another device.
+func (s *Stream) Launch(k *Kernel, c Config, args ...Arg) error {
+	var config device.Config
+	config.Grid, config.Block = c.Grid.filled(), c.Block.filled()
+	if c.Cluster.X|c.Cluster.Y|c.Cluster.Z != 0 {
+		config.Cluster = c.Cluster.filled()
+	}
+	config.SharedBytes, config.Cooperative = c.SharedBytes, c.Cooperative
+
+	if k == nil || len(args) != len(k.params) || k.argBytes > stackArgBytes {
+		return s.launchLarge(k, &config, args)
+	}
+	var packed [stackArgBytes + wordBytes]byte
+	if !k.pack(packed[:], args, s.device) || s.capture != nil {
+		return s.launchChecked(k, &config, args, packed[:k.argBytes])
+	}
+	return s.inner.Launch(k.inner, &config, packed[:k.argBytes])
+}
+
+// pack lays out the arguments that fit. It reports whether all did, the module is
+// open, and all buffers are live and on device d; launchChecked judges the rest.
+func (k *Kernel) pack(packed []byte, args []Arg, d *Device) (ordinary bool) {
+	ordinary = !k.module.disowned.Load()
+	for i, p := range k.params[:len(args)] {
+		a := &args[i]
+		switch {
+		case a.size != p.Size || a.kind == refusedArg:
+			ordinary = false
+		case a.kind == wordArg:
+			// Offsets ascend, so the next argument overwrites a narrow one's excess.
+			binary.LittleEndian.PutUint64(packed[p.Offset:], a.bits)
+			if r := a.buffer(); r != nil && (r.device != d || r.disowned.Load()) {
+				ordinary = false
+			}
+		default:
+			copy(packed[p.Offset:], a.bytes())
+		}
+	}
+	return ordinary
+}
+
+// launchLarge is the rest of Launch where the arguments need more room, or are
+// the wrong number.
+func (s *Stream) launchLarge(k *Kernel, c *device.Config, args []Arg) error {
+	if k == nil {
+		return invalid("the kernel is nil")
+	}
+	if len(args) != len(k.params) {
+		return invalid("kernel %s takes %d arguments, not %d", k.Name(), len(k.params), len(args))
+	}
+	scratch := largeArgs.Get().(*[maxArgBytes + wordBytes]byte)
+	defer largeArgs.Put(scratch)
+	if k.argBytes > maxArgBytes {
+		return invalid("kernel %s has %d bytes of parameters; the limit is %d", k.Name(), k.argBytes, maxArgBytes)
+	}
+	if !k.pack(scratch[:], args, s.device) || s.capture != nil {
+		return s.launchChecked(k, c, args, scratch[:k.argBytes])
+	}
+	return s.inner.Launch(k.inner, c, scratch[:k.argBytes])
+}
+
+var largeArgs = sync.Pool{New: func() any { return new([maxArgBytes + wordBytes]byte) }}
+
+// launchChecked is the rest of Launch where something is wrong, or must be held.
+func (s *Stream) launchChecked(k *Kernel, c *device.Config, args []Arg, packed []byte) error {
+	if k.module.disowned.Load() {
+		return fmt.Errorf("kernel %s: %w", k.Name(), k.module.gone())
+	}
+	var resources []*resource
+	if s.capture != nil {
+		resources = append(resources, k.module)
+	}
+	for i := range args {
+		if err := s.checkArg(&args[i], k.params[i]); err != nil {
+			return fmt.Errorf("kernel %s, argument %d: %w", k.Name(), i, err)
+		}
+		if r := args[i].buffer(); r != nil {
+			resources = append(resources, r.self)
+		}
+	}
+	return s.run(func() error { return s.inner.Launch(k.inner, c, packed) }, resources)
+}
+
+func (s *Stream) checkArg(a *Arg, p driver.Param) error {
+	r := a.buffer()
+	switch {
+	case a.kind == refusedArg:
+		return invalid("the struct is nil, empty or holds Go pointers")
+	case a.size != p.Size:
+		return invalid("it has %d bytes, and the parameter has %d", a.size, p.Size)
+	case r == nil:
+		return nil
+	case r.disowned.Load():
+		return r.gone()
+	case r.device != s.device && r.class != hostMemory:
+		return invalid("the buffer is in another device's memory; copy it, or use a pinned or managed one")
+	default:
+		return nil
+	}
+}

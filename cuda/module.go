@@ -1,0 +1,92 @@
+package cuda
+
+import (
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// Module is loaded device code.
+type Module struct {
+	inner *device.Module
+	owner *resource
+}
+
+// LoadModule loads PTX text, a fatbin or (on a GPU) a cubin, and keeps no
+// reference to image. It blocks while the code is compiled. Each module has
+// globals of its own, and loading a known image again is cheap.
+func (d *Device) LoadModule(image []byte) (*Module, error) {
+	const driversOptimization = -1
+	inner, err := d.inner.LoadModule(image, driversOptimization)
+	if err != nil {
+		return nil, err
+	}
+	return &Module{inner: inner, owner: newResource(d, module, inner.Close)}, nil
+}
+
+// Close returns at once. The code is unloaded when no queued work and no graph
+// needs it. Close may be repeated.
+func (m *Module) Close() error {
+	_, err := m.owner.disown()
+	return err
+}
+
+// Kernel is an entry point of a [Module], and is valid until that is closed. It
+// may be launched on any device of the runtime, but each has its own globals.
+type Kernel struct {
+	inner    *device.Kernel
+	module   *resource
+	params   []driver.Param
+	argBytes int
+}
+
+// Kernel finds an entry point by its name in the PTX, which for C++ is mangled.
+func (m *Module) Kernel(name string) (*Kernel, error) {
+	if m.owner.disowned.Load() {
+		return nil, m.owner.gone()
+	}
+	inner, err := m.inner.Kernel(name)
+	if err != nil {
+		return nil, err
+	}
+	return newKernel(inner, m.owner), nil
+}
+
+func newKernel(inner *device.Kernel, owner *resource) *Kernel {
+	return &Kernel{inner: inner, module: owner, params: inner.Params(), argBytes: inner.ArgBytes()}
+}
+
+// Name is the kernel's name.
+func (k *Kernel) Name() string { return k.inner.Name() }
+
+// ParamSizes is the kernel's signature: the size of each parameter, in bytes.
+func (k *Kernel) ParamSizes() []int {
+	sizes := make([]int, len(k.params))
+	for i, p := range k.params {
+		sizes[i] = int(p.Size)
+	}
+	return sizes
+}
+
+// Global views a variable in the module's global or constant memory as a buffer.
+// The buffer belongs to the module: it is valid until that is closed, and is not
+// to be freed.
+func Global[T Elem](m *Module, name string) (Buffer[T], error) {
+	if err := checkElem[T](); err != nil {
+		return Buffer[T]{}, err
+	}
+	if m.owner.disowned.Load() {
+		return Buffer[T]{}, m.owner.gone()
+	}
+	address, bytes, err := m.inner.Global(name)
+	if err != nil {
+		return Buffer[T]{}, err
+	}
+	var zero T
+	size := uint64(unsafe.Sizeof(zero))
+	if bytes%size != 0 {
+		return Buffer[T]{}, invalid("global %s has %d bytes, which is no whole number of %T", name, bytes, zero)
+	}
+	return Buffer[T]{owner: m.owner, address: address, length: int(bytes / size)}, nil
+}

@@ -1,0 +1,112 @@
+package cuda
+
+// Go memory never reaches a device. Write and Read go through pinned memory from
+// the pool, so they do not block as a pageable copy may, and the caller's slice is
+// not in use after they return.
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// CopyFrom queues a copy of src into b. They must have the same length and not
+// overlap, and may be of any kind and on any device.
+func (b Buffer[T]) CopyFrom(s *Stream, src Buffer[T]) error {
+	if src.length != b.length {
+		return invalid("cannot copy %d elements into a buffer of %d", src.length, b.length)
+	}
+	if size := driver.Ptr(b.bytes()); b.address < src.address+size && src.address < b.address+size {
+		return invalid("the source and the destination of a copy overlap")
+	}
+	return s.use(func() error {
+		if b.length == 0 {
+			return nil
+		}
+		return s.inner.Copy(b.address, src.address, b.bytes(), nil)
+	}, b.owner, src.owner)
+}
+
+// Write queues a copy of src, which must have the buffer's length. It takes what
+// src holds now, so the caller may change it as soon as Write returns.
+func (b Buffer[T]) Write(s *Stream, src []T) error {
+	if len(src) != b.length {
+		return invalid("cannot write %d elements to a buffer of %d", len(src), b.length)
+	}
+	staging, err := AllocPinned[T](s, len(src))
+	if err != nil {
+		return err
+	}
+	defer staging.Free()
+	if err := s.device.whileOpen(func() { copy(hostSlice[T](staging.address, staging.length), src) }); err != nil {
+		return err
+	}
+	return b.CopyFrom(s, staging)
+}
+
+// Read queues a copy of the buffer to the host, and does not block. The value is
+// set to a new slice when the copy is done; any failure shows there too.
+func (b Buffer[T]) Read(s *Stream) *async.Value[[]T] {
+	result := async.NewValue[[]T]()
+	if s.capture != nil {
+		result.Fail(notInGraph("read a buffer; copy it to a pinned one"))
+		return result
+	}
+	staging, err := AllocPinned[T](s, b.length)
+	deliver := func(err error) {
+		var values []T
+		if err == nil {
+			values = slices.Clone(hostSlice[T](staging.address, staging.length))
+		}
+		if err = cmp.Or(err, staging.Free()); err != nil {
+			result.Fail(err)
+		} else {
+			result.Set(values)
+		}
+	}
+	if err == nil {
+		err = staging.CopyFrom(s, b)
+	}
+	if err == nil {
+		err = s.device.lend(&loan{event: s.inner.Record(), deliver: deliver})
+	}
+	if err != nil {
+		deliver(err)
+	}
+	return result
+}
+
+// Fill queues setting every element to v.
+func (b Buffer[T]) Fill(s *Stream, v T) error {
+	pattern := bytesOf(&v)
+	for _, width := range []int{4, 2, 1} {
+		if len(pattern)%width != 0 || int(b.address)%width != 0 || !bytes.Equal(pattern[width:], pattern[:len(pattern)-width]) {
+			continue
+		}
+		var word [4]byte
+		copy(word[:], pattern[:width])
+		return s.use(func() error {
+			if b.length == 0 {
+				return nil
+			}
+			return s.inner.Fill(b.address, binary.LittleEndian.Uint32(word[:]), width, b.bytes()/uint64(width))
+		}, b.owner)
+	}
+	return b.fillByDoubling(s, v)
+}
+
+// fillByDoubling fills with a pattern that is wider than the driver's fills.
+func (b Buffer[T]) fillByDoubling(s *Stream, v T) error {
+	const seedBytes = 64 << 10 // what comes from the host, to save the smallest copies
+	done := min(b.length, max(1, seedBytes/sizeOf[T]()))
+	err := b.Slice(0, done).Write(s, slices.Repeat([]T{v}, done))
+	for ; err == nil && done < b.length; done *= 2 {
+		n := min(done, b.length-done)
+		err = b.Slice(done, done+n).CopyFrom(s, b.Slice(0, n))
+	}
+	return err
+}
