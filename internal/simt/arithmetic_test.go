@@ -26,7 +26,8 @@ func trialKernel(statement string, t ptx.Type, result int) string {
 	text.WriteString(spellingHeader + ".entry k(.param .u64 trials) {\n" + spellingRegisters +
 		"ld.param.u64 d8, [trials]; mov.u32 r8, %tid.x; mad.wide.u32 d8, r8, 48, d8;\n")
 	for i := range 5 {
-		fmt.Fprintf(&text, "ld.u64 d%d, [d8+%d]; ld.u32 r%[1]d, [d8+%[2]d]; cvt.u16.u32 h%[1]d, r%[1]d; and.b32 r8, r%[1]d, 1; setp.ne.u32 p%[1]d, r8, 0;\n", i, 8*max(i-1, 0))
+		fmt.Fprintf(&text, "ld.u64 d%d, [d8+%d]; ld.u32 r%[1]d, [d8+%[2]d]; cvt.u16.u32 h%[1]d, r%[1]d; cvt.u8.u32 b%[1]d, r%[1]d;\n"+
+			"and.b32 r8, r%[1]d, 1; setp.ne.u32 p%[1]d, r8, 0;\n", i, 8*max(i-1, 0))
 	}
 	text.WriteString("ld.v2.u32 {r6, r7}, [d8+32]; setp.ne.u32 p6, r6, 0; setp.ne.u32 p8, r7, 0; add.cc.u32 r8, r7, -1;\n@p6 " + statement + "\n")
 	if strings.Contains(statement, "p8") {
@@ -36,7 +37,7 @@ func trialKernel(statement string, t ptx.Type, result int) string {
 	}
 	if t == ptx.Pred {
 		fmt.Fprintf(&text, "selp.u16 h%d, 1, 0, p%[1]d;", result)
-		t = ptx.U8
+		t = ptx.U16
 	}
 	fmt.Fprintf(&text, "st.u32 [d8+36], r7; st.b%d [d8+40], %s; }", 8*t.Size(), registerFor(t, result))
 	return text.String()

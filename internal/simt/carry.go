@@ -1,6 +1,7 @@
 package simt
 
 import (
+	"math"
 	"math/bits"
 	"strings"
 
@@ -13,16 +14,20 @@ func init() {
 
 // emitCarry emits an extended-precision add, sub or mad that reads the carry flag
 // if in is set, and writes it if out is.
+//
+// A subtraction adds the complement, so the flag is clear after a borrow. The
+// specification suggests the opposite, which shows only where additions and
+// subtractions share a chain; nvcc's 128-bit division depends on this reading.
 func emitCarry(d *decoder, t ptx.Type, in, out bool) {
 	if t != ptx.U32 && t != ptx.S32 && t != ptx.U64 && t != ptx.S64 {
 		d.refuseType(t)
 	}
-	combine, product := bits.Add64, (func(a, b uint64) uint64)(nil)
-	last := 2
+	var product func(a, b uint64) uint64
+	last, complement := 2, uint64(0)
 	switch strings.TrimSuffix(d.in.Opcode, "c") {
 	case "add":
 	case "sub":
-		combine = bits.Sub64
+		complement = math.MaxUint64
 	case "mad":
 		product, last = carryProduct(t, d.oneOf("lo", "hi") == 1), 3
 	default:
@@ -41,14 +46,17 @@ func emitCarry(d *decoder, t ptx.Type, in, out bool) {
 			}
 		}
 		c.load(w, &y)
-		carries := w.carry & -bitOf(in)
+		carries := mask(complement)
+		if in {
+			carries = w.carry
+		}
 		for i := range m.lanes() {
 			carry := uint64(carries >> i & 1)
 			if narrow {
-				x[i], _ = combine(uint64(uint32(x[i])), uint64(uint32(y[i])), carry)
-				carry = x[i] >> 32 & 1
+				x[i] = uint64(uint32(x[i])) + uint64(uint32(y[i]^complement)) + carry
+				carry = x[i] >> 32
 			} else {
-				x[i], carry = combine(x[i], y[i], carry)
+				x[i], carry = bits.Add64(x[i], y[i]^complement, carry)
 			}
 			if out {
 				w.carry = w.carry&^(1<<i) | mask(carry)<<i

@@ -31,9 +31,6 @@ func decodeConvert(d *decoder) {
 		decodeNarrowFormat(d, dt, at)
 		return
 	}
-	if (dt == ptx.BF16 || at == ptx.BF16) && min(dt.Size(), at.Size()) == 1 {
-		d.refuse("there is no conversion between bytes and .bf16")
-	}
 	if (dt == ptx.F32 || at == ptx.F32) && d.take("ftz") {
 		to.ftz, from.ftz = dt == ptx.F32, at == ptx.F32
 	}

@@ -160,8 +160,9 @@ func (s *spelling) expectedInteger(x [4]uint64, carry bool) (uint64, bool) {
 	}
 	if carryIn := strings.HasSuffix(s.opcode, "c"); carryIn || s.has("cc") {
 		a, b = numberIn(wrapped(a, 64), 0, width, false), numberIn(wrapped(b, 64), 0, width, false)
-		r = integerOperation(op[:3], a, b.Add(b, big.NewInt(int64(oneIf(carry && carryIn)))))
-		return wrapped(r, 64), s.has("cc") && r.Bit(width) == 1 || !s.has("cc") && carry
+		inverted := op[:3] == "sub" // the flag is clear after a borrow
+		r = integerOperation(op[:3], a, b.Add(b, big.NewInt(int64(oneIf(carry != inverted && carryIn)))))
+		return wrapped(r, 64), s.has("cc") && (r.Bit(width) == 1) != inverted || !s.has("cc") && carry
 	}
 	if r = integerOperation(op, a, b); s.has("sat") {
 		r = clamped(r, 32, true)

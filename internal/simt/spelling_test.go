@@ -146,7 +146,7 @@ func (s *spelling) shape() string {
 
 const (
 	spellingHeader    = ".version 8.7\n.target sm_90\n.address_size 64\n"
-	spellingRegisters = ".reg .pred p<9>; .reg .b16 h<9>; .reg .b32 r<9>; .reg .b64 d<9>;\n"
+	spellingRegisters = ".reg .pred p<9>; .reg .b8 b<9>; .reg .b16 h<9>; .reg .b32 r<9>; .reg .b64 d<9>;\n"
 )
 
 // registerFor names register number i of a size that suits t.
@@ -154,7 +154,7 @@ func registerFor(t ptx.Type, i int) string {
 	if t == ptx.Pred {
 		return fmt.Sprint("p", i)
 	}
-	return fmt.Sprint([]string{1: "h", 2: "h", 4: "r", 8: "d"}[t.Size()], i)
+	return fmt.Sprint([]string{1: "b", 2: "h", 4: "r", 8: "d"}[t.Size()], i)
 }
 
 // statement writes the instruction with registers 0, 1, 2 and so on.
