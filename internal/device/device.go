@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cuasync/cuasync/internal/driver"
 )
@@ -25,6 +26,8 @@ type Device struct {
 	lost atomic.Pointer[error]
 	// finished stands for every position that has no work before it.
 	finished *Event
+	// joining counts the events that wait only for those of other devices.
+	joining atomic.Int64
 
 	lanes   lanePool
 	held    set[*Stream] // those that hold work on the host
@@ -70,23 +73,27 @@ func (d *Device) Synchronize(ctx context.Context) error {
 	return d.Err()
 }
 
-// Drain finishes all work that does not wait for a pending host token. It returns
-// the device's fault, or else the first failure of deferred work.
-func (d *Device) Drain() error {
+// drain finishes the work that does not wait for a pending host token.
+func (d *Device) drain() {
 	for again := true; again; {
-		d.releaseHeld()
-		_ = waitForAll(context.Background(), d.fence(issuedWork)) // Only a context ends it early.
 		again = d.releaseHeld()
+		_ = waitForAll(context.Background(), d.fence(issuedWork)) // Only a context ends it early.
+		for start := time.Now(); d.joining.Load() > 0; {
+			pause(time.Since(start))
+		}
+		again = d.releaseHeld() || again
 	}
-	d.rt.collect()
-	return cmp.Or(d.Err(), load(&d.lost))
 }
 
+// Failure is Err, or else the first failure of work that was held or deferred.
+func (d *Device) Failure() error { return cmp.Or(d.Err(), load(&d.lost)) }
+
 // Close drains the device, fails the work that is still held, and gives
-// everything back to the driver. The first call returns what Drain does.
+// everything back to the driver. The first call returns what Failure does.
 func (d *Device) Close() (err error) {
 	d.closing.Do(func() {
-		err = d.Drain()
+		d.drain()
+		err = d.Failure()
 		d.stop(fmt.Errorf("device %d is %w", d.ordinal, ErrClosed))
 		d.releaseHeld()
 		d.rt.remove(d)

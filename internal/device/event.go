@@ -9,6 +9,7 @@ import (
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
 // Event is a position in a stream, and an [async.Awaitable] that completes when
@@ -37,6 +38,7 @@ type Event struct {
 	handle          driver.Event
 	watched, passed bool
 	trace           *eventTrace
+	origin          trace.Point
 }
 
 func (d *Device) completedEvent(err error) *Event {
@@ -109,7 +111,9 @@ func (e *Event) finish(err error) {
 		e.done.Complete(err)
 		return
 	}
+	e.dev.joining.Add(1)
 	go func() {
+		defer e.dev.joining.Add(-1)
 		for _, earlier := range remote {
 			if err := earlier.Wait(context.Background()); err != nil {
 				e.done.Complete(dependencyFailed(err))

@@ -15,10 +15,10 @@ import (
 type Lease interface {
 	// Grant allows launches on a driver stream. Idle is what [Stream.Idle] says.
 	Grant(lane driver.Stream, idle bool)
-	// Recall ends the lease, or reports false if a launch is under way. It returns
+	// Recall ends the lease, or reports false if a launch is under way. It appends
 	// some of the kernels launched, with nil for one that is no longer known, and
 	// none only if there was no launch.
-	Recall() (launched []*Kernel, ok bool)
+	Recall(launched []*Kernel) (_ []*Kernel, ok bool)
 }
 
 // Lend grants the lease if the stream's state allows it. It does not block.
@@ -53,11 +53,11 @@ func (s *Stream) awaitLease() {
 }
 
 func (s *Stream) recallLease() bool {
-	launched, ok := s.lease.Recall()
+	launched, ok := s.lease.Recall(s.launched[:0])
 	if !ok {
 		return false
 	}
-	s.lease = nil
+	s.lease, s.launched = nil, launched
 	if len(launched) > 0 {
 		s.dirty, s.tail = true, nil
 		s.issued++

@@ -34,9 +34,12 @@ var kindNames = [...]string{driver.DeviceMemory: "device", driver.PinnedMemory: 
 // It blocks only when memory is exhausted, to wait for frees that are pending.
 func (s *Stream) Alloc(kind driver.MemoryKind, bytes uint64) (*Block, error) {
 	s.lock()
-	err := s.usable()
+	closed := s.closed
 	s.mu.Unlock()
-	if err != nil {
+	if closed {
+		return nil, errStreamClosed
+	}
+	if err := s.dev.Err(); err != nil {
 		return nil, err
 	}
 	return s.dev.alloc(kind, bytes, s)

@@ -74,6 +74,17 @@ func (rt *Runtime) Adopt(ctx driver.Context, ordinal int) *Device {
 	return rt.add(d)
 }
 
+// Drain finishes the work, on all devices, that does not wait for a pending host token.
+func (rt *Runtime) Drain() {
+	for again := true; again; {
+		for _, d := range rt.Devices() {
+			d.drain()
+		}
+		again = slices.ContainsFunc(rt.Devices(), (*Device).releaseHeld)
+	}
+	rt.collect()
+}
+
 // Close closes every open device.
 func (rt *Runtime) Close() error {
 	var problems []error

@@ -1,6 +1,10 @@
 package device
 
-import "context"
+import (
+	"context"
+
+	"github.com/cuasync/cuasync/internal/driver"
+)
 
 // Settle waits for the work that has reached any device. It stands in for the
 // waits that some driver calls make without promising to. Unlike them it gives up
@@ -23,9 +27,13 @@ func (rt *Runtime) Settle() {
 
 // FreeBarrier is for programs that take a free for a wait, as cuMemFree often is
 // one. Only a program with memory that both sides can reach is able to tell, so
-// for any other it does nothing.
-func (rt *Runtime) FreeBarrier() {
-	if rt.hostVisible.Load() > 0 {
+// it does nothing if there is none besides b, which is about to be freed.
+func (rt *Runtime) FreeBarrier(b *Block) {
+	others := rt.hostVisible.Load()
+	if b.kind != driver.DeviceMemory {
+		others--
+	}
+	if others > 0 {
 		rt.Settle()
 	}
 }

@@ -41,7 +41,9 @@ type Stream struct {
 	// held is the work that waits on the host, oldest first.
 	held []step
 
-	lease         Lease
+	lease    Lease
+	launched []*Kernel // space for what the lease tells
+
 	synchronizing int // threads inside the driver's wait
 	err           error
 	closed        bool

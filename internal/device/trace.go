@@ -29,8 +29,7 @@ type laneTrace struct {
 // eventTrace is guarded by the lock of the event's lane.
 type eventTrace struct {
 	span     *span
-	point    trace.Point  // where the event's arrows start, once it has been passed
-	outgoing []trace.Flow // arrows that wait for point
+	outgoing []trace.Flow // arrows that wait for the event to be passed
 }
 
 type span struct {
@@ -93,7 +92,7 @@ func (l *lane) tracePassed(e *Event, err error) {
 	if e.trace.span != nil {
 		l.draw(e.trace.span, e, err)
 	}
-	e.trace.point = l.last
+	e.origin = l.last
 	for _, flow := range e.trace.outgoing {
 		l.last.Track.FlowOut(flow, l.last.Time)
 	}
@@ -121,6 +120,9 @@ func (l *lane) draw(s *span, last *Event, failure error) {
 	}
 }
 
+// Origin is where arrows from a completed event start: the end of the work before it.
+func (e *Event) Origin() trace.Point { return e.origin }
+
 // traceWait draws an arrow from the work before e to the lane's next span.
 func (l *lane) traceWait(e *Event) {
 	from := e.lane.Load()
@@ -133,7 +135,7 @@ func (l *lane) traceWait(e *Event) {
 		e.trace = new(eventTrace)
 	}
 	if e.passed {
-		e.trace.point.Track.FlowOut(flow, e.trace.point.Time)
+		e.origin.Track.FlowOut(flow, e.origin.Time)
 	} else {
 		e.trace.outgoing = append(e.trace.outgoing, flow)
 	}

@@ -1,0 +1,78 @@
+// The entry points for streams and events.
+
+#include "_cgo_export.h"
+#include "fail.h"
+#include "gpu.h"
+
+struct gpu_slot gpu_slots[GPU_SLOTS];
+__thread struct gpu_thread gpu_thread;
+
+static uint32_t next_slot(void) {
+  static uint32_t turn;
+  return __atomic_add_fetch(&turn, 1, __ATOMIC_RELAXED) % GPU_STREAM_SLOTS;
+}
+
+static gpu_handle new_handle(uint64_t tag, uint64_t device, uint64_t slot) {
+  uint64_t serial = __atomic_add_fetch(&gpu_slots[slot].serial, 1, __ATOMIC_RELAXED) & GPU_SERIAL_MASK;
+  return tag << GPU_TAG_SHIFT | device << GPU_DEVICE_SHIFT | serial << GPU_SERIAL_SHIFT | slot << GPU_SLOT_SHIFT;
+}
+
+// A thread's new stream takes the slot of the one that it last destroyed, and with
+// it the lease if that is idle. A synchronous launch then enters Go only to wait.
+gpu_handle mgpuStreamCreate(void) {
+  struct gpu_thread *me = &gpu_thread;
+  uint32_t slot = me->spare_slot ? me->spare_slot - 1 : next_slot();
+  me->spare_slot = 0;
+  gpu_handle stream = new_handle(GPU_STREAM, me->device, slot);
+  uint64_t *word = &gpu_slots[slot].word, old = __atomic_load_n(word, __ATOMIC_RELAXED);
+  if ((old & LEASE_MASK) == LEASE_IDLE && gpu_device_of(old) == me->device)
+    __atomic_compare_exchange_n(word, &old, stream | LEASE_IDLE, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+  return stream;
+}
+
+gpu_handle mgpuEventCreate(void) {
+  struct gpu_thread *me = &gpu_thread;
+  if (!me->event_slot) me->event_slot = GPU_STREAM_SLOTS + next_slot() + 1;
+  return new_handle(GPU_EVENT, me->device, me->event_slot - 1);
+}
+
+static void destroy(gpu_handle h) {
+  if (h >> GPU_TAG_SHIFT == GPU_STREAM && gpu_slot_of(h) < GPU_STREAM_SLOTS)
+    gpu_thread.spare_slot = gpu_slot_of(h) + 1;
+}
+
+void mgpuStreamDestroy(gpu_handle stream) { destroy(stream); }
+void mgpuEventDestroy(gpu_handle event) { destroy(event); }
+
+void mgpuStreamSynchronize(gpu_handle stream) {
+  CUASYNC_ENTER();
+  goSynchronize(gpu_stream(stream));
+}
+
+// Lowered code passes streams as events, so a null event is the null stream.
+void mgpuEventSynchronize(gpu_handle event) { mgpuStreamSynchronize(event); }
+
+void mgpuStreamWaitEvent(gpu_handle stream, gpu_handle event) {
+  CUASYNC_ENTER();
+  goWaitEvent(gpu_stream(stream), gpu_stream(event));
+}
+
+void mgpuEventRecord(gpu_handle event, gpu_handle stream) {
+  CUASYNC_ENTER();
+  goRecordEvent(gpu_stream(event), gpu_stream(stream));
+}
+
+uint64_t cuasyncStreamToken(gpu_handle stream) {
+  CUASYNC_ENTER();
+  return goStreamToken(gpu_stream(stream));
+}
+
+void cuasyncStreamWaitToken(gpu_handle stream, uint64_t token) {
+  CUASYNC_ENTER();
+  goStreamWaitToken(gpu_stream(stream), token);
+}
+
+void mgpuSetDefaultDevice(int32_t ordinal) {
+  CUASYNC_ENTER();
+  if (goOpenDevice(ordinal)) gpu_thread.device = ordinal;
+}

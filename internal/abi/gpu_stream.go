@@ -1,0 +1,140 @@
+package abi
+
+// #include "gpu.h"
+import "C"
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/trace"
+)
+
+// onStream adds work to a handle's stream.
+func onStream(h C.gpu_handle, work func(*device.Stream) error) {
+	q, err := openQueue(gpuHandle(h), false)
+	if err == nil {
+		err = work(q.Stream)
+		q.release()
+	}
+	submitted(err)
+}
+
+// positionOf returns an event for a handle's work so far, or nil if it has none.
+func positionOf(h C.gpu_handle) (*device.Event, error) {
+	q, err := findQueue(gpuHandle(h))
+	if q == nil {
+		return nil, err
+	}
+	defer q.release()
+	return q.Record(), nil
+}
+
+//export goSynchronize
+func goSynchronize(h C.gpu_handle) {
+	defer guard()
+	q, err := findQueue(gpuHandle(h))
+	if !succeeded(err) || q == nil {
+		return
+	}
+	waitOnDevice(q.Stream, func(crowded bool) {
+		if crowded {
+			err = q.Record().Wait(context.Background()) // The driver's own wait spins.
+		} else {
+			err = q.Synchronize(context.Background())
+		}
+	})
+	q.release()
+	awaited(err)
+}
+
+// deviceWaiters has a place for each task that is blocked on a stream. Replacing
+// their workers without limit would let a long loop of tasks outrun the device
+// until it had used up the threads. But the device may be waiting for a task that
+// has yet to start, so a task that gets no place in devicePatience goes on without.
+var deviceWaiters = make(chan struct{}, 1024)
+
+const devicePatience = 100 * time.Millisecond
+
+// waitOnDevice calls wait, which may block until the stream's work is done. It
+// tells wait if there are more such waits than processors.
+func waitOnDevice(s *device.Stream, wait func(crowded bool)) {
+	if !tasksStarted.Load() || callingWorker() == nil || s.Idle(false) {
+		wait(false)
+		return
+	}
+	select {
+	case deviceWaiters <- struct{}{}:
+		defer func() { <-deviceWaiters }()
+	case <-time.After(devicePatience):
+	}
+	blocking(func() { wait(len(deviceWaiters) > runtime.NumCPU()) })
+}
+
+//export goWaitEvent
+func goWaitEvent(stream, event C.gpu_handle) {
+	defer guard()
+	if e, err := positionOf(event); succeeded(err) && e != nil {
+		onStream(stream, func(s *device.Stream) error { return s.After(e) })
+	}
+}
+
+//export goRecordEvent
+func goRecordEvent(event, stream C.gpu_handle) {
+	defer guard()
+	e, err := positionOf(stream)
+	if !succeeded(err) {
+		return
+	}
+	// Recording replaces an event's position, but a stream in its place keeps its work.
+	q, err := openQueue(gpuHandle(event), gpuHandle(event).tag() == C.GPU_EVENT)
+	if !succeeded(err) {
+		return
+	}
+	if e != nil {
+		err = q.After(e)
+	}
+	q.release()
+	submitted(err)
+}
+
+// streamTokens has the *device.Event of each pending tokenHandle that stands for
+// one, so that a stream can wait for it on the device.
+var streamTokens sync.Map
+
+//export goStreamToken
+func goStreamToken(stream C.gpu_handle) C.uint64_t {
+	defer guard()
+	token, complete := newToken()
+	e, err := positionOf(stream)
+	if !succeeded(err) || e == nil {
+		complete(err)
+		return C.uint64_t(token)
+	}
+	streamTokens.Store(token, e)
+	e.Notify(func(err error) {
+		delivered(err)
+		if trace.On() {
+			origins.set(token, e.Origin())
+		}
+		complete(err)
+		streamTokens.Delete(token)
+	})
+	return C.uint64_t(token)
+}
+
+//export goStreamWaitToken
+func goStreamWaitToken(stream C.gpu_handle, token C.uint64_t) {
+	defer guard()
+	var dep async.Awaitable
+	if e, ok := streamTokens.Load(tokenHandle(token)); ok {
+		dep = e.(*device.Event)
+	} else {
+		dep = watchToken(tokenHandle(token))
+	}
+	onStream(stream, func(s *device.Stream) error { return s.After(dep) })
+}
