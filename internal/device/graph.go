@@ -17,27 +17,32 @@ var errGraphClosed = fmt.Errorf("the graph is %w", ErrClosed)
 type Graph struct {
 	dev *Device
 
-	mu      sync.Mutex
-	exec    driver.GraphExec // zero when closed
-	kernels []*function
+	mu sync.Mutex
+	recording
+	exec driver.GraphExec // zero when closed
 	// promised says that a held stream has yet to launch exec as it is now.
 	promised bool
+}
+
+// recording is the result of a capture.
+type recording struct {
+	graph   driver.Graph
+	kernels []*function
 }
 
 // Capture records the launches, copies and fills that f makes on the stream that
 // it is given, without running them. That stream is closed afterwards.
 func (d *Device) Capture(f func(*Stream) error) (*Graph, error) {
-	g := &Graph{dev: d}
-	err := d.capture(f, func(captured driver.Graph, kernels []*function) (err error) {
-		g.kernels = kernels
-		if g.exec, err = d.ctx.Instantiate(captured); err != nil {
-			return d.explain(err, "instantiating a graph")
-		}
-		return nil
-	})
+	r, err := d.capture(f)
 	if err != nil {
 		return nil, err
 	}
+	exec, err := d.ctx.Instantiate(r.graph)
+	if err != nil {
+		d.discard(r)
+		return nil, d.explain(err, "instantiating a graph")
+	}
+	g := &Graph{dev: d, recording: r, exec: exec}
 	d.graphs.add(g)
 	return g, nil
 }
@@ -46,74 +51,88 @@ func (d *Device) Capture(f func(*Stream) error) (*Graph, error) {
 // its arguments to later launches. After an error the graph is as it was.
 func (g *Graph) Update(f func(*Stream) error) error {
 	d := g.dev
-	var old driver.GraphExec
-	err := d.capture(f, func(captured driver.Graph, kernels []*function) (err error) {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		exec := g.exec
-		switch {
-		case exec == 0:
-			return errGraphClosed
-		case g.promised:
-			exec, err = d.ctx.Instantiate(captured)
-		default:
-			err = d.ctx.UpdateGraph(exec, captured)
-		}
-		if err != nil {
-			return d.explain(err, "updating a graph")
-		}
-		if g.promised {
-			old = g.exec
-		}
-		g.exec, g.kernels, g.promised = exec, kernels, false
+	r, err := d.capture(f)
+	if err != nil {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err = g.detach(); err == nil {
+		err = d.ctx.UpdateGraph(g.exec, r.graph)
+	}
+	if err != nil {
+		d.discard(r)
+		return d.explain(err, "updating a graph")
+	}
+	d.discard(g.recording)
+	g.recording = r
+	return nil
+}
+
+// detach leaves exec to the held launches that it was promised to, and takes a copy.
+func (g *Graph) detach() error {
+	if g.exec == 0 {
+		return errGraphClosed
+	}
+	if !g.promised {
 		return nil
-	})
-	d.destroyLater(old)
+	}
+	exec, err := g.dev.ctx.Instantiate(g.graph)
+	if err == nil {
+		g.dev.destroyLater(g.exec)
+		g.exec, g.promised = exec, false
+	}
 	return err
 }
 
-// capture passes the graph of f to use, and destroys it afterwards.
-func (d *Device) capture(f func(*Stream) error, use func(driver.Graph, []*function) error) (err error) {
-	s := &Stream{dev: d, capturing: true}
-	s.lock()
-	if err = d.Err(); err == nil {
-		err = s.begin()
+func (d *Device) discard(r recording) {
+	if r.graph != 0 {
+		d.keep(d.ctx.DestroyGraph(r.graph))
 	}
-	if err == nil {
-		err = d.check(d.ctx.BeginCapture(s.lane.handle))
-	}
-	began := err == nil
-	s.mu.Unlock()
+}
 
+func (d *Device) capture(f func(*Stream) error) (r recording, err error) {
+	s := &Stream{dev: d, capturing: true}
+	if err := s.beginCapture(); err != nil {
+		return r, err
+	}
 	returned := false
 	defer func() { // The capture must end even if f panics.
-		captured, kernels, endErr := s.endCapture(began)
-		if err = cmp.Or(err, endErr); err == nil && returned {
-			err = use(captured, kernels)
-		}
-		if captured != 0 {
-			d.keep(d.ctx.DestroyGraph(captured))
+		var endErr error
+		r, endErr = s.endCapture()
+		if err = cmp.Or(err, endErr); err != nil || !returned {
+			d.discard(r)
 		}
 	}()
-	if began {
-		err, returned = f(s), true
-	}
-	return err
+	err, returned = f(s), true
+	return r, err
 }
 
-func (s *Stream) endCapture(began bool) (captured driver.Graph, kernels []*function, err error) {
+func (s *Stream) beginCapture() error {
+	return s.submit(func() error {
+		err := s.begin()
+		if err == nil {
+			err = s.dev.check(s.dev.ctx.BeginCapture(s.lane.handle))
+		}
+		if err != nil {
+			s.capturing = false
+			s.returnLane()
+		}
+		return err
+	})
+}
+
+func (s *Stream) endCapture() (r recording, err error) {
 	s.lock()
 	defer s.mu.Unlock()
-	if began {
-		if captured, err = s.dev.ctx.EndCapture(s.lane.handle); err != nil {
-			err = s.dev.explain(err, "capturing a graph")
-		}
-		kernels = slices.Clone(s.lane.kernels)
-		s.lane.rest()
+	if r.graph, err = s.dev.ctx.EndCapture(s.lane.handle); err != nil {
+		err = s.dev.explain(err, "capturing a graph")
 	}
+	r.kernels = slices.Clone(s.lane.kernels)
+	s.lane.rest()
 	s.capturing, s.closed = false, true
 	s.returnLane()
-	return captured, kernels, err
+	return r, err
 }
 
 // afterInCapture accepts only what has finished, as a graph cannot wait for it.
@@ -173,7 +192,8 @@ func (g *Graph) take() (exec driver.GraphExec) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.dev.graphs.remove(g)
-	exec, g.exec = g.exec, 0
+	g.dev.discard(g.recording)
+	exec, g.exec, g.recording = g.exec, 0, recording{}
 	return exec
 }
 

@@ -74,7 +74,7 @@ func (p *memoryPool) take(want class, s *Stream, passed uint64) (c chunk, found,
 	case last < 0:
 		return c, false, false
 	case list[last].epoch <= passed || s != nil && list[last].stream == s:
-		c.ptr, p.cache[want] = list[last].ptr, slices.Delete(list, last, last+1)
+		c.ptr, list[last], p.cache[want] = list[last].ptr, cached{}, list[:last]
 	case list[0].epoch <= passed:
 		c.ptr, list[0], p.cache[want] = list[0].ptr, cached{}, list[1:]
 	default:
