@@ -1,5 +1,10 @@
 package simt
 
+import (
+	"maps"
+	"slices"
+)
+
 // The state of the tensor family. Each is nil until an instruction needs it.
 type (
 	warpTensor struct {
@@ -40,8 +45,13 @@ func (t *warpTensor) exit(*warp) {
 	t.bulkCopies.finishAll(allLanes)
 }
 
-// exit is called when the block's last thread has exited.
-func (*blockTensor) exit(*block) {}
+// exit is called when the block's last thread has exited. That is the last chance
+// to notice bytes that no phase expected.
+func (t *blockTensor) exit(b *block) {
+	for _, address := range slices.Sorted(maps.Keys(t.mbarriers)) {
+		t.mbarriers[address].checkBytes(b.warps[0].worker.running, 0)
+	}
+}
 
 // stuck is called when every thread of the cluster is blocked. A wait on an
 // mbarrier need not be in a loop, so those are told to give up.

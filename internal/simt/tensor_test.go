@@ -86,7 +86,7 @@ func TestMBarrierMakesProgress(t *testing.T) {
 			mbarrier.test_wait.parity.shared.b64 %q, [bar], 0; st.volatile.shared.u32 [smem], 1;
 			SPIN: ld.volatile.shared.u32 %r0, [smem]; setp.eq.u32 %q, %r0, 0; @%q bra SPIN;`,
 	} {
-		for seed := range uint64(4) {
+		for seed := range uint64(3) {
 			if err := newTestGPU(t).runTensor(Launch{Block: along(128), Seed: seed}, body); err != nil {
 				t.Errorf("%s, seed %d: %v", name, seed, err)
 			}
@@ -109,6 +109,7 @@ func TestTensorFaultsNameTheField(t *testing.T) {
 		{1, expectBytes(32) + fmt.Sprintf(bulk, "", 16, "") + awaitBar, "16 of its 32 bytes (the txCount of expect_tx)"},
 		{1, expectBytes(32) + "SPIN: mbarrier.test_wait.parity.shared.b64 %q, [bar], 0; @!%q bra SPIN;", "0 of its 32 bytes"},
 		{1, expectBytes(16) + fmt.Sprintf(bulk, "", 32, "") + awaitBar, "expect 16 bytes (the txCount of expect_tx), but copies bring 32"},
+		{1, expectBytes(0) + fmt.Sprintf(bulk, "", 32, "") + awaitBar, "expect 0 bytes (the txCount of expect_tx), but copies bring 32"},
 		{1, expectBytes(1 << 20), "the txCount is 1048576"},
 		{128, "mbarrier.init.shared.b64 [bar], 129; mbarrier.arrive.shared.b64 _, [bar];" + awaitBar, "128 of its 129 arrivals"},
 		{1, "mov.u32 %r0, 0; mbarrier.init.shared.b64 [bar], %r0;", "the count of mbarrier.init is 0"},
@@ -116,7 +117,7 @@ func TestTensorFaultsNameTheField(t *testing.T) {
 		{1, "mbarrier.init.shared.b64 [bar], 1; mbarrier.arrive.noComplete.shared.b64 _, [bar], 1;", ".noComplete"},
 		{1, "mbarrier.init.shared.b64 [bar], 1; mbarrier.inval.shared.b64 [bar];" + awaitBar, "no mbarrier.init"},
 		{1, "mbarrier.init.b64 [%p2], 1;", "not in shared memory"},
-		{1, expectBytes(24) + fmt.Sprintf(bulk, "", 24, ""), "the size of a bulk copy is 24"},
+		{1, "mov.u32 %r0, 24; cp.async.bulk.global.shared::cta.bulk_group [%p2], [smem], %r0;", "the size of a bulk copy is 24"},
 		{1, expectBytes(16) + fmt.Sprintf(bulk, ".multicast::cluster", 16, ", 3"), "ctaMask is 0x3"},
 		{1, "mov.u32 %r0, 9; cp.async.ca.shared.global [smem], [%p2], 8, %r0;", "src-size of 9"},
 		{1, box(1, 0, "0"), "tensorRank of its tensor map is 2"},

@@ -3,6 +3,7 @@ package matrix
 import (
 	"encoding/binary"
 	"math"
+	"sync"
 
 	"github.com/cuasync/cuasync/internal/fp"
 )
@@ -55,6 +56,14 @@ func tabulate(value func(uint8) float64) *[256]float64 {
 	return &table
 }
 
+var halfValues = sync.OnceValue(func() *[1 << 16]float32 {
+	var table [1 << 16]float32
+	for code := range table {
+		table[code] = fp.HalfToFloat32(uint16(code))
+	}
+	return &table
+})
+
 const (
 	tf32Bits = 0xffffe000 // tensor cores ignore the rest of a tf32 operand
 	nan32    = 0x7fffffff // the NaN that the device produces
@@ -66,8 +75,9 @@ var le = binary.LittleEndian
 func (f *Fragment) unpack(matrix []float64, src []byte) {
 	switch e := f.Element; e {
 	case F16:
+		values := halfValues()
 		for i, place := range f.places {
-			matrix[place] = float64(fp.HalfToFloat32(le.Uint16(src[2*i : 2*i+2])))
+			matrix[place] = float64(values[le.Uint16(src[2*i:2*i+2])])
 		}
 	case BF16:
 		for i, place := range f.places {
