@@ -22,16 +22,16 @@ const (
 	heapBlock                 // from a kernel's malloc
 )
 
-func (k blockKind) String() string {
-	return [...]string{
-		deviceBlock:     "device allocation",
-		pinnedBlock:     "pinned allocation",
-		managedBlock:    "managed allocation",
-		registeredBlock: "registered range",
-		globalBlock:     "module variable",
-		heapBlock:       "malloc block",
-	}[k]
+var blockNames = [...]string{
+	deviceBlock:     "a device allocation",
+	pinnedBlock:     "a pinned allocation",
+	managedBlock:    "a managed allocation",
+	registeredBlock: "a registered range",
+	globalBlock:     "a module variable",
+	heapBlock:       "a malloc block",
 }
+
+func (k blockKind) String() string { return blockNames[k] }
 
 // hostVisible reports whether the host may touch the kind directly.
 func (k blockKind) hostVisible() bool {
@@ -57,7 +57,7 @@ func (b *block) settle(base uint64) {
 	b.region = simt.Region{Base: base, Size: b.size, Padding: b.extent - b.size, Name: b.kind.String()}
 }
 
-func (b *block) String() string { return fmt.Sprintf("the %d-byte %v at %#x", b.size, b.kind, b.base) }
+func (b *block) String() string { return fmt.Sprintf("%v of %d bytes at %#x", b.kind, b.size, b.base) }
 
 // onHost reports whether a block, or pageable memory for nil, is host memory.
 func (b *block) onHost() bool { return b == nil || b.kind == pinnedBlock || b.kind == registeredBlock }
@@ -79,13 +79,13 @@ func (d *Driver) resolve(o *op, address uint64) (*block, error) {
 		}
 		return nil, d.describeForeign(address)
 	case b == nil:
-		return nil, errors.New("the address is in no live allocation")
+		return nil, errors.New("it is in no live allocation")
 	case address-b.base >= b.extent:
 		return nil, d.describeOverrun(b, address)
 	case !b.aliveFor(o.submittedAt):
-		return nil, fmt.Errorf("the address is %d bytes into %v, which was freed", address-b.base, b)
+		return nil, fmt.Errorf("it is %d bytes into %v, which was freed", address-b.base, b)
 	case !b.kind.hostVisible() && b.context.device != c.device && !c.peers[b.context.Ordinal()]:
-		return nil, fmt.Errorf("the address is in %v on device %d, and the kernel runs on device %d", b, b.context.Ordinal(), c.Ordinal())
+		return nil, fmt.Errorf("it is in %v on device %d, and the kernel runs on device %d", b, b.context.Ordinal(), c.Ordinal())
 	}
 	return b, nil
 }
@@ -94,26 +94,26 @@ func (d *Driver) resolve(o *op, address uint64) (*block, error) {
 func (d *Driver) describeOverrun(b *block, address uint64) error {
 	past := address - b.base - b.size
 	if next, _ := d.lookup(roundUp(address, granule)); next != nil && next != b && next.freedAt == 0 {
-		return fmt.Errorf("the address is %d bytes before %v", next.base-address, next)
+		return fmt.Errorf("it is out of bounds, %d bytes before %v", next.base-address, next)
 	}
-	return fmt.Errorf("the address is %d bytes past the end of %v", past, b)
+	return fmt.Errorf("it is out of bounds, %d bytes past the end of %v", past, b)
 }
 
 // describeForeign explains an address outside all areas.
 func (d *Driver) describeForeign(address uint64) error {
 	if address < pageBytes {
-		return errors.New("the address is null, or an offset from null")
+		return errors.New("it is null, or an offset from null")
 	}
 	if b, _ := d.lookup(roundUp(address, granule)); b != nil && b.freedAt == 0 && b.kind != registeredBlock {
-		return fmt.Errorf("the address is %d bytes before %v", b.base-address, b)
+		return fmt.Errorf("it is out of bounds, %d bytes before %v", b.base-address, b)
 	}
 	if i := d.search(address); i > 0 {
 		if b := d.areas[i-1].blocks[0]; b != nil && b.kind == registeredBlock && address-b.base-b.size < granule {
-			return fmt.Errorf("the address is in unregistered host memory, %d bytes past the end of %v", address-b.base-b.size, b)
+			return fmt.Errorf("it is in unregistered host memory, %d bytes past the end of %v", address-b.base-b.size, b)
 		}
 	}
 	if mapped(address, 1) {
-		return errors.New("the address is in unregistered host memory; register it or copy it to the device")
+		return errors.New("it is in unregistered host memory; register it or copy it to the device")
 	}
-	return errors.New("the address is in no allocation or registered range")
+	return errors.New("it is in no allocation or registered range")
 }

@@ -42,7 +42,7 @@ func (c *Context) allocate(kind blockKind, bytes uint64) (*block, error) {
 	b := &block{owned: owned{c}, kind: kind, size: bytes, extent: roundUp(bytes, granule)}
 	used := dev.pool(kind)
 	if free := total - *used; bytes > free || b.extent > free {
-		return nil, driver.ErrOutOfMemory.Errorf("out of memory: a %v of %d bytes exceeds the %d bytes free, of %d, on emulated device %d; CUASYNC_EMULATOR_MEMORY_MIB sets the capacity",
+		return nil, driver.ErrOutOfMemory.Errorf("out of memory: %v of %d bytes exceeds the %d bytes free, of %d, on emulated device %d; CUASYNC_EMULATOR_MEMORY_MIB sets the capacity",
 			kind, bytes, free, total, dev.ordinal)
 	}
 	if err := c.d.place(b); err != nil {
@@ -74,7 +74,7 @@ func (c *Context) Free(kind driver.MemoryKind, p driver.Ptr) error {
 	case b.base != uint64(p):
 		return driver.ErrInvalidValue.Errorf("cannot free %#x, which is not the start of %v", p, b)
 	case b.kind >= registeredBlock || (b.kind == pinnedBlock) != (kind == driver.PinnedMemory):
-		return driver.ErrInvalidValue.Errorf("cannot free %v as a %v", b, blockKind(min(kind, driver.ManagedMemory)))
+		return driver.ErrInvalidValue.Errorf("cannot free %v as %v", b, blockKind(min(kind, driver.ManagedMemory)))
 	}
 	c.d.live.Allocations--
 	c.d.live.Bytes -= b.size
