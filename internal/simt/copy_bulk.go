@@ -93,13 +93,13 @@ func (d *decoder) emitDelivery(v *delivery, issue func(w *warp, lane int, addres
 			}
 			targets := v.targets(w, lane, owner)
 			for rank := range targets.lanes() {
-				if blocks[rank].mbarrier(barrier) == nil {
+				if blocks[rank].mbarriers()[barrier] == nil {
 					w.stall(1<<lane, why)
 					continue lanes
 				}
 			}
 			for rank := range targets.lanes() {
-				blocks[rank].mbarrier(barrier).track(issue(w, lane, w.clusterAddress(uint32(rank), offset)))
+				blocks[rank].mbarriers()[barrier].track(issue(w, lane, w.clusterAddress(uint32(rank), offset)))
 			}
 		}
 	})

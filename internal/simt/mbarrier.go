@@ -25,13 +25,6 @@ type mbarrier struct {
 	initializers [maxBlockThreads / warpSize]mask
 }
 
-func (b *block) mbarrier(address uint64) *mbarrier {
-	if b.tensor == nil {
-		return nil
-	}
-	return b.tensor.mbarriers[address]
-}
-
 // initMBarrier lets many threads initialize one barrier, as MLIR's programs often
 // do with no barrier after it. That works on a GPU because its warps start
 // together, so here the latecomers change nothing.
@@ -39,14 +32,10 @@ func (w *warp) initMBarrier(lane int, address uint64, count uint32) {
 	if count < 1 || count > maxMBarrierCount {
 		w.fail(lane, driver.ErrIllegalInstruction, "the count of mbarrier.init is %d, and must be 1 to %d", count, maxMBarrierCount)
 	}
-	b, in := w.block.mbarrier(address), &w.fn.code[w.pc]
+	b, in := w.block.mbarriers()[address], &w.fn.code[w.pc]
 	if b == nil || b.initializer != in || b.count != count || b.initializers[w.index].has(lane) {
-		t := ensure(&w.block.tensor)
-		if t.mbarriers == nil {
-			t.mbarriers = map[uint64]*mbarrier{}
-		}
 		b = &mbarrier{address: address, count: count, pending: count, initializer: in}
-		t.mbarriers[address] = b
+		w.block.mbarriers()[address] = b
 	}
 	b.initializers[w.index] |= 1 << lane
 }

@@ -56,7 +56,7 @@ func (o mbarrierOperand) each(w *warp, m mask, why func(*warp, int) string, visi
 	for lane := range m.lanes() {
 		if address := o.address.at(w, lane); b == nil || address != last {
 			owner, offset := o.locate(w, lane)
-			b, last = owner.mbarrier(offset), address
+			b, last = owner.mbarriers()[offset], address
 		}
 		if b == nil {
 			missing |= 1 << lane
@@ -97,7 +97,7 @@ func decodeMBarrierInvalidate(d *decoder) {
 	d.emit(func(w *warp, m mask) {
 		for lane := range m.lanes() {
 			_, address := o.locate(w, lane)
-			delete(ensure(&w.block.tensor).mbarriers, address)
+			delete(w.block.mbarriers(), address)
 		}
 	})
 }
@@ -153,7 +153,7 @@ func decodeMBarrierWait(d *decoder) {
 	o, result := d.takeMBarrier(1, spaceShared), d.dst(0, ptx.Pred)
 	why := func(w *warp, lane int) string {
 		owner, address := o.locate(w, lane)
-		if b := owner.mbarrier(address); b != nil {
+		if b := owner.mbarriers()[address]; b != nil {
 			return fmt.Sprintf("waits while %v", b)
 		}
 		return o.whyUninitialized(w, lane)

@@ -39,18 +39,28 @@ func ensure[T any](state **T) *T {
 }
 
 // exit is called when the warp's last thread has exited. Copies that nothing has
-// waited for still happen.
-func (t *warpTensor) exit(*warp) {
+// waited for still happen. The block's last warp is the last chance to notice
+// bytes that no phase of an mbarrier expected.
+func (t *warpTensor) exit(w *warp) {
 	t.copies.finishAll(allLanes)
 	t.bulkCopies.finishAll(allLanes)
+	if b := w.block; b.liveWarps == 1 && b.tensor != nil {
+		for _, address := range slices.Sorted(maps.Keys(b.tensor.mbarriers)) {
+			b.tensor.mbarriers[address].checkBytes(w, 0)
+		}
+	}
 }
 
-// exit is called when the block's last thread has exited. That is the last chance
-// to notice bytes that no phase expected.
-func (t *blockTensor) exit(b *block) {
-	for _, address := range slices.Sorted(maps.Keys(t.mbarriers)) {
-		t.mbarriers[address].checkBytes(b.warps[0].worker.running, 0)
+// mbarriers returns the block's table. Once it has one, each of its warps has
+// tensor state, and so reports its exit.
+func (b *block) mbarriers() map[uint64]*mbarrier {
+	if b.tensor == nil {
+		b.tensor = &blockTensor{mbarriers: map[uint64]*mbarrier{}}
+		for _, w := range b.warps {
+			ensure(&w.tensor)
+		}
 	}
+	return b.tensor.mbarriers
 }
 
 // stuck is called when every thread of the cluster is blocked. A wait on an
