@@ -20,12 +20,12 @@ func (b Buffer[T]) CopyFrom(s *Stream, src Buffer[T]) error {
 	if src.length != b.length {
 		return invalid("cannot copy %d elements into a buffer of %d", src.length, b.length)
 	}
-	if size := driver.Ptr(b.bytes()); b.address < src.address+size && src.address < b.address+size {
-		return invalid("the source and the destination of a copy overlap")
-	}
 	return s.use(func() error {
 		if b.length == 0 {
 			return nil
+		}
+		if size := driver.Ptr(b.bytes()); b.address < src.address+size && src.address < b.address+size {
+			return invalid("the source and the destination of a copy overlap")
 		}
 		return s.inner.Copy(b.address, src.address, b.bytes(), nil)
 	}, b.owner, src.owner)
