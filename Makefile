@@ -48,8 +48,19 @@ demo: command runtime
 test:
 	scripts/setup clang older cuda -- $(MAKE) check
 
-check: build
+check: build $(if $(CUDA_ROOT),check-gorgonia)
 	$(GO) test -trimpath -race ./...
+
+# gorgonia/cu includes cuda.h, and links -lcuda: here that is the emulated driver.
+# Go's test cache does not see the driver change, hence -count.
+.PHONY: test-gorgonia check-gorgonia
+test-gorgonia:
+	scripts/setup cuda -- $(MAKE) check-gorgonia
+
+check-gorgonia: driver
+	@mkdir -p build/link && ln -sf ../lib/cuasync/libcuda.so.1 build/link/libcuda.so
+	C_INCLUDE_PATH="$(CUDA_ROOT)/targets/$(shell uname -m)-linux/include" LIBRARY_PATH="$(CURDIR)/build/link" \
+	  LD_LIBRARY_PATH="$(CURDIR)/$(dir $(DRIVER))" $(GO) test -trimpath -race -count=1 -tags gorgonia ./cuda/gorgonia
 
 lint:
 	scripts/setup cuda lint -- scripts/lint
