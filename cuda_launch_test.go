@@ -76,7 +76,7 @@ func argumentsAreCopied(r *rig) {
 }
 
 func manyArguments(r *rig) {
-	for _, n := range []int{31, 32, 200} {
+	for _, n := range []int{14, 15, 200} {
 		var params, body strings.Builder
 		out := try(cuda.Alloc[uint64](r.s, n)).must(r)
 		args, want := []cuda.Arg{out.Arg()}, []uint64{}

@@ -39,10 +39,11 @@ func Cover(n, block int) Config {
 	return c
 }
 
-// stackArgBytes is the room for arguments that a launch packs without allocating.
-// The last is stored as a whole word, so each array has a word to spare.
+// Arguments are packed on the stack, which must be cleared each time and so is kept
+// small, or else in a pooled array. A narrow argument is stored as a whole word, so
+// both have a word to spare.
 const (
-	stackArgBytes = 256
+	stackArgBytes = 120
 	maxArgBytes   = 32764 // CUDA's limit
 	wordBytes     = 8
 )
@@ -82,8 +83,9 @@ func (k *Kernel) pack(packed []byte, args []Arg, d *Device) (ordinary bool) {
 			ordinary = false
 		case a.kind == wordArg:
 			// Offsets ascend, so the next argument overwrites a narrow one's excess.
-			binary.LittleEndian.PutUint64(packed[p.Offset:], a.bits)
-			if r := a.buffer(); r != nil && (r.device != d || r.disowned.Load()) {
+			at := int(p.Offset)
+			binary.LittleEndian.PutUint64(packed[at:at+wordBytes], a.bits)
+			if r := (*resource)(a.ref); r != nil && (r.device != d || r.disowned.Load()) {
 				ordinary = false
 			}
 		default:
@@ -102,11 +104,11 @@ func (s *Stream) launchLarge(k *Kernel, c *device.Config, args []Arg) error {
 	if len(args) != len(k.params) {
 		return invalid("kernel %s takes %d arguments, not %d", k.Name(), len(k.params), len(args))
 	}
-	scratch := largeArgs.Get().(*[maxArgBytes + wordBytes]byte)
-	defer largeArgs.Put(scratch)
 	if k.argBytes > maxArgBytes {
 		return invalid("kernel %s has %d bytes of parameters; the limit is %d", k.Name(), k.argBytes, maxArgBytes)
 	}
+	scratch := largeArgs.Get().(*[maxArgBytes + wordBytes]byte)
+	defer largeArgs.Put(scratch)
 	if !k.pack(scratch[:], args, s.device) || s.capture != nil {
 		return s.launchChecked(k, c, args, scratch[:k.argBytes])
 	}

@@ -213,8 +213,8 @@ nv_reply nv_function_param(nv_context c, uintptr_t function, size_t index) {
 
 // launch_with_attributes is kept out of line, so that a plain launch does not
 // pay for its stack frame.
-static __attribute__((noinline)) nv_result launch_with_attributes(const nv_launch_args *l,
-                                                                  void **extra) {
+static __attribute__((noinline)) nv_result launch_with_attributes(
+    nv_context c, const nv_launch_head *l, nv_stream stream, void **params, void **extra) {
   nv_launch_attribute attributes[3] = {0}, *next = attributes;
   if (l->cooperative) {
     next->id = NV_LAUNCH_ATTRIBUTE_COOPERATIVE;
@@ -227,24 +227,25 @@ static __attribute__((noinline)) nv_result launch_with_attributes(const nv_launc
     next++->value.policy = NV_CLUSTER_SCHEDULING_POLICY_SPREAD;
   }
   nv_launch_config config = {
-      l->grid, l->block, l->shared_bytes, (nv_stream)l->stream, attributes, next - attributes,
+      l->grid, l->block, l->shared_bytes, stream, attributes, next - attributes,
   };
-  return IN(l->context, IF_PRESENT(nv.cuLaunchKernelEx, (struct CUlaunchConfig_st *)&config,
-                                   (nv_function)l->function, (void **)l->params, extra));
+  return IN(c, IF_PRESENT(nv.cuLaunchKernelEx, (struct CUlaunchConfig_st *)&config,
+                          (nv_function)l->function, params, extra));
 }
 
-nv_result nv_launch(const nv_launch_args *l, unsigned char *packed, size_t packed_bytes) {
+nv_result nv_launch(nv_context c, const nv_launch_head *l, uintptr_t stream, uintptr_t params,
+                    unsigned char *packed, size_t packed_bytes) {
   void *buffer[] = {
       (void *)NV_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, packed,
       (void *)NV_LAUNCH_PARAM_BUFFER_SIZE_AS_INT,    &packed_bytes,
       (void *)NV_LAUNCH_PARAM_END_AS_INT,
   };
-  void **extra = l->params || !packed_bytes ? NULL : buffer;
+  void **extra = params || !packed_bytes ? NULL : buffer;
   if (l->cooperative | l->cluster.x | l->cluster.y | l->cluster.z)
-    return launch_with_attributes(l, extra);
-  return IN(l->context, nv.cuLaunchKernel((nv_function)l->function, l->grid.x, l->grid.y, l->grid.z,
-                                          l->block.x, l->block.y, l->block.z, l->shared_bytes,
-                                          (nv_stream)l->stream, (void **)l->params, extra));
+    return launch_with_attributes(c, l, (nv_stream)stream, (void **)params, extra);
+  return IN(c, nv.cuLaunchKernel((nv_function)l->function, l->grid.x, l->grid.y, l->grid.z,
+                                 l->block.x, l->block.y, l->block.z, l->shared_bytes,
+                                 (nv_stream)stream, (void **)params, extra));
 }
 
 static inline int launch_direct(nv_context c, uintptr_t function, uintptr_t stream,

@@ -1,8 +1,9 @@
 // The trampolines. A goroutine may change threads between two cgo calls, so each
 // one binds its context and calls the driver in a single crossing.
 //
-// Handles travel as integers and results come back by value: no argument can
-// hold a Go pointer, so cgo has nothing to check and nothing escapes to the heap.
+// Handles travel as integers and results come back by value, so cgo has no pointer
+// to check and no output to move to the heap. That is also why nothing is marked
+// noescape or nocallback: they would save nothing, and cost two calls each time.
 #ifndef CUASYNC_CALLS_H
 #define CUASYNC_CALLS_H
 
@@ -90,16 +91,17 @@ bool nv_has_function_param(void);
 // The value is the parameter's offset.
 nv_reply nv_function_param(nv_context, uintptr_t function, size_t index);
 
+// nv_launch_head is the start of Go's driver.Launch, which C reads in place.
 typedef struct {
-  nv_context context;
-  uintptr_t function, stream;
-  uintptr_t params; // a C array with a pointer to each argument, or 0 to use packed
+  uintptr_t function;
   nv_dim grid, block, cluster;
   unsigned shared_bytes;
   bool cooperative;
-} nv_launch_args;
+} nv_launch_head;
 
-nv_result nv_launch(const nv_launch_args *, unsigned char *packed, size_t packed_bytes);
+// params is a C array with a pointer to each argument, or 0 to use packed.
+nv_result nv_launch(nv_context, const nv_launch_head *, uintptr_t stream, uintptr_t params,
+                    unsigned char *packed, size_t packed_bytes);
 // nv_direct_launcher returns the function that driver.DirectLauncher describes.
 void *nv_direct_launcher(bool primary);
 
