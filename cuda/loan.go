@@ -33,7 +33,7 @@ func (d *Device) settle(l *loan, err error) {
 // recallLoans settles every loan. A read that is pending once the device has
 // drained follows held work, which Close is about to drop.
 func (d *Device) recallLoans() {
-	_ = d.inner.Drain() // A fault shows in the events, and again in Close.
+	d.inner.Runtime().Drain()
 	for key := range d.loans.Range {
 		l := key.(*loan)
 		if l.deliver == nil {
