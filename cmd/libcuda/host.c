@@ -4,15 +4,29 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-static _Thread_local thread_state thread;
+// The state is not thread-local storage: Go makes all of a library's static, and
+// dlopen has little of that to give.
+static pthread_key_t thread_key;
 static bool forked;
 
 static void note_fork(void) { forked = true; }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
+__attribute__((constructor)) static void set_up(void) {
+  pthread_key_create(&thread_key, free);
+  pthread_atfork(NULL, NULL, note_fork);
+}
 
-thread_state *this_thread(void) { return forked ? NULL : &thread; }
+thread_state *this_thread(void) {
+  if (forked) return NULL;
+  thread_state *thread = pthread_getspecific(thread_key);
+  if (!thread) {
+    if (!(thread = calloc(1, sizeof *thread))) abort();
+    pthread_setspecific(thread_key, thread);
+  }
+  return thread;
+}
 
 void write_output(const char *text, size_t size) {
   fwrite(text, 1, size, stdout);
@@ -35,13 +49,13 @@ void *own_symbol(const char *name) {
 }
 
 void call_host_function(uintptr_t function, uintptr_t data) {
-  thread.in_callback = true;
+  this_thread()->in_callback = true;
   ((void (*)(void *))function)((void *)data);
-  thread.in_callback = false;
+  this_thread()->in_callback = false;
 }
 
 void call_stream_callback(uintptr_t callback, uintptr_t stream, int status, uintptr_t data) {
-  thread.in_callback = true;
+  this_thread()->in_callback = true;
   ((void (*)(void *, int, void *))callback)((void *)stream, status, (void *)data);
-  thread.in_callback = false;
+  this_thread()->in_callback = false;
 }
