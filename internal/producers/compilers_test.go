@@ -110,6 +110,15 @@ func TestCompilers(t *testing.T) {
 	}
 }
 
+// TestAllOfLibdeviceLoads covers the functions that no kernel here calls.
+func TestAllOfLibdeviceLoads(t *testing.T) {
+	t.Parallel()
+	for _, flush := range []string{"0", "1"} {
+		load(t, output(t, exec.Command(testenv.LLVMTool(t, "llc"), "-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_90", "-O1",
+			"-nvvm-reflect-add=__CUDA_FTZ="+flush, testenv.CUDAFile(t, "nvvm/libdevice/libdevice.10.bc"), "-o", "-")))
+	}
+}
+
 // host is a source compiled for the CPU.
 type host struct {
 	source, dir string

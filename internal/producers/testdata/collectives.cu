@@ -76,6 +76,15 @@ TOGETHER(asynchronous_copy, in[i / BLOCK * BLOCK + BLOCK - 1 - i % BLOCK],
   cg::wait(block);
   return tile[BLOCK - 1 - i % BLOCK];)
 
+TOGETHER(heap, in[3 * (i ^ 1)],
+  __shared__ u64 *cells[BLOCK];
+  cells[i % BLOCK] = new u64(a);
+  __syncthreads();
+  u64 neighbour = *cells[i % BLOCK ^ 1];
+  __syncthreads();
+  delete cells[i % BLOCK];
+  return neighbour;)
+
 TOGETHER(cub_reduce, i % BLOCK ? 0 : SUM(BLOCK, x % 1000),
   u64 sum = cub::BlockReduce<float, BLOCK>().Sum(a % 1000);
   return i % BLOCK ? 0 : sum;)

@@ -1,6 +1,6 @@
 // CUDA's mathematical functions and intrinsics, against the host's libm in long
-// double. Each tolerance is the CUDA Programming Guide's bound, plus one for the
-// rounding of the reference.
+// double. The tolerances are a few units in the last place, and none where the
+// result is exact.
 #include "case.h"
 
 #ifdef HOST
@@ -45,6 +45,31 @@ BOTH(lgamma, 7, 5, lgammaf(fabsf(x)), lgamma(fabs(x)), lgammal(fabsl(X)))
 BOTH(ldexp, 0, 0, ldexpf(x, (signed char)b), ldexp(x, (short)b / 16), ldexpl(X, sizeof x == 4 ? (signed char)b : (short)b / 16))
 BOTH(nextafter, 0, 0, nextafterf(x, y), nextafter(x, y), nextafter(x, y))
 BOTH(norm3d, 4, 3, norm3df(x, y, z), norm3d(x, y, z), hypotl(hypotl(X, Y), Z))
+BOTH(rhypot, 3, 2, rhypotf(x, y), rhypot(x, y), 1 / hypotl(X, Y))
+BOTH(remquo, 0, 0, remquof(x, y, (int *)&a), remquo(x, y, (int *)&a), remainderl(X, Y))
+BOTH(frexp, 0, 0, frexpf(x, (int *)&a), frexp(x, (int *)&a), frexpl(X, (int *)&a))
+BOTH(modf, 0, 0, modff(x, &y), modf(x, &y), modfl(X, &Y))
+
+// These have an absolute error bound, so a constant is added to the result.
+#define NEAR(name, F, bits, result, reference) \
+  CASE(name) {                                 \
+    F x = moderate(a), y = moderate(b);        \
+    long_t X = x, Y = y;                       \
+    return bits(16 + EITHER(result, reference)); \
+  }
+#define ABSOLUTE(name, argument, reference)                           \
+  NEAR(name##_f32_ulp3, float, bits32, name##f(argument), reference) \
+  NEAR(name##_f64_ulp3, double, bits64, name(argument), reference)
+ABSOLUTE(sinpi, x, sinl(M_PIl * X)) ABSOLUTE(cospi, x, cosl(M_PIl * X))
+ABSOLUTE(j0, x, j0l(X)) ABSOLUTE(j1, x, j1l(X)) ABSOLUTE(y0, fabs(x), y0l(fabsl(X)))
+ABSOLUTE(erfcx, fabs(x), expl(X * X) * erfcl(fabsl(X)))
+NEAR(erfinv_f32_ulp2, float, bits32, erff(erfinvf(x / 8)), X / 8)
+NEAR(normcdfinv_f64_ulp2, double, bits64, normcdf(normcdfinv(fabs(x) / 8)), fabsl(X) / 8)
+#define FAST(name, result, reference) NEAR(fast_##name##_f32_ulp2, float, bits32, result, reference)
+FAST(sin, __sinf(x / 4), sinl(X / 4)) FAST(cos, __cosf(x / 4), cosl(X / 4)) FAST(tan, __tanf(x / 8), tanl(X / 8))
+FAST(exp, __expf(x / 8), expl(X / 8)) FAST(log, __logf(fabsf(x)), logl(fabsl(X)))
+FAST(pow, __powf(fabsf(x) / 8, fabsf(y)), powl(fabsl(X) / 8, fabsl(Y)))
+FAST(divide, __fdividef(x, 9 + y), X / (9 + y)) FAST(saturate, __saturatef(x), fminl(fmaxl(X, 0), 1))
 
 #ifdef HOST
 template <class F> static auto inMode(int mode, F f) {
