@@ -168,7 +168,7 @@ func decodeBulkPrefetch(d *decoder, tensor bool) {
 		d.src(1, ptx.U32)
 		d.takeCacheHint(2)
 	}
-	d.emit(func(*warp, mask) {})
+	d.emit(doNothing)
 }
 
 func decodeAsyncStore(d *decoder) {

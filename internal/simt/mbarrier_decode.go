@@ -170,7 +170,7 @@ func decodeMBarrierWait(d *decoder) {
 		if done != 0 {
 			w.synchronize()
 		}
-		w.setPred(result, done|w.awaitMBarrier(early, why), done)
+		w.setPred(result, done|w.stallForAWhile(early, why), done)
 	})
 }
 
@@ -181,22 +181,6 @@ func (d *decoder) awaitedParity() func(w *warp, lane int) uint32 {
 	}
 	state := d.src(2, ptx.B64)
 	return func(w *warp, lane int) uint32 { return uint32(w.u64(state)[lane] >> 32) }
-}
-
-// awaitMBarrier stalls lanes, except for those that it returns, which give up.
-func (w *warp) awaitMBarrier(lanes mask, why func(*warp, int) string) (expired mask) {
-	if lanes == 0 {
-		return 0
-	}
-	t := ensure(&w.tensor)
-	if t.retries++; t.retries%mbarrierPatience == 0 {
-		t.expired = allLanes
-	}
-	expired = lanes & t.expired
-	t.expired &^= lanes
-	ensure(&w.block.cluster.tensor).waiting = true
-	w.stall(lanes&^expired, why)
-	return expired
 }
 
 func decodePendingCount(d *decoder) {

@@ -224,3 +224,25 @@ func (c wgmmaCase) run(t *testing.T) {
 		wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
 	`, opcode, f.shape(), f.c, f.a, f.b, suffix, want, operandA, operands), inputs...)
 }
+
+// Each warp clobbers B as soon as its own wait is over, which is safe only if the
+// warpgroup keeps in step.
+func TestWarpgroupKeepsInStep(t *testing.T) {
+	for seed := range uint64(8) {
+		g := newTestGPU(t)
+		g.lenient = true
+		const ones = 0x3c003c00
+		out := upload(g, make([]uint32, 128))
+		body := fmt.Sprintf(`st.shared.v4.u32 [smem], {%[1]d, %[1]d, %[1]d, %[1]d}; mov.b32 %%a0, %[1]d; bar.sync 0;
+			shr.u32 %%r0, %%s, 4; cvt.u64.u32 %%x0, %%r0; wgmma.fence.sync.aligned;
+			wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%%c0, %%c1}, {%%a0, %%a0, %%a0, %%a0}, %%x0, 0, 1, 1, 0;
+			wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+			st.shared.v4.u32 [smem], {0, 0, 0, 0};
+			mad.wide.u32 %%x0, %%t, 4, %%p0; st.global.u32 [%%x0], %%c0;`, ones)
+		if err := g.runTensor(Launch{Block: along(128), Seed: seed}, body, out); err != nil {
+			t.Fatal(err)
+		}
+		const sixteen = 0x4c00 // in column 0, the only one of B that is not zero
+		expectWords(g, out, slices.Repeat([]uint32{sixteen, 0, 0, 0}, 32)...)
+	}
+}

@@ -8,25 +8,54 @@ import (
 )
 
 // Each warp of a warpgroup computes its own rows of a wgmma as soon as it issues
-// it, which leaves the fences, groups and waits with nothing to do.
+// it, which leaves the fences and groups with nothing to do.
 
 func init() {
 	define(decodeWGMMA, "wgmma.mma_async")
-	define(func(d *decoder) { d.decodeWarpgroupHint(0) }, "wgmma.fence", "wgmma.commit_group")
-	define(func(d *decoder) { d.decodeWarpgroupHint(1) }, "wgmma.wait_group")
+	define(func(d *decoder) { d.emitWarpgroupStep(0, doNothing) }, "wgmma.fence", "wgmma.commit_group")
+	define(func(d *decoder) { d.emitWarpgroupStep(1, (*warp).waitForWarpgroup) }, "wgmma.wait_group")
 	define(decodeSetMaxRegisters, "setmaxnreg")
 }
 
 const warpgroupWarps = 4
 
-func (d *decoder) decodeWarpgroupHint(immediates int) {
+func (d *decoder) emitWarpgroupStep(immediates int, exec execFunc) {
 	d.arity(immediates)
 	for i := range immediates {
 		d.immediate(i)
 	}
 	d.require("sync")
 	d.require("aligned")
-	d.emitAligned(func(*warp, mask) {})
+	d.emitAligned(exec)
+}
+
+func doNothing(*warp, mask) {}
+
+// waitForWarpgroup keeps a warpgroup in step, as its shared products do on a GPU.
+// Its warps leave a wgmma.wait_group once all have reached it, in order, and each
+// gives way at its next loop. Otherwise one could run to its end, and reuse shared
+// memory, before another had read its operands.
+func (w *warp) waitForWarpgroup(m mask) {
+	t, first := ensure(&w.tensor), w.index&^(warpgroupWarps-1)
+	t.groupWaitsReached = t.groupWaitsLeft + 1
+	for _, peer := range w.block.warps[first:min(first+warpgroupWarps, len(w.block.warps))] {
+		progress := ensure(&peer.tensor).groupWaitsReached
+		if peer.index < w.index {
+			progress = peer.tensor.groupWaitsLeft
+		}
+		if peer.live != 0 && progress < t.groupWaitsReached {
+			if w.stallForAWhile(m, whyAtGroupWait) == 0 {
+				return
+			}
+			break
+		}
+	}
+	t.groupWaitsLeft++
+	w.fuel = min(w.fuel, 1)
+}
+
+func whyAtGroupWait(*warp, int) string {
+	return "waits at wgmma.wait_group for the rest of its warpgroup"
 }
 
 func decodeSetMaxRegisters(d *decoder) {
@@ -35,7 +64,7 @@ func decodeSetMaxRegisters(d *decoder) {
 	if n := d.immediate(0); n < 24 || n > 256 || n%8 != 0 {
 		d.refuse("the register count is %d, and must be a multiple of 8 from 24 to 256", n)
 	}
-	d.decodeWarpgroupHint(1)
+	d.emitWarpgroupStep(1, doNothing)
 }
 
 // sharedMatrix is a multiplicand that a descriptor points at.

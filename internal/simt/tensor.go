@@ -12,7 +12,9 @@ type (
 		// arrived and released are the lanes that have reached the cluster barrier,
 		// before and after it completes, and have not yet waited for it.
 		arrived, released mask
-		// expired is the lanes whose next unsuccessful mbarrier wait gives up.
+		// How many times the warp has reached a wgmma.wait_group, and left one.
+		groupWaitsReached, groupWaitsLeft uint64
+		// expired is the lanes that give up at their next stallForAWhile.
 		expired mask
 		retries int
 	}
@@ -20,7 +22,7 @@ type (
 		mbarriers map[uint64]*mbarrier // by shared address
 	}
 	clusterTensor struct {
-		waiting  bool // some lane has stalled at an mbarrier since the last time-out
+		waiting  bool // some lane has stalled for a while since the last time-out
 		timeOuts int  // since an mbarrier last completed a phase
 	}
 )
@@ -63,10 +65,26 @@ func (b *block) mbarriers() map[uint64]*mbarrier {
 	return b.tensor.mbarriers
 }
 
+// stallForAWhile stalls lanes, except for those that it returns, which give up.
+func (w *warp) stallForAWhile(lanes mask, why func(*warp, int) string) (expired mask) {
+	if lanes == 0 {
+		return 0
+	}
+	t := ensure(&w.tensor)
+	if t.retries++; t.retries%patientRetries == 0 {
+		t.expired = allLanes
+	}
+	expired = lanes & t.expired
+	t.expired &^= lanes
+	ensure(&w.block.cluster.tensor).waiting = true
+	w.stall(lanes&^expired, why)
+	return expired
+}
+
 // stuck is called when every thread of the cluster is blocked. A wait on an
 // mbarrier need not be in a loop, so those are told to give up.
 func (t *clusterTensor) stuck(c *cluster) (progressed bool) {
-	if !t.waiting || t.timeOuts == maxMBarrierTimeOuts {
+	if !t.waiting || t.timeOuts == maxTimeOuts {
 		return false
 	}
 	t.waiting = false
@@ -78,13 +96,13 @@ func (t *clusterTensor) stuck(c *cluster) (progressed bool) {
 }
 
 const (
-	// maxMBarrierTimeOuts is how often the waits of a stuck cluster give up, with no
+	// maxTimeOuts is how often the waits of a stuck cluster give up, with no
 	// phase completing, before it counts as deadlocked.
-	maxMBarrierTimeOuts = 1 << 13
-	// mbarrierPatience is how many turns a warp waits at an mbarrier while others
+	maxTimeOuts = 1 << 13
+	// patientRetries is how many turns a warp stalls for a while if others
 	// run. It exceeds the warps of a cluster, so that they cannot take turns at
 	// giving up and hide a deadlock.
-	mbarrierPatience = 1 << 10
+	patientRetries = 1 << 10
 	// maxAsyncCopies bounds a queue of asynchronous copies: past it they happen early.
 	maxAsyncCopies = 1 << 14
 )
