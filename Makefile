@@ -68,6 +68,8 @@ lint:
 bench: runtime
 	scripts/setup mlir -- $(GO) run ./bench/async $(FLAGS)
 
+include bench/launch.mk
+
 install: build
 	scripts/install "$(DESTDIR)$(PREFIX)" $(VERSION)
 
