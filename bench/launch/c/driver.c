@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 // The programs export no symbols, so these pointers do not hide the driver's functions.
@@ -13,8 +14,11 @@ nv_ctx context;
 nv_module module;
 
 const char *result_name(nv_result result) {
+  static __thread char number[24];
   const char *name;
-  return cuGetErrorName && cuGetErrorName(result, &name) == NV_SUCCESS ? name : "an unnamed error";
+  if (cuGetErrorName && cuGetErrorName(result, &name) == NV_SUCCESS) return name;
+  snprintf(number, sizeof number, "error %u", result);
+  return number;
 }
 
 int driver_open(void) {
