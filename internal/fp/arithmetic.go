@@ -5,52 +5,60 @@ import (
 	"math/bits"
 )
 
-// Add returns a + b. As for every operation, the operands must be values of the
-// format, and the exact result is rounded once.
-func (f Format) Add(a, b float64, mode Rounding) uint64 { return f.FMA(a, 1, b, mode) }
+// The operands of each operation must be values of the format. Its result is to
+// be passed to Encode or EncodeAll with the same mode, which gives the exact
+// result rounded once.
 
-// Mul returns a * b.
-func (f Format) Mul(a, b float64, mode Rounding) uint64 {
+// Sum is a + b, ready for encoding.
+func (f Format) Sum(a, b float64, mode Rounding) float64 { return f.Fused(a, 1, b, mode) }
+
+// Product is a * b, ready for encoding.
+func (f Format) Product(a, b float64, mode Rounding) float64 {
 	// A narrower format's product is exact in a float64.
-	if f != F64 || mode == NearestEven || !regular(a) || !regular(b) {
-		return f.Encode(a*b, mode)
+	if !f.isF64() || mode == NearestEven || !regular(a) || !regular(b) {
+		return a * b
 	}
-	return product(a, b).round(f, mode)
+	return product(a, b).round(mode)
 }
 
-// FMA returns a*b + c.
-func (f Format) FMA(a, b, c float64, mode Rounding) uint64 {
+// Fused is a*b + c, ready for encoding.
+func (f Format) Fused(a, b, c float64, mode Rounding) float64 {
 	switch {
 	case mode == Down && math.FMA(a, b, c) == 0:
 		// In this mode alone, terms that cancel give a negative zero.
-		return f.FMA(-a, b, -c, Up) ^ f.SignBit()
-	case f != F64:
-		return f.Encode(SumToOdd(a*b, c), mode)
+		return -f.Fused(-a, b, -c, Up)
+	case !f.isF64():
+		return SumToOdd(a*b, c)
 	case mode == NearestEven || !regular(a) || !regular(b) || !finite(c):
-		return math.Float64bits(math.FMA(a, b, c))
+		return math.FMA(a, b, c)
 	case c == 0:
-		return product(a, b).round(f, mode)
+		return product(a, b).round(mode)
 	}
-	return product(a, b).add(product(c, 1)).round(f, mode)
+	return product(a, b).add(product(c, 1)).round(mode)
 }
 
-// Div returns a / b.
-func (f Format) Div(a, b float64, mode Rounding) uint64 {
+// FMA is a*b + c, encoded.
+func (f Format) FMA(a, b, c float64, mode Rounding) uint64 {
+	return f.Encode(f.Fused(a, b, c, mode), mode)
+}
+
+// Quotient is a / b, ready for encoding.
+func (f Format) Quotient(a, b float64, mode Rounding) float64 {
 	// With over twice a narrower format's precision, the float64 quotient cannot
 	// land on one of its values or midpoints unless it is exact.
-	if f != F64 || mode == NearestEven || !regular(a) || !regular(b) {
-		return f.Encode(a/b, mode)
+	if !f.isF64() || mode == NearestEven || !regular(a) || !regular(b) {
+		return a / b
 	}
 	ma, ea := normalized(a)
 	mb, eb := normalized(b)
 	q, remainder := bits.Div64(ma>>1, 0, mb)
-	return f.round((a < 0) != (b < 0), q|min(remainder, 1), ea-eb-63, mode)
+	return wide{negative: (a < 0) != (b < 0), lo: q | min(remainder, 1), e: ea - eb - 63}.round(mode)
 }
 
-// Sqrt returns the square root of a.
-func (f Format) Sqrt(a float64, mode Rounding) uint64 {
-	if f != F64 || mode == NearestEven || !regular(a) || a < 0 {
-		return f.Encode(math.Sqrt(a), mode)
+// Root is the square root of a, ready for encoding.
+func (f Format) Root(a float64, mode Rounding) float64 {
+	if !f.isF64() || mode == NearestEven || !regular(a) || a < 0 {
+		return math.Sqrt(a)
 	}
 	// Scale by an even power of two, so that the residual cannot underflow.
 	x, scale := math.Frexp(a)
@@ -64,7 +72,7 @@ func (f Format) Sqrt(a float64, mode Rounding) uint64 {
 	case residual < 0:
 		m--
 	}
-	return f.round(false, m, e-2+scale>>1, mode)
+	return wide{lo: m, e: e - 2 + scale>>1}.round(mode)
 }
 
 // SumToOdd returns a + b, truncated and with its last bit set if it is inexact.

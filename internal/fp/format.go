@@ -1,8 +1,8 @@
 // Package fp implements the floating-point formats of PTX, and arithmetic that
 // is correctly rounded to them in every rounding mode.
 //
-// A float64 holds any value of any format exactly, so operands are float64s and
-// results are the bits of the format asked for.
+// A float64 holds any value of any format exactly, so values travel as float64s
+// between Decode and Encode.
 package fp
 
 import (
@@ -59,12 +59,13 @@ func (f Format) overflow() uint64 {
 	return (1<<f.exponentBits - 1) << (f.fractionBits + f.padding)
 }
 
-func (f Format) bias() int { return 1<<(f.exponentBits-1) - 1 }
+func (f Format) isF64() bool { return f.fractionBits == 52 }
+func (f Format) bias() int   { return 1<<(f.exponentBits-1) - 1 }
 
 // Decode returns the value in the low bits of v. Padding is ignored, and a NaN
 // keeps its sign and payload.
 func (f Format) Decode(v uint64) float64 {
-	if f == F64 {
+	if f.isF64() {
 		return math.Float64frombits(v)
 	}
 	sign := v << (64 - f.Bits()) & (1 << 63)
@@ -85,12 +86,10 @@ func (f Format) Decode(v uint64) float64 {
 // where it keeps its bits. E4M3 has NaN in place of infinity.
 func (f Format) Encode(x float64, mode Rounding) uint64 {
 	switch {
-	case f == F64:
+	case f.isF64():
 		return math.Float64bits(x)
 	case math.IsNaN(x):
 		return f.NaN()
-	case f == F32 && mode == NearestEven:
-		return uint64(math.Float32bits(float32(x)))
 	case math.IsInf(x, 0):
 		return f.signed(x < 0, f.overflow())
 	}
@@ -138,7 +137,7 @@ func (f Format) round(negative bool, m uint64, e int, mode Rounding) uint64 {
 	if drop <= 64 {
 		kept, rest = m>>drop, m<<(64-drop)
 	}
-	if mode.increments(negative, kept&1 != 0, rest) {
+	if mode.increments(negative, kept, rest) {
 		kept++
 	}
 	// The leading one of kept, and any carry out of it, adds to the exponent.
@@ -146,7 +145,7 @@ func (f Format) round(negative bool, m uint64, e int, mode Rounding) uint64 {
 	magnitude := (uint64(exponent-1)<<f.fractionBits + kept) << f.padding
 	if magnitude >= f.overflow() {
 		magnitude = f.overflow()
-		if !mode.increments(negative, true, math.MaxUint64) {
+		if !mode.increments(negative, 1, math.MaxUint64) {
 			magnitude -= 1 << f.padding
 		}
 	}

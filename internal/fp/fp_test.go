@@ -64,6 +64,21 @@ func (r reference) check(t *testing.T, bits uint64, x *big.Float, mode Rounding,
 	}
 }
 
+// checkValue encodes and decodes a value, both singly and in a batch.
+func (r reference) checkValue(t *testing.T, value float64, x *big.Float, mode Rounding, what ...any) {
+	t.Helper()
+	encoded, decoded := []uint64{0}, []float64{0}
+	r.format.EncodeAll(encoded, []float64{value}, mode)
+	r.check(t, encoded[0], x, mode, what...)
+	r.check(t, r.format.Encode(value, mode), x, mode, what...)
+	if r.format.Bits() <= 16 {
+		r.format.DecodeAll(decoded, []uint32{uint32(encoded[0])<<8 | 0xff0000ff}, 8)
+		if want := r.format.Decode(encoded[0]); math.Float64bits(decoded[0]) != math.Float64bits(want) {
+			t.Fatalf("%#x decodes to %x singly, and to %x in a batch", encoded[0], want, decoded[0])
+		}
+	}
+}
+
 // random favours short fractions, which make ties, and the ends of the range.
 func (r reference) random(rng *rand.Rand) float64 {
 	_, maxExp := math.Frexp(r.max)
@@ -110,7 +125,7 @@ func TestConversions(t *testing.T) {
 		for i := range 5000 {
 			mode := Rounding(i % 5)
 			for _, x := range []float64{finer.random(rng), references["f64"].random(rng)} {
-				r.check(t, r.format.Encode(x, mode), exact(x), mode, name, x)
+				r.checkValue(t, x, exact(x), mode, name, x)
 			}
 			n := int64(rng.Uint64()&rng.Uint64())>>rng.IntN(64) | 1<<rng.IntN(63)
 			r.check(t, r.format.FromInteger(n < 0, uint64(max(n, -n)), mode), exact(0).SetInt64(n), mode, name, n)
@@ -125,7 +140,7 @@ func TestArithmetic(t *testing.T) {
 		for i := range 12000 {
 			mode := Rounding(i % 4)
 			a, b, c := r.random(rng), r.random(rng), r.random(rng)
-			if near := f.Decode(f.Mul(-a, b, Rounding(rng.IntN(4)))); i%3 == 0 && finite(near) {
+			if near := f.Decode(f.FMA(-a, b, 0, Rounding(rng.IntN(4)))); i%3 == 0 && finite(near) {
 				c = near // cancels
 			}
 			sum := func(x, y *big.Float) *big.Float { // math/big gives a zero the sign that its mode asks for
@@ -135,16 +150,16 @@ func TestArithmetic(t *testing.T) {
 				return exact(0).SetMode(bigModes[mode]).Add(x, y)
 			}
 			product := exact(0).Mul(exact(a), exact(b))
-			r.check(t, f.Add(a, c, mode), sum(exact(a), exact(c)), mode, name, a, "+", c)
-			r.check(t, f.Mul(a, b, mode), product, mode, name, a, "*", b)
-			r.check(t, f.FMA(a, b, c, mode), sum(product, exact(c)), mode, name, a, "*", b, "+", c)
+			r.checkValue(t, f.Sum(a, c, mode), sum(exact(a), exact(c)), mode, name, a, "+", c)
+			r.checkValue(t, f.Product(a, b, mode), product, mode, name, a, "*", b)
+			r.checkValue(t, f.Fused(a, b, c, mode), sum(product, exact(c)), mode, name, a, "*", b, "+", c)
 			if b != 0 {
-				r.check(t, f.Div(a, b, mode), exact(0).Quo(exact(a), exact(b)), mode, name, a, "/", b)
+				r.checkValue(t, f.Quotient(a, b, mode), exact(0).Quo(exact(a), exact(b)), mode, name, a, "/", b)
 			}
 			if a = math.Abs(a); a != 0 {
 				// Sqrt can miss an exact root in its last digits, so drop those.
 				root := new(big.Float).SetPrec(400).Sqrt(exact(a)).SetPrec(300)
-				r.check(t, f.Sqrt(a, mode), root, mode, name, "sqrt", a)
+				r.checkValue(t, f.Root(a, mode), root, mode, name, "sqrt", a)
 			}
 		}
 	}
@@ -154,13 +169,13 @@ func TestInfinitiesAreExact(t *testing.T) {
 	inf := math.Inf(1)
 	for _, f := range []Format{F16, F32, F64} {
 		for mode := range NearestAway {
-			for i, bits := range []uint64{f.Add(inf, -1, mode), f.Mul(inf, 2, mode), f.FMA(f.Max(), -f.Max(), inf, mode), f.Div(1, 0, mode), f.Sqrt(inf, mode)} {
-				if got := f.Decode(bits); got != inf {
+			for i, got := range []float64{f.Sum(inf, -1, mode), f.Product(inf, 2, mode), f.Fused(f.Max(), -f.Max(), inf, mode), f.Quotient(1, 0, mode), f.Root(inf, mode)} {
+				if got != inf {
 					t.Errorf("%d bits, mode %d, case %d: got %g, want infinity", f.Bits(), mode, i, got)
 				}
 			}
-			for i, bits := range []uint64{f.Add(inf, -inf, mode), f.Mul(inf, 0, mode), f.FMA(0, inf, 1, mode), f.Div(0, 0, mode), f.Sqrt(-1, mode)} {
-				if got := f.Decode(bits); !math.IsNaN(got) {
+			for i, got := range []float64{f.Sum(inf, -inf, mode), f.Product(inf, 0, mode), f.Fused(0, inf, 1, mode), f.Quotient(0, 0, mode), f.Root(-1, mode)} {
+				if !math.IsNaN(got) {
 					t.Errorf("%d bits, mode %d, case %d: got %g, want NaN", f.Bits(), mode, i, got)
 				}
 			}

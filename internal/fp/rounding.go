@@ -14,21 +14,31 @@ const (
 	NearestAway                 // rna
 )
 
-// increments reports whether a truncated magnitude must grow by one unit. rest
-// is what was cut off, in units of 2**-64 of that unit.
-func (r Rounding) increments(negative, odd bool, rest uint64) bool {
-	const half = 1 << 63
+// addends says how to round a magnitude to a multiple of unit: add the addend for
+// its sign (positive first), add the multiple's last bit if toEven is 1, and truncate.
+func (r Rounding) addends(unit uint64) (addend [2]uint64, toEven uint64) {
 	switch r {
 	case NearestEven:
-		return rest > half || rest == half && odd
+		return [2]uint64{unit/2 - 1, unit/2 - 1}, 1
 	case NearestAway:
-		return rest >= half
+		return [2]uint64{unit / 2, unit / 2}, 0
 	case Down:
-		return rest != 0 && negative
+		return [2]uint64{0, unit - 1}, 0
 	case Up:
-		return rest != 0 && !negative
+		return [2]uint64{unit - 1, 0}, 0
 	}
-	return false
+	return addend, 0
+}
+
+// increments reports whether a truncated magnitude must grow by one unit. rest
+// is what was cut off, in units of 2**-64 of that unit.
+func (r Rounding) increments(negative bool, kept, rest uint64) bool {
+	const unit = 1 << 63
+	addend, toEven := r.addends(unit)
+	if negative {
+		addend[0] = addend[1]
+	}
+	return (rest>>1|rest&1)+addend[0]+kept&toEven >= unit
 }
 
 // Integral rounds x to a whole number.

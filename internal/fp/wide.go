@@ -1,6 +1,9 @@
 package fp
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // wide is ±(hi * 2**64 + lo) * 2**e, which can hold the product of two float64s.
 type wide struct {
@@ -50,7 +53,7 @@ func (w wide) add(x wide) wide {
 	return w
 }
 
-func (w wide) round(f Format, mode Rounding) uint64 {
+func (w wide) round(mode Rounding) float64 {
 	w = w.shifted(uint(bits.Len64(w.hi)))
-	return f.round(w.negative, w.lo, w.e, mode)
+	return math.Float64frombits(F64.round(w.negative, w.lo, w.e, mode))
 }

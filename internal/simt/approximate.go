@@ -14,16 +14,16 @@ func init() {
 	define(decodeApproximation, "rsqrt", "sin", "cos", "lg2", "ex2", "tanh")
 }
 
-var approximations = map[string]func(a, b float64) float64{
-	"rcp":   func(a, _ float64) float64 { return 1 / a },
-	"sqrt":  func(a, _ float64) float64 { return math.Sqrt(a) },
-	"rsqrt": func(a, _ float64) float64 { return 1 / math.Sqrt(a) },
-	"sin":   func(a, _ float64) float64 { return math.Sin(a) },
-	"cos":   func(a, _ float64) float64 { return math.Cos(a) },
-	"lg2":   func(a, _ float64) float64 { return math.Log(a) * math.Log2E },
-	"ex2":   func(a, _ float64) float64 { return math.Exp(a * math.Ln2) },
-	"tanh":  func(a, _ float64) float64 { return math.Tanh(a) },
-	"div": func(a, b float64) float64 {
+var approximations = map[string]floatFunc{
+	"rcp":   func(a, _, _ float64) float64 { return 1 / a },
+	"sqrt":  func(a, _, _ float64) float64 { return math.Sqrt(a) },
+	"rsqrt": func(a, _, _ float64) float64 { return 1 / math.Sqrt(a) },
+	"sin":   func(a, _, _ float64) float64 { return math.Sin(a) },
+	"cos":   func(a, _, _ float64) float64 { return math.Cos(a) },
+	"lg2":   func(a, _, _ float64) float64 { return math.Log(a) * math.Log2E },
+	"ex2":   func(a, _, _ float64) float64 { return math.Exp(a * math.Ln2) },
+	"tanh":  func(a, _, _ float64) float64 { return math.Tanh(a) },
+	"div": func(a, b, _ float64) float64 {
 		if math.Abs(b) > 0x1p126 { // the reciprocal of b is taken to be zero
 			return a * math.Copysign(0, b)
 		}
@@ -32,14 +32,14 @@ var approximations = map[string]func(a, b float64) float64{
 }
 
 func decodeApproximation(d *decoder) {
-	d.oneOf("approx")
+	d.require("approx")
 	t := d.takeType(ptx.F32, ptx.F64, ptx.F16, ptx.F16x2, ptx.BF16, ptx.BF16x2)
 	kind := floatKinds[t]
 	switch op := d.in.Opcode; {
 	case kind.isHalf() && op != "tanh" && op != "ex2":
 		d.refuseType(t)
 	case op == "ex2" && kind.format == fp.BF16:
-		d.oneOf("ftz")
+		d.require("ftz")
 		kind.ftz = true
 	case op != "tanh" && t == ptx.F32, op == "rsqrt":
 		kind.ftz = d.take("ftz")
@@ -55,17 +55,17 @@ func emitApproximation(d *decoder, kind floatKind) {
 	case kind.t == ptx.F64 && op != "rsqrt":
 		d.refuseType(kind.t)
 	case op == "div":
-		emitNearest(d, kind, 2, f)
+		emitFloat(d, floatResult{floatKind: kind}, 2, f)
 	default:
-		emitNearest(d, kind, 1, f)
+		emitFloat(d, floatResult{floatKind: kind}, 1, f)
 	}
 }
 
 // upperWordOf is the gross approximation that reads and writes only the upper 32
 // bits of an f64.
-func upperWordOf(f func(a, _ float64) float64, a uint64) uint64 {
+func upperWordOf(f floatFunc, a uint64) uint64 {
 	const upper = 0xffffffff00000000
-	x := f(math.Float64frombits(fp.F64.Flush(a&upper)), 0)
+	x := f(math.Float64frombits(fp.F64.Flush(a&upper)), 0, 0)
 	if math.IsNaN(x) {
 		return fp.F64.NaN() & upper
 	}

@@ -97,7 +97,7 @@ func addFlushing(a, b uint64) uint64 {
 
 func halfAtomic(op string, f fp.Format) atomicFunc {
 	if op == "add" {
-		return func(a, b uint64) uint64 { return f.Add(f.Decode(a), f.Decode(b), fp.NearestEven) }
+		return func(a, b uint64) uint64 { return f.FMA(f.Decode(a), 1, f.Decode(b), fp.NearestEven) }
 	}
 	choose, ok := map[string]func(x, y float64) float64{"min": math.Min, "max": math.Max}[op]
 	if !ok {

@@ -49,8 +49,8 @@ func comparisonOf(d *decoder, r relation, t ptx.Type, a, b reg) comparison {
 	}
 	half := func(w *warp, i uint) mask {
 		var x, y floatRow
-		floatSource{kind, a, i}.load(w, &x)
-		floatSource{kind, b, i}.load(w, &y)
+		(&floatSource{kind, a, i}).load(w, &x)
+		(&floatSource{kind, b, i}).load(w, &y)
 		return compareRows[float64](r, &x, &y)
 	}
 	return func(w *warp) (first, second mask) {

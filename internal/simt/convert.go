@@ -85,8 +85,8 @@ func decodeSaturatingConvert(d *decoder, dt, at ptx.Type) {
 }
 
 func decodeIntegerToFloat(d *decoder, result floatResult, at ptx.Type) {
-	mode := fp.Rounding(d.oneOf(roundings...))
-	switch dt, native := result.t, result.isNative(mode); {
+	result.mode = fp.Rounding(d.oneOf(roundings...))
+	switch dt, native := result.t, result.isNative(); {
 	case native && dt == ptx.F32 && at == ptx.S32:
 		emitUnary(d, dt, at, convertRows[float32, int32])
 	case native && dt == ptx.F32 && at == ptx.U32:
@@ -95,6 +95,8 @@ func decodeIntegerToFloat(d *decoder, result floatResult, at ptx.Type) {
 		emitUnary(d, dt, at, convertRows[float32, int64])
 	case native && dt == ptx.F64 && at == ptx.S32:
 		emitUnary(d, dt, at, convertRows[float64, int32])
+	case native && dt == ptx.F64 && at == ptx.S64:
+		emitUnary(d, dt, at, convertRows[float64, int64])
 	default:
 		emitLanes(d, func(a, _, _, _ uint64) uint64 {
 			negative := at.IsSigned() && int64(a) < 0
@@ -103,7 +105,7 @@ func decodeIntegerToFloat(d *decoder, result floatResult, at ptx.Type) {
 			} else if negative {
 				a = -a
 			}
-			return result.format.FromInteger(negative, a, mode)
+			return result.format.FromInteger(negative, a, result.mode)
 		}, dt, at)
 	}
 }
@@ -139,77 +141,55 @@ func decodeFloatToInteger(d *decoder, dt ptx.Type, from floatKind) {
 }
 
 func decodeFloatToFloat(d *decoder, result floatResult, from floatKind) {
-	dt, at, mode := result.t, from.t, fp.NearestEven
+	var f floatFunc
+	dt, at := result.t, from.t
+	if result.isHalf() && at == ptx.F32 && !from.ftz && !result.sat {
+		result.relu, result.satfinite = d.take("relu"), d.take("satfinite")
+	}
 	switch {
 	case dt == at:
-		if whole := fp.Rounding(d.choice(integerRoundings...)); whole <= fp.Up {
-			emitFloat(d, result, 1, func(a, _, _ float64) uint64 { return result.format.Encode(whole.Integral(a), mode) })
-			return
+		if i := d.choice(integerRoundings...); i >= 0 {
+			f = func(a, _, _ float64) float64 { return fp.Rounding(i).Integral(a) }
 		}
-	case result.isHalf() && at == ptx.F32 && !from.ftz && !result.sat:
-		if clamp := d.takeClamp(result.floatKind); clamp.relu || clamp.finite {
-			clamp.emit(d, floatSources(d, from, 1), fp.Rounding(d.oneOf(roundings[:2]...)))
-			return
-		}
-		fallthrough
+	case result.relu || result.satfinite:
+		result.mode = fp.Rounding(d.oneOf(roundings[:2]...))
 	case dt.Size() < at.Size():
-		mode = fp.Rounding(d.oneOf(roundings...))
+		result.mode = fp.Rounding(d.oneOf(roundings...))
 	case dt == ptx.BF16 || at == ptx.BF16:
-		mode = fp.Rounding(max(d.choice(roundings...), 0))
+		result.mode = fp.Rounding(max(d.choice(roundings...), 0))
 	}
-	switch native := result.isNative(mode) && !from.ftz; {
-	case native && dt == ptx.F64 && at == ptx.F32:
+	if result.isNative() && !from.ftz && dt == ptx.F64 && at == ptx.F32 {
 		emitUnary(d, dt, at, convertRows[float64, float32])
-	default:
-		emitFloatFrom(d, result, floatSources(d, from, 1), func(a, _, _ float64) uint64 { return result.format.Encode(a, mode) })
+	} else {
+		emitFloatFrom(d, result, floatSources(d, from, 1), f)
 	}
-}
-
-// clampedResult is the result of a conversion that may have .relu and .satfinite.
-type clampedResult struct {
-	floatResult
-	finite bool
-}
-
-func (d *decoder) takeClamp(kind floatKind) clampedResult {
-	return clampedResult{floatResult{floatKind: kind, relu: d.take("relu")}, d.take("satfinite")}
-}
-
-func (r clampedResult) emit(d *decoder, elements [][]floatSource, mode fp.Rounding) {
-	limit := math.Inf(1)
-	if r.finite {
-		limit = r.format.Max()
-	}
-	emitFloatFrom(d, r.floatResult, elements, func(a, _, _ float64) uint64 {
-		return r.format.Encode(max(-limit, min(a, limit)), mode)
-	})
 }
 
 // decodeNarrowFormat decodes the conversions to tf32, and to or from pairs.
 func decodeNarrowFormat(d *decoder, dt, at ptx.Type) {
 	isEightBit := func(t ptx.Type) bool { return t == ptx.E4M3x2 || t == ptx.E5M2x2 }
-	result, from, modes := d.takeClamp(floatKinds[dt]), floatKinds[at], roundings[:2]
+	result, from := floatResult{floatKind: floatKinds[dt], relu: d.take("relu"), satfinite: d.take("satfinite")}, floatKinds[at]
 	switch {
 	case dt == ptx.TF32 && at == ptx.F32 && !result.relu && d.take("rna"):
-		result.emit(d, floatSources(d, from, 1), fp.NearestAway)
-		return
-	case isEightBit(dt) && (at == ptx.F32 || at == ptx.F16x2) && result.finite,
-		isEightBit(at) && dt == ptx.F16x2 && !result.finite:
-		modes = roundings[:1]
-	case at != ptx.F32 || isEightBit(dt) || dt == ptx.TF32 && result.finite:
+		result.mode = fp.NearestAway
+	case isEightBit(dt) && (at == ptx.F32 || at == ptx.F16x2) && result.satfinite,
+		isEightBit(at) && dt == ptx.F16x2 && !result.satfinite:
+		d.require("rn")
+	case at != ptx.F32 || isEightBit(dt) || dt == ptx.TF32 && result.satfinite:
 		d.refuse("there is no such conversion from .%v to .%v", at, dt)
+	default:
+		result.mode = fp.Rounding(d.oneOf(roundings[:2]...))
 	}
-	mode := fp.Rounding(d.oneOf(modes...))
 	if result.count == from.count {
-		result.emit(d, floatSources(d, from, 1), mode)
+		emitFloatFrom(d, result, floatSources(d, from, 1), nil)
 		return
 	}
 	pair := floatSources(d, from, 2)[0] // the first goes to the upper half
-	result.emit(d, [][]floatSource{pair[1:], pair[:1]}, mode)
+	emitFloatFrom(d, result, [][]floatSource{pair[1:], pair[:1]}, nil)
 }
 
 func decodeConvertPack(d *decoder) {
-	d.oneOf("sat")
+	d.require("sat")
 	i := d.oneOf("u2", "s2", "u4", "s4", "u8", "s8", "u16", "s16")
 	field := integerField{2 << (i / 2), i%2 == 1}
 	t := d.takeType(ptx.S32)

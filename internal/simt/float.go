@@ -29,13 +29,13 @@ func decodeFloatArithmetic(d *decoder, t ptx.Type) {
 	}
 }
 
-func (d *decoder) takeFloatResult(kind floatKind) floatResult {
-	return floatResult{floatKind: kind, sat: kind.hasFlushAndSaturate() && d.take("sat")}
+func (d *decoder) takeFloatResult(kind floatKind, mode fp.Rounding) floatResult {
+	return floatResult{floatKind: kind, mode: mode, sat: kind.hasFlushAndSaturate() && d.take("sat")}
 }
 
 // isNative reports whether the host's own arithmetic gives the result.
-func (r floatResult) isNative(mode fp.Rounding) bool {
-	return mode == fp.NearestEven && !r.isHalf() && !r.ftz && !r.sat
+func (r floatResult) isNative() bool {
+	return r.mode == fp.NearestEven && !r.isHalf() && !r.ftz && !r.sat
 }
 
 func emitNative(d *decoder, t ptx.Type) {
@@ -72,15 +72,15 @@ func decodeFloatBinary(d *decoder, kind floatKind) {
 		modes = roundings[:1]
 	}
 	mode := fp.Rounding(max(d.choice(modes...), 0))
-	switch result, f := d.takeFloatResult(kind), kind.format; {
-	case result.isNative(mode):
+	switch result, f := d.takeFloatResult(kind, mode), kind.format; {
+	case result.isNative():
 		emitNative(d, kind.t)
 	case d.in.Opcode == "add":
-		emitFloat(d, result, 2, func(a, b, _ float64) uint64 { return f.Add(a, b, mode) })
+		emitFloat(d, result, 2, func(a, b, _ float64) float64 { return f.Sum(a, b, mode) })
 	case d.in.Opcode == "sub":
-		emitFloat(d, result, 2, func(a, b, _ float64) uint64 { return f.Add(a, -b, mode) })
+		emitFloat(d, result, 2, func(a, b, _ float64) float64 { return f.Sum(a, -b, mode) })
 	default:
-		emitFloat(d, result, 2, func(a, b, _ float64) uint64 { return f.Mul(a, b, mode) })
+		emitFloat(d, result, 2, func(a, b, _ float64) float64 { return f.Product(a, b, mode) })
 	}
 }
 
@@ -97,23 +97,23 @@ func decodeFused(d *decoder, kind floatKind) {
 		modes = roundings[:1]
 	}
 	mode := fp.Rounding(d.oneOf(modes...))
-	result := d.takeFloatResult(kind)
+	result := d.takeFloatResult(kind, mode)
 	result.relu = kind.isHalf() && !result.sat && d.take("relu")
 	switch t, f := kind.t, kind.format; {
-	case result.isNative(mode) && t == ptx.F32:
+	case result.isNative() && t == ptx.F32:
 		emitTernary(d, t, t, fusedRows32)
-	case result.isNative(mode):
+	case result.isNative():
 		emitTernary(d, t, t, fusedRows64)
 	case kind.isHalf() && !kind.ftz && d.take("oob"):
 		outside := math.Float64bits(f.Decode(outOfBoundsNaN))
-		emitFloat(d, result, 3, func(a, b, c float64) uint64 {
+		emitFloat(d, result, 3, func(a, b, c float64) float64 {
 			if math.Float64bits(a) == outside || math.Float64bits(b) == outside {
 				return 0
 			}
-			return f.FMA(a, b, c, mode)
+			return f.Fused(a, b, c, mode)
 		})
 	default:
-		emitFloat(d, result, 3, func(a, b, c float64) uint64 { return f.FMA(a, b, c, mode) })
+		emitFloat(d, result, 3, func(a, b, c float64) float64 { return f.Fused(a, b, c, mode) })
 	}
 }
 
@@ -130,15 +130,15 @@ func decodeQuotient(d *decoder, kind floatKind) {
 	if op != "div" || kind.t != ptx.F32 || !d.take("full") {
 		mode = fp.Rounding(d.oneOf(roundings...))
 	}
-	switch result, f := (floatResult{floatKind: kind}), kind.format; {
+	switch result, f := (floatResult{floatKind: kind, mode: mode}), kind.format; {
 	case op == "sqrt":
-		emitFloat(d, result, 1, func(a, _, _ float64) uint64 { return f.Sqrt(a, mode) })
+		emitFloat(d, result, 1, func(a, _, _ float64) float64 { return f.Root(a, mode) })
 	case op == "rcp":
-		emitFloat(d, result, 1, func(a, _, _ float64) uint64 { return f.Div(1, a, mode) })
-	case result.isNative(mode):
+		emitFloat(d, result, 1, func(a, _, _ float64) float64 { return f.Quotient(1, a, mode) })
+	case result.isNative():
 		emitNative(d, kind.t)
 	default:
-		emitFloat(d, result, 2, func(a, b, _ float64) uint64 { return f.Div(a, b, mode) })
+		emitFloat(d, result, 2, func(a, b, _ float64) float64 { return f.Quotient(a, b, mode) })
 	}
 }
 
@@ -146,9 +146,10 @@ func decodeFloatExtreme(d *decoder, kind floatKind) {
 	keepNaN := kind.t != ptx.F64 && d.take("NaN")
 	xorSign := kind.t != ptx.F64 && d.take("xorsign")
 	if xorSign {
-		d.oneOf("abs")
+		d.require("abs")
 	}
-	if !keepNaN && !xorSign && (floatResult{floatKind: kind}).isNative(fp.NearestEven) {
+	result := floatResult{floatKind: kind}
+	if !keepNaN && !xorSign && result.isNative() {
 		emitNative(d, kind.t)
 		return
 	}
@@ -157,7 +158,7 @@ func decodeFloatExtreme(d *decoder, kind floatKind) {
 		direction = -1
 	}
 	extreme := func(a, b float64) float64 { return direction * minNumber(direction*a, direction*b) }
-	emitNearest(d, kind, 2, func(a, b float64) float64 {
+	emitFloat(d, result, 2, func(a, b, _ float64) float64 {
 		switch {
 		case keepNaN && (math.IsNaN(a) || math.IsNaN(b)):
 			return math.NaN()
@@ -169,12 +170,12 @@ func decodeFloatExtreme(d *decoder, kind floatKind) {
 }
 
 func decodeFloatSign(d *decoder, kind floatKind) {
-	negate := d.in.Opcode == "neg"
+	negate, result := d.in.Opcode == "neg", floatResult{floatKind: kind}
 	switch t := kind.t; {
 	case kind.ftz && negate:
-		emitNearest(d, kind, 1, func(a, _ float64) float64 { return -a })
+		emitFloat(d, result, 1, func(a, _, _ float64) float64 { return -a })
 	case kind.ftz:
-		emitNearest(d, kind, 1, func(a, _ float64) float64 { return math.Abs(a) })
+		emitFloat(d, result, 1, func(a, _, _ float64) float64 { return math.Abs(a) })
 	case t == ptx.F64 && !negate: // a NaN keeps its sign
 		emitUnary(d, t, t, func(r, a *floatRow) {
 			for i, x := range a {

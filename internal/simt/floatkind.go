@@ -55,17 +55,14 @@ type floatSource struct {
 	element uint
 }
 
-func (s floatSource) load(w *warp, values *floatRow) {
+func (s *floatSource) load(w *warp, values *floatRow) {
 	switch s.t {
 	case ptx.F64:
 		*values = *row[float64](w, s.reg)
 	case ptx.F32:
 		convertRows(values, row[float32](w, s.reg))
 	default:
-		shift := s.element * s.format.Bits()
-		for i, v := range w.u32(s.reg) {
-			values[i] = s.format.Decode(uint64(v >> shift))
-		}
+		s.format.DecodeAll(values[:], w.u32(s.reg)[:], s.element*s.format.Bits())
 	}
 	if s.ftz {
 		smallestNormal := s.format.SmallestNormal()
@@ -77,36 +74,52 @@ func (s floatSource) load(w *warp, values *floatRow) {
 	}
 }
 
-// floatResult is what happens to a result once it is rounded.
+// floatResult says how an instruction's results become bits.
 type floatResult struct {
 	floatKind
-	sat, relu bool
+	mode                 fp.Rounding
+	sat, relu, satfinite bool
 }
 
-func (r floatResult) finish(values *[warpSize]uint64) {
+// encode may clamp before it rounds, since the bounds are values of the format.
+func (r *floatResult) encode(encoded *[warpSize]uint64, values *floatRow) {
+	if r.sat || r.relu || r.satfinite {
+		r.clamp(values)
+	}
+	r.format.EncodeAll(encoded[:], values[:], r.mode)
 	if r.ftz {
-		for i, v := range values {
-			values[i] = r.format.Flush(v)
-		}
-	}
-	if !r.sat && !r.relu {
-		return
-	}
-	// Numbers without a sign are ordered as their bits are, and NaNs come last.
-	one, infinity := r.format.Encode(1, fp.NearestEven), r.format.Encode(math.Inf(1), fp.NearestEven)
-	for i, v := range values {
-		switch {
-		case v >= r.format.SignBit(), r.sat && v > infinity:
-			values[i] = 0
-		case r.sat:
-			values[i] = min(v, one)
+		for i, v := range encoded {
+			encoded[i] = r.format.Flush(v)
 		}
 	}
 }
 
-// floatFunc returns the bits of one rounded result. Operands that are not there
+func (r *floatResult) clamp(values *floatRow) {
+	high, ofNaN := math.Inf(1), math.NaN()
+	if r.sat {
+		high, ofNaN = 1, 0
+	} else if r.satfinite {
+		high = r.format.Max()
+	}
+	low := -high
+	if r.sat || r.relu {
+		low = 0
+	}
+	for i, x := range values {
+		switch {
+		case x <= low:
+			values[i] = low
+		case x > high:
+			values[i] = high
+		case math.IsNaN(x):
+			values[i] = ofNaN
+		}
+	}
+}
+
+// floatFunc returns one result, ready for encoding. Operands that are not there
 // are zero.
-type floatFunc func(a, b, c float64) uint64
+type floatFunc func(a, b, c float64) float64
 
 // emitFloat applies f to each element of n sources of the result's kind.
 func emitFloat(d *decoder, result floatResult, n int, f floatFunc) {
@@ -126,31 +139,29 @@ func floatSources(d *decoder, kind floatKind, n int) [][]floatSource {
 	return elements
 }
 
+// emitFloatFrom converts the first source if f is nil.
 func emitFloatFrom(d *decoder, result floatResult, elements [][]floatSource, f floatFunc) {
 	r := d.typedDst(0, result.t)
 	d.emitWide(func(w *warp, m mask) {
 		var x [3]floatRow
-		var packed, values [warpSize]uint64
+		var encoded [2][warpSize]uint64
 		for e, sources := range elements {
-			for i, source := range sources {
-				source.load(w, &x[i])
+			for i := range sources {
+				sources[i].load(w, &x[i])
 			}
-			for i := range m.lanes() {
-				values[i] = f(x[0][i], x[1][i], x[2][i])
+			if f != nil {
+				for i := range m.lanes() {
+					x[0][i] = f(x[0][i], x[1][i], x[2][i])
+				}
 			}
-			result.finish(&values)
-			shift := uint(e) * result.format.Bits() & 63
-			for i, v := range values {
-				packed[i] |= v << shift
+			result.encode(&encoded[e], &x[0])
+		}
+		if len(elements) == 2 {
+			shift := result.format.Bits() & 63
+			for i := range warpSize {
+				encoded[0][i] |= encoded[1][i] << shift
 			}
 		}
-		r.store(w, &packed)
-	})
-}
-
-// emitNearest is emitFloat for a function whose result has yet to be rounded.
-func emitNearest(d *decoder, kind floatKind, n int, f func(a, b float64) float64) {
-	emitFloat(d, floatResult{floatKind: kind}, n, func(a, b, _ float64) uint64 {
-		return kind.format.Encode(f(a, b), fp.NearestEven)
+		r.store(w, &encoded[0])
 	})
 }

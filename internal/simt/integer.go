@@ -79,7 +79,7 @@ func decodeSigned32(d *decoder) {
 	case op == "sub" && d.take("sat"):
 		emitLanes(d, func(a, b, _, _ uint64) uint64 { return saturated(a - b) }, t, t, t)
 	case op == "mad" && d.take("sat"):
-		d.oneOf("hi")
+		d.require("hi")
 		emitLanes(d, func(a, b, c, _ uint64) uint64 { return saturated(uint64(highProduct(int64(a), int64(b), 32)) + c) }, t, t, t, t)
 	case (op == "min" || op == "max") && d.take("relu"):
 		emitFields(d, t, signed32, true)

@@ -1,6 +1,10 @@
 package simt
 
-import "github.com/cuasync/cuasync/internal/ptx"
+import (
+	"slices"
+
+	"github.com/cuasync/cuasync/internal/ptx"
+)
 
 // An arithmetic instruction is written in one of two ways. A common one is a
 // function over whole rows, whose loop has no call in it. Any other is a function
@@ -145,11 +149,5 @@ func bitOf(b bool) (bit mask) {
 	return bit
 }
 
-// oneOf is choice for a modifier that must be present.
-func (d *decoder) oneOf(names ...string) int {
-	i := d.choice(names...)
-	if i < 0 {
-		d.refuse("it needs one of the modifiers %v", names)
-	}
-	return i
-}
+// oneOf is require, for the modifier's index.
+func (d *decoder) oneOf(names ...string) int { return slices.Index(names, d.require(names...)) }

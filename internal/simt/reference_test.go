@@ -343,22 +343,22 @@ func (s *spelling) expectedFloat(a, b, c float64) uint64 {
 	outside := func(x float64) bool { return math.Float64bits(x) == math.Float64bits(f.Decode(0x7ff7)) }
 	switch mode := s.mode(); s.opcode {
 	case "add":
-		return f.Add(a, b, mode)
+		return f.FMA(a, 1, b, mode)
 	case "sub":
 		return f.FMA(b, -1, a, mode)
 	case "mul":
-		return f.Mul(a, b, mode)
+		return f.Encode(f.Product(a, b, mode), mode)
 	case "fma", "mad":
 		return f.FMA(a, b, c, mode) * oneIf(!s.has("oob") || !outside(a) && !outside(b))
 	case "div":
 		if s.has("approx") && math.Abs(b) > 0x1p126 {
 			b *= math.Inf(1)
 		}
-		return f.Div(a, b, mode)
+		return f.Encode(f.Quotient(a, b, mode), mode)
 	case "rcp":
-		return f.Div(1, a, mode)
+		return f.Encode(f.Quotient(1, a, mode), mode)
 	case "sqrt":
-		return f.Sqrt(a, mode)
+		return f.Encode(f.Root(a, mode), mode)
 	case "testp":
 		nan, infinite, subnormal := math.IsNaN(a), math.IsInf(a, 0), a != 0 && math.Abs(a) < f.SmallestNormal()
 		return oneIf(nan && s.has("notanumber") || !nan && s.has("number") || infinite && s.has("infinite") || subnormal && s.has("subnormal") ||
