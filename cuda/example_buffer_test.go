@@ -60,3 +60,18 @@ func ExampleBuffer_Free() {
 	// [1 2 3] <nil>
 	// true
 }
+
+func ExampleDevice_Stats() {
+	s, _ := setUp()
+	device := s.Device()
+	defer device.Close()
+
+	data := must(cuda.Alloc[float64](s, 100))
+	fmt.Println(device.Stats().Bytes)
+	check(data.Free())
+	device.Trim()
+	fmt.Println(device.Stats().Bytes, device.Stats().CachedBytes)
+	// Output:
+	// 800
+	// 0 0
+}

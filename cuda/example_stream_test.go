@@ -3,6 +3,7 @@ package cuda_test
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/coro"
@@ -112,4 +113,29 @@ func ExampleRuntime_Device() {
 	check(there.CopyFrom(second, here))
 	fmt.Println(there.Read(second).Get(ctx))
 	// Output: [1 2] <nil>
+}
+
+func ExampleEvent_OnReady() {
+	s, _ := setUp()
+	defer s.Device().Close()
+	check(must(cuda.Alloc[byte](s, 100)).Fill(s, 1))
+
+	outcome := make(chan error, 1)
+	s.Record().OnReady(func(err error) { outcome <- err })
+	fmt.Println(<-outcome)
+	// Output: <nil>
+}
+
+// Two streams write one buffer, and no event orders them. A GPU would not object.
+func ExampleChecks() {
+	var warnings strings.Builder
+	runtime := must(cuda.OpenEmulator(cuda.EmulatorOptions{Checks: cuda.WarnChecks, Warnings: &warnings}))
+	device := must(runtime.Device(0))
+	first, second := device.NewStream(), device.NewStream()
+	data := must(cuda.AllocManaged[int32](first, 4))
+	check(data.Fill(first, 1))
+	check(data.Fill(second, 2))
+	check(runtime.Close())
+	fmt.Println(strings.Contains(warnings.String(), "missing dependency"))
+	// Output: true
 }
