@@ -54,6 +54,10 @@ func alloc[T Elem](s *Stream, kind driver.MemoryKind, n int) (Buffer[T], error) 
 	if err := checkLength[T](n); err != nil || n == 0 {
 		return Buffer[T]{}, err
 	}
+	if !s.device.enter() {
+		return Buffer[T]{}, errDeviceClosed
+	}
+	defer s.device.leave()
 	block, err := s.inner.Alloc(kind, uint64(n*sizeOf[T]()))
 	if err != nil {
 		return Buffer[T]{}, err
@@ -67,12 +71,7 @@ func alloc[T Elem](s *Stream, kind driver.MemoryKind, n int) (Buffer[T], error) 
 	if s.capture != nil {
 		stream = s.device.inner.NewStream()
 	}
-	owner := newResource(s.device, class, func() error {
-		if block.Freed() {
-			return nil // by the device's Close
-		}
-		return stream.Free(block)
-	})
+	owner := newResource(s.device, class, func() error { return stream.Free(block) })
 	return Buffer[T]{owner: owner, address: block.Ptr(), length: n, whole: true}, nil
 }
 

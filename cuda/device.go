@@ -13,12 +13,14 @@ import (
 type Device struct {
 	inner *device.Device
 
-	// alive is held for reading while this package touches the device's pinned
-	// memory, and for writing by Close.
-	alive   sync.RWMutex
+	// Close refuses new calls that make or release something, or that touch pinned
+	// memory, and waits for those in progress.
+	mu      sync.Mutex
 	closed  bool
+	calls   sync.WaitGroup
 	closing sync.Once
-	loans   sync.Map // of *loan
+
+	loans sync.Map // of *loan
 }
 
 // Info describes a device and its limits.
@@ -86,24 +88,37 @@ func (d *Device) Trim() { d.inner.Trim() }
 // repeated; the first call returns the device's fault, if it had one.
 func (d *Device) Close() (err error) {
 	d.closing.Do(func() {
-		d.alive.Lock()
+		d.mu.Lock()
 		d.closed = true
-		d.alive.Unlock()
+		d.mu.Unlock()
+		d.calls.Wait()
 		d.recallLoans()
 		err = d.inner.Close()
 	})
 	return err
 }
 
-// whileOpen runs f, and keeps the device from closing meanwhile.
-func (d *Device) whileOpen(f func()) error {
-	d.alive.RLock()
-	defer d.alive.RUnlock()
-	if d.closed {
-		return closedError("device")
+// enter reports whether the device is open, and if so keeps it so until leave.
+func (d *Device) enter() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.closed {
+		d.calls.Add(1)
 	}
-	f()
-	return nil
+	return !d.closed
 }
+
+func (d *Device) leave() { d.calls.Done() }
+
+// release gives something back, unless Close is doing that.
+func (d *Device) release(giveBack func() error) error {
+	if !d.enter() {
+		return nil
+	}
+	defer d.leave()
+	return giveBack()
+}
+
+var errDeviceClosed = closedError("device")
 
 func closedError(what string) error { return fmt.Errorf("the %s is %w", what, ErrClosed) }

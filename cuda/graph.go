@@ -25,7 +25,7 @@ type Graph struct {
 // given, without running them. That stream is valid only inside f, and cannot read,
 // record, synchronize or wait for unfinished work. A Write records the values that
 // it was given. A buffer allocated and freed inside f lives as long as the graph.
-// Work on s itself is not affected.
+// Work on s itself is not affected, and f must not close the device.
 func (s *Stream) Capture(f func(*Stream) error) (*Graph, error) {
 	if s.capture != nil {
 		return nil, notInGraph("capture another")
@@ -45,7 +45,8 @@ func (s *Stream) Capture(f func(*Stream) error) (*Graph, error) {
 // Update records f again, to give later launches of the graph new arguments,
 // shapes and addresses; those already queued keep the old ones. It is cheaper
 // than a new Capture. If f queues a different sequence of operations, the error is
-// [ErrGraphUpdate]. After any error the graph is as it was.
+// [ErrGraphUpdate]. After any error the graph is as it was. The graph is locked
+// meanwhile, so f must not use it.
 func (g *Graph) Update(f func(*Stream) error) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -86,12 +87,16 @@ func (g *Graph) Close() error {
 	}
 	g.closed = true
 	defer g.replace(nil)
-	return g.inner.Close()
+	return g.device.release(g.inner.Close)
 }
 
 // record passes f through one of the device's two ways to capture, and returns the
 // resources that it named, with a hold on each.
 func (g *Graph) record(f func(*Stream) error, through func(func(*device.Stream) error) error) (held []*resource, err error) {
+	if !g.device.enter() {
+		return nil, errDeviceClosed
+	}
+	defer g.device.leave()
 	c := &capture{held: map[*resource]bool{}}
 	defer func() { dropAll(c.end()) }() // also when f panics
 	err = through(func(inner *device.Stream) error {

@@ -53,7 +53,7 @@ const (
 // in the events and waits that follow it.
 //
 // Launch does not allocate, unless the stream is capturing or held by
-// [Stream.After], or an argument lives on another device.
+// [Stream.After], or the kernel or an argument is another device's.
 func (s *Stream) Launch(k *Kernel, c Config, args ...Arg) error {
 	var config device.Config
 	config.Grid, config.Block = c.Grid.filled(), c.Block.filled()
@@ -72,10 +72,10 @@ func (s *Stream) Launch(k *Kernel, c Config, args ...Arg) error {
 	return s.inner.Launch(k.inner, &config, packed[:k.argBytes])
 }
 
-// pack lays out the arguments that fit. It reports whether all did, the module is
-// open, and all buffers are live and on device d; launchChecked judges the rest.
+// pack lays out the arguments that fit. It reports whether all did, and the module
+// and all buffers are live and on device d; launchChecked judges the rest.
 func (k *Kernel) pack(packed []byte, args []Arg, d *Device) (ordinary bool) {
-	ordinary = !k.module.disowned.Load()
+	ordinary = k.module.device == d && !k.module.disowned.Load()
 	for i, p := range k.params[:len(args)] {
 		a := &args[i]
 		switch {
@@ -122,6 +122,10 @@ func (s *Stream) launchChecked(k *Kernel, c *device.Config, args []Arg, packed [
 	if k.module.disowned.Load() {
 		return fmt.Errorf("kernel %s: %w", k.Name(), k.module.gone())
 	}
+	if !s.device.enter() { // The launch may load another device's module here.
+		return errDeviceClosed
+	}
+	defer s.device.leave()
 	var resources []*resource
 	if s.capture != nil {
 		resources = append(resources, k.module)

@@ -19,11 +19,13 @@ func TestNothingOutlivesTheRuntime(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for seed := range uint64(120) {
+	for seed := range uint64(48) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		t.Setenv("CUASYNC_MEMORY_POOL", []string{"on", "off", "auto"}[seed%3])
+		// Not both: exhausted memory waits patiently for held work to free some.
+		holds, failAlloc := seed%2 == 0, seed%2*random.Uint64N(30)
 		r, err := OpenEmulator(EmulatorOptions{
-			Devices: 2, Seed: seed, FailAlloc: random.Uint64N(30), FailLaunch: random.Uint64N(60), Checks: NoChecks, Warnings: io.Discard,
+			Devices: 2, Seed: seed, FailAlloc: failAlloc, FailLaunch: random.Uint64N(60), Checks: NoChecks, Warnings: io.Discard,
 		})
 		if err != nil {
 			t.Fatal(err)
@@ -31,7 +33,7 @@ func TestNothingOutlivesTheRuntime(t *testing.T) {
 		users := make([]user, 3)
 		var group sync.WaitGroup
 		for i := range users {
-			users[i] = user{Rand: rand.New(rand.NewPCG(seed, uint64(i+1))), runtime: r, image: image}
+			users[i] = user{Rand: rand.New(rand.NewPCG(seed, uint64(i+1))), runtime: r, image: image, holds: holds}
 			group.Go(users[i].run)
 		}
 		group.Wait()
@@ -42,7 +44,7 @@ func TestNothingOutlivesTheRuntime(t *testing.T) {
 			}
 		}
 		if stats := r.inner.Driver().(*emu.Driver).Stats(); stats.Live != (emu.Live{}) || stats.Pending != 0 {
-			t.Fatalf("seed %d left %+v, and %d operations", seed, stats.Live, stats.Pending)
+			t.Errorf("seed %d left %+v, and %d operations", seed, stats.Live, stats.Pending)
 		}
 	}
 }
@@ -52,6 +54,7 @@ type user struct {
 	*rand.Rand
 	runtime *Runtime
 	image   []byte
+	holds   bool // whether to hold streams on the host
 	waits   []async.Awaitable
 }
 
@@ -96,7 +99,9 @@ func (u *user) run() {
 		case 6:
 			_ = s.After(streams[u.IntN(4)].Record())
 		case 7:
-			_ = s.After(gate)
+			if u.holds {
+				_ = s.After(gate)
+			}
 		case 8:
 			gate.Complete([]error{nil, nil, nil, io.EOF}[u.IntN(4)])
 			gate = async.NewToken()

@@ -17,10 +17,13 @@ type loan struct {
 }
 
 func (d *Device) lend(l *loan) error {
-	return d.whileOpen(func() {
-		d.loans.Store(l, nil)
-		l.event.OnReady(func(err error) { d.settle(l, err) })
-	})
+	if !d.enter() {
+		return errDeviceClosed
+	}
+	defer d.leave()
+	d.loans.Store(l, nil)
+	l.event.OnReady(func(err error) { d.settle(l, err) })
+	return nil
 }
 
 func (d *Device) settle(l *loan, err error) {
@@ -41,7 +44,7 @@ func (d *Device) recallLoans() {
 		} else if ready, err := l.event.Poll(); ready {
 			d.settle(l, err)
 		} else {
-			d.settle(l, closedError("device"))
+			d.settle(l, errDeviceClosed)
 		}
 	}
 }

@@ -17,6 +17,10 @@ type Module struct {
 // reference to image. It blocks while the code is compiled. Each module has
 // globals of its own, and loading a known image again is cheap.
 func (d *Device) LoadModule(image []byte) (*Module, error) {
+	if !d.enter() {
+		return nil, errDeviceClosed
+	}
+	defer d.leave()
 	const driversOptimization = -1
 	inner, err := d.inner.LoadModule(image, driversOptimization)
 	if err != nil {
@@ -46,6 +50,10 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 	if m.owner.disowned.Load() {
 		return nil, m.owner.gone()
 	}
+	if !m.owner.device.enter() {
+		return nil, errDeviceClosed
+	}
+	defer m.owner.device.leave()
 	inner, err := m.inner.Kernel(name)
 	if err != nil {
 		return nil, err

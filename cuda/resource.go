@@ -57,7 +57,7 @@ func (r *resource) drop() error {
 	if r.holders.Add(-1) > 0 {
 		return nil
 	}
-	return r.release()
+	return r.device.release(r.release)
 }
 
 // disown drops the owner's hold, and reports whether there was one.

@@ -37,14 +37,16 @@ func (b Buffer[T]) Write(s *Stream, src []T) error {
 	if len(src) != b.length {
 		return invalid("cannot write %d elements to a buffer of %d", len(src), b.length)
 	}
+	if !s.device.enter() {
+		return errDeviceClosed
+	}
+	defer s.device.leave()
 	staging, err := AllocPinned[T](s, len(src))
 	if err != nil {
 		return err
 	}
 	defer staging.Free()
-	if err := s.device.whileOpen(func() { copy(hostSlice[T](staging.address, staging.length), src) }); err != nil {
-		return err
-	}
+	copy(hostSlice[T](staging.address, staging.length), src)
 	return b.CopyFrom(s, staging)
 }
 
