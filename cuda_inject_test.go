@@ -45,7 +45,8 @@ func (r *rig) pipeline(second *rig) (waits []async.Awaitable, result *async.Valu
 // Whichever allocation or launch fails, every token completes, the failure is
 // reported, and nothing is left on either device.
 func TestInjectedFaults(t *testing.T) {
-	const allocations, launches = 3, 4 // the pipeline's
+	t.Setenv("CUASYNC_MEMORY_POOL", "off") // The pool would try again, and so hide the failure.
+	const allocations, launches = 3, 4     // the pipeline's
 	type injection struct {
 		options cuda.EmulatorOptions
 		want    error

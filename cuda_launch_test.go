@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -226,8 +227,8 @@ func closedModuleOutlivesItsWork(r *rig) {
 }
 
 func launchCost(r *rig) {
-	if r.runtime.Backend() != cuda.NVIDIA {
-		r.Skip("the emulator's own work would be counted")
+	if r.runtime.Backend() != cuda.NVIDIA || os.Getenv("CUASYNC_TRACE") != "" {
+		r.Skip("the emulator's or the trace's own work would be counted")
 	}
 	b, out, s := upload[float32](r, 1), upload(r, make([]uint64, 7)...), r.s
 	saxpy, echo := r.kernels["saxpy"], r.kernels["echo"]

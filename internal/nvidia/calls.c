@@ -266,6 +266,18 @@ static int launch_in_wrapped(uintptr_t context, uintptr_t function, uintptr_t st
 
 void *nv_direct_launcher(bool primary) { return primary ? launch_in_primary : launch_in_wrapped; }
 
+static int synchronize_in_primary(uintptr_t context, uintptr_t stream) {
+  return nv_stream_synchronize((nv_context){context, true}, stream);
+}
+
+static int synchronize_in_wrapped(uintptr_t context, uintptr_t stream) {
+  return nv_stream_synchronize((nv_context){context, false}, stream);
+}
+
+void *nv_direct_synchronizer(bool primary) {
+  return primary ? synchronize_in_primary : synchronize_in_wrapped;
+}
+
 // Graphs.
 
 nv_result nv_capture_begin(nv_context c, uintptr_t stream) {

@@ -102,8 +102,9 @@ typedef struct {
 // params is a C array with a pointer to each argument, or 0 to use packed.
 nv_result nv_launch(nv_context, const nv_launch_head *, uintptr_t stream, uintptr_t params,
                     unsigned char *packed, size_t packed_bytes);
-// nv_direct_launcher returns the function that driver.DirectLauncher describes.
+// These return the functions that driver.DirectLauncher describes.
 void *nv_direct_launcher(bool primary);
+void *nv_direct_synchronizer(bool primary);
 
 nv_result nv_capture_begin(nv_context, uintptr_t stream);
 nv_reply nv_capture_end(nv_context, uintptr_t stream);
