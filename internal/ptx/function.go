@@ -114,9 +114,10 @@ func (p *parser) functionBody(f *Function) {
 		if v.Name == "_" {
 			continue
 		}
-		s := &symbol{name: v.Name, pos: v.Pos, variable: v, placed: true}
+		s := &symbol{name: v.Name, pos: v.Pos, variable: v}
 		if v.Space == Reg {
-			p.placeRegisters(v)
+			p.placeRegisters(s)
+			v.Register = s.register
 		}
 		p.declare(s)
 	}

@@ -32,6 +32,7 @@ func (p *parser) labelOrInstruction() {
 	for i := range in.Operands {
 		p.noteUse(&in.Operands[i], in.Pos)
 	}
+	p.countItems(1)
 	p.body = append(p.body, in)
 }
 
@@ -93,6 +94,7 @@ func (p *parser) appendBranchTargets(targets []Operand) []Operand {
 	if p.listed += n * (len(name.text) + len("0:")); p.listed > len(p.source) {
 		fail(name.pos, "the range %v names more labels than the module has", name)
 	}
+	p.countItems(n)
 	p.expect(">")
 	for i := range n {
 		targets = append(targets, Operand{Kind: LabelOperand, Name: name.text + strconv.Itoa(i)})

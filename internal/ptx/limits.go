@@ -11,6 +11,8 @@ const (
 	MaxRegisters = 1 << 20
 	// MaxOperands bounds the operands of an instruction, and the elements of one.
 	MaxOperands = 1 << 13
+	// MaxItems bounds the sum of a module's instructions, operands and variables.
+	MaxItems = 1 << 25
 	// MaxVariableBytes bounds a variable's size and alignment.
 	MaxVariableBytes = 1 << 40
 	// MaxInitializedBytes bounds the sum of a module's initializers, each

@@ -27,6 +27,7 @@ func (p *parser) operands(end string, item func() Operand) []Operand {
 // retain copies operands to a place where they will not move. Slabs grow with the
 // module, so that a small one stays small.
 func (p *parser) retain(list ...Operand) []Operand {
+	p.countItems(len(list))
 	if len(list) > cap(p.slab)-len(p.slab) {
 		p.slab = make([]Operand, 0, len(list)+min(2*cap(p.slab)+16, 1024))
 	}
@@ -136,10 +137,9 @@ func (p *parser) namedOperand() Operand {
 		return Operand{Kind: unresolvedOperand, Name: t.text}
 	case s.variable != nil && s.variable.Space == Reg:
 		if !s.placed {
-			s.placed = true
-			p.placeRegisters(s.variable)
+			p.placeRegisters(s)
 		}
-		return p.register(s.variable, suffix, t.pos)
+		return p.register(s, suffix, t.pos)
 	case suffix != "":
 		fail(t.pos, "%s is not a register, so it cannot take a suffix", quote(name))
 	case s.function != nil:
@@ -163,23 +163,23 @@ func (p *parser) special(name string) Operand {
 	return Operand{Kind: SpecialOperand, Name: name}
 }
 
-func (p *parser) register(v *Variable, suffix string, pos Pos) Operand {
-	o := Operand{Kind: RegisterOperand, Index: v.Register}
-	switch n := v.elements(); {
+func (p *parser) register(s *symbol, suffix string, pos Pos) Operand {
+	o := Operand{Kind: RegisterOperand, Index: s.register}
+	switch n := s.variable.elements(); {
 	case n == 1:
 		if o.Name = suffix; suffix != "" && !isSelector(suffix) {
-			fail(pos, "the scalar register %s has no part %s", quote(v.Name), quote(suffix))
+			fail(pos, "the scalar register %s has no part %s", quote(s.name), quote(suffix))
 		}
 	case suffix == "":
 		var elements [8]Operand
 		for i := range n {
-			elements[i] = Operand{Kind: RegisterOperand, Index: v.Register + int32(i)}
+			elements[i] = Operand{Kind: RegisterOperand, Index: s.register + int32(i)}
 		}
 		return Operand{Kind: VectorOperand, Elements: p.retain(elements[:n]...)}
 	default:
 		i := strings.Index("xyzwrgba", suffix) % 4
 		if len(suffix) != 1 || i < 0 || i >= n {
-			fail(pos, "the vector register %s has no element %s", quote(v.Name), quote(suffix))
+			fail(pos, "the vector register %s has no element %s", quote(s.name), quote(suffix))
 		}
 		o.Index += int32(i)
 	}

@@ -23,7 +23,8 @@ type parser struct {
 	functionUses []*Operand          // to be redirected if they name an alias
 	aliases      map[*Function]*Function
 	initialized  uint64 // bytes in all initializers
-	listed       int    // labels in all ".branchtargets" ranges
+	items        int
+	listed       int // labels in all ".branchtargets" ranges
 }
 
 // Parse reads PTX text, up to a NUL if there is one. Errors are of type [*Error].
@@ -64,6 +65,13 @@ func (p *parser) enter() {
 }
 
 func (p *parser) leave() { p.depth-- }
+
+// countItems keeps text that is denser than any compiler's from using up memory.
+func (p *parser) countItems(n int) {
+	if p.items += n; p.items > MaxItems {
+		fail(p.pos, "the module has more than the limit of %d instructions, operands and variables", MaxItems)
+	}
+}
 
 func (p *parser) header() {
 	p.expect(".version")

@@ -259,6 +259,31 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+func TestLimitsOnSize(t *testing.T) {
+	var registers strings.Builder
+	for i := range MaxRegisters/8 + 1 {
+		fmt.Fprintf(&registers, "mov v%d.x;", i)
+	}
+	for want, text := range map[string][]byte{
+		"registers":        []byte(preamble + kernel(".reg .v8 .b32 v<1000000>;"+registers.String())),
+		"limit of 256 MiB": bytes.Repeat([]byte{' '}, MaxTextBytes+1),
+	} {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error about %q", err, want)
+		}
+	}
+	p := newParser([]byte(kernel("ret;")))
+	p.items = MaxItems - 4 // a text that reaches the limit takes gigabytes
+	var err error
+	func() {
+		defer catch(&err)
+		p.moduleStatement()
+	}()
+	if err == nil || !strings.Contains(err.Error(), "instructions, operands and variables") {
+		t.Errorf("past the limit on items, got %v", err)
+	}
+}
+
 // synthetic is a module of at least size bytes, shaped like a compiler's output.
 func synthetic(size int) []byte {
 	text := bytes.NewBufferString(preamble)

@@ -11,8 +11,9 @@ type symbol struct {
 	name     string
 	pos      Pos
 	function *Function
-	variable *Variable // for a range, what each member is a copy of
+	variable *Variable // the registers of a range share one
 	placed   bool      // a register that has its place in Function.Registers
+	register int32     // that place
 
 	count   uint64             // of a range
 	members map[uint64]*symbol // of a range, made at first use
@@ -148,14 +149,13 @@ func (p *parser) lookUp(name string) *symbol {
 func (p *parser) member(r *symbol, n uint64, name string) *symbol {
 	m := r.members[n]
 	if m == nil {
-		both := &struct {
-			symbol
-			Variable
-		}{Variable: *r.variable}
-		both.Name, both.variable = name, &both.Variable
-		m = &both.symbol
+		m = &symbol{name: name, variable: r.variable}
+		if r.variable.Space != Reg {
+			m.variable = new(*r.variable)
+			m.variable.Name = name
+			p.keep(m.variable, r.depth)
+		}
 		r.members[n] = m
-		p.keep(m.variable, r.depth)
 	}
 	return m
 }
@@ -172,14 +172,14 @@ func (p *parser) keep(v *Variable, depth int) {
 }
 
 // placeRegisters gives a scalar or vector register its place in the function.
-func (p *parser) placeRegisters(v *Variable) {
-	f := p.function
-	v.Register = int32(len(f.Registers))
+func (p *parser) placeRegisters(s *symbol) {
+	f, v := p.function, s.variable
+	s.placed, s.register = true, int32(len(f.Registers))
 	if n := v.elements(); n == 1 {
-		f.Registers = append(f.Registers, Register{v.Name, v.Type})
+		f.Registers = append(f.Registers, Register{s.name, v.Type})
 	} else {
 		for i := range n {
-			f.Registers = append(f.Registers, Register{v.Name + "[" + strconv.Itoa(i) + "]", v.Type})
+			f.Registers = append(f.Registers, Register{s.name + "[" + strconv.Itoa(i) + "]", v.Type})
 		}
 	}
 	if len(f.Registers) > MaxRegisters {

@@ -12,12 +12,13 @@ import (
 
 // compute appends an instruction, and returns the new register that it writes.
 func (p *parser) compute(mnemonic string, t Type, sources ...Operand) Operand {
-	v := Variable{Name: "a temporary", Type: t, Size: uint64(t.Size())}
-	p.placeRegisters(&v)
-	result := Operand{Kind: RegisterOperand, Index: v.Register}
+	s := symbol{name: "a temporary", variable: &Variable{Type: t, Size: uint64(t.Size())}}
+	p.placeRegisters(&s)
+	result := Operand{Kind: RegisterOperand, Index: s.register}
+	p.countItems(1)
 	parts := strings.Split(mnemonic, ".")
 	p.body = append(p.body, Instruction{
-		Opcode: parts[0], Modifiers: parts[1:], Operands: append([]Operand{result}, sources...),
+		Opcode: parts[0], Modifiers: parts[1:], Operands: p.retain(append([]Operand{result}, sources...)...),
 		Guard: NoGuard, Pos: p.pos, Source: p.location,
 	})
 	return result

@@ -81,6 +81,7 @@ func (p *parser) attributes() (managed bool) {
 // declarator parses a name and its dimensions. It also returns the size of each
 // level of the variable, from the whole down to one scalar.
 func (p *parser) declarator(v Variable) (*Variable, []uint64) {
+	p.countItems(1)
 	name := p.identifier()
 	v.Name, v.Pos = name.text, name.pos
 	var sizes []uint64

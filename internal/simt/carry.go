@@ -34,7 +34,7 @@ func emitCarry(d *decoder, t ptx.Type, in, out bool) {
 		d.refuse("it does not take the modifier .cc")
 	}
 	d.arity(last + 1)
-	a, b, c, r := d.typedSrc(1, t), d.typedSrc(2, t), d.typedSrc(last, t), d.typedDst(0, t)
+	a, b, c, r := d.typedSrc(1, t), d.typedSrc(2, t), d.typedSrc(last, t), d.typedDst(t)
 	narrow := t.Size() == 4
 	d.emitWide(func(w *warp, m mask) {
 		var x, y [warpSize]uint64

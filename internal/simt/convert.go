@@ -117,7 +117,7 @@ func decodeFloatToInteger(d *decoder, dt ptx.Type, from floatKind) {
 	if from.t == ptx.F64 || dt.Size() == 8 {
 		ofNaN = 1 << (bitsIn(dt) - 1)
 	}
-	a, r := floatSources(d, from, 1)[0][0], d.typedDst(0, dt)
+	a, r := floatSources(d, from, 1)[0][0], d.typedDst(dt)
 	d.emitWide(func(w *warp, _ mask) {
 		var values floatRow
 		var results [warpSize]uint64

@@ -141,7 +141,7 @@ func floatSources(d *decoder, kind floatKind, n int) [][]floatSource {
 
 // emitFloatFrom converts the first source if f is nil.
 func emitFloatFrom(d *decoder, result floatResult, elements [][]floatSource, f floatFunc) {
-	r := d.typedDst(0, result.t)
+	r := d.typedDst(result.t)
 	d.emitWide(func(w *warp, m mask) {
 		var x [3]floatRow
 		var encoded [2][warpSize]uint64

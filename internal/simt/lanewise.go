@@ -47,7 +47,7 @@ type typedRow struct {
 }
 
 func (d *decoder) typedSrc(i int, t ptx.Type) typedRow { return typedRow{d.src(i, t), t} }
-func (d *decoder) typedDst(i int, t ptx.Type) typedRow { return typedRow{d.dst(i, t), t} }
+func (d *decoder) typedDst(t ptx.Type) typedRow        { return typedRow{d.dst(0, t), t} }
 
 func bitsIn(t ptx.Type) uint { return 8 * uint(t.Size()) }
 
@@ -87,7 +87,7 @@ func emitLanes(d *decoder, f laneFunc, result ptx.Type, sources ...ptx.Type) {
 	for i, t := range sources {
 		rows[i] = d.typedSrc(1+i, t)
 	}
-	emitLanesOf(d, f, d.typedDst(0, result), rows)
+	emitLanesOf(d, f, d.typedDst(result), rows)
 }
 
 func emitLanesOf(d *decoder, f laneFunc, result typedRow, sources []typedRow) {
