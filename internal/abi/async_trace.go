@@ -23,10 +23,13 @@ type originLog struct {
 	points map[tokenHandle]origin
 }
 
+// set keeps an object's first origin, so that a stream token's can be its kernel.
 func (l *originLog) set(h tokenHandle, p trace.Point) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.points[h&C.INDEX_MASK] = origin{h, p}
+	if o := l.points[h&C.INDEX_MASK]; o.handle != h || o.point.Track == 0 {
+		l.points[h&C.INDEX_MASK] = origin{h, p}
+	}
 }
 
 func (l *originLog) get(h tokenHandle) trace.Point {
