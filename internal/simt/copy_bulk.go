@@ -22,7 +22,7 @@ var reductions = []string{"add", "min", "max", "inc", "dec", "and", "or", "xor"}
 // reducer returns a mover that combines each element into its target, or nil if
 // the type has no such operation.
 func reducer(operation string, t ptx.Type) mover {
-	combine, size := atomicOperation(operation, t), int(t.Size())
+	combine, size := atomicOperation(operation, t), t.Size()
 	if combine == nil {
 		return nil
 	}

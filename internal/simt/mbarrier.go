@@ -56,22 +56,21 @@ func (b *mbarrier) land() {
 	b.inFlight = b.inFlight[:0]
 }
 
-// checkBytes reports more bytes than were expected. That is only a hazard: on a GPU
-// they arrive piece by piece, so the count may pass through zero, and the phase
-// complete, with the data half there.
-func (b *mbarrier) checkBytes(w *warp, lane int) {
-	if b.arrived > b.expected && w.isNews(hazardByteCount) {
-		w.warn(lane, "phase %d of the mbarrier at shared address %#x was told to expect %d bytes (the txCount of expect_tx), but copies bring %d; a GPU may complete it early, or never",
-			b.phase, b.address, b.expected, b.arrived)
-	}
+func (b *mbarrier) excess() string {
+	return fmt.Sprintf("phase %d of the mbarrier at shared address %#x was told to expect %d bytes (the txCount of expect_tx), but copies bring %d",
+		b.phase, b.address, b.expected, b.arrived)
 }
 
-// settle completes the phase if it is due.
+// settle completes the phase if it is due. Too many bytes are only a hazard: on a
+// GPU they come piece by piece, so the count may pass through zero and the rest
+// arrive just in time.
 func (b *mbarrier) settle(w *warp, lane int) {
 	if b.pending > 0 || b.arrived < b.expected {
 		return
 	}
-	b.checkBytes(w, lane)
+	if b.arrived > b.expected && w.isNews(hazardByteCount) {
+		w.warn(lane, "%s; a GPU may complete it early, or never", b.excess())
+	}
 	b.land()
 	b.phase++
 	b.pending, b.expected, b.arrived = b.count, 0, 0

@@ -64,6 +64,20 @@ func (d *decoder) emitWarpWide(exec func(w *warp, o *matrix.Operands)) {
 	})
 }
 
+// matrixBytes is bytes for an access that a whole warp makes. Only other warps can
+// race with it. Tiles may have unused parts, so it may read unwritten memory.
+func (w *warp) matrixBytes(lane int, s space, address, size, align uint64, u use) []byte {
+	memory := w.bytes(lane, s, address, size, align, u)
+	if races := w.block.races; races != nil {
+		if s, _ = w.resolve(s, address); s == spaceShared {
+			races.syncWarp(w)
+			races.check(w, &access{space: s, size: size, use: u, writes: u == useWrite}, lane, hostAddressOf(memory), false)
+			races.syncWarp(w)
+		}
+	}
+	return memory
+}
+
 func (d *decoder) takeShape() matrix.Shape {
 	for _, modifier := range d.modifiers() {
 		if shape, ok := matrix.ParseShape(modifier); ok {

@@ -49,7 +49,7 @@ func (d *decoder) storedTiles(i int) storedTiles {
 }
 
 func (s *storedTiles) row(w *warp, lane int, u use) []byte {
-	return w.bytes(lane, s.space, s.address.at(w, lane), tileRowBytes, tileRowBytes, u)
+	return w.matrixBytes(lane, s.space, s.address.at(w, lane), tileRowBytes, tileRowBytes, u)
 }
 
 func (s *storedTiles) orient(tiles []byte) {

@@ -70,7 +70,7 @@ func (s *storedMatrix) eachLine(w *warp, dense []byte, u use, visit func(memory,
 	size, bits := len(dense)/s.lines, uint64(s.Element.Bits)
 	for line := range s.lines {
 		address := start + uint64(line)*uint64(stride[0])*bits/8
-		visit(w.bytes(0, s.space, address, uint64(size), max(4, bits/8), u), dense[line*size:][:size])
+		visit(w.matrixBytes(0, s.space, address, uint64(size), max(4, bits/8), u), dense[line*size:][:size])
 	}
 }
 
@@ -97,13 +97,4 @@ func decodeWMMAStore(d *decoder) {
 		s.Store(o.C, o.D, s.columnMajor)
 		s.eachLine(w, o.C, useWrite, func(memory, dense []byte) { copy(memory, dense) })
 	})
-}
-
-// takeSpaceOf consumes the first state space, which must be among those allowed.
-func (d *decoder) takeSpaceOf(allowed ...space) space {
-	s := d.takeSpace()
-	if !slices.Contains(allowed, s) {
-		d.refuse("a state space is missing or not allowed here")
-	}
-	return s
 }

@@ -3,6 +3,8 @@ package simt
 import (
 	"maps"
 	"slices"
+
+	"github.com/cuasync/cuasync/internal/driver"
 )
 
 // The state of the tensor family. Each is nil until an instruction needs it.
@@ -40,6 +42,15 @@ func ensure[T any](state **T) *T {
 	return *state
 }
 
+// takeSpaceOf consumes the first state space, which must be among those allowed.
+func (d *decoder) takeSpaceOf(allowed ...space) space {
+	s := d.takeSpace()
+	if !slices.Contains(allowed, s) {
+		d.refuse("a state space is missing or not allowed here")
+	}
+	return s
+}
+
 // exit is called when the warp's last thread has exited. Copies that nothing has
 // waited for still happen. The block's last warp is the last chance to notice
 // bytes that no phase of an mbarrier expected.
@@ -48,7 +59,9 @@ func (t *warpTensor) exit(w *warp) {
 	t.bulkCopies.finishAll(allLanes)
 	if b := w.block; b.liveWarps == 1 && b.tensor != nil {
 		for _, address := range slices.Sorted(maps.Keys(b.tensor.mbarriers)) {
-			b.tensor.mbarriers[address].checkBytes(w, 0)
+			if m := b.tensor.mbarriers[address]; m.arrived > m.expected {
+				w.fail(0, driver.ErrLaunchFailed, "the block exits with copies that nothing could wait for: %s", m.excess())
+			}
 		}
 	}
 }
@@ -104,5 +117,5 @@ const (
 	// giving up and hide a deadlock.
 	patientRetries = 1 << 10
 	// maxAsyncCopies bounds a queue of asynchronous copies: past it they happen early.
-	maxAsyncCopies = 1 << 14
+	maxAsyncCopies = 1 << 12
 )

@@ -130,6 +130,7 @@ func TestTensorFaultsNameTheField(t *testing.T) {
 		{16, "movmatrix.sync.aligned.m8n8.trans.b16 %r0, %t;", "all 32 lanes"},
 		{32, "mad.wide.u32 %x0, %t, 32, %p2; wmma.load.a.sync.aligned.row.m8n8k32.s4 {%a0}, [%x0];", "one address and stride"},
 		{32, "mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%d0, %d1}, {%t, %t}, {%t, %t}, {%t, %t}, %t, 0;", "sparsity metadata of row 0, chunk 0"},
+		{64, "@%leader st.shared.u32 [smem], 1; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r0}, [smem];", "no barrier orders this 16-byte read"},
 		{64, wgmma, "whole warpgroup"},
 		{128, wgmma, "matrix descriptor of A"},
 	} {

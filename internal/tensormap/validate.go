@@ -2,7 +2,6 @@ package tensormap
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
 )
@@ -25,9 +24,7 @@ func Validate(t *driver.TensorTiling) error {
 	return cmp.Or(checkTensor(t), checkBox(t))
 }
 
-func invalid(format string, args ...any) error {
-	return driver.ErrInvalidValue.Errorf("tensor map: %s", fmt.Sprintf(format, args...))
-}
+func invalid(format string, args ...any) error { return driver.ErrInvalidValue.Errorf(format, args...) }
 
 // checkKinds vets the rank and the enumerations, on which the other checks rely.
 func checkKinds(t *driver.TensorTiling) error {
