@@ -12,44 +12,51 @@ import (
 )
 
 var (
-	testStarted = regexp.MustCompile(`(?m)^=== RUN +(TestGPU/[^/\s]+)$`)
+	testStarted = regexp.MustCompile(`(?m)^=== RUN +TestGPU/([^/\s]+)$`)
 	testEnded   = regexp.MustCompile(`(?m)^ *--- (PASS|FAIL|SKIP): (TestGPU/[^/\s]+) `)
+	suiteEnded  = regexp.MustCompile(`(?m)^(PASS|FAIL)$`)
 )
 
-// runSuite runs cuda_test.go. Go prints the outcomes of subtests only at the end,
-// so after a crash or a hang the suite runs again without the test that was running.
+// maxStuck is how many tests may crash or hang before the suite is given up.
+const maxStuck = 3
+
+// runSuite runs cuda_test.go. A crash or a hang ends the whole test program, so the
+// suite then runs again without the test that was running.
 func (k *kit) runSuite(ctx context.Context) {
-	const attempts = 3
 	var stuck []string
-	var log strings.Builder
 	counts := map[string]int{}
-	for len(stuck) < attempts {
+	for len(stuck) < maxStuck {
 		output, err := k.attemptSuite(ctx, stuck)
-		log.WriteString(output)
-		outcomes, started := testEnded.FindAllStringSubmatch(output, -1), testStarted.FindAllStringSubmatch(output, -1)
-		if err != nil && len(outcomes) == 0 && len(started) > 0 {
-			last := started[len(started)-1][1]
-			k.report.fail(last, err)
-			stuck = append(stuck, regexp.QuoteMeta(strings.TrimPrefix(last, "TestGPU/")))
-			continue
+		k.report.files["cuda_test.txt"] += output
+		started := testStarted.FindAllStringSubmatch(output, -1)
+		if err == nil || len(started) == 0 || suiteEnded.MatchString(output) {
+			counts = k.tally(output, err)
+			break
 		}
-		for _, outcome := range outcomes {
-			if counts[outcome[1]]++; outcome[1] == "FAIL" {
-				k.report.fail(outcome[2], errors.New("see cuda_test.txt"))
-			}
-		}
-		if err == nil && counts["PASS"] == 0 {
-			err = errors.New("no test ran; see cuda_test.txt")
-		}
-		if err != nil && counts["FAIL"] == 0 {
-			k.report.fail("cuda_test.go", err)
-		}
-		break
+		last := started[len(started)-1][1]
+		k.report.fail("TestGPU/"+last, err)
+		stuck = append(stuck, regexp.QuoteMeta(last))
 	}
-	k.report.files["cuda_test.txt"] = log.String()
 	k.report.body.printf("## The Go API's behaviour suite")
 	k.report.body.printf("%d passed, %d failed, %d skipped; see [cuda_test.txt](cuda_test.txt).",
 		counts["PASS"], counts["FAIL"]+len(stuck), counts["SKIP"])
+}
+
+// tally counts the outcomes of a run that ended with err, and reports its failures.
+func (k *kit) tally(output string, err error) map[string]int {
+	counts := map[string]int{}
+	for _, outcome := range testEnded.FindAllStringSubmatch(output, -1) {
+		if counts[outcome[1]]++; outcome[1] == "FAIL" {
+			k.report.fail(outcome[2], errors.New("see cuda_test.txt"))
+		}
+	}
+	if err == nil && counts["PASS"] == 0 {
+		err = errors.New("no test ran; see cuda_test.txt")
+	}
+	if err != nil && counts["FAIL"] == 0 {
+		k.report.fail("cuda_test.go", err)
+	}
+	return counts
 }
 
 // attemptSuite takes two thirds of the time left, to leave some for another attempt.
