@@ -10,5 +10,9 @@ linters:
       ignore-rules: [cancelled, cancelling]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A deferred Free is like a deferred Close.
+      - linters: [errcheck]
+        source: 'defer \w+\.Free\(\)'
 formatters:
   enable: [gofmt]

@@ -1,6 +1,7 @@
 package cuasync_test
 
 import (
+	"cmp"
 	"strings"
 	"unsafe"
 
@@ -14,7 +15,7 @@ var faultBehaviours = []behaviour{
 	{"MisalignedAddress", func(r *rig) {
 		r.fault(r.kernels["append"], cuda.ErrMisalignedAddress, cuda.Scalar(upload[uint32](r, 0, 0).Addr()+1), one)
 	}},
-	{"Trap", func(r *rig) { r.fault(r.compile("k() { trap; }"), cuda.ErrLaunchFailed) }},
+	{"Trap", func(r *rig) { r.fault(r.compile("k() { trap; }"), nil) }}, // NVIDIA does not document which code it gives
 	{"UnregisteredHostPointer", unregisteredHostPointer},
 }
 
@@ -34,7 +35,7 @@ func unregisteredHostPointer(r *rig) {
 }
 
 // fault launches a kernel that faults while much is waiting, and requires that all
-// of it fails with the cause.
+// of it fails with the cause. A nil want accepts any fault.
 func (r *rig) fault(k *cuda.Kernel, want error, args ...cuda.Arg) {
 	b, g := upload[uint32](r, 0), r.newGate()
 	follower, held := r.device.NewStream(), r.device.NewStream()
@@ -47,7 +48,12 @@ func (r *rig) fault(k *cuda.Kernel, want error, args ...cuda.Arg) {
 	waiting = append(waiting, r.s.Record(), follower.Record())
 	g.open()
 
-	r.fails(r.s.Synchronize(r.ctx), want, k.Name())
+	err := r.s.Synchronize(r.ctx)
+	if !cuda.IsFault(err) {
+		r.Fatalf("%v is not a fault", err)
+	}
+	want = cmp.Or(want, err)
+	r.fails(err, want, k.Name())
 	for _, w := range waiting {
 		r.fails(w.Wait(r.ctx), want)
 	}
@@ -55,8 +61,5 @@ func (r *rig) fault(k *cuda.Kernel, want error, args ...cuda.Arg) {
 		r.device.Err(), r.appendDigit(r.device.NewStream(), b, 1), try(cuda.Alloc[byte](r.s, 1)).err, b.Read(r.s).Wait(r.ctx),
 	} {
 		r.fails(err, want)
-		if !cuda.IsFault(err) {
-			r.Errorf("%v is not a fault", err)
-		}
 	}
 }

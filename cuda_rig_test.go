@@ -125,7 +125,12 @@ func (r *rig) newGate() gate {
 	flag := try(cuda.AllocPinned[uint32](r.s, 1)).must(r)
 	g := gate{r, flag, &try(flag.Host()).must(r)[0]}
 	atomic.StoreUint32(g.host, 0)
-	r.Cleanup(g.open)
+	// Should a driver call wait for the kernel, the test goes on and fails.
+	watchdog := time.AfterFunc(patience/3, g.open)
+	r.Cleanup(func() {
+		watchdog.Stop()
+		g.open()
+	})
 	return g
 }
 

@@ -14,6 +14,9 @@
 // fail with [ErrFreed] or [ErrClosed]. The one thing to avoid is freeing a buffer
 // while another goroutine is in a call that names it.
 //
+// Buffer, Arg, Config and the option types have useful zero values. Get everything
+// else from this package's functions.
+//
 // A kernel that faults ruins its device: pending events fail, and later calls
 // return the same error. On a GPU only a new process recovers from that.
 package cuda

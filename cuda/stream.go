@@ -9,7 +9,8 @@ import (
 )
 
 // Stream is a queue of work on one device. Its operations run in order, and may
-// overlap those of other streams. Only [Stream.Synchronize] waits for them.
+// overlap those of other streams. Queuing one does not wait for the device, unless
+// the driver's queue is full or the method says so.
 type Stream struct {
 	inner   *device.Stream
 	device  *Device

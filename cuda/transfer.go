@@ -15,7 +15,11 @@ import (
 )
 
 // CopyFrom queues a copy of src into b. They must have the same length and not
-// overlap, and may be of any kind and on any device.
+// overlap, and may be of any kind and on any device of the runtime.
+//
+// NVIDIA's driver makes a copy from host memory to host memory on the calling
+// thread, once the stream's earlier work is done. So on a GPU a copy between pinned
+// buffers blocks, as do Write and Read of one.
 func (b Buffer[T]) CopyFrom(s *Stream, src Buffer[T]) error {
 	if src.length != b.length {
 		return invalid("cannot copy %d elements into a buffer of %d", src.length, b.length)
@@ -50,8 +54,8 @@ func (b Buffer[T]) Write(s *Stream, src []T) error {
 	return b.CopyFrom(s, staging)
 }
 
-// Read queues a copy of the buffer to the host, and does not block. The value is
-// set to a new slice when the copy is done; any failure shows there too.
+// Read queues a copy of the buffer to the host. The value is set to a new slice
+// when the copy is done; any failure shows there too.
 func (b Buffer[T]) Read(s *Stream) *async.Value[[]T] {
 	result := async.NewValue[[]T]()
 	if s.capture != nil {

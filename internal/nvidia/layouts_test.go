@@ -3,11 +3,13 @@
 package nvidia
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
@@ -29,10 +31,10 @@ var wantParams = map[string][]driver.Param{
 	"wide":  {{Offset: 0, Size: 4}, {Offset: 8, Size: 20000}, {Offset: 20008, Size: 2}},
 }
 
-func assemble(t *testing.T, chip string) []byte {
+func assemble(t *testing.T, text []byte, chip string) []byte {
 	t.Helper()
 	source, cubin := filepath.Join(t.TempDir(), "k.ptx"), filepath.Join(t.TempDir(), "k.cubin")
-	if err := os.WriteFile(source, []byte(signatures), 0o600); err != nil {
+	if err := os.WriteFile(source, text, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if out, err := exec.Command(testenv.CUDAFile(t, "bin/ptxas"), "-arch", chip, source, "-o", cubin).CombinedOutput(); err != nil {
@@ -50,7 +52,7 @@ func TestLayoutsFromImages(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			image := []byte(signatures)
 			if kind != "ptx" {
-				image = assemble(t, kind)
+				image = assemble(t, image, kind)
 			}
 			var l layouts
 			l.addModule(1, image)
@@ -65,6 +67,17 @@ func TestLayoutsFromImages(t *testing.T) {
 				t.Errorf("after the unload: %v, with %d functions kept", err, len(l.functions))
 			}
 		})
+	}
+}
+
+func TestTextAsPeopleSaveItCompiles(t *testing.T) {
+	saved := "\ufeff// größer → 更大\r\n" + strings.ReplaceAll(signatures, "\n", "\r\n") + "\x00"
+	cubin := assemble(t, bytes.TrimRight(forDriver([]byte(saved)), "\x00"), "sm_80")
+	if !bytes.Equal(cubin, assemble(t, []byte(signatures), "sm_80")) {
+		t.Error("the code differs from that of the clean text")
+	}
+	if !bytes.HasPrefix(forDriver(cubin), cubin) {
+		t.Error("a binary image was changed")
 	}
 }
 

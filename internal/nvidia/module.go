@@ -6,7 +6,9 @@ package nvidia
 import "C"
 
 import (
+	"bytes"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
@@ -17,9 +19,7 @@ import (
 const logBytes = 16 << 10
 
 func (c *context) LoadModule(image []byte, optLevel int) (driver.Module, error) {
-	// The copy ends PTX with a NUL, and aligns the headers of a binary image.
-	terminated := make([]byte, len(image)+1)
-	copy(terminated, image)
+	terminated := forDriver(image)
 	log := make([]byte, logBytes)
 	r := C.nv_module_load(c.bind, chars(terminated), C.int(optLevel), chars(log), logBytes)
 	if r.result != C.NV_SUCCESS {
@@ -33,6 +33,26 @@ func (c *context) LoadModule(image []byte, optLevel int) (driver.Module, error) 
 		c.layouts.addModule(module, terminated[:len(image)])
 	}
 	return module, nil
+}
+
+// forDriver copies an image, which aligns the headers of a binary one, and ends it
+// with a NUL. NVIDIA's compiler refuses any byte outside ASCII, even in a comment,
+// so in text those are replaced, one for one to keep the columns of errors right.
+func forDriver(image []byte) []byte {
+	terminated := make([]byte, len(image)+1)
+	copy(terminated, image)
+	if isBinary := bytes.IndexByte(bytes.TrimRight(image, "\x00"), 0) >= 0; isBinary {
+		return terminated
+	}
+	if bytes.HasPrefix(image, []byte("\ufeff")) {
+		copy(terminated, "   ")
+	}
+	for i, b := range terminated {
+		if b >= utf8.RuneSelf {
+			terminated[i] = '?'
+		}
+	}
+	return terminated
 }
 
 func (c *context) UnloadModule(m driver.Module) error {
