@@ -36,8 +36,8 @@ type access struct {
 	submittedAt   tick
 	reads, writes ranges
 	signals       simt.Range // a hull
-	reader        string
-	writer        string
+	reader        simt.Position
+	writer        simt.Position
 }
 
 // label names work for a message, and formats nothing until then.
@@ -213,7 +213,7 @@ func (a *access) describe(writes bool) string {
 	if writes {
 		verb, where = "writes", a.writer
 	}
-	if where == "" {
+	if where.Line == 0 {
 		return fmt.Sprintf("%v on %v %s", a.label, a.stream, verb)
 	}
 	return fmt.Sprintf("%v on %v (first at %v) %s", a.label, a.stream, where, verb)

@@ -112,13 +112,13 @@ func (d *decoder) actualPlaces(list []ptx.Operand, formals []*ptx.Variable, deco
 // callSite is a decoded call.
 type callSite struct {
 	caller        *function
-	pc            int32
 	args, results places
 }
 
 // activation is a call in progress.
 type activation struct {
 	site      *callSite
+	returnPC  int32
 	callerTop uint32
 	reentered bool // the callee's registers from before the call are saved
 }
@@ -166,7 +166,6 @@ func decodeCall(d *decoder) {
 		d.fn.callees = append(d.fn.callees, callee)
 		d.emit(func(w *warp, m mask) { w.call(site, callee, m) })
 	}
-	site.pc = int32(len(d.fn.code) - 1)
 }
 
 func (d *decoder) requireDefinition(f *ptx.Function) {
@@ -226,7 +225,7 @@ func (d *decoder) emitIndirectCall(site *callSite, pointer reg) {
 func (w *warp) call(site *callSite, callee *function, lanes mask) {
 	s, f := w.stack, w.frameOf(callee)
 	for lane := range lanes.lanes() {
-		a := activation{site: site, callerTop: s.top[lane], reentered: f.inside.has(lane)}
+		a := activation{site: site, returnPC: w.pc + 1, callerTop: s.top[lane], reentered: f.inside.has(lane)}
 		s.calls[lane] = append(s.calls[lane], a)
 		start := w.push(lane, uint64(callee.stackBytes), uint64(callee.stackAlign))
 		args := site.args.read(w, lane)
@@ -265,7 +264,7 @@ func (w *warp) leave(lanes mask) {
 		s.calls[lane], s.top[lane] = s.calls[lane][:last], a.callerTop
 		w.enter(a.site.caller)
 		a.site.results.write(w, lane, results)
-		w.divert(1<<lane, a.site.pc+1, runnable)
+		w.divert(1<<lane, a.returnPC, runnable)
 		w.enter(callee)
 	}
 }

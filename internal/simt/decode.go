@@ -43,7 +43,8 @@ type decoder struct {
 	argumentBytes     uint64
 	// starts holds the first pc of each instruction of the body. It is complete
 	// only when the whole body has been decoded.
-	starts []int32
+	starts       []int32
+	branchTables map[int32][]int32 // the labels of each brx.idx, by its pc
 
 	// About the current instruction.
 	rest          []string // modifiers not yet taken
@@ -73,6 +74,7 @@ func decodeFunction(loaded *Module, module *ptx.Module, source *ptx.Function, fi
 	d.fn.sitesEnd = firstSite
 	d.fn.code = make([]instruction, 0, len(source.Body)+1)
 	d.starts = make([]int32, len(source.Body)+1)
+	d.branchTables = map[int32][]int32{}
 	d.planRegisters()
 	d.layOutFrame()
 	for i := range source.Body {
@@ -80,13 +82,7 @@ func decodeFunction(loaded *Module, module *ptx.Module, source *ptx.Function, fi
 		end.Pos, end.Source = d.in.Pos, d.in.Source
 	}
 	d.decode(len(source.Body), end)
-	for pc := range d.fn.code {
-		in := &d.fn.code[pc]
-		if in.flow == flowBranch {
-			in.target = d.starts[in.target]
-		}
-		in.finishShortcut(int32(pc))
-	}
+	d.reorder()
 	return nil
 }
 

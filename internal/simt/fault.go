@@ -3,6 +3,7 @@ package simt
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
 )
@@ -79,7 +80,7 @@ const (
 // Only the first of each kind there is worth a warning.
 func (w *warp) isNews(h hazard) bool {
 	warned := &w.fn.code[w.pc].warned
-	return w.worker.launch.Strict || hazard(warned.Load())&h == 0 && hazard(warned.Or(uint32(h)))&h == 0
+	return w.worker.launch.Strict || hazard(atomic.LoadUint32(warned))&h == 0 && hazard(atomic.OrUint32(warned, uint32(h)))&h == 0
 }
 
 // warn reports a hazard, which ends a strict launch.

@@ -16,11 +16,11 @@ func init() {
 func decodeBranch(d *decoder) {
 	d.take("uni")
 	d.arity(1)
-	label := d.label(d.operand(0))
-	starts := d.starts
-	d.emit(func(w *warp, m mask) { w.jump(m, starts[label]) })
-	d.last().flow, d.last().target = flowBranch, label
+	d.emit((*warp).branch)
+	d.last().flow, d.last().target = flowBranch, d.label(d.operand(0))
 }
+
+func (w *warp) branch(m mask) { w.jump(m, w.fn.code[w.pc].target) }
 
 func (d *decoder) label(op *ptx.Operand) int32 {
 	if op.Kind != ptx.LabelOperand {
@@ -63,6 +63,7 @@ func decodeIndexedBranch(d *decoder) {
 			m &^= alike
 		}
 	})
+	d.last().flow, d.branchTables[int32(len(d.fn.code)-1)] = flowTable, labels
 }
 
 // lanesEqual returns the lanes of m that hold a value.

@@ -33,15 +33,15 @@ type witness struct {
 // maxWitnesses bounds a worker's list, for kernels that chase pointers.
 const maxWitnesses = 256
 
-// Where describes an instruction that read or wrote the region around an address,
-// and the first thread to execute it. It returns "" if none is known.
-func (f *Footprint) Where(address uint64, write bool) string {
+// Where returns an instruction that read or wrote the region around an address, and
+// the first thread to execute it. The result is zero if none is known.
+func (f *Footprint) Where(address uint64, write bool) Position {
 	for _, w := range f.witnesses {
 		if address-w.region.Base < w.region.Size+w.region.Padding && w.use != useAtomic && (w.use == useWrite) == write {
-			return w.Position.String()
+			return w.Position
 		}
 	}
-	return ""
+	return Position{}
 }
 
 func (f *Footprint) reset() {

@@ -1,10 +1,6 @@
 package simt
 
-import (
-	"sync/atomic"
-
-	"github.com/cuasync/cuasync/internal/ptx"
-)
+import "github.com/cuasync/cuasync/internal/ptx"
 
 // function is a decoded kernel or device function. Every warp has one register
 // file for each function that it has entered.
@@ -54,7 +50,7 @@ type instruction struct {
 
 	line   int32
 	source ptx.Location
-	warned atomic.Uint32 // the hazards that have been reported here
+	warned uint32 // the hazards that have been reported here; accessed atomically
 }
 
 // flow is where an instruction sends the lanes that execute it.
@@ -63,6 +59,7 @@ type flow uint8
 const (
 	flowNext flow = iota
 	flowBranch
+	flowTable // brx.idx
 	flowLeave // ret and exit
 )
 

@@ -111,7 +111,7 @@ func (k *Kernel) Check(l *Launch) error {
 		return k.refuse(driver.ErrInvalidValue, "block %s is not the %s of its .reqntid", dimText(l.Block), dimText(required))
 	case threads > uint64(k.MaxThreads):
 		return k.refuse(driver.ErrInvalidValue, "block %s has %d threads; its limit is %d", dimText(l.Block), threads, k.MaxThreads)
-	case k.StaticSharedBytes > sharedPerMultiprocessor:
+	case k.StaticSharedBytes > SharedPerMultiprocessor:
 		return k.refuse(driver.ErrLaunchOutOfResources, "it declares %d bytes of shared memory", k.StaticSharedBytes)
 	case k.registerBytes*uint64(warpsFor(threads)) > maxRegisterBytes:
 		return k.refuse(driver.ErrLaunchOutOfResources, "the registers of a block of %d threads exceed %d bytes", threads, maxRegisterBytes)
@@ -152,11 +152,16 @@ func (k *Kernel) refuse(code driver.Code, format string, args ...any) error {
 
 func warpsFor(threads uint64) int { return int((threads + warpSize - 1) / warpSize) }
 
+// Occupancy is how many blocks of a size a multiprocessor holds at once.
+func (k *Kernel) Occupancy(threads int, sharedBytes uint32) int {
+	blocks := min(BlocksPerMultiprocessor, ThreadsPerMultiprocessor/warpSize/warpsFor(uint64(max(threads, 1))))
+	if shared := k.StaticSharedBytes + int(sharedBytes); shared > 0 {
+		blocks = min(blocks, SharedPerMultiprocessor/shared)
+	}
+	return blocks
+}
+
 // residentBlocks is how many of a launch's blocks the device holds at once.
 func (k *Kernel) residentBlocks(l *Launch) uint64 {
-	blocks := min(blocksPerMultiprocessor, threadsPerMultiprocessor/warpSize/warpsFor(volume(l.Block)))
-	if shared := k.StaticSharedBytes + int(l.SharedBytes); shared > 0 {
-		blocks = max(1, min(blocks, sharedPerMultiprocessor/shared))
-	}
-	return uint64(blocks) * Multiprocessors
+	return uint64(k.Occupancy(int(volume(l.Block)), l.SharedBytes)) * Multiprocessors
 }

@@ -23,7 +23,7 @@ var extentSpecials = map[string]func(*warp) driver.Dim{
 // uniformSpecials are the scalar ones that they share.
 var uniformSpecials = map[string]func(*warp) uint64{
 	"%warpid":              func(w *warp) uint64 { return uint64(w.index) },
-	"%nwarpid":             func(*warp) uint64 { return threadsPerMultiprocessor / warpSize },
+	"%nwarpid":             func(*warp) uint64 { return ThreadsPerMultiprocessor / warpSize },
 	"%smid":                multiprocessorOf,
 	"%nsmid":               func(*warp) uint64 { return Multiprocessors },
 	"%gridid":              func(w *warp) uint64 { return w.worker.launch.id },

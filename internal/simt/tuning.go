@@ -7,14 +7,16 @@ const (
 	// Multiprocessors is the value of %nsmid.
 	Multiprocessors = 132
 
-	maxBlockThreads          = 1024
-	threadsPerMultiprocessor = 2048
-	blocksPerMultiprocessor  = 32
-	sharedPerMultiprocessor  = 228 << 10
-	maxParamBytes            = 32764
-	maxConstBytes            = 64 << 10
-	maxStackBytes            = 512 << 10 // per thread
-	namedBarriers            = 16
+	// What each multiprocessor can hold.
+	ThreadsPerMultiprocessor = 2048
+	BlocksPerMultiprocessor  = 32
+	SharedPerMultiprocessor  = 228 << 10
+
+	maxBlockThreads = 1024
+	maxParamBytes   = 32764
+	maxConstBytes   = 64 << 10
+	maxStackBytes   = 512 << 10 // per thread
+	namedBarriers   = 16
 )
 
 // Limits of the emulator's own.
