@@ -52,6 +52,8 @@ type site struct {
 	written writtenMap
 	run     Range // touched, and not yet in the worker's footprint
 
+	fragments int // how many short runs it has recorded
+
 	lastAddress, lastValue uint64 // of an instruction that may poll
 
 	adds   int      // how often the instruction has counted in this region
@@ -97,7 +99,7 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 		hosts[lane] = hostAddress(address)
 		if address == s.run.End && s.written == nil {
 			s.run.End += a.size
-		} else {
+		} else if s.fragments < maxFragments || s.written != nil {
 			w.touch(a, s, lane, address)
 		}
 	}
@@ -136,7 +138,7 @@ func (w *warp) touch(a *access, s *site, lane int, address uint64) {
 	case address <= s.run.End && end >= s.run.Start, a.use == useAtomic && s.run.End != 0:
 		s.run = Range{min(s.run.Start, address), max(s.run.End, end)}
 	default:
-		w.worker.touched.sets[a.use].add(s.run)
+		w.worker.record(s, s.run)
 		s.run = Range{address, end}
 	}
 	if s.written == nil {
@@ -193,13 +195,13 @@ func (w *warp) rebound(a *access) *site {
 	if s.counts != nil {
 		wk.stopCounting()
 	}
-	wk.touched.sets[a.use].add(s.run)
-	*s = site{use: a.use, listed: true, lastAddress: s.lastAddress, lastValue: s.lastValue}
+	wk.record(s, s.run)
+	*s = site{use: a.use, listed: true, fragments: s.fragments, lastAddress: s.lastAddress, lastValue: s.lastValue}
 	return s
 }
 
 func (w *warp) bindGlobal(a *access, lane int, address uint64) {
-	r, err := w.worker.launch.Memory.Find(address)
+	r, err := w.worker.launch.find(address)
 	if err != nil {
 		w.fail(lane, driver.ErrIllegalAddress, "illegal %s at %#x: %v", a.String(), address, err)
 	}

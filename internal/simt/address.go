@@ -101,6 +101,11 @@ func decodeConvertAddress(d *decoder) {
 	if to {
 		delta = -delta
 	}
+	if op := d.operand(1); op.Kind == ptx.VariableOperand {
+		if _, home := d.variable(op.Variable); home.window() != delta {
+			d.refuse("%s is in the %v space", op.Name, home)
+		}
+	}
 	a, r := d.src(1, t), d.dst(0, t)
 	if delta == 0 {
 		d.emitMove(slot{r, wideRowBytes}, a)

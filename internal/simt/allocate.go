@@ -132,7 +132,7 @@ func (d *decoder) intern(key constant) reg {
 		r = d.grow(key.bytes)
 		d.file.constants[key] = r
 		key.reg = r
-		d.fn.constants = append(d.fn.constants, key)
+		d.fn.constants = append(d.fn.constants, key) // The high half of a b128 stays zero.
 		if key.shared != nil {
 			d.fn.sharedVariables = append(d.fn.sharedVariables, key.shared)
 		}

@@ -155,7 +155,7 @@ type update struct {
 func decodeAtomic(d *decoder) {
 	relaxed := d.choice("relaxed", "acquire", "release", "acq_rel") <= 0
 	d.choice(scopes...)
-	d.take("noftz")
+	noFlush := d.take("noftz")
 	op := d.require("add", "cas", "exch", "and", "or", "xor", "inc", "dec", "min", "max")
 	u := &update{access: access{space: d.takeSpace(), use: useAtomic, reads: op != "exch", writes: true, site: d.newSite()}}
 	n := d.takeVector()
@@ -170,6 +170,10 @@ func decodeAtomic(d *decoder) {
 	switch {
 	case u.shared == nil && !swaps, !returns && (op == "cas" || op == "exch"), n > 1 && !u.t.IsFloat(), u.size > 16:
 		d.refuse("operation .%s does not apply to this type", op)
+	case op == "add" && u.t == ptx.S64, u.t.IsFloat() && op != "add" && n == 1:
+		d.refuse("PTX has no atomic .%s of one .%v", op, u.t)
+	case noFlush != (u.t.IsFloat() && u.t != ptx.F32 && u.t != ptx.F64):
+		d.refuse(".noftz goes with the half-precision types, and they with it")
 	case u.space > spaceCluster:
 		d.refuse("atomics need global or shared memory")
 	}

@@ -30,7 +30,7 @@ type arrival struct {
 	waits    bool // unlike bar.arrive
 	fn       *function
 	pc       int32
-	tally    tally
+	yes      mask // lanes with a true predicate
 }
 
 // barrierOp is a decoded bar or barrier.
@@ -85,27 +85,36 @@ func (d *decoder) decodeBarrierResult() {
 func (op *barrierOp) run(w *warp, m mask) {
 	lane, a := m.first(), &w.arrival
 	id, threads := w.u32(op.id)[lane], w.u32(op.threads)[lane]
-	switch {
-	case id >= namedBarriers:
-		w.fail(lane, driver.ErrIllegalInstruction, "there is no barrier %d: a block has %d", id, namedBarriers)
-	case threads%warpSize != 0 || threads > maxBlockThreads:
-		w.fail(lane, driver.ErrIllegalInstruction, "a barrier's thread count must be a multiple of %d up to %d, not %d", warpSize, maxBlockThreads, threads)
-	case a.lanes == 0:
-		*a = arrival{id: id, expected: threads / warpSize, waits: op.waits, fn: w.fn, pc: w.pc}
-	case a.id != id || op.aligned && (a.fn != w.fn || a.pc != w.pc):
-		w.fail(lane, driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp is at another one, at PTX line %d",
-			dimText(w.thread(a.lanes.first())), a.fn.code[a.pc].line)
+	if id >= namedBarriers || threads%warpSize != 0 || threads > maxBlockThreads {
+		w.fail(lane, driver.ErrIllegalInstruction, "there is no barrier %d for %d threads: a block has %d barriers, each for a multiple of %d up to %d",
+			id, threads, namedBarriers, warpSize, maxBlockThreads)
 	}
-	a.lanes |= m
-	a.tally.threads += uint32(m.count())
-	a.tally.yes += uint32((*w.pred(op.predicate) & m).count())
-	if a.lanes != w.live && op.aligned {
-		a.skipping |= w.lanesSkippingBarrier(m)
+	if a.lanes == 0 {
+		a.id, a.expected, a.waits, a.skipping, a.yes = id, threads/warpSize, op.waits, 0, 0
 	}
-	w.divert(m, w.pc+1, atBarrier)
+	a.yes |= *w.pred(op.predicate) & m
+	if m == w.live {
+		a.lanes, w.held, w.stop = m, true, 0
+	} else {
+		op.arriveInPart(w, m, id)
+	}
 	if a.lanes == w.live {
 		w.arrive()
 	}
+}
+
+func (op *barrierOp) arriveInPart(w *warp, m mask, id uint32) {
+	a := &w.arrival
+	if a.lanes == 0 {
+		a.fn, a.pc = w.fn, w.pc
+	} else if a.id != id || op.aligned && (a.fn != w.fn || a.pc != w.pc) {
+		w.fail(m.first(), driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp is at another one, at PTX line %d",
+			dimText(w.thread(a.lanes.first())), a.fn.code[a.pc].line)
+	}
+	if a.lanes |= m; a.lanes != w.live && op.aligned {
+		a.skipping |= w.lanesSkippingBarrier(m)
+	}
+	w.divert(m, w.pc+1, atBarrier)
 }
 
 // lanesSkippingBarrier returns the lanes that are bound for code that follows the
@@ -185,8 +194,8 @@ func (w *warp) arrive() {
 	bar.arrived++
 	b.barriersInUse |= 1 << a.id
 	bar.expected = a.expected
-	bar.tally.threads += a.tally.threads
-	bar.tally.yes += a.tally.yes
+	bar.tally.threads += uint32(a.lanes.count())
+	bar.tally.yes += uint32(a.yes.count())
 	if b.races != nil {
 		b.races.release(w, &b.races.named[a.id])
 	}
@@ -234,7 +243,7 @@ func (b *block) releaseWithoutExited() {
 }
 
 func (w *warp) resume() {
-	w.arrival.lanes = 0
+	w.arrival.lanes, w.held = 0, false
 	for i := range w.paths {
 		w.paths[i].state = runnable
 	}

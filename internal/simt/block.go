@@ -32,7 +32,8 @@ type cluster struct {
 	blocks     []*block
 	warps      []*warp // of all blocks, in the order of their turns
 	liveBlocks int
-	progressed bool // some lane has advanced in this round
+	progressed bool // some lane has advanced in this pass
+	spent      bool // some warp has spent its fuel in this round
 	tensor     *clusterTensor
 }
 
@@ -67,12 +68,11 @@ func newCluster(wk *worker, s shape) *cluster {
 
 func (c *cluster) start(id driver.Dim, watched bool) {
 	c.id, c.liveBlocks, c.tensor = id, len(c.blocks), nil
-	c.warps = c.warps[:0]
 	size := c.shape.cluster
 	for rank, b := range c.blocks {
 		in := coordinates(uint64(rank), size)
 		b.start(driver.Dim{X: id.X*size.X + in.X, Y: id.Y*size.Y + in.Y, Z: id.Z*size.Z + in.Z}, watched)
-		c.warps = append(c.warps, b.warps...)
+		copy(c.warps[rank*len(b.warps):], b.warps) // A seed shuffles them.
 	}
 }
 
@@ -82,8 +82,8 @@ func (b *block) start(id driver.Dim, watched bool) {
 	if b.barriersInUse != 0 {
 		b.barriers, b.barriersInUse = [namedBarriers]barrier{}, 0
 	}
-	if len(b.shared) > sharedStart {
-		clear(b.shared[sharedStart:])
+	if len(b.shared) > 0 {
+		clear(b.shared[b.warps[0].worker.kernel.shared.start():])
 		if watched {
 			b.watch()
 		}
@@ -118,20 +118,24 @@ func (c *cluster) liveThreads() (n int) {
 	return n
 }
 
-// round gives each warp a turn.
+// round gives turns to the warps until they finish, or one has spent its fuel, or
+// they have had passesPerRound each.
 func (c *cluster) round(wk *worker) {
-	if wk.random != nil {
-		shuffle(wk.random, c.warps)
-	}
-	c.progressed = false
-	for _, w := range c.warps {
-		if w.live != 0 {
-			wk.running = w
-			w.turn()
+	c.spent = false
+	for pass := 0; pass < passesPerRound && c.liveBlocks > 0 && !c.spent; pass++ {
+		if wk.random != nil {
+			shuffle(wk.random, c.warps)
 		}
-	}
-	if !c.progressed {
-		c.unstick()
+		c.progressed = false
+		for _, w := range c.warps {
+			if w.live != 0 && !w.held {
+				wk.running = w
+				w.turn()
+			}
+		}
+		if !c.progressed {
+			c.unstick()
+		}
 	}
 }
 
@@ -139,7 +143,7 @@ func shuffle(random *rand.Rand, warps []*warp) {
 	random.Shuffle(len(warps), func(i, j int) { warps[i], warps[j] = warps[j], warps[i] })
 }
 
-// unstick handles a round in which every lane was blocked. Nothing outside the
+// unstick handles a pass in which every lane was blocked. Nothing outside the
 // cluster can unblock one, so unless an asynchronous operation completes or a
 // wait times out, the kernel can never finish.
 func (c *cluster) unstick() {
@@ -171,6 +175,9 @@ func (c *cluster) failDeadlocked() {
 // appendWaits describes the warp's paths in one state, except at lines that are
 // described already.
 func (w *warp) appendWaits(waits []*Fault, state pathState) []*Fault {
+	if w.active != 0 {
+		w.divert(w.active, w.pc, atBarrier)
+	}
 	for _, p := range w.paths {
 		if p.state != state {
 			continue

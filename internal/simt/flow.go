@@ -36,9 +36,11 @@ func (w *warp) jump(lanes mask, target int32) {
 	}
 	if lanes == w.active {
 		w.pc = target - 1
-	} else {
-		w.divert(lanes, target, runnable)
+		return
 	}
+	stop := min(w.stop, target)
+	w.divert(lanes, target, runnable)
+	w.stop = stop
 }
 
 func decodeIndexedBranch(d *decoder) {

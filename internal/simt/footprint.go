@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+	"unsafe"
 )
 
 // Range is the addresses from Start up to but not including End.
@@ -12,7 +13,8 @@ type Range struct{ Start, End uint64 }
 // Footprint is the global memory that a launch touched. Each list is sorted, and
 // its ranges neither overlap nor abut. The zero value is ready for use.
 type Footprint struct {
-	// Reads and Writes are exactly the bytes of the plain accesses.
+	// Reads and Writes are the bytes of the plain accesses, and no others. An
+	// instruction that scatters widely is recorded only up to a limit.
 	Reads, Writes []Range
 	// Signals covers the atomic, volatile and ordered accesses, and may cover
 	// bytes of the same regions between them.
@@ -58,16 +60,28 @@ type touched struct {
 // backloggedRun is a range that vector code has left for Go to add to a set.
 type backloggedRun struct {
 	Range
-	use use
+	site uint32 // an offset in bytes
 }
 
 const backlogRuns = 256
 
 func (wk *worker) clearBacklog() {
-	for _, run := range wk.backlog[:wk.backlogged] {
-		wk.touched.sets[run.use].add(run.Range)
+	for i := range wk.backlog[:wk.backlogged] {
+		run := &wk.backlog[i]
+		wk.record(&wk.sites[run.site/uint32(unsafe.Sizeof(site{}))], run.Range)
 	}
 	wk.backlogged = 0
+}
+
+// record adds one of a site's runs to the footprint.
+func (wk *worker) record(s *site, run Range) {
+	if run.End-run.Start < fragmentBytes && s.use != useAtomic {
+		if s.fragments == maxFragments {
+			return
+		}
+		s.fragments++
+	}
+	wk.touched.sets[s.use].add(run)
 }
 
 // collectFootprint empties the workers' records into the launch's footprint.
@@ -83,11 +97,8 @@ func (wk *worker) collectFootprint(helpers []*worker) {
 	}
 	f.Reads, f.Writes, f.Signals = coalesce(f.Reads), coalesce(f.Writes), coalesce(f.Signals)
 	for _, w := range f.witnesses {
-		if w.use == useWrite && w.region.incomplete.Load() {
-			i, _ := slices.BinarySearchFunc(f.Writes, w.region.Base+1, func(r Range, end uint64) int { return cmp.Compare(r.End, end) })
-			if i < len(f.Writes) {
-				w.region.complete(f.Writes[i])
-			}
+		if w.use != useRead {
+			w.region.settle()
 		}
 	}
 }
@@ -126,21 +137,24 @@ type rangeSet struct {
 	list   []Range
 	limit  int // the length at which list is next coalesced
 	pages  map[uint64]*page
-	recent *[recentPages]*page
+	recent [recentPages]recentPage
 	spare  []*page
 }
 
 const (
 	listedRanges = 64
 	pageBytes    = 1 << 15
-	recentPages  = 1024
+	recentPages  = 128
 )
 
-// page has a bit for each byte.
-type page struct {
+// recentPage is empty if its number is zero, as nothing is mapped there.
+type recentPage struct {
 	number uint64
-	words  [pageBytes / 64]uint64
+	page   *page
 }
+
+// page has a bit for each byte.
+type page [pageBytes / 64]uint64
 
 func (s *rangeSet) add(r Range) {
 	switch {
@@ -151,27 +165,30 @@ func (s *rangeSet) add(r Range) {
 			s.limit = 2 * len(s.list)
 		}
 	default:
-		for r.Start < r.End {
+		for p := s.page(r.Start / pageBytes); ; {
 			bit := r.Start % 64
 			n := min(64-bit, r.End-r.Start)
-			s.page(r.Start / pageBytes).words[r.Start%pageBytes/64] |= ^uint64(0) >> ((64 - n) % 64) << bit
-			r.Start += n
+			p[r.Start%pageBytes/64] |= ^uint64(0) >> ((64 - n) % 64) << bit
+			if r.Start += n; r.Start == r.End {
+				return
+			}
+			if r.Start%pageBytes == 0 {
+				p = s.page(r.Start / pageBytes)
+			}
 		}
 	}
 }
 
 func (s *rangeSet) page(number uint64) *page {
-	if s.recent != nil {
-		if p := s.recent[number%recentPages]; p != nil && p.number == number {
-			return p
-		}
+	if p := s.recent[number%recentPages]; p.number == number {
+		return p.page
 	}
 	return s.fetch(number)
 }
 
 func (s *rangeSet) fetch(number uint64) *page {
 	if s.pages == nil {
-		s.pages, s.recent = map[uint64]*page{}, new([recentPages]*page)
+		s.pages = map[uint64]*page{}
 	}
 	p := s.pages[number]
 	if p == nil {
@@ -180,9 +197,9 @@ func (s *rangeSet) fetch(number uint64) *page {
 		} else {
 			p = new(page)
 		}
-		p.number, s.pages[number] = number, p
+		s.pages[number] = p
 	}
-	s.recent[number%recentPages] = p
+	s.recent[number%recentPages] = recentPage{number, p}
 	return p
 }
 
@@ -194,21 +211,21 @@ func (s *rangeSet) drain(to []Range) []Range {
 		return to
 	}
 	for number, p := range s.pages {
-		to = p.appendRanges(to)
-		*p, s.recent[number%recentPages] = page{}, nil
+		to = p.appendRanges(to, number*pageBytes)
+		*p, s.recent[number%recentPages] = page{}, recentPage{}
 		s.spare = append(s.spare, p)
 	}
 	clear(s.pages)
 	return to
 }
 
-func (p *page) appendRanges(to []Range) []Range {
-	for i, word := range &p.words {
+func (p *page) appendRanges(to []Range, base uint64) []Range {
+	for i, word := range p {
 		for word != 0 {
 			low := bits.TrailingZeros64(word)
 			n := bits.TrailingZeros64(^(word >> low))
 			word &= word + 1<<low
-			start := p.number*pageBytes + uint64(64*i+low)
+			start := base + uint64(64*i+low)
 			if last := len(to) - 1; last >= 0 && to[last].End == start {
 				to[last].End += uint64(n)
 			} else {

@@ -23,6 +23,7 @@ type function struct {
 
 	callees         []*function
 	callsIndirectly bool
+	usesReserved    bool // shared memory
 	sharedVariables []*ptx.Variable
 	sitesEnd        int // one more than the last of its indices in worker.sites
 }
@@ -65,9 +66,12 @@ const (
 
 // enter makes fn the running function, with the warp's register file for it.
 func (w *warp) enter(fn *function) {
-	if w.fn == fn {
-		return
+	if w.fn != fn {
+		w.switchTo(fn)
 	}
+}
+
+func (w *warp) switchTo(fn *function) {
 	f := w.frameOf(fn)
 	w.fn, w.registers = fn, f.registers
 	if w.registers != nil {

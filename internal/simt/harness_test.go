@@ -19,8 +19,9 @@ import (
 // testGPU is the least that a kernel needs around it. Its launches are strict
 // unless lenient is set.
 type testGPU struct {
-	t       testing.TB
-	lenient bool
+	t        testing.TB
+	lenient  bool
+	patience time.Duration // after which a launch is canceled
 
 	mu             sync.Mutex
 	regions        []*Region
@@ -28,7 +29,9 @@ type testGPU struct {
 	warnings       []*Fault
 }
 
-func newTestGPU(t testing.TB) *testGPU { return &testGPU{t: t} }
+func newTestGPU(t testing.TB) *testGPU { return &testGPU{t: t, patience: time.Minute} }
+
+const fuzzPatience = 20 * time.Millisecond
 
 func (g *testGPU) allocate(size, _ uint64) (*Region, error) {
 	memory, err := unix.Mmap(-1, 0, int(size)+4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
@@ -117,7 +120,7 @@ func (g *testGPU) launch(k *Kernel, l Launch, args ...any) error {
 	if l.Cancel == nil {
 		l.Cancel = new(atomic.Bool)
 	}
-	defer time.AfterFunc(time.Minute, func() { l.Cancel.Store(true) }).Stop()
+	defer time.AfterFunc(g.patience, func() { l.Cancel.Store(true) }).Stop()
 	return k.Run(&l)
 }
 

@@ -70,11 +70,13 @@ func coordinates(n uint64, extent driver.Dim) driver.Dim {
 // put off until the kernel is asked for, which keeps loading linear.
 func (k *Kernel) link() {
 	var variables []*ptx.Variable
+	reserved := false
 	for _, fn := range k.reachable() {
 		variables = append(variables, fn.sharedVariables...)
+		reserved = reserved || fn.usesReserved
 		k.registerBytes += uint64(fn.registerBytes)
 	}
-	k.shared = layOutShared(variables)
+	k.shared = layOutShared(variables, reserved)
 	k.StaticSharedBytes = int(k.shared.staticBytes)
 	k.LocalBytes = int(k.entry.stackBytes)
 }

@@ -46,6 +46,11 @@ type launch struct {
 	// The nth cluster to start is number (n*stride + offset) % count.
 	stride, offset uint64
 
+	// workspace is where cooperative groups keep the grid's barrier. It is on Go's
+	// heap, which does not move.
+	workspace *Region
+	barrier   []byte
+
 	started time.Duration
 	workers uint64
 	helpers []*worker
@@ -103,6 +108,10 @@ func (l *launch) plan(k *Kernel) {
 	l.clusters = driver.Dim{X: l.Grid.X / size.X, Y: l.Grid.Y / size.Y, Z: l.Grid.Z / size.Z}
 	l.count = volume(l.clusters)
 	l.claimed.Store(0)
+	if l.workspace = nil; l.Cooperative {
+		l.barrier = make([]byte, cacheLineBytes)
+		l.workspace = &Region{Base: uint64(hostAddressOf(l.barrier)), Size: cacheLineBytes, Name: "the grid's workspace"}
+	}
 	l.stride, l.offset, l.workers = 1, 0, 1
 	if l.count == 1 {
 		return
@@ -116,6 +125,20 @@ func (l *launch) plan(k *Kernel) {
 			l.stride++
 		}
 	}
+}
+
+func (l *launch) workspaceAddress() uint64 {
+	if l.workspace == nil {
+		return 0
+	}
+	return l.workspace.Base
+}
+
+func (l *launch) find(address uint64) (*Region, error) {
+	if r := l.workspace; r != nil && address-r.Base < r.Size {
+		return r, nil
+	}
+	return l.Memory.Find(address)
 }
 
 func gcd(a, b uint64) uint64 {

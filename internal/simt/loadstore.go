@@ -26,7 +26,7 @@ var (
 )
 
 // maxAccessBytes is the size of the widest vector.
-const maxAccessBytes = 32
+const maxAccessBytes = 16
 
 // transfer is a load or a store of one or more elements.
 type transfer struct {

@@ -1,6 +1,10 @@
 package simt
 
-import "github.com/cuasync/cuasync/internal/ptx"
+import (
+	"slices"
+
+	"github.com/cuasync/cuasync/internal/ptx"
+)
 
 // arity requires an exact number of operands, or one between two bounds.
 func (d *decoder) arity(bounds ...int) {
@@ -76,20 +80,28 @@ func (d *decoder) source(op *ptx.Operand, t ptx.Type) reg {
 	case ptx.RegisterOperand:
 		return d.sourceRegister(op, t)
 	case ptx.SpecialOperand:
+		d.requireOpcode(op, "mov", "cvt")
 		r := d.temporary(t)
 		d.readSpecial(op, slot{r, rowBytes(t)})
 		return r
 	case ptx.VariableOperand:
+		d.requireOpcode(op, "mov", "cvt", "cvta", "mapa", "getctarank", "isspacep")
 		return d.addressValue(op, t)
 	case ptx.FunctionOperand:
 		d.requireDefinition(d.module.Functions[op.Index])
 		return d.constant(functionAddress(int(op.Index)), t)
 	}
 	bits, ok := op.Constant(t)
-	if !ok || t == ptx.B128 {
+	if !ok {
 		d.refuse("an operand is no value of type .%v", t)
 	}
 	return d.constant(bits, t)
+}
+
+func (d *decoder) requireOpcode(op *ptx.Operand, opcodes ...string) {
+	if !slices.Contains(opcodes, d.in.Opcode) {
+		d.refuse("%s is not a declared register", op.Name)
+	}
 }
 
 func (d *decoder) sourceRegister(op *ptx.Operand, t ptx.Type) reg {
@@ -143,10 +155,16 @@ func (d *decoder) declaredType(op *ptx.Operand, t ptx.Type) ptx.Type {
 	case "ld", "ldu", "st", "cvt":
 		fits = fits || r.Type.Size() > t.Size() && r.Type != ptx.B128
 	}
-	if !fits || (r.Type == ptx.Pred) != (t == ptx.Pred) {
+	if !fits || (r.Type == ptx.Pred) != (t == ptx.Pred) || clashes(r.Type, t) || clashes(t, r.Type) {
 		d.refuse("register %s is .%v, where .%v is expected", r.Name, r.Type, t)
 	}
 	return r.Type
+}
+
+// clashes reports whether one type is f32 or f64 and the other an integer type. Only
+// the bit types go with both.
+func clashes(float, integer ptx.Type) bool {
+	return (float == ptx.F32 || float == ptx.F64) && (integer.IsSigned() || integer.IsUnsigned())
 }
 
 // resize copies values of type t between registers, extending them by its sign.

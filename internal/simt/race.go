@@ -33,12 +33,14 @@ type cell struct {
 	written uint8 // a bit for each byte
 }
 
+// atomicBit marks the stamp of an atomic access.
+const atomicBit = 1 << wordBytes
+
 type stamp struct {
 	clock  uint32
 	line   int32
 	thread uint16
-	bytes  uint8 // a bit for each byte; none if there is no access
-	atomic bool
+	bytes  uint8 // a bit for each byte, and perhaps atomicBit; zero if there is no access
 }
 
 func (b *block) watch() {
@@ -52,25 +54,19 @@ func (b *block) watch() {
 	b.warps[0].worker.watchBudget -= len(d.cells) / 8
 }
 
-// wordParts yields the cells of a range, each with the bytes that it covers.
-func (d *raceDetector) wordParts(address, size uint64) func(func(*cell, uint8) bool) {
-	return func(yield func(*cell, uint8) bool) {
-		for end := address + size; address < end; {
-			n := min(wordBytes-address%wordBytes, end-address)
-			if !yield(&d.cells[address/wordBytes], (1<<n-1)<<(address%wordBytes)) {
-				return
-			}
-			address += n
-		}
-	}
+// bytesIn returns a bit for each byte of the word at an index that a range covers.
+func bytesIn(word, start, end uint64) uint8 {
+	first := word * wordBytes
+	return 1<<(min(end-first, wordBytes)&7) - 1<<((max(start, first)-first)&7)
 }
 
 // markWritten records a write that is ordered by means that are not watched.
 func (b *block) markWritten(address, size uint64) {
-	if b.races != nil {
-		for c, bytes := range b.races.wordParts(address, size) {
-			c.written |= bytes
-		}
+	if b.races == nil {
+		return
+	}
+	for word := address / wordBytes; word*wordBytes < address+size; word++ {
+		b.races.cells[word].written |= bytesIn(word, address, address+size)
 	}
 }
 
@@ -79,28 +75,35 @@ func (b *block) markWritten(address, size uint64) {
 func (d *raceDetector) check(w *warp, a *access, lane int, host hostAddress, unchanged bool) {
 	w.worker.watchBudget--
 	address := uint64(host - hostAddressOf(w.block.shared))
-	now := stamp{clock: d.clock, line: w.fn.code[w.pc].line, thread: uint16(w.index*warpSize + lane), atomic: a.use == useAtomic}
-	var written uint8
-	for c, bytes := range d.wordParts(address, a.size) {
-		now.bytes = bytes
-		written |= c.written & bytes
-		if unchanged && c.written&bytes == bytes {
-			c.write.bytes &^= bytes
+	if address < sharedStart {
+		return // The reserved bytes follow rules of their own.
+	}
+	now := stamp{clock: d.clock, line: w.fn.code[w.pc].line, thread: uint16(w.index*warpSize + lane)}
+	var written, kind uint8
+	if a.use == useAtomic {
+		kind = atomicBit
+	}
+	for word := address / wordBytes; word*wordBytes < address+a.size; word++ {
+		c := &d.cells[word]
+		now.bytes = bytesIn(word, address, address+a.size) | kind
+		written |= c.written & now.bytes
+		if unchanged && c.written&now.bytes == now.bytes {
+			c.write.bytes &^= now.bytes
 			continue
 		}
-		if d.conflict(&c.write, &now) {
-			w.reportRace(a, lane, address, "write", &c.write)
+		if d.conflict(c.write, now) {
+			w.reportRace(a, lane, address, "write", c.write)
 		}
 		if !a.writes {
 			c.noteRead(now)
 			continue
 		}
-		for i := range c.reads {
-			if d.conflict(&c.reads[i], &now) {
-				w.reportRace(a, lane, address, "read", &c.reads[i])
+		for _, read := range &c.reads {
+			if d.conflict(read, now) {
+				w.reportRace(a, lane, address, "read", read)
 			}
 		}
-		c.write, c.written = now, c.written|bytes
+		c.write, c.written = now, c.written|now.bytes&^kind
 	}
 	if a.reads && written == 0 && w.isNews(hazardUninitialized) {
 		w.warn(lane, "%s of uninitialized shared memory: nothing in this block has written %s", a.String(), w.sharedPlace(address))
@@ -117,12 +120,13 @@ func (c *cell) noteRead(now stamp) {
 	*newest = now
 }
 
-func (d *raceDetector) conflict(before, now *stamp) bool {
-	return before.clock >= d.settled && before.bytes&now.bytes != 0 && before.thread != now.thread &&
-		(!before.atomic || !now.atomic) && before.clock >= d.known[now.thread/warpSize][before.thread/warpSize]
+func (d *raceDetector) conflict(before, now stamp) bool {
+	both := before.bytes & now.bytes
+	return before.clock >= d.settled && both != 0 && both < atomicBit && before.thread != now.thread &&
+		before.clock >= d.known[now.thread/warpSize][before.thread/warpSize]
 }
 
-func (w *warp) reportRace(a *access, lane int, address uint64, verb string, other *stamp) {
+func (w *warp) reportRace(a *access, lane int, address uint64, verb string, other stamp) {
 	if w.isNews(hazardRace) {
 		thread := w.block.warps[other.thread/warpSize].thread(int(other.thread % warpSize))
 		w.warn(lane, "shared-memory race: no barrier orders this %s of %s after the %s by thread %s at PTX line %d",

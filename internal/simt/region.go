@@ -1,6 +1,7 @@
 package simt
 
 import (
+	"bytes"
 	"sync"
 	"sync/atomic"
 )
@@ -30,6 +31,7 @@ type Region struct {
 	incomplete atomic.Bool // some of it may never have been written
 	mu         sync.Mutex
 	written    writtenMap // nil until needed
+	settled    uint64     // words at the start that are known to be written
 }
 
 // writtenMap has a byte for each word of a region, set once any part of the word
@@ -44,22 +46,28 @@ const wordBytes = 4
 func (r *Region) TrackInitialization() { r.incomplete.Store(true) }
 
 // MarkWritten records a write that no kernel made.
-func (r *Region) MarkWritten(address, bytes uint64) {
-	if r.incomplete.Load() && bytes != 0 && !r.complete(Range{address, address + bytes}) {
-		r.writtenMap().mark(address-r.Base, bytes)
+func (r *Region) MarkWritten(address, size uint64) {
+	switch {
+	case !r.incomplete.Load() || size == 0:
+	case address <= r.Base && address+size >= r.Base+r.Size:
+		r.incomplete.Store(false)
+	default:
+		r.writtenMap().mark(address-r.Base, size)
+		r.settle()
 	}
 }
 
-// complete ends the tracking if a written range covers the region.
-func (r *Region) complete(written Range) bool {
-	if written.Start > r.Base || written.End < r.Base+r.Size {
-		return false
+// settle ends the tracking if every word has been written.
+func (r *Region) settle() {
+	if !r.incomplete.Load() {
+		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.incomplete.Store(false)
-	r.written = nil
-	return true
+	if r.settled = r.written.firstUnwritten(r.settled); r.settled*wordBytes >= r.Size {
+		r.incomplete.Store(false)
+		r.written = nil
+	}
 }
 
 // writtenMap returns nil if the region needs no tracking.
@@ -76,17 +84,25 @@ func (r *Region) writtenMap() writtenMap {
 }
 
 //go:norace
-func (m writtenMap) mark(offset, bytes uint64) {
-	for i := offset / wordBytes; i <= (offset+bytes-1)/wordBytes && i < uint64(len(m)); i++ {
+func (m writtenMap) mark(offset, size uint64) {
+	for i := offset / wordBytes; i <= (offset+size-1)/wordBytes && i < uint64(len(m)); i++ {
 		m[i] = 1
 	}
+}
+
+//go:norace
+func (m writtenMap) firstUnwritten(from uint64) uint64 {
+	if i := bytes.IndexByte(m[min(from, uint64(len(m))):], 0); i >= 0 {
+		return from + uint64(i)
+	}
+	return max(from, uint64(len(m)))
 }
 
 // anyWritten is lenient, because compilers copy structs with their padding.
 //
 //go:norace
-func (m writtenMap) anyWritten(offset, bytes uint64) bool {
-	for i := offset / wordBytes; i <= (offset+bytes-1)/wordBytes; i++ {
+func (m writtenMap) anyWritten(offset, size uint64) bool {
+	for i := offset / wordBytes; i <= (offset+size-1)/wordBytes; i++ {
 		if m[i] != 0 {
 			return true
 		}

@@ -86,6 +86,11 @@ global:
 // of neighboring lanes at a time. A run that breaks goes on the worker's backlog.
 // While it loops, BX and R13 hold the first and the last lanes of the stretches.
 HANDLER(record<>)
+	MOVQ      site_fragments(SITE), AX
+	SUBQ      $const_maxFragments, AX
+	ORQ       site_written(SITE), AX
+	JNZ       2(PC)
+	JMP       shortcut_mover(IN)
 	CMPQ      worker_backlogged(R14), $(const_backlogRuns-const_warpSize)
 	DECLINE_UNLESS(JLE)
 	VMOVDQU32 Z16, worker_offsets(R14)
@@ -144,8 +149,8 @@ broken:
 	VMOVQ   X20, (CX)
 	VMOVQ   (site_run+Range_End)(SITE), X20
 	VMOVQ   X20, Range_End(CX)
-	KMOVB   site_use(SITE), K5
-	KMOVB   K5, backloggedRun_use(CX)
+	KMOVD   shortcut_site(IN), K5
+	KMOVD   K5, backloggedRun_site(CX)
 	JMP     recorded
 
 	// Mark or test the stretch's words in the region's writtenMap, 64 at a time.

@@ -106,8 +106,9 @@ type sharedVariable struct {
 const (
 	// sharedStart is the lowest shared address, as on sm_90. It is also the
 	// alignment that the widest swizzle of the tensor instructions needs.
-	sharedStart = 1024
-	sharedGap   = 128
+	sharedStart   = 1024
+	sharedGap     = 128
+	reservedStart = 128
 )
 
 // isDynamic reports whether a shared variable names the dynamic segment. MLIR
@@ -118,12 +119,15 @@ func isDynamic(v *ptx.Variable) bool {
 
 func alignUp(n, align uint64) uint64 { return (n + align - 1) &^ (align - 1) }
 
-func layOutShared(variables []*ptx.Variable) sharedLayout {
+func layOutShared(variables []*ptx.Variable, reserved bool) sharedLayout {
 	slices.SortFunc(variables, func(a, b *ptx.Variable) int {
 		return cmp.Or(cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column))
 	})
 	variables = slices.Compact(variables)
 	l := sharedLayout{addresses: map[*ptx.Variable]uint64{}}
+	if reserved {
+		l.statics = append(l.statics, sharedVariable{Range{reservedStart, sharedStart}, "the reserved shared memory"})
+	}
 	next := uint64(sharedStart)
 	for _, v := range variables {
 		if isDynamic(v) {
@@ -146,6 +150,14 @@ func layOutShared(variables []*ptx.Variable) sharedLayout {
 		}
 	}
 	return l
+}
+
+// start is the lowest address of a block's shared memory.
+func (l *sharedLayout) start() uint64 {
+	if len(l.statics) > 0 {
+		return l.statics[0].Start
+	}
+	return l.dynamic
 }
 
 // end is the end of a block's shared memory. A single byte that was taken for the

@@ -33,6 +33,8 @@ var uniformSpecials = map[string]func(*warp) uint64{
 	"%dynamic_smem_size":   func(w *warp) uint64 { return uint64(w.worker.launch.SharedBytes) },
 	"%total_smem_size":     totalShared,
 	"%aggr_smem_size":      func(w *warp) uint64 { return totalShared(w) + sharedStart },
+	"%envreg1":             func(w *warp) uint64 { return w.worker.launch.workspaceAddress() >> 32 },
+	"%envreg2":             func(w *warp) uint64 { return w.worker.launch.workspaceAddress() },
 	"%clock":               cycles,
 	"%clock64":             cycles,
 	"%clock_hi":            func(w *warp) uint64 { return cycles(w) >> 32 },
@@ -51,8 +53,18 @@ var laneSpecials = map[string]func(lane int) uint32{
 	"%lanemask_gt": func(lane int) uint32 { return ^(2<<lane - 1) },
 }
 
-// zeroSpecials matches the counters and the driver's registers, which read as zero.
-var zeroSpecials = regexp.MustCompile(`^%(pm[0-7](_64)?|envreg([12]?\d|3[01])|current_graph_exec|reserved_smem_offset_(begin|end|cap|[01]))$`)
+// reservedSpecials locate the shared memory that NVIDIA's libraries keep for
+// themselves. Cooperative groups synchronize large tiles through it.
+var reservedSpecials = map[string]uint64{
+	"%reserved_smem_offset_begin": reservedStart,
+	"%reserved_smem_offset_0":     reservedStart,
+	"%reserved_smem_offset_1":     2 * reservedStart,
+	"%reserved_smem_offset_end":   sharedStart,
+	"%reserved_smem_offset_cap":   sharedStart,
+}
+
+// zeroSpecials matches the counters and the rest of the driver's registers, which read as zero.
+var zeroSpecials = regexp.MustCompile(`^%(pm[0-7](_64)?|envreg([12]?\d|3[01])|current_graph_exec)$`)
 
 func multiprocessorOf(w *warp) uint64 {
 	id, grid := w.block.id, w.worker.launch.Grid
@@ -75,9 +87,14 @@ func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 		d.refuse("%s cannot be read this way", op.Name)
 	}
 	name, component, _ := strings.Cut(op.Name, ".")
-	axis := map[string]int{"x": 1, "y": 2, "z": 3, "w": 4}[component] - 1
+	axis := map[string]int{"x": 1, "y": 2, "z": 3, "w": 4, "r": 1, "g": 2, "b": 3, "a": 4}[component] - 1
 	uniform, extent, byLane := uniformSpecials[op.Name], extentSpecials[name], laneSpecials[op.Name]
 	switch {
+	case uniform != nil:
+	case reservedSpecials[op.Name] != 0:
+		d.fn.usesReserved = true
+		d.emitMove(to, d.intern(constant{slot: slot{bytes: to.bytes}, value: reservedSpecials[op.Name]}))
+		return
 	case zeroSpecials.MatchString(op.Name), axis == 3 && (extent != nil || name == "%tid"):
 		d.emitMove(to, d.intern(constant{slot: slot{bytes: to.bytes}}))
 		return
@@ -93,7 +110,7 @@ func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 			e := extent(w)
 			return uint64([...]uint32{e.X, e.Y, e.Z}[axis])
 		}
-	case uniform == nil:
+	default:
 		d.refuse("%s is neither a declared register nor a supported special one", op.Name)
 	}
 	d.emit(func(w *warp, m mask) { to.fill(w, m, uniform(w)) })

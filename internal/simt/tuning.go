@@ -38,12 +38,22 @@ const (
 	patientTurns = 64
 	// patientRounds is how long such loops may keep other blocks from starting.
 	patientRounds = 256
+	// passesPerRound is how many barriers a cluster may pass before its worker
+	// attends to anything else.
+	passesPerRound = 32
 	// soloTime is how long a launch runs before other cores are woken for it.
 	soloTime = 30 * time.Microsecond
 	// A worker whose blocks have all polled for busyRounds sleeps for idleSleep
 	// between rounds.
 	busyRounds = 256
 	idleSleep  = 50 * time.Microsecond
+)
+
+// A worker stops recording an instruction's footprint after maxFragments separate
+// runs of less than fragmentBytes, which is what a gather or a long stride leaves.
+const (
+	fragmentBytes = 32
+	maxFragments  = 1 << 13
 )
 
 // A site counts privately once it has added countAfter times to a region of at most
@@ -58,4 +68,4 @@ const (
 // Tests lower the first.
 var watchedAccesses = 1 << 17
 
-const watchedOneIn = 128
+const watchedOneIn = 256

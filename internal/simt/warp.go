@@ -13,6 +13,7 @@ import (
 // that can run, the one deepest in calls and then lowest in pc runs, until it
 // reaches the pc of another: there the two merge, so lanes reconverge. A loop that
 // polls gives way to the other paths, so a lock inside a warp makes progress.
+// Between turns, lanes stay active only if they are all the live ones.
 type warp struct {
 	// The running path. It stops once its pc reaches stop.
 	registers unsafe.Pointer
@@ -28,6 +29,7 @@ type warp struct {
 	polled    bool  // it has waited for another thread in this turn
 	longTurns int32 // turns that have ended with the fuel spent
 	stalled   mask  // lanes that the last instruction could not serve
+	held      bool  // all its lanes are active, and wait at a barrier
 	arrival   arrival
 	votes     tally // of the barrier that released it last
 
@@ -75,8 +77,11 @@ func (w *warp) thread(lane int) driver.Dim {
 // start puts the lanes at the kernel's first instruction.
 func (w *warp) start(lanes mask) {
 	entry := w.worker.kernel.entry
-	w.live, w.carry, w.longTurns, w.arrival, w.tensor = lanes, 0, 0, arrival{}, nil
-	w.paths = append(w.paths[:0], path{fn: entry, lanes: lanes})
+	w.enter(entry)
+	w.pc, w.active, w.live, w.carry, w.longTurns = 0, lanes, lanes, 0, 0
+	if w.tensor != nil {
+		w.tensor = nil
+	}
 	if entry.usesStack {
 		w.resetStack()
 	}
@@ -93,23 +98,33 @@ func (w *warp) turn() {
 		}
 	}
 	w.refuel()
-	for {
-		state, ok := w.pick()
-		if !ok {
-			return
-		}
-		if w.fuel <= 0 && state != retrying {
-			if w.giveWay() {
-				continue
-			}
-			return
-		}
-		if state == retrying && !w.retry() {
-			continue
-		}
+	w.stop = math.MaxInt32
+	for w.active != 0 || w.next() {
 		w.block.cluster.progressed = true
-		if w.run(); w.active != 0 {
+		w.run()
+		if w.active == w.live && (w.fuel > 0 || w.held) {
+			return
+		}
+		if w.active != 0 {
 			w.divert(w.active, w.pc, runnable)
+		}
+	}
+}
+
+// next finds active lanes that can advance, and reports whether the turn goes on.
+func (w *warp) next() bool {
+	for {
+		switch state, ok := w.pick(); {
+		case !ok:
+			return false
+		case state == retrying:
+			if w.retry() {
+				return true
+			}
+		case w.fuel > 0:
+			return true
+		case !w.giveWay():
+			return false
 		}
 	}
 }
@@ -126,6 +141,7 @@ func (w *warp) refuel() {
 // that keeps them from reconverging with it.
 func (w *warp) giveWay() bool {
 	w.longTurns++
+	w.block.cluster.spent = true
 	if w.polled {
 		w.worker.polling = true
 	} else {
@@ -170,7 +186,9 @@ func (p *path) precedes(q *path) bool {
 func (w *warp) removePath(i int) {
 	last := len(w.paths) - 1
 	if i != last {
-		w.paths[i] = w.paths[last]
+		// A copy of the whole would wait for the stores that have just made it.
+		p, q := &w.paths[i], &w.paths[last]
+		p.fn, p.pc, p.depth, p.lanes, p.state, p.why, p.at = q.fn, q.pc, q.depth, q.lanes, q.state, q.why, q.at
 	}
 	w.paths = w.paths[:last]
 }
@@ -225,8 +243,10 @@ func (w *warp) divert(lanes mask, pc int32, state pathState) *path {
 		}
 		return p
 	}
-	w.paths = append(w.paths, path{fn: w.fn, pc: pc, depth: depth, lanes: lanes, state: state})
-	return &w.paths[len(w.paths)-1]
+	w.paths = append(w.paths, path{})
+	p := &w.paths[len(w.paths)-1]
+	p.fn, p.pc, p.depth, p.lanes, p.state = w.fn, pc, depth, lanes, state
+	return p
 }
 
 // stall makes lanes try the running instruction again later. If their cluster

@@ -1,0 +1,149 @@
+package simt
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestMoves(t *testing.T) {
+	checkPrograms(t, []program{
+		{name: "halves", body: "mov.b64 %d1, {%t, 7}; mov.b64 {%r2, %r3}, %d1; mad.lo.u32 %r15, %r2, 10, %r3;", want: func(i int) int { return 10*i + 7 }},
+		{name: "quarters", body: "mov.b64 {%h0, %h1, _, %h3}, 0x1111222233334444; mov.b32 %r15, {%h3, %h1};", want: always(0x33331111)},
+		{name: "b128", body: "mov.b128 %q1, {1, %t, 3, 4}; mov.b128 %q2, %q1; mov.b128 {%d1, %d2}, %q2; shr.u64 %d1, %d1, 28; or.b64 %d1, %d1, %d2; cvt.u32.u64 %r15, %d1;",
+			want: func(i int) int { return i<<4 | 3 }},
+		{name: "a swap", body: "mov.u32 %r2, 1; mov.u32 %r15, 2; mov.v2.u32 {%r2, %r15}, {%r15, %r2};", want: always(1)},
+	})
+}
+
+func TestAddressSpaces(t *testing.T) {
+	const variables = `.global .u32 g[3] = {5, 6}; .const .s8 c[2] = {-2, 9}; .global .u64 pointer = generic(g)+4;
+		.shared .u32 s[32]; .extern .shared .align 16 .b8 dynamic[];`
+	inSpaces := func(setUp string, want int) program {
+		body := ".local .u32 l; mov.u32 %r15, 0;" + setUp
+		for i, name := range []string{"global", "shared", "shared::cluster", "local", "const"} {
+			body += fmt.Sprintf("isspacep.%s %%p1, %%d1; @%%p1 or.b32 %%r15, %%r15, %d;", name, 1<<i)
+		}
+		return program{name: setUp, declarations: variables, body: body, want: always(want)}
+	}
+	checkPrograms(t, []program{
+		{name: "initial values", declarations: variables, want: always(-2*6 + 0),
+			body: "ld.global.u64 %d1, [pointer]; ld.u32 %r2, [%d1]; ld.const.s8 %r3, [c]; ld.global.u32 %r4, [g+8]; mad.lo.s32 %r15, %r2, %r3, %r4;"},
+		{name: "sign extension to 64 bits", declarations: variables, body: "ld.const.s8 %d1, [c]; mov.b64 {_, %r15}, %d1;", want: always(-1)},
+		{name: "a different space in each lane", declarations: variables, want: func(i int) int { return i + 1 }, body: `.local .u32 l;
+			cvta.local.u64 %d1, l; cvta.shared.u64 %d2, s; add.u64 %d2, %d2, %d0; rem.u32 %r2, %t, 3;
+			setp.eq.u32 %p1, %r2, 1; @%p1 mov.u64 %d1, %d2; setp.eq.u32 %p2, %r2, 2; @%p2 mov.u64 %d1, %bi; st.u32 [%d1], %t;
+			@%p1 cvta.to.shared.u64 %d3, %d1; @%p1 ld.shared.u32 %r3, [%d3]; @!%p1 ld.u32 %r3, [%d1]; add.u32 %r15, %r3, 1;`},
+		{name: "parameters by address", want: always(0), body: "mov.u64 %d1, pa; ld.param.u64 %d2, [%d1+8]; cvta.param.u64 %d1, %d1; ld.u64 %d3, [%d1+8]; sub.u64 %d2, %d2, %b; xor.b64 %d3, %d3, %b; or.b64 %d2, %d2, %d3; cvt.u32.u64 %r15, %d2;"},
+		{name: "the heap", declarations: declareHeap, want: func(i int) int { return i }, body: "call (%d1), malloc, (8); st.u32 [%d1+4], %t; ld.u32 %r15, [%d1+4]; call free, (%d1);"},
+		inSpaces("cvta.global.u64 %d1, g;", 0b00001), inSpaces("cvta.shared.u64 %d1, s;", 0b00110),
+		inSpaces("cvta.local.u64 %d1, l;", 0b01000), inSpaces("cvta.const.u64 %d1, c;", 0b10000),
+	})
+}
+
+const declareHeap = ".extern .func (.param .b64 p) malloc(.param .b64 n); .extern .func free(.param .b64 p);"
+
+func TestAtomicOperations(t *testing.T) {
+	for _, c := range []struct {
+		op, register, operands string
+		before, after          uint64
+	}{
+		{"add.u32", "%r2", "3", 0x1_fffffffe, 0x1_00000001},
+		{"add.u64", "%d2", "3", 0xfffffffe, 0x1_00000001},
+		{"min.s32", "%r2", "-1", 5, 0xffffffff}, {"min.u32", "%r2", "-1", 5, 5},
+		{"max.s64", "%d2", "-1", 5, 5}, {"max.u64", "%d2", "-1", 5, 1<<64 - 1},
+		{"and.b32", "%r2", "6", 12, 4}, {"or.b64", "%d2", "6", 12, 14}, {"xor.b32", "%r2", "6", 12, 10},
+		{"inc.u32", "%r2", "5", 4, 5}, {"inc.u32", "%r2", "5", 5, 0},
+		{"dec.u32", "%r2", "5", 0, 5}, {"dec.u32", "%r2", "5", 9, 5}, {"dec.u32", "%r2", "5", 5, 4},
+		{"exch.b64", "%d2", "7", 1 << 40, 7},
+		{"cas.b32", "%r2", "4, 9", 4, 9}, {"cas.b32", "%r2", "4, 9", 5, 5}, {"cas.b16", "%h2", "-1, 9", 0x7ffff, 0x70009},
+		{"add.f32", "%r2", "1.5", 0x3f800000, 0x40200000},
+		{"add.f64", "%d2", "1.5", 0x3ff0 << 48, 0x4004 << 48},
+		{"add.noftz.f16", "%h2", "%h1", 0x1234_3c00, 0x1234_4000},
+		{"add.noftz.f16x2", "%r2", "%r1", 0x4000_3c00, 0x4200_4000},
+		{"add.noftz.bf16x2", "%r2", "%r1", 0x3c00_0000, 0x3c80_3c00},
+	} {
+		for space, address := range map[string]string{"global": "%b", "shared": "s"} {
+			g := newTestGPU(t)
+			size := map[byte]int{'h': 16, 'r': 32, 'd': 64}[c.register[1]]
+			k := g.kernel(wrap(".shared .u64 s;", fmt.Sprintf(`mov.b16 %%h1, 0x3c00; mov.b32 %%r1, 0x3c003c00; st.%[1]s.u64 [%[2]s], %[3]d;
+				atom.%[1]s.%[4]s %[5]s, [%[2]s], %[6]s; st.b%[7]d [%%a], %[5]s; ld.%[1]s.u64 %%d3, [%[2]s]; st.u64 [%%a+8], %%d3;`,
+				space, address, c.before, c.op, c.register, c.operands, size)), "k")
+			out := upload(g, make([]uint64, 2))
+			err := g.run(k, 1, 1, out, upload(g, []uint64{0}))
+			if got, want := download[uint64](g, out, 2), []uint64{c.before << (64 - size) >> (64 - size), c.after}; err != nil || !slices.Equal(got, want) {
+				t.Errorf("%s %s %s on %#x: got %#x, want %#x; %v", space, c.op, c.operands, c.before, got, want, err)
+			}
+		}
+	}
+	checkPrograms(t, []program{
+		{name: "subnormals flush only in global memory", declarations: ".shared .u32 s;", block: 1, want: always(1), body: `st.shared.u32 [s], 0;
+			red.shared.add.f32 [s], 0f00000001; red.global.add.f32 [%b], 0f00000002; ld.shared.u32 %r2, [s]; ld.u32 %r3, [%b]; or.b32 %r15, %r2, %r3;`},
+		{name: "vectors", body: "red.global.add.v2.f32 [%b], {1.0, 2.0}; bar.warp.sync -1; ld.u32 %r15, [%b+4];", want: always(0x42800000)},
+		{name: "b128", block: 1, want: always(9), body: `mov.b128 %q0, {0, 0}; mov.b128 %q1, {5, 9}; atom.cas.b128 %q2, [%b], %q0, %q1;
+			atom.cas.b128 %q2, [%b], %q0, %q0; atom.exch.b128 %q2, [%b], %q0; mov.b128 {_, _, %r15, _}, %q2;`},
+	})
+}
+
+// The grids are large enough for several workers, and for private counts.
+func TestAtomicsLoseNothing(t *testing.T) {
+	const grid, block = 600, 128
+	const bin = "and.b32 %r2, %i, 7; mad.wide.u32 %d1, %r2, 4, %b;"
+	for name, body := range map[string]string{
+		"counted":          bin + "red.global.add.u32 [%d1], 1;",
+		"returning":        bin + "atom.global.add.u32 %r3, [%d1], 1; st.u32 [%ai], %r3;",
+		"counted at first": bin + "red.global.add.u32 [%d1], 1; setp.gt.u32 %p1, %i, 50000; @%p1 membar.gl;",
+		"by cas":           bin + "mov.u32 %r3, 0; again: add.u32 %r4, %r3, 1; atom.cas.b32 %r5, [%d1], %r3, %r4; setp.ne.u32 %p1, %r5, %r3; mov.u32 %r3, %r5; @%p1 bra again;",
+	} {
+		_, bins, err := program{grid: grid, block: block, body: body}.launch(newTestGPU(t), 0)
+		if want := slices.Repeat([]uint32{grid * block / 8}, 8); err != nil || !slices.Equal(bins[:8], want) {
+			t.Errorf("%s: got %v, want %v; %v", name, bins[:8], want, err)
+		}
+	}
+	const add = "mov.u32 %r2, 0; loop: red.global.add.u32 [%bi], 2; add.u32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, 500; @%p1 bra loop;"
+	checkPrograms(t, []program{
+		{name: "a thread reads its own counts", body: add + "ld.global.u32 %r15, [%bi];", want: always(1000)},
+		{name: "and has read before", body: "mov.u32 %r3, 0; outer: ld.global.u32 %r15, [%bi];" + add + "add.u32 %r3, %r3, 1; setp.lt.u32 %p1, %r3, 2; @%p1 bra outer;", want: always(1000)},
+	})
+}
+
+func TestRangeSetHoldsExactlyItsRanges(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	var set rangeSet
+	for range 20 {
+		const base = 1 << 30
+		model := make([]bool, 6*pageBytes)
+		for range random.IntN(2000) {
+			start, n := random.IntN(5*pageBytes), random.IntN(1<<random.IntN(9))
+			if random.IntN(200) == 0 {
+				n = random.IntN(pageBytes)
+			}
+			set.add(Range{base + uint64(start), base + uint64(start+n)})
+			copy(model[start:], slices.Repeat([]bool{true}, n))
+		}
+		var want []Range
+		for i, in := range model {
+			if in && (i == 0 || !model[i-1]) {
+				want = append(want, Range{base + uint64(i), base + uint64(i+slices.Index(model[i:], false))})
+			}
+		}
+		if got := coalesce(set.drain(nil)); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	}
+}
+
+func TestFootprintKeepsSignalsApart(t *testing.T) {
+	g := newTestGPU(t)
+	k := g.kernel(wrap("", "ld.u32 %r2, [%ai];\nst.u8 [%bi+1], %r2;\nmembar.gl; st.volatile.u32 [%b+400], 1;"), "k")
+	a, b := upload(g, make([]uint32, 128)), upload(g, make([]uint32, 128))
+	var f Footprint
+	if err := g.launch(k, Launch{Grid: along(1), Block: along(2), Footprint: &f}, a, b); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(f.Reads, []Range{{a, a + 8}}) || !slices.Equal(f.Writes, []Range{{b + 1, b + 2}, {b + 5, b + 6}}) ||
+		!slices.Equal(f.Signals, []Range{{b + 400, b + 404}}) || !f.Fenced || f.Where(a, false).Line != 10 || f.Where(b, true).Line != 11 {
+		t.Errorf("with a at %d and b at %d, the footprint is %+v", a, b, f)
+	}
+}
