@@ -10,7 +10,10 @@
 
 #define SITE R12
 
+// FINDSITE also notes the pc, in case the host has unmapped the memory.
 #define FINDSITE \
+	MOVL shortcut_pc(IN), AX; \
+	MOVL AX, warp_pc(WARP); \
 	MOVQ warp_worker(WARP), R14; \
 	MOVL shortcut_site(IN), SITE; \
 	ADDQ worker_sites(R14), SITE; \
