@@ -100,7 +100,7 @@ func decodeIntegerToFloat(d *decoder, result floatResult, at ptx.Type) {
 	default:
 		emitLanes(d, func(a, _, _, _ uint64) uint64 {
 			negative := at.IsSigned() && int64(a) < 0
-			if result.sat {
+			if result.sat { // only 0 and 1 are in range
 				negative, a = false, uint64(bitOf(!negative && a != 0))
 			} else if negative {
 				a = -a
