@@ -104,14 +104,13 @@ static inline bool take_lease(struct gpu_slot *slot, gpu_handle stream) {
 }
 
 // Notes the function as a suspect for a later fault. The last place has the latest.
-static inline void end_launch(struct gpu_slot *slot, gpu_handle stream, gpu_handle function) {
+static inline void note_launch(struct gpu_slot *slot, gpu_handle function) {
   uint32_t i = 0;
   while (i < slot->launched && slot->functions[i] != function) i++;
   if (i == slot->launched) {
     if (i < LEASE_FUNCTIONS) slot->launched++;
     slot->functions[slot->launched - 1] = function;
   }
-  __atomic_store_n(&slot->word, stream | LEASE_ACTIVE, __ATOMIC_RELEASE);
 }
 
 void mgpuLaunchKernel(gpu_handle function, intptr_t gx, intptr_t gy, intptr_t gz, intptr_t bx, intptr_t by,
@@ -132,7 +131,8 @@ void mgpuLaunchKernel(gpu_handle function, intptr_t gx, intptr_t gy, intptr_t gz
   if (permitted && take_lease(slot, stream)) {
     const uint32_t shape[7] = {gx, gy, gz, bx, by, bz, shared_bytes};
     failure = p->launch(p->context, p->driver_function, slot->driver_stream, shape, params);
-    end_launch(slot, stream, function);
+    if (!failure) note_launch(slot, function);
+    __atomic_store_n(&slot->word, stream | LEASE_ACTIVE, __ATOMIC_RELEASE);
     if (!failure) return;
   }
   struct gpu_launch launch = {function, stream, {gx, gy, gz}, {bx, by, bz}, {0}, shared_bytes,

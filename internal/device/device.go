@@ -104,9 +104,7 @@ func (d *Device) Close() (err error) {
 		d.closeModules()
 		d.closeMemory()
 		d.rt.registry.closeDevice(d)
-		for _, timer := range d.timers.list() {
-			d.destroyTimer(timer)
-		}
+		d.closeTimers()
 		err = cmp.Or(err, load(&d.lost), d.ctx.Close())
 	})
 	return err

@@ -1,14 +1,10 @@
 package device
 
 import (
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/ptx"
 )
 
 // Module is one use of a loaded image. Its global variables are its own.
@@ -132,18 +128,4 @@ func (c *code) function(name string) (*function, error) {
 		c.functions[name] = f
 	}
 	return f, err
-}
-
-// kernelsOf names an image's kernels as part of a message, or is empty if they
-// are unknown.
-func kernelsOf(image []byte) string {
-	kernels, _ := ptx.KernelParams(image)
-	names := slices.Sorted(maps.Keys(kernels))
-	if len(names) == 0 {
-		return ""
-	}
-	if len(names) > fewKernels {
-		names = append(names[:fewKernels], "...")
-	}
-	return " (its kernels: " + strings.Join(names, ", ") + ")"
 }

@@ -2,11 +2,9 @@ package device
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/ptx"
 )
 
 // code is a driver module.
@@ -145,18 +143,4 @@ func (d *Device) closeModules() {
 		d.keep(d.ctx.UnloadModule(c.handle))
 	}
 	clear(m.loaded)
-}
-
-// literals are the prefixes under which MLIR, clang, nvcc and libdevice emit
-// strings and tables that no kernel writes.
-var literals = []string{"printfFormat_", "assert_message_", "assert_file_", "assert_func_", "_$_str", "$str", "__unnamed_", "__cudart_"}
-
-// stateless reports whether an image is known to have no variable that could
-// change, so that two loads of it cannot be told apart.
-func stateless(image string, info *driver.Info) bool {
-	m, err := ptx.Load([]byte(image), 10*info.Major+info.Minor)
-	return err == nil && !slices.ContainsFunc(m.Variables, func(v *ptx.Variable) bool {
-		literal := slices.ContainsFunc(literals, func(prefix string) bool { return strings.HasPrefix(v.Name, prefix) })
-		return (v.Space == ptx.Global || v.Space == ptx.Const) && !literal
-	})
 }

@@ -108,11 +108,10 @@ func (l *lane) quiet(except *Stream) bool {
 // submitted so far has finished. After the device's close it does nothing.
 func (d *Device) later(action func() error) {
 	rt := d.rt
-	if !slices.Contains(rt.Devices(), d) {
-		return
-	}
 	rt.queue.Lock()
-	rt.deferred = append(rt.deferred, deferred{rt.epoch.Load(), d, action})
+	if slices.Contains(rt.Devices(), d) {
+		rt.deferred = append(rt.deferred, deferred{rt.epoch.Load(), d, action})
+	}
 	rt.queue.Unlock()
 	rt.hasten()
 }

@@ -27,13 +27,14 @@ func (rt *Runtime) Settle() {
 
 // FreeBarrier is for programs that take a free for a wait, as cuMemFree often is
 // one. Only a program with memory that both sides can reach is able to tell, so
-// it does nothing if there is none besides b, which is about to be freed.
+// it does nothing if there is none besides b, which is about to be freed. Nor does
+// it once Settle has given up: such a program would hang in a free that waited.
 func (rt *Runtime) FreeBarrier(b *Block) {
 	others := rt.hostVisible.Load()
 	if b.kind != driver.DeviceMemory {
 		others--
 	}
-	if others > 0 {
+	if others > 0 && rt.stuck.Load() == nil {
 		rt.Settle()
 	}
 }

@@ -19,9 +19,18 @@ func (d *Device) newTimer(e *Event) (err error) {
 }
 
 func (d *Device) destroyTimer(handle driver.Event) {
+	d.rt.acting.RLock()
+	defer d.rt.acting.RUnlock()
 	if d.timers.remove(handle) {
 		d.keep(d.ctx.DestroyEvent(handle))
 	}
+}
+
+func (d *Device) closeTimers() {
+	for _, handle := range d.timers.list() {
+		d.destroyTimer(handle)
+	}
+	d.rt.awaitActions()
 }
 
 // Elapsed returns the time between two completed events of one device, both from

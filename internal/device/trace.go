@@ -3,6 +3,7 @@ package device
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/trace"
 )
@@ -15,7 +16,7 @@ type traceClock struct {
 	once   sync.Once
 	origin *Event
 	at     trace.Time
-	tracks set[*lane]
+	tracks atomic.Int64
 }
 
 // laneTrace is guarded by the lane's lock.
@@ -60,8 +61,7 @@ func (l *lane) beginSpan(name string) *span {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.track == 0 {
-		clock.tracks.add(l)
-		l.track = trace.NewTrack(fmt.Sprintf("device %d stream %d", l.dev.ordinal, clock.tracks.len()))
+		l.track = trace.NewTrack(fmt.Sprintf("device %d stream %d", l.dev.ordinal, clock.tracks.Add(1)))
 	}
 	begun.incoming, l.incoming = l.incoming, nil
 	return begun

@@ -1,0 +1,108 @@
+package device
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/emu"
+)
+
+const wild = 0x1000 // an address of nothing
+
+func TestFaultFailsEveryPendingToken(t *testing.T) {
+	r := newRig(t, emu.Options{Devices: 2})
+	other := must(r.rt.Device(1))
+	culprit, open := r.gated()
+	r.launch(culprit, "append", wild, 1)
+	bystander, _ := r.gated()
+	follower, held, abroad := r.NewStream(), r.NewStream(), other.NewStream()
+	r.ok(follower.After(culprit.Record()), abroad.After(culprit.Record()), held.After(async.NewToken()))
+	outcomes := make(chan error)
+	streams := []*Stream{culprit, bystander, follower, held, abroad}
+	for _, s := range streams {
+		r.launch(s, "nothing")
+		s.Record().OnReady(func(err error) { outcomes <- err })
+	}
+	must(held.Alloc(driver.DeviceMemory, 100))
+	open()
+	for range streams {
+		r.fails(<-outcomes, driver.ErrIllegalAddress, "device 0", "unfinished kernels include append, gate")
+	}
+	r.fails(r.NewStream().Launch(r.kernel("nothing"), &one, nil), driver.ErrIllegalAddress)
+	r.fails(r.NewStream().Record().Wait(r.ctx), driver.ErrIllegalAddress)
+	expect(t, "pending events", r.Stats().PendingEvents, 0)
+
+	s := other.NewStream()
+	r.launch(s, "nothing")
+	r.sync(s)
+}
+
+func TestDrainFindsAFaultThatNobodyWaitedFor(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	s, never, gate := r.NewStream(), r.NewStream(), async.NewToken()
+	r.ok(s.After(gate), never.After(async.NewToken()))
+	r.launch(s, "append", wild, 1)
+	gate.Complete(nil)
+	r.rt.Drain()
+	fault, _ := errors.AsType[*Fault](r.Failure())
+	if fault == nil || len(fault.Kernels) != 1 || fault.Kernels[0] != "append" {
+		t.Errorf("got %v", r.Failure())
+	}
+}
+
+func TestRefusedDriverCallLeavesNoTokenPending(t *testing.T) {
+	for _, call := range []string{"CreateStream", "CreateEvent", "RecordEvent", "WaitEvent", "Launch"} {
+		t.Run(call, func(t *testing.T) {
+			r := newRig(t, emu.Options{})
+			first, open := r.gated()
+			s, gate := r.NewStream(), async.NewToken()
+			r.ok(s.After(first.Record(), gate))
+			r.launch(s, "nothing")
+			last := s.Record()
+			r.refuse.Store(call, driver.ErrOperatingSystem)
+			gate.Complete(nil)
+			r.ok(last.placed.Wait(r.ctx))
+			open()
+			r.fails(last.Wait(r.ctx), driver.ErrOperatingSystem)
+			r.fails(r.Failure(), driver.ErrOperatingSystem)
+		})
+	}
+}
+
+func TestCloseFinishesWorkAndFailsWhatIsHeld(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	s, held, w := r.NewStream(), r.NewStream(), r.word()
+	k, b := r.kernel("add"), must(s.Alloc(driver.ManagedMemory, 64))
+	must(r.Capture(func(s *Stream) error { return s.Fill(b.Ptr(), 0, 1, 64) }))
+	r.launch(s, "add", w.ptr(), 7)
+	r.ok(held.After(async.NewToken()))
+	timed, stranded := s.RecordTimed(), held.Record()
+	r.launch(s, "add", w.ptr(), 1)
+
+	r.ok(r.Close(), r.Close(), timed.Wait(r.ctx))
+	expect(t, "sum", w.Load(), 8)
+	r.fails(stranded.Wait(r.ctx), ErrClosed)
+	r.fails(s.Launch(k, &one, pack(w.ptr(), 1)), ErrClosed)
+	expect(t, "freed", b.Freed(), true)
+	expect(t, "opened anew", must(r.rt.Device(0)) != r.Device, true)
+}
+
+func TestChoose(t *testing.T) {
+	t.Setenv("CUASYNC_BACKEND", "emulator")
+	b := must(Choose("", nil))
+	expect(t, "back end", b.Driver.Name(), "emulator")
+	expect(t, "fallback", b.Fallback, nil)
+	b = must(Choose("auto", nil))
+	expect(t, "a fallback has a reason", b.Fallback != nil, b.Driver.Name() == "emulator")
+	if _, err := Choose("cuda", nil); (err != nil) != (b.Fallback != nil) {
+		t.Errorf("cuda gives %v, and auto %v", err, b.Fallback)
+	}
+	t.Setenv("CUASYNC_BACKEND", "gpu")
+	for _, name := range []string{"", "gpu"} {
+		if _, err := Open(name); err == nil {
+			t.Errorf("Open(%q) accepts an unknown back end", name)
+		}
+	}
+}

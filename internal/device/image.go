@@ -1,0 +1,45 @@
+package device
+
+import (
+	"debug/elf"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/ptx"
+)
+
+// literals are the prefixes under which MLIR, clang, nvcc and libdevice emit
+// strings and tables that no kernel writes.
+var literals = []string{"printfFormat_", "assert_message_", "assert_file_", "assert_func_", "_$_str", "$str", "__unnamed_", "__cudart_"}
+
+// variableSections are where ptxas puts the .global and .const variables of a cubin.
+var variableSections = []string{".nv.global", ".nv.global.init", ".nv.constant3"}
+
+// stateless reports whether an image is known to have no variable that could
+// change, so that two loads of it cannot be told apart.
+func stateless(image string, info *driver.Info) bool {
+	if cubin, err := elf.NewFile(strings.NewReader(image)); err == nil {
+		return !slices.ContainsFunc(variableSections, func(name string) bool { return cubin.Section(name) != nil })
+	}
+	m, err := ptx.Load([]byte(image), 10*info.Major+info.Minor)
+	return err == nil && !slices.ContainsFunc(m.Variables, func(v *ptx.Variable) bool {
+		literal := slices.ContainsFunc(literals, func(prefix string) bool { return strings.HasPrefix(v.Name, prefix) })
+		return (v.Space == ptx.Global || v.Space == ptx.Const) && !literal
+	})
+}
+
+// kernelsOf names an image's kernels as part of a message, or is empty if they
+// are unknown.
+func kernelsOf(image []byte) string {
+	kernels, _ := ptx.KernelParams(image)
+	names := slices.Sorted(maps.Keys(kernels))
+	if len(names) == 0 {
+		return ""
+	}
+	if len(names) > fewKernels {
+		names = append(names[:fewKernels], "...")
+	}
+	return " (its kernels: " + strings.Join(names, ", ") + ")"
+}

@@ -1,0 +1,210 @@
+package device
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/testenv"
+)
+
+func dim(x, y, z uint32) driver.Dim { return driver.Dim{X: x, Y: y, Z: z} }
+
+func TestBadLaunchNamesKernelCauseAndFigures(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	unit, s := dim(1, 1, 1), r.NewStream()
+	for _, c := range []struct {
+		Config
+		code driver.Code
+		text string
+	}{
+		{Config{Grid: dim(1, 0, 1), Block: unit}, driver.ErrInvalidValue, "grid's y size is 0"},
+		{Config{Grid: dim(1, 1, 65536), Block: unit}, driver.ErrInvalidValue, "z size is 65536; it must be from 1 to 65535"},
+		{Config{Grid: unit, Block: dim(2048, 1, 1)}, driver.ErrInvalidValue, "x size is 2048; it must be from 1 to 1024"},
+		{Config{Grid: unit, Block: dim(64, 32, 1)}, driver.ErrInvalidValue, "2048 threads; the limit is 1024"},
+		{Config{Grid: unit, Block: dim(256, 1, 1)}, driver.ErrLaunchOutOfResources, "allow 128"},
+		{Config{Grid: unit, Block: unit, SharedBytes: 226<<10 + 1}, driver.ErrInvalidValue, "231425 bytes of dynamic and 1024 of static"},
+		{Config{Grid: dim(6, 1, 1), Block: unit, Cluster: dim(4, 1, 1)}, driver.ErrInvalidClusterSize, "x size, 4, does not divide the grid's, 6"},
+		{Config{Grid: unit, Block: unit, Cluster: dim(1, 0, 1)}, driver.ErrInvalidClusterSize, "y size, 0"},
+		{Config{Grid: dim(32, 1, 1), Block: unit, Cluster: dim(32, 1, 1)}, driver.ErrInvalidClusterSize, "32 blocks; the limit is 16"},
+	} {
+		r.launch(s, "bounded")
+		r.fails(s.Launch(r.kernel("bounded"), &c.Config, nil), c.code, "kernel bounded", c.text)
+	}
+	r.launch(s, "add", r.word().ptr(), 1)
+	r.fails(s.Launch(r.kernel("add"), &one, pack(0)), driver.ErrInvalidValue, "kernel add", "16 bytes, but 8")
+	r.sync(s)
+}
+
+func TestOptInsAreMadeOnceAndOnlyIfNeeded(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	s, unit := r.NewStream(), dim(1, 1, 1)
+	optIns := func(c Config) uint64 {
+		return r.calls(func() { r.ok(s.Launch(r.kernel("bounded"), &c, nil)) })["SetFunctionAttribute"]
+	}
+	expect(t, "48 KiB in all", optIns(Config{Grid: unit, Block: unit, SharedBytes: 47 << 10}), 0)
+	expect(t, "one byte more", optIns(Config{Grid: unit, Block: unit, SharedBytes: 47<<10 + 1}), 1)
+	expect(t, "227 KiB in all", optIns(Config{Grid: unit, Block: unit, SharedBytes: 226 << 10}), 0)
+	expect(t, "a cluster of 8", optIns(Config{Grid: dim(16, 1, 1), Block: unit, Cluster: dim(8, 1, 1)}), 0)
+	expect(t, "a cluster of 16", optIns(Config{Grid: dim(16, 1, 1), Block: unit, Cluster: dim(16, 1, 1)}), 1)
+	expect(t, "and again", optIns(Config{Grid: dim(16, 1, 1), Block: unit, Cluster: dim(16, 1, 1)}), 0)
+	r.sync(s)
+}
+
+func TestModuleCache(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	_, err := r.module.Kernel("absent")
+	r.fails(err, driver.ErrNotFound, `"absent"`, "add, append")
+	_, err = r.LoadModule([]byte(".version 8.0\n.target sm_90\n.address_size 64\n.entry broken() { frobnicate; }"), -1)
+	r.fails(err, driver.ErrInvalidPTX, "broken", "frobnicate")
+
+	s, open := r.gated()
+	w := r.word()
+	const modules = 2 * idleModules
+	for i := range modules {
+		m := must(r.LoadModule(fmt.Appendf(nil, "// %d\n%s", i, kernelsPTX), -1))
+		k := must(m.Kernel("add"))
+		r.ok(s.Launch(k, &one, pack(w.ptr(), 1)), m.Close(), m.Close())
+		r.fails(s.Launch(k, &one, pack(w.ptr(), 1)), ErrClosed)
+	}
+	expect(t, "modules while their kernels are queued", r.emu.Stats().Modules, 1+modules)
+	open()
+	r.eventually("old modules are unloaded", func() bool { return r.emu.Stats().Modules == 1+idleModules })
+	expect(t, "launches", w.Load(), modules)
+}
+
+func TestModulesDoNotShareVariables(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	image := fmt.Appendf(nil, "%s\n.global .u32 counter = 5;\n", kernelsPTX)
+	s, w := r.NewStream(), r.word()
+	for i := range 4 {
+		m := must(r.LoadModule(image, -1))
+		counter, _, err := m.Global("counter")
+		r.ok(err)
+		r.launch(s, "append", counter, 1)
+		r.launch(s, "move", w.ptr(), counter)
+		r.sync(s)
+		expect(t, "counter", w.Load(), 51)
+		if i != 1 {
+			r.ok(m.Close())
+		}
+	}
+}
+
+func TestStatelessCubins(t *testing.T) {
+	ptxas, folder := testenv.CUDAFile(t, "bin/ptxas"), t.TempDir()
+	source, cubin := filepath.Join(folder, "k.ptx"), filepath.Join(folder, "k.cubin")
+	for _, variable := range []string{"", ".global .u32 v;", ".global .u32 v = 1;", ".const .u32 v = 1;"} {
+		text := ".version 8.0\n.target sm_90\n.address_size 64\n" + variable + "\n.visible .entry k() { ret; }\n"
+		expect(t, "writing", os.WriteFile(source, []byte(text), 0o600), nil)
+		must(exec.Command(ptxas, "-arch=sm_90", source, "-o", cubin).Output())
+		expect(t, variable, stateless(string(must(os.ReadFile(cubin))), &driver.Info{Major: 9}), variable == "")
+	}
+}
+
+func TestGraphUpdateLeavesHeldLaunchesAlone(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	s, w, gate := r.NewStream(), r.word(), async.NewToken()
+	appending := func(digits ...driver.Ptr) func(*Stream) error {
+		return func(s *Stream) error {
+			for _, digit := range digits {
+				r.launch(s, "append", w.ptr(), digit)
+			}
+			return nil
+		}
+	}
+	g := must(r.Capture(appending(1, 2)))
+	r.ok(s.After(gate), s.LaunchGraph(g), g.Update(appending(3, 4)), s.LaunchGraph(g))
+	r.fails(g.Update(appending(5)), driver.ErrGraphExecUpdateFailure)
+	r.ok(s.LaunchGraph(g), g.Close())
+	r.fails(s.LaunchGraph(g), ErrClosed)
+	gate.Complete(nil)
+	r.sync(s)
+	expect(t, "order", w.Load(), 123434)
+}
+
+// testLease plays the part of C.
+type testLease struct {
+	lane            driver.Stream
+	idle, launching bool
+	launched        []*Kernel
+}
+
+func (l *testLease) Grant(lane driver.Stream, idle bool) { *l = testLease{lane: lane, idle: idle} }
+
+func (l *testLease) Recall(launched []*Kernel) ([]*Kernel, bool) {
+	if l.launching {
+		return launched, false
+	}
+	l.lane = 0
+	return append(launched, l.launched...), true
+}
+
+func TestLease(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	s, lease, flag := r.NewStream(), new(testLease), r.word()
+	s.Lend(lease)
+	expect(t, "lent before it has a lane", lease.lane != 0, false)
+	r.launch(s, "nothing")
+	r.sync(s)
+	s.Lend(lease)
+	expect(t, "lent idle", lease.lane != 0 && lease.idle, true)
+
+	lease.launching = true
+	expect(t, "idle during a launch", s.Idle(true), false)
+	k := r.kernel("gate")
+	r.ok(r.Context().Launch(&driver.Launch{Function: k.handle, Grid: one.Grid, Block: one.Block, Packed: pack(flag.ptr())}, lease.lane))
+	lease.launching, lease.launched = false, []*Kernel{k}
+	expect(t, "a fence sees the launch", pending(r.fence(issuedWork)[0]), true)
+	expect(t, "an event sees the launch", pending(s.Record()), true)
+	expect(t, "suspects", fmt.Sprint(r.unfinishedKernels()), "[gate]")
+
+	r.ok(s.After(async.NewToken()))
+	s.Lend(lease)
+	expect(t, "lent while held", lease.lane != 0, false)
+}
+
+// idleContext accepts launches and does nothing.
+type idleContext struct{ driver.Context }
+
+func (idleContext) Launch(*driver.Launch, driver.Stream) error { return nil }
+
+func idleLaunches(tb testing.TB, names ...string) (launch func()) {
+	emulator := must(emu.Open(emu.Options{}))
+	d := must(New(emulator)).Adopt(idleContext{must(emulator.Open(0))}, 0)
+	tb.Cleanup(func() { _ = d.Close() })
+	m, s := must(d.LoadModule(kernelsPTX, -1)), d.NewStream()
+	var kernels []*Kernel
+	for _, name := range names {
+		kernels = append(kernels, must(m.Kernel(name)))
+	}
+	return func() {
+		var args [16]byte
+		config := one
+		for _, k := range kernels {
+			if err := s.Launch(k, &config, args[:]); err != nil {
+				tb.Fatal(err)
+			}
+		}
+	}
+}
+
+func TestLaunchDoesNotAllocate(t *testing.T) {
+	expect(t, "allocations", testing.AllocsPerRun(100, idleLaunches(t, "add", "add", "append")), 0)
+}
+
+func BenchmarkLaunch(b *testing.B) {
+	for name, kernels := range map[string][]string{"TwiceTheSame": {"add", "add"}, "TwoKernels": {"add", "append"}} {
+		b.Run(name, func(b *testing.B) {
+			launch := idleLaunches(b, kernels...)
+			for b.Loop() {
+				launch()
+			}
+		})
+	}
+}
