@@ -13,13 +13,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// From the highest bit: tag, device, serial number, slot, and two bits of zero.
+// From the highest bit: tag, device, serial number, slot, and three bits of zero.
 // No address in user space has such a tag.
 typedef uint64_t gpu_handle;
 #define GPU_TAG_SHIFT 56
 #define GPU_DEVICE_SHIFT 48
-#define GPU_SERIAL_SHIFT 11
-#define GPU_SLOT_SHIFT 2
+#define GPU_SERIAL_SHIFT 12
+#define GPU_SLOT_SHIFT 3
 #define GPU_SERIAL_MASK ((1ull << (GPU_DEVICE_SHIFT - GPU_SERIAL_SHIFT)) - 1)
 #define GPU_MAX_DEVICES 256
 enum { GPU_STREAM = 0xC5, GPU_EVENT, GPU_MODULE, GPU_FUNCTION };
@@ -33,25 +33,40 @@ enum { GPU_STREAM = 0xC5, GPU_EVENT, GPU_MODULE, GPU_FUNCTION };
 // LEASE_NONE.
 enum {
   LEASE_NONE,
-  LEASE_IDLE,      // C may launch, or give the driver stream to a new handle
-  LEASE_ACTIVE,    // C may launch
-  LEASE_LAUNCHING, // a thread is doing so, and has the slot's other fields
-  LEASE_MASK = 3,
+  LEASE_IDLE,    // C may launch, or give the driver stream to a new handle
+  LEASE_ACTIVE,  // C may launch or wait
+  LEASE_WAITING, // a thread is waiting; Go may end the lease meanwhile
+  LEASE_LOCKED,  // a thread is launching or using the fields below, and will be brief
+  LEASE_MASK = 7,
 };
 
 #define LEASE_FUNCTIONS 8
 
+// The functions of a driver.DirectLauncher.
+typedef int (*gpu_launcher)(uintptr_t context, uintptr_t function, uintptr_t stream,
+                            const uint32_t shape[7], void **params);
+typedef int (*gpu_synchronizer)(uintptr_t context, uintptr_t stream);
+
 struct gpu_slot {
   uint64_t word;
   uint64_t serial;
-  uintptr_t driver_stream;
+  // Set for the whole of a wait. Go then neither reuses that driver stream nor lends another.
+  uint32_t waiting;
+
+  gpu_launcher launch;
+  gpu_synchronizer synchronize;
+  uintptr_t context, driver_stream;
+
+  // A device.Usage.
+  bool synchronized;
   uint32_t launched; // how many of functions are filled
   gpu_handle functions[LEASE_FUNCTIONS];
-} __attribute__((aligned(128)));
+} __attribute__((aligned(64)));
 extern struct gpu_slot gpu_slots[GPU_SLOTS];
 
-typedef int (*gpu_launcher)(uintptr_t context, uintptr_t function, uintptr_t stream,
-                            const uint32_t shape[7], void **params);
+static inline bool lease_move(struct gpu_slot *slot, uint64_t from, uint64_t to) {
+  return __atomic_compare_exchange_n(&slot->word, &from, to, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
 
 // Go's permission to launch a function under a lease: a device.Permit.
 struct gpu_permit {
@@ -61,8 +76,7 @@ struct gpu_permit {
   uint32_t param_count;
   uint32_t max_size[6]; // of the grid and the block
   uint32_t max_threads, max_shared_bytes;
-  gpu_launcher launch;
-  uintptr_t context, driver_function;
+  uintptr_t driver_function;
 };
 
 struct gpu_launch {

@@ -99,8 +99,7 @@ static inline bool fits(intptr_t size, uint32_t limit) { return (uint64_t)size -
 static inline bool take_lease(struct gpu_slot *slot, gpu_handle stream) {
   uint64_t word = __atomic_load_n(&slot->word, __ATOMIC_RELAXED), state = word & LEASE_MASK;
   return word - state == stream && (state == LEASE_IDLE || state == LEASE_ACTIVE) &&
-         __atomic_compare_exchange_n(&slot->word, &word, stream | LEASE_LAUNCHING, false, __ATOMIC_ACQUIRE,
-                                     __ATOMIC_RELAXED);
+         lease_move(slot, word, stream | LEASE_LOCKED);
 }
 
 // Notes the function as a suspect for a later fault. The last place has the latest.
@@ -130,7 +129,7 @@ void mgpuLaunchKernel(gpu_handle function, intptr_t gx, intptr_t gy, intptr_t gz
   int failure = 0;
   if (permitted && take_lease(slot, stream)) {
     const uint32_t shape[7] = {gx, gy, gz, bx, by, bz, shared_bytes};
-    failure = p->launch(p->context, p->driver_function, slot->driver_stream, shape, params);
+    failure = slot->launch(slot->context, p->driver_function, slot->driver_stream, shape, params);
     if (!failure) note_launch(slot, function);
     __atomic_store_n(&slot->word, stream | LEASE_ACTIVE, __ATOMIC_RELEASE);
     if (!failure) return;

@@ -121,6 +121,6 @@ func fillPermit(out *C.struct_gpu_permit, function gpuHandle, k *device.Kernel, 
 		out.max_size[i] = C.uint32_t(size)
 	}
 	out.max_threads, out.max_shared_bytes = C.uint32_t(p.MaxThreads), C.uint32_t(p.MaxSharedBytes)
-	out.launch, out.context, out.driver_function = C.gpu_launcher(p.Launch), C.uintptr_t(p.Context), C.uintptr_t(p.Function)
+	out.driver_function = C.uintptr_t(p.Function)
 	return true
 }

@@ -153,28 +153,3 @@ func (q *queue) release() {
 		q.Lend(s)
 	}
 }
-
-// Grant implements [device.Lease].
-func (s *slot) Grant(lane driver.Stream, idle bool) {
-	state := uint64(C.LEASE_ACTIVE)
-	if idle {
-		state = C.LEASE_IDLE
-	}
-	s.shared.driver_stream, s.shared.launched = C.uintptr_t(lane), 0
-	atomic.OrUint64(s.word(), state)
-}
-
-// Recall implements [device.Lease].
-func (s *slot) Recall(launched []*device.Kernel) (_ []*device.Kernel, ok bool) {
-	// The fields are read in the state of a launch, since the slot may be lent to
-	// another queue as soon as the lease has ended.
-	word := atomic.LoadUint64(s.word())
-	if word&C.LEASE_MASK == C.LEASE_LAUNCHING || !atomic.CompareAndSwapUint64(s.word(), word, word|C.LEASE_LAUNCHING) {
-		return launched, false
-	}
-	for _, function := range s.shared.functions[:s.shared.launched] {
-		launched = append(launched, kernelFor(gpuHandle(function)))
-	}
-	atomic.StoreUint64(s.word(), word&^C.LEASE_MASK)
-	return launched, true
-}

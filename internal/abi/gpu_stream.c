@@ -1,6 +1,7 @@
 // The entry points for streams and events.
 
 #include "_cgo_export.h"
+#include "async.h"
 #include "fail.h"
 #include "gpu.h"
 
@@ -18,15 +19,15 @@ static gpu_handle new_handle(uint64_t tag, uint64_t device, uint64_t slot) {
 }
 
 // A thread's new stream takes the slot of the one that it last destroyed, and with
-// it the lease if that is idle. A synchronous launch then enters Go only to wait.
+// it the lease if that is idle. A synchronous launch then never enters Go.
 gpu_handle mgpuStreamCreate(void) {
   struct gpu_thread *me = &gpu_thread;
   uint32_t slot = me->spare_slot ? me->spare_slot - 1 : next_slot();
   me->spare_slot = 0;
   gpu_handle stream = new_handle(GPU_STREAM, me->device, slot);
-  uint64_t *word = &gpu_slots[slot].word, old = __atomic_load_n(word, __ATOMIC_RELAXED);
+  uint64_t old = __atomic_load_n(&gpu_slots[slot].word, __ATOMIC_RELAXED);
   if ((old & LEASE_MASK) == LEASE_IDLE && gpu_device_of(old) == me->device)
-    __atomic_compare_exchange_n(word, &old, stream | LEASE_IDLE, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+    lease_move(&gpu_slots[slot], old, stream | LEASE_IDLE);
   return stream;
 }
 
@@ -44,9 +45,32 @@ static void destroy(gpu_handle h) {
 void mgpuStreamDestroy(gpu_handle stream) { destroy(stream); }
 void mgpuEventDestroy(gpu_handle event) { destroy(event); }
 
+// Returns whether the stream's work has succeeded. Anything else is for Go to look at.
+static bool wait_under_lease(gpu_handle stream) {
+  struct gpu_slot *slot = &gpu_slots[gpu_slot_of(stream)];
+  uint64_t word = __atomic_load_n(&slot->word, __ATOMIC_ACQUIRE);
+  if (stream & LEASE_MASK) return false;
+  if (word == (stream | LEASE_IDLE)) return true;
+  if (word != (stream | LEASE_ACTIVE)) return false;
+  struct mailbox *caller = mailbox_current();
+  if (caller && !caller->guest) return false; // A worker has to be replaced meanwhile.
+  if (__atomic_exchange_n(&slot->waiting, 1, __ATOMIC_SEQ_CST)) return false;
+
+  bool done = lease_move(slot, word, stream | LEASE_WAITING) &&
+              slot->synchronize(slot->context, slot->driver_stream) == 0;
+  if (done && lease_move(slot, stream | LEASE_WAITING, stream | LEASE_LOCKED)) {
+    slot->synchronized = true;
+    slot->launched = 0;
+    __atomic_store_n(&slot->word, stream | LEASE_IDLE, __ATOMIC_RELEASE);
+  }
+  __atomic_store_n(&slot->waiting, 0, __ATOMIC_RELEASE);
+  return done;
+}
+
 void mgpuStreamSynchronize(gpu_handle stream) {
   CUASYNC_ENTER();
-  goSynchronize(gpu_stream(stream));
+  stream = gpu_stream(stream);
+  if (!wait_under_lease(stream)) goSynchronize(stream);
 }
 
 // Lowered code passes streams as events, so a null event is the null stream.

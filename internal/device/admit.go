@@ -13,6 +13,12 @@ const (
 	largestCluster  = 16
 )
 
+// ordinary reports whether a launch is valid with no cluster and no further opt-in.
+func (f *function) ordinary(c *Config) bool {
+	return within(c.Grid, f.maxGrid) && within(c.Block, f.maxBlock) && c.Block.X*c.Block.Y*c.Block.Z <= f.maxThreads &&
+		c.SharedBytes <= f.sharedLimit.Load() && c.Cluster.X|c.Cluster.Y|c.Cluster.Z == 0
+}
+
 // admit checks a launch against the limits of the device and the kernel, and
 // opts in to what it needs.
 func (f *function) admit(c *Config) error {

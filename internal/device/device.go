@@ -18,7 +18,7 @@ type Device struct {
 	info    *driver.Info
 	ordinal int
 	adopted bool
-	direct  driver.DirectLauncher // nil where launches must pass through Go
+	direct  *Direct // nil where launches must pass through Go
 
 	// failure is the *Fault or ErrClosed that ended the device's use.
 	failure atomic.Pointer[error]
@@ -42,10 +42,13 @@ type Device struct {
 
 func newDevice(rt *Runtime, ctx driver.Context, ordinal int) *Device {
 	d := &Device{rt: rt, ctx: ctx, info: ctx.Info(), ordinal: ordinal}
-	d.direct, _ = ctx.(driver.DirectLauncher)
+	if launcher, ok := ctx.(driver.DirectLauncher); ok {
+		d.direct = &Direct{Synchronize: launcher.DirectSynchronize()}
+		d.direct.Launch, d.direct.Context = launcher.DirectLaunch()
+	}
 	d.finished = d.completedEvent(nil)
 	d.lanes.init()
-	d.poller.wake = make(chan struct{}, 1)
+	d.poller.init(rt.driver.Name() == "cuda")
 	d.modules.init()
 	d.memory.init(rt.memoryPool == "on" || rt.memoryPool == "auto" && !d.info.ChecksMemory)
 	return d
@@ -73,8 +76,8 @@ func (d *Device) Synchronize(ctx context.Context) error {
 	return d.Err()
 }
 
-// drain finishes the work that does not wait for a pending host token.
-func (d *Device) drain() {
+// Drain finishes the work that does not wait for a pending host token.
+func (d *Device) Drain() {
 	for again := true; again; {
 		again = d.releaseHeld()
 		_ = waitForAll(context.Background(), d.fence(issuedWork)) // Only a context ends it early.
@@ -92,7 +95,7 @@ func (d *Device) Failure() error { return cmp.Or(d.Err(), load(&d.lost)) }
 // everything back to the driver. The first call returns what Failure does.
 func (d *Device) Close() (err error) {
 	d.closing.Do(func() {
-		d.drain()
+		d.Drain()
 		err = d.Failure()
 		d.stop(fmt.Errorf("device %d is %w", d.ordinal, ErrClosed))
 		d.releaseHeld()

@@ -1,7 +1,6 @@
 package device
 
 import (
-	"debug/elf"
 	"maps"
 	"slices"
 	"strings"
@@ -20,8 +19,8 @@ var variableSections = []string{".nv.global", ".nv.global.init", ".nv.constant3"
 // stateless reports whether an image is known to have no variable that could
 // change, so that two loads of it cannot be told apart.
 func stateless(image string, info *driver.Info) bool {
-	if cubin, err := elf.NewFile(strings.NewReader(image)); err == nil {
-		return !slices.ContainsFunc(variableSections, func(name string) bool { return cubin.Section(name) != nil })
+	if strings.HasPrefix(image, "\x7fELF") {
+		return !slices.ContainsFunc(variableSections, func(name string) bool { return strings.Contains(image, name+"\x00") })
 	}
 	m, err := ptx.Load([]byte(image), 10*info.Major+info.Minor)
 	return err == nil && !slices.ContainsFunc(m.Variables, func(v *ptx.Variable) bool {

@@ -24,8 +24,10 @@ type function struct {
 	argBytes int
 
 	// What a launch may use with no further opt-in.
-	sharedLimit   atomic.Uint32
-	largeClusters atomic.Bool
+	maxGrid, maxBlock driver.Dim
+	maxThreads        uint32
+	sharedLimit       atomic.Uint32
+	largeClusters     atomic.Bool
 }
 
 func (d *Device) newFunction(handle driver.Function, name string) (*function, error) {
@@ -34,6 +36,7 @@ func (d *Device) newFunction(handle driver.Function, name string) (*function, er
 		return nil, d.explain(err, "reading the attributes of kernel %s", name)
 	}
 	f := &function{FunctionInfo: info, dev: d, handle: handle, name: name}
+	f.maxGrid, f.maxBlock, f.maxThreads = d.info.MaxGrid, d.info.MaxBlock, uint32(min(info.MaxThreads, d.info.MaxThreads))
 	for _, p := range info.Params {
 		f.argBytes = max(f.argBytes, int(p.Offset+p.Size))
 	}

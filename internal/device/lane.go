@@ -9,8 +9,8 @@ import (
 )
 
 // lane is a driver stream with the events that are pending in it. It has one
-// owner at a time, and changes owner only when it is idle. A lane that is not
-// busy has no marks.
+// owner at a time, and changes owner only when it is idle or by [Stream.inherit].
+// A lane that is not busy has no marks.
 type lane struct {
 	dev     *Device
 	handle  driver.Stream
@@ -224,6 +224,12 @@ func (l *lane) launched(f *function) {
 		l.kernels = slices.Delete(l.kernels, 0, 1)
 	}
 	l.kernels = append(l.kernels, f)
+}
+
+func (l *lane) forgetKernels() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.kernels = l.kernels[:0]
 }
 
 func (l *lane) kernelNames() (names []string) {

@@ -9,7 +9,7 @@ import (
 // lanePool has all of a device's lanes. One without an owner is free, and is
 // claimed with a compare-and-swap.
 //
-// A busy lane is never shared, as that would order unrelated work. At the limit,
+// A busy lane never takes unrelated work, as that would order it. At the limit,
 // a stream takes a lane from one that has finished, or waits for that. Only if
 // none finishes does the limit rise, since all of them may be waiting for the
 // work that is about to be submitted. So the number of lanes follows the work
@@ -95,9 +95,39 @@ func (p *lanePool) sweep() {
 	}
 }
 
-// returnLane gives up the stream's idle lane, unless something depends on having it.
+// pinned reports whether something depends on the stream keeping its lane.
+func (s *Stream) pinned() bool {
+	if s.recalled != nil && !s.recalled.Waiting() {
+		s.recalled = nil
+	}
+	return s.lane != nil && s.lane.foreign || s.capturing || s.synchronizing > 0 || s.recalled != nil
+}
+
+// inherit takes over the lane in which a dependency is the last thing. That adds no
+// order that was not asked for, and a chain of streams then needs one lane and no
+// waits. The lane's old owner is left to wait for the same event.
+func (s *Stream) inherit(e *Event) bool {
+	l := e.lane.Load()
+	if l == nil || l.dev != s.dev {
+		return false
+	}
+	old := l.owner.Load()
+	if old == nil || !old.tryLock() {
+		return false
+	}
+	defer old.mu.Unlock()
+	if old.lane != l || old.tail != e || !old.dirty || old.pinned() {
+		return false
+	}
+	old.lane, old.dirty, old.tail, old.waits = nil, false, nil, append(old.waits, e)
+	s.lane, s.dirty = l, true
+	l.owner.Store(s)
+	return true
+}
+
+// returnLane gives up the stream's idle lane, unless it is pinned.
 func (s *Stream) returnLane() {
-	if l := s.lane; l != nil && !l.foreign && !s.capturing && s.synchronizing == 0 {
+	if l := s.lane; l != nil && !s.pinned() {
 		s.lane = nil
 		l.owner.Store(nil)
 		s.dev.lanes.recent.Put(l)

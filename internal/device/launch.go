@@ -19,16 +19,21 @@ type Config struct {
 // Launch queues a kernel, whose arguments are packed as [Kernel.Params] says. It
 // copies c and args, and does not wait for the device.
 func (s *Stream) Launch(k *Kernel, c *Config, args []byte) error {
+	f := k.function
 	s.mu.Lock()
-	if s.repeat != k || !s.config.equal(c) || len(args) != len(s.args) || k.module.closed.Load() {
-		return s.launchNew(k, c, args, nil)
+	if !s.plain || f.dev != s.dev || len(args) != f.argBytes || !f.ordinary(c) || k.module.closed.Load() {
+		return s.launchChecked(k, c, args, nil)
 	}
-	copy(s.args, args)
-	if err := s.dev.ctx.Launch(&s.launch, s.lane.handle); err != nil {
-		s.mu.Unlock()
-		return s.LaunchFailed(k, c, err)
+	s.describe(f, c, args)
+	err := s.dev.ctx.Launch(&s.launch, s.lane.handle)
+	if err == nil && f != s.lastKernel {
+		s.lastKernel = f
+		s.lane.launched(f)
 	}
 	s.mu.Unlock()
+	if err != nil {
+		return s.LaunchFailed(k, c, err)
+	}
 	return nil
 }
 
@@ -38,17 +43,21 @@ func (s *Stream) LaunchParams(k *Kernel, c *Config, params unsafe.Pointer) error
 		return s.Launch(k, c, nil)
 	}
 	s.mu.Lock()
-	return s.launchNew(k, c, nil, params)
+	return s.launchChecked(k, c, nil, params)
 }
 
-// equal is written out because the compiler's == calls a routine.
-func (c *Config) equal(o *Config) bool {
-	return c.Grid == o.Grid && c.Block == o.Block && c.Cluster == o.Cluster &&
-		c.SharedBytes == o.SharedBytes && c.Cooperative == o.Cooperative
+// describe fills in s.launch, which unlike a local needs no allocation to pass on.
+func (s *Stream) describe(f *function, c *Config, args []byte) {
+	l := &s.launch
+	l.Function, l.Packed = f.handle, append(l.Packed[:0], args...)
+	l.Grid = c.Grid
+	l.Block = c.Block
+	l.Cluster = c.Cluster
+	l.SharedBytes, l.Cooperative = c.SharedBytes, c.Cooperative
 }
 
-// launchNew is entered with s.mu taken, and releases it.
-func (s *Stream) launchNew(k *Kernel, c *Config, args []byte, params unsafe.Pointer) error {
+// launchChecked is entered with s.mu taken, and releases it.
+func (s *Stream) launchChecked(k *Kernel, c *Config, args []byte, params unsafe.Pointer) error {
 	defer s.mu.Unlock()
 	s.interrupt()
 	if err := s.usable(); err != nil {
@@ -71,9 +80,7 @@ func (s *Stream) launchNew(k *Kernel, c *Config, args []byte, params unsafe.Poin
 	if err := s.issueLaunch(k, f, c, args, params); err != nil {
 		return err
 	}
-	if params == nil && !trace.On() {
-		s.repeat = k
-	}
+	s.plain, s.lastKernel = !trace.On(), f
 	return nil
 }
 
@@ -85,13 +92,11 @@ func (s *Stream) issueLaunch(k *Kernel, f *function, c *Config, args []byte, par
 	if err := s.begin(); err != nil {
 		return err
 	}
-	s.config, s.args = *c, append(s.args[:0], args...)
-	l := &s.launch
-	l.Function, l.Grid, l.Block, l.Cluster = f.handle, c.Grid, c.Block, c.Cluster
-	l.SharedBytes, l.Cooperative, l.Params, l.Packed = c.SharedBytes, c.Cooperative, params, s.args
+	s.describe(f, c, args)
 	span := s.beginSpan(f.name)
-	err := s.dev.ctx.Launch(l, s.lane.handle)
-	l.Params = nil
+	s.launch.Params = params
+	err := s.dev.ctx.Launch(&s.launch, s.lane.handle)
+	s.launch.Params = nil
 	if err == nil {
 		s.lane.launched(f)
 	}

@@ -130,19 +130,22 @@ func TestGraphUpdateLeavesHeldLaunchesAlone(t *testing.T) {
 
 // testLease plays the part of C.
 type testLease struct {
-	lane            driver.Stream
-	idle, launching bool
-	launched        []*Kernel
+	lane                     driver.Stream
+	idle, launching, waiting bool
+	Usage
 }
 
-func (l *testLease) Grant(lane driver.Stream, idle bool) { *l = testLease{lane: lane, idle: idle} }
+func (l *testLease) Grant(_ *Direct, lane driver.Stream, idle bool) {
+	*l = testLease{lane: lane, idle: idle}
+}
 
-func (l *testLease) Recall(launched []*Kernel) ([]*Kernel, bool) {
-	if l.launching {
-		return launched, false
+func (l *testLease) Waiting() bool { return l.waiting }
+
+func (l *testLease) Recall(u *Usage) bool {
+	if !l.launching {
+		l.lane, *u = 0, l.Usage
 	}
-	l.lane = 0
-	return append(launched, l.launched...), true
+	return !l.launching
 }
 
 func TestLease(t *testing.T) {
@@ -159,10 +162,18 @@ func TestLease(t *testing.T) {
 	expect(t, "idle during a launch", s.Idle(true), false)
 	k := r.kernel("gate")
 	r.ok(r.Context().Launch(&driver.Launch{Function: k.handle, Grid: one.Grid, Block: one.Block, Packed: pack(flag.ptr())}, lease.lane))
-	lease.launching, lease.launched = false, []*Kernel{k}
+	lease.launching, lease.Launched = false, []*Kernel{k}
 	expect(t, "a fence sees the launch", pending(r.fence(issuedWork)[0]), true)
 	expect(t, "an event sees the launch", pending(s.Record()), true)
 	expect(t, "suspects", fmt.Sprint(r.unfinishedKernels()), "[gate]")
+
+	s.Lend(lease)
+	lease.waiting = true
+	flag.Store(1)
+	r.sync(s)
+	expect(t, "may lose its lane during a wait", s.Idle(true), false)
+	lease.waiting = false
+	expect(t, "idle after the wait", s.Idle(false), true)
 
 	r.ok(s.After(async.NewToken()))
 	s.Lend(lease)

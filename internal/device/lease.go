@@ -8,17 +8,32 @@ import (
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
-// Lease lets C code launch on a stream's lane without entering Go. A stream is
-// lent only while a launch would need nothing but the driver call, and every
-// other use of the stream recalls the lease first. Both methods are called under
-// the stream's lock.
+// Lease lets C code launch on a stream's lane, and wait for it, without entering Go.
+// A stream is lent only while these need nothing but the driver call, and every other
+// use of the stream recalls the lease first. The methods are called under the
+// stream's lock.
 type Lease interface {
-	// Grant allows launches on a driver stream. Idle is what [Stream.Idle] says.
-	Grant(lane driver.Stream, idle bool)
-	// Recall ends the lease, or reports false if a launch is under way. It appends
-	// some of the kernels launched, with nil for one that is no longer known, and
-	// none only if there was no launch.
-	Recall(launched []*Kernel) (_ []*Kernel, ok bool)
+	// Grant allows the calls on a driver stream, which is idle if it has no work.
+	Grant(direct *Direct, lane driver.Stream, idle bool)
+	// Recall ends the lease and fills in u, or reports false if a launch is under way.
+	Recall(u *Usage) bool
+	// Waiting reports whether a wait that began under the lease has yet to return.
+	Waiting() bool
+}
+
+// Direct has the C functions of a [driver.DirectLauncher], and their first argument.
+type Direct struct {
+	Launch, Synchronize unsafe.Pointer
+	Context             uintptr
+}
+
+// Usage is what happened under a lease.
+type Usage struct {
+	// Synchronized says that a wait found all the work from before the lease finished.
+	Synchronized bool
+	// Launched has some of the kernels launched since the last wait, with nil for one
+	// that is no longer known. It is empty only if there was no such launch.
+	Launched []*Kernel
 }
 
 // Lend grants the lease if the stream's state allows it. It does not block.
@@ -27,14 +42,14 @@ func (s *Stream) Lend(lease Lease) {
 		return
 	}
 	defer s.mu.Unlock()
-	if s.lane == nil || s.dependent() || s.capturing || s.usable() != nil {
+	if s.lane == nil || s.dependent() || s.pinned() || s.usable() != nil || lease.Waiting() {
 		return
 	}
 	if !s.dirty {
 		s.occupy()
 	}
 	s.lease = lease
-	lease.Grant(s.lane.handle, !s.dirty)
+	lease.Grant(s.dev.direct, s.lane.handle, !s.dirty)
 }
 
 // EndLease recalls the lease, if there is one.
@@ -53,18 +68,24 @@ func (s *Stream) awaitLease() {
 }
 
 func (s *Stream) recallLease() bool {
-	launched, ok := s.lease.Recall(s.launched[:0])
-	if !ok {
+	u := &s.usage
+	*u = Usage{Launched: u.Launched[:0]}
+	if !s.lease.Recall(u) {
 		return false
 	}
-	s.lease, s.launched = nil, launched
-	if len(launched) > 0 {
+	s.lease, s.recalled = nil, s.lease
+	switch {
+	case len(u.Launched) > 0:
 		s.dirty, s.tail = true, nil
 		s.issued++
-	} else if !s.dirty {
+		if u.Synchronized {
+			s.lane.forgetKernels()
+		}
+	case u.Synchronized || !s.dirty:
+		s.dirty = false
 		s.lane.rest()
 	}
-	for _, k := range launched {
+	for _, k := range u.Launched {
 		if k != nil {
 			s.lane.launched(k.function)
 		}
@@ -75,9 +96,6 @@ func (s *Stream) recallLease() bool {
 // Permit describes the launches of one kernel that may be made under a lease:
 // those with no cluster, within these limits, until the module is closed.
 type Permit struct {
-	// Launch and Context come from [driver.DirectLauncher].
-	Launch   unsafe.Pointer
-	Context  uintptr
 	Function driver.Function
 
 	MaxGrid, MaxBlock          driver.Dim
@@ -93,10 +111,5 @@ func (k *Kernel) Permit(d *Device) (p Permit, ok bool) {
 	if err != nil {
 		return p, false
 	}
-	p = Permit{
-		Function: f.handle, MaxGrid: d.info.MaxGrid, MaxBlock: d.info.MaxBlock,
-		MaxThreads: uint32(min(f.MaxThreads, d.info.MaxThreads)), MaxSharedBytes: f.sharedLimit.Load(),
-	}
-	p.Launch, p.Context = d.direct.DirectLaunch()
-	return p, true
+	return Permit{f.handle, f.maxGrid, f.maxBlock, f.maxThreads, f.sharedLimit.Load()}, true
 }

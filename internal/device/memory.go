@@ -132,12 +132,11 @@ func (s *Stream) Free(b *Block) error {
 		return d.freeUnpooled(b.chunk)
 	}
 	entry := cached{ptr: b.ptr, epoch: rt.epoch.Load()}
-	if rt.quiet(s) {
-		if rested {
-			entry.epoch = longAgo
-		} else if b.kind == driver.DeviceMemory {
-			entry.stream = s
-		}
+	switch {
+	case rested && rt.quiet(nil):
+		entry.epoch = longAgo
+	case !rested && b.kind == driver.DeviceMemory && rt.quiet(s):
+		entry.stream = s
 	}
 	if d.memory.put(b.class, entry) > d.info.MemoryBytes/cacheShare {
 		d.trimMemory()

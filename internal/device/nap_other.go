@@ -2,6 +2,11 @@
 
 package device
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
 func nap(d time.Duration) { time.Sleep(d) }
+
+func yieldThread() { runtime.Gosched() }

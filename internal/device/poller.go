@@ -11,10 +11,19 @@ import (
 // while there are any, and it looks at one event for each lane.
 type poller struct {
 	wake chan struct{}
+	spin time.Duration
 
 	mu      sync.Mutex
 	added   []*lane
 	running bool
+}
+
+// init lets the poller of a GPU spin for longer. The emulator needs the core itself.
+func (p *poller) init(gpu bool) {
+	p.wake, p.spin = make(chan struct{}, 1), pollerSpin
+	if gpu {
+		p.spin = gpuSpin
+	}
 }
 
 func (p *poller) add(l *lane) {
@@ -64,15 +73,18 @@ func (p *poller) take(lanes []*lane) []*lane {
 	return lanes
 }
 
-// pause lets a new lane end a long pause.
+// pause spins for longer than the function of that name, and a new lane ends it.
 func (p *poller) pause(quiet time.Duration) {
-	if quiet/pauseShare < longestPause/4 {
+	switch {
+	case quiet >= pollerSpin && quiet < p.spin:
+		yieldThread() // Gosched would keep waking a second thread.
+	case quiet/pauseShare < longestPause/4:
 		pause(quiet)
-		return
-	}
-	select {
-	case <-p.wake:
-	case <-time.After(longestPause):
+	default:
+		select {
+		case <-p.wake:
+		case <-time.After(longestPause):
+		}
 	}
 }
 

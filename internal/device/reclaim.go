@@ -101,7 +101,7 @@ func (l *lane) quiet(except *Stream) bool {
 		return false
 	}
 	defer s.mu.Unlock()
-	return s.lane != l || s.probe()
+	return s.lane == l && s.probe() || !l.busy.Load()
 }
 
 // later runs an action that gives something back to the driver, once the work

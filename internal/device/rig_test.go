@@ -250,3 +250,4 @@ func (c refusingContext) Launch(l *driver.Launch, s driver.Stream) error {
 
 // DirectLaunch lets streams be lent. The tests make the launches themselves.
 func (refusingContext) DirectLaunch() (unsafe.Pointer, uintptr) { return nil, 0 }
+func (refusingContext) DirectSynchronize() unsafe.Pointer       { return nil }

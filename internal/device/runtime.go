@@ -78,7 +78,7 @@ func (rt *Runtime) Adopt(ctx driver.Context, ordinal int) *Device {
 func (rt *Runtime) Drain() {
 	for again := true; again; {
 		for _, d := range rt.Devices() {
-			d.drain()
+			d.Drain()
 		}
 		again = slices.ContainsFunc(rt.Devices(), (*Device).releaseHeld)
 	}

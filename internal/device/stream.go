@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/driver"
@@ -19,12 +20,11 @@ var errStreamClosed = fmt.Errorf("the stream is %w", ErrClosed)
 // its operations and events give that error.
 type Stream struct {
 	mu sync.Mutex
-	// repeat is the kernel of the last operation, if that was a launch that can be
-	// made again from launch with no further thought. Method lock clears it.
-	repeat *Kernel
-	config Config
-	launch driver.Launch
-	args   []byte
+	// plain says that the last operation was a launch of lastKernel, so that another
+	// launch changes none of the state below. Method lock clears it.
+	plain      bool
+	lastKernel *function
+	launch     driver.Launch
 
 	dev  *Device
 	lane *lane
@@ -41,8 +41,10 @@ type Stream struct {
 	// held is the work that waits on the host, oldest first.
 	held []step
 
-	lease    Lease
-	launched []*Kernel // space for what the lease tells
+	lease Lease
+	usage Usage // space for what the lease tells
+	// recalled is a lease under which a thread may still be waiting for the lane.
+	recalled Lease
 
 	synchronizing int // threads inside the driver's wait
 	err           error
@@ -56,14 +58,14 @@ func (d *Device) NewStream() *Stream { return &Stream{dev: d} }
 // Device returns the device that the stream's work runs on.
 func (s *Stream) Device() *Device { return s.dev }
 
-// lock takes the stream back from both fast paths: repeat and the lease.
+// lock takes the stream back from both fast paths: plain launches and the lease.
 func (s *Stream) lock() {
 	s.mu.Lock()
 	s.interrupt()
 }
 
 func (s *Stream) interrupt() {
-	s.repeat = nil
+	s.plain = false
 	if s.lease != nil {
 		s.awaitLease()
 	}
@@ -74,7 +76,7 @@ func (s *Stream) tryLock() bool {
 	if !s.mu.TryLock() {
 		return false
 	}
-	s.repeat = nil
+	s.plain = false
 	if s.lease != nil && !s.recallLease() {
 		s.mu.Unlock()
 		return false
@@ -104,7 +106,7 @@ func (s *Stream) poison(err error) {
 
 // begin precedes each driver call that adds work to s.lane.
 func (s *Stream) begin() (err error) {
-	if s.lane == nil {
+	if s.lane == nil && !slices.ContainsFunc(s.waits, s.inherit) {
 		if s.lane, err = s.dev.lanes.borrow(s); err != nil {
 			return err
 		}
@@ -177,7 +179,7 @@ func (s *Stream) Idle(ask bool) bool {
 		}
 	}
 	s.dropFinished()
-	return s.rested() && !s.dependent() && s.failure() == nil
+	return s.rested() && !s.dependent() && !s.pinned() && s.failure() == nil
 }
 
 // dependent reports whether the stream's position involves more than its lane.

@@ -110,11 +110,25 @@ func TestDependencyStaysOnTheDevice(t *testing.T) {
 		r.ok(c.After(b.Record()))
 		r.launch(c, "append", w.ptr(), 3)
 	})
-	expect(t, "waits", calls["WaitEvent"], 2)
+	expect(t, "waits, of which b needs none in the lane of a", calls["WaitEvent"], 1)
 	expect(t, "launches made before the first had finished", calls["Launch"], 2)
 	open()
 	r.sync(c)
 	expect(t, "order", w.Load(), 123)
+}
+
+func TestBranchesOfAForkDoNotWaitForEachOther(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	trunk, open := r.gated()
+	left, right, fork, flag, w := r.NewStream(), r.NewStream(), trunk.Record(), r.word(), r.word()
+	r.ok(left.After(fork), right.After(fork))
+	r.launch(left, "gate", flag.ptr()) // Takes the trunk's lane.
+	r.launch(right, "add", w.ptr(), 1)
+	r.launch(trunk, "add", w.ptr(), 1)
+	expect(t, "the trunk keeps its order", pending(trunk.Record()), true)
+	open()
+	r.ok(trunk.Synchronize(r.ctx), right.Synchronize(r.ctx))
+	expect(t, "launches", w.Load(), 2)
 }
 
 func TestHostTokenHoldsWork(t *testing.T) {

@@ -18,6 +18,10 @@ const (
 	pauseShare   = 32
 	longestPause = time.Millisecond
 
+	// gpuSpin replaces pollerSpin on a GPU, whose driver spins through its own waits
+	// too. Even the shortest sleep would add about 50 microseconds.
+	gpuSpin = 10 * time.Millisecond
+
 	// settlePatience bounds waits that the program did not ask for, since the work
 	// in question may be a kernel that waits for the caller.
 	settlePatience = 2 * time.Second

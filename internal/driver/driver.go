@@ -117,7 +117,7 @@ type Kernels interface {
 	Launch(l *Launch, s Stream) error
 }
 
-// DirectLauncher is a Context that C code can launch on without entering Go.
+// DirectLauncher is a Context that C code can launch on, and wait for, without entering Go.
 type DirectLauncher interface {
 	// DirectLaunch returns a C function and its first argument:
 	//
@@ -127,6 +127,10 @@ type DirectLauncher interface {
 	// The shape is the grid, the block and the dynamic shared bytes. The function
 	// does what Launch does, and returns a Code.
 	DirectLaunch() (launch unsafe.Pointer, context uintptr)
+	// DirectSynchronize returns the like for SynchronizeStream:
+	//
+	//	int synchronize(uintptr_t context, uintptr_t stream);
+	DirectSynchronize() unsafe.Pointer
 }
 
 // Graphs records work once and replays it.
