@@ -1,0 +1,34 @@
+// The second launch has too many threads.
+
+// RUN: mlir-opt %s -async-func-to-async-runtime -async-to-async-runtime \
+// RUN:   -convert-scf-to-cf -async-runtime-ref-counting -convert-async-to-llvm \
+// RUN:   -nvvm-attach-target="chip=sm_75 features=+ptx70" -convert-gpu-to-nvvm -gpu-to-llvm \
+// RUN:   -convert-to-llvm -reconcile-unrealized-casts \
+// RUN:   -gpu-module-to-binary="format=%gpu_compilation_format" \
+// RUN: | not mlir-runner -O0 --entry-point-result=void \
+// RUN:   --shared-libs=%mlir_cuda_runtime,%mlir_async_runtime,%mlir_c_runner_utils 2>&1 \
+// RUN: | FileCheck %s
+
+// CHECK: {{^}}41{{$}}
+// CHECK: cuasync: launching kernel nothing (grid 1x1x1, block 64x32x1): the block has 2048 threads; the limit is 1024
+// CHECK-NOT: {{^}}42{{$}}
+
+module attributes {gpu.container_module} {
+gpu.module @m {
+  gpu.func @nothing() kernel {
+    gpu.return
+  }
+}
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c32 = arith.constant 32 : index
+  %c64 = arith.constant 64 : index
+  %k41 = arith.constant 41 : i32
+  %k42 = arith.constant 42 : i32
+  vector.print %k41 : i32
+  gpu.launch_func @m::@nothing blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+  gpu.launch_func @m::@nothing blocks in (%c1, %c1, %c1) threads in (%c64, %c32, %c1)
+  vector.print %k42 : i32
+  return
+}
+}
