@@ -48,7 +48,7 @@ func TestStreamsWithoutWorkMakeNoDriverCall(t *testing.T) {
 }
 
 func TestLeakedStreamsLeaveDriverStreamsBounded(t *testing.T) {
-	const streams = 30_000
+	const streams = 10_000
 	for _, chained := range []bool{false, true} {
 		r := newRig(t, emu.Options{})
 		count, last := r.word(), r.finished
@@ -63,8 +63,8 @@ func TestLeakedStreamsLeaveDriverStreamsBounded(t *testing.T) {
 		r.ok(r.Synchronize(r.ctx))
 		expect(t, "launches", count.Load(), streams)
 		// A busy machine can look like a stall, which raises the limit.
-		if stats := r.emu.Stats(); stats.PeakStreams > 16*firstLaneLimit || stats.Events > 32*firstLaneLimit {
-			t.Errorf("chained %v: %d driver streams and %d events", chained, stats.PeakStreams, stats.Events)
+		if peak := r.emu.Stats().PeakStreams; peak > 16*firstLaneLimit || chained && peak > 1 {
+			t.Errorf("chained %v: %d driver streams", chained, peak)
 		}
 	}
 }

@@ -16,11 +16,13 @@
 module attributes {gpu.container_module} {
 func.func @main() {
   %c1099511627776 = arith.constant 1099511627776 : index
+  %k0 = arith.constant 0 : i32
   %k41 = arith.constant 41 : i32
   %k42 = arith.constant 42 : i32
   vector.print %k41 : i32
   %s = gpu.wait async
   %a, %t = gpu.alloc async [%s] (%c1099511627776) : memref<?xi32>
+  %t1 = gpu.memset async [%t] %a, %k0 : memref<?xi32>, i32
   vector.print %k42 : i32
   return
 }
