@@ -71,3 +71,28 @@ func TestDecodeReversesEncode(t *testing.T) {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 }
+
+// A kernel may pass any bytes as a tensor map. Those that decode must describe
+// rows that stay within their box.
+func FuzzDecode(f *testing.F) {
+	var seed driver.TensorMap
+	tiling := extreme()
+	if err := Encode(&seed, &tiling); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed[:], int32(-8))
+	f.Fuzz(func(t *testing.T, data []byte, corner int32) {
+		var m driver.TensorMap
+		copy(m[:], data)
+		tiling, err := Decode(&m)
+		box := Box{TensorTiling: tiling, Corner: [MaxRank]int32{corner}}
+		if err != nil || box.SharedBytes() > 1<<18 {
+			return
+		}
+		for row := range box.Rows() {
+			if row.Start > row.End || row.End > box.RowBytes() || uint64(row.Shared+row.End) > box.SharedBytes() {
+				t.Fatalf("%+v has the row %+v", box, row)
+			}
+		}
+	})
+}
