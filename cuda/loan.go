@@ -36,7 +36,7 @@ func (d *Device) settle(l *loan, err error) {
 // recallLoans settles every loan. A read that is pending once the device has
 // drained follows held work, which Close is about to drop.
 func (d *Device) recallLoans() {
-	d.inner.Runtime().Drain()
+	d.inner.Drain()
 	for key := range d.loans.Range {
 		l := key.(*loan)
 		if l.deliver == nil {
