@@ -2,6 +2,7 @@ package simt
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
@@ -48,7 +49,8 @@ func (ps places) read(w *warp, lane int) []byte {
 	return b
 }
 
-func (ps places) write(w *warp, lane int, b []byte) {
+// write returns the bytes that are left over.
+func (ps places) write(w *warp, lane int, b []byte) []byte {
 	for _, p := range ps {
 		if p.register.bytes != 0 {
 			var value [8]byte
@@ -59,6 +61,7 @@ func (ps places) write(w *warp, lane int, b []byte) {
 		}
 		b = b[p.size:]
 	}
+	return b
 }
 
 func (p place) memory(w *warp, lane int) []byte {
@@ -88,7 +91,7 @@ func (d *decoder) formalPlaces(variables []*ptx.Variable) (ps places) {
 // actualPlaces decodes a call's list of arguments or results. Constants take their
 // types from the formal ones.
 func (d *decoder) actualPlaces(list []ptx.Operand, formals []*ptx.Variable, decode func(*ptx.Operand, ptx.Type) reg) (ps places) {
-	if len(list) != len(formals) {
+	if n := len(list); n != len(formals) && (n+1 != len(formals) || !formals[n].Unsized) {
 		d.refuse("the call has %d arguments or results where the function has %d", len(list), len(formals))
 	}
 	for i := range list {
@@ -102,11 +105,18 @@ func (d *decoder) actualPlaces(list []ptx.Operand, formals []*ptx.Variable, deco
 		} else {
 			ps = ps.withRegister(decode(op, formal.Type), formal.Type)
 		}
-		if size := ps[before:].size(); uint64(size) != formal.Size {
+		if formal.Unsized && i+1 < len(formals) {
+			d.refuse("only the last parameter can be an array without a size")
+		}
+		if size := ps[before:].size(); uint64(size) != formal.Size && !formal.Unsized {
 			d.refuse("%d bytes are passed for %s, which has %d", size, formal.Name, formal.Size)
 		}
 	}
 	return ps
+}
+
+func isVariadic(f *ptx.Function) bool {
+	return !f.Kernel && len(f.Params) > 0 && f.Params[len(f.Params)-1].Unsized
 }
 
 // callSite is a decoded call.
@@ -145,6 +155,9 @@ func decodeCall(d *decoder) {
 	} else {
 		d.arity(next + 1)
 		signature = d.indirectSignature(d.operand(next))
+	}
+	if slices.ContainsFunc(signature.Results, func(v *ptx.Variable) bool { return v.Unsized }) {
+		d.refuse("a result cannot be an array without a size")
 	}
 	site := &callSite{
 		caller:  d.fn,
@@ -211,7 +224,7 @@ func (d *decoder) emitIndirectCall(site *callSite, pointer reg) {
 				w.fail(m.first(), driver.ErrInvalidPC, "indirect call to %#x, which is no device function of this module", address)
 			}
 			callee := functions[index]
-			if callee.params.size() != site.args.size() || callee.results.size() != site.results.size() {
+			if extra := site.args.size() - callee.params.size(); extra < 0 || extra > 0 && !callee.variadic || callee.results.size() != site.results.size() {
 				w.fail(m.first(), driver.ErrInvalidPC, "indirect call to %s, which does not match the call's prototype", callee.name)
 			}
 			alike := lanesEqual(w.u64(pointer), m, address)
@@ -224,10 +237,11 @@ func (d *decoder) emitIndirectCall(site *callSite, pointer reg) {
 // call moves lanes to the start of a function.
 func (w *warp) call(site *callSite, callee *function, lanes mask) {
 	s, f := w.stack, w.frameOf(callee)
+	frameBytes := int(callee.stackBytes) + site.args.size() - callee.params.size()
 	for lane := range lanes.lanes() {
 		a := activation{site: site, returnPC: w.pc + 1, callerTop: s.top[lane], reentered: f.inside.has(lane)}
 		s.calls[lane] = append(s.calls[lane], a)
-		start := w.push(lane, uint64(callee.stackBytes), uint64(callee.stackAlign))
+		start := w.push(lane, uint64(frameBytes), uint64(callee.stackAlign))
 		args := site.args.read(w, lane)
 		w.enter(callee)
 		if a.reentered {
@@ -236,7 +250,8 @@ func (w *warp) call(site *callSite, callee *function, lanes mask) {
 			}
 		}
 		w.u32(callee.framePointer)[lane] = start
-		callee.params.write(w, lane, args)
+		rest := callee.params.write(w, lane, args)
+		copy(s.at(lane, start+callee.stackBytes).bytes(uint64(len(rest))), rest)
 		w.enter(site.caller)
 	}
 	f.inside |= lanes

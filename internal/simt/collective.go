@@ -2,6 +2,7 @@ package simt
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
 )
@@ -50,8 +51,9 @@ func (c *collective) run(w *warp, m mask) {
 		members := mask(masks[m.first()])
 		here := lanesEqual(masks, m, uint32(members))
 		m &^= here
-		if outside := here &^ members; outside != 0 {
-			w.fail(outside.first(), driver.ErrIllegalInstruction, "bad member mask %#08x: it leaves out lane %d, which executes the instruction", uint32(members), outside.first())
+		if here&^members != 0 {
+			c.reportOutsider(w, here, members)
+			members = here
 		}
 		if here == members&w.live {
 			c.compute(w, here, &c.operands)
@@ -64,6 +66,21 @@ func (c *collective) run(w *warp, m mask) {
 		if d := w.block.races; d != nil {
 			d.syncWarp(w)
 		}
+	}
+}
+
+// reportOutsider handles a mask that leaves out a lane that has it, which PTX leaves
+// undefined. That is only a hazard where a whole warp shuffles one value, as every
+// outcome is then the same.
+func (c *collective) reportOutsider(w *warp, here, members mask) {
+	const text = "bad member mask %#08x: it leaves out lane %d, which executes the instruction"
+	lane := (here &^ members).first()
+	uniform := func(values *[warpSize]uint32) bool { return lanesEqual(values, here, values[lane]) == w.live }
+	if !strings.HasPrefix(c.spelling, "shfl") || !uniform(w.u32(c.operands.in[0].reg)) {
+		w.fail(lane, driver.ErrIllegalInstruction, text, uint32(members), lane)
+	}
+	if w.isNews(hazardMask) {
+		w.warn(lane, text, uint32(members), lane)
 	}
 }
 

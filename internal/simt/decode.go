@@ -157,8 +157,6 @@ func (d *decoder) require(names ...string) string {
 
 func isTypeName(name string) bool { return ptx.TypeNamed(name) != 0 }
 
-func (d *decoder) hasType() bool { return slices.ContainsFunc(d.rest, isTypeName) }
-
 // takeType consumes the first type modifier, which must be among those allowed
 // if any are given.
 func (d *decoder) takeType(allowed ...ptx.Type) ptx.Type {

@@ -3,6 +3,7 @@ package simt
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
@@ -74,13 +75,19 @@ const (
 	hazardRace hazard = 1 << iota
 	hazardUninitialized
 	hazardPadding
+	hazardMask
 )
 
-// isNews reports whether a hazard at the running instruction is to be reported.
-// Only the first of each kind there is worth a warning.
+// isNews reports whether a hazard at the running instruction is to be reported. An
+// instruction warns of each kind once, and a kernel maxWarnings times, since
+// unrolling repeats one bug at many lines.
 func (w *warp) isNews(h hazard) bool {
+	if w.worker.launch.Strict {
+		return true
+	}
 	warned := &w.fn.code[w.pc].warned
-	return w.worker.launch.Strict || hazard(atomic.LoadUint32(warned))&h == 0 && hazard(atomic.OrUint32(warned, uint32(h)))&h == 0
+	return hazard(atomic.LoadUint32(warned))&h == 0 && hazard(atomic.OrUint32(warned, uint32(h)))&h == 0 &&
+		w.worker.kernel.warnings[bits.TrailingZeros32(uint32(h))].Add(1) <= maxWarnings
 }
 
 // warn reports a hazard, which ends a strict launch.

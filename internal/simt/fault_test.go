@@ -106,6 +106,8 @@ func TestHazards(t *testing.T) {
 		{"st.shared.u32 [s], %t;", race},
 		{fill + "bar.sync 0; xor.b32 %r3, %r2, 128; red.shared.add.u32 [%r3], 1;\nld.shared.u32 %r3, [%r2];", race},
 		{"ld.shared.u32 %r2, [s];", unwritten},
+		{strings.Repeat("ld.shared.u32 %r2, [s];", 9), unwritten},
+		{"shfl.sync.idx.b32 %r2, %r0, 0, 31, 32;", "bad member mask"},
 		{"red.shared.add.u32 [s], 1;", unwritten},
 		{fill + "bar.sync 0; xor.b32 %r3, %r2, 128; ld.shared.u32 %r3, [%r3];", ""},
 		{fill + "bar.warp.sync -1; xor.b32 %r3, %r2, 4; ld.shared.u32 %r3, [%r3];", ""},
@@ -124,7 +126,7 @@ func TestHazards(t *testing.T) {
 			for _, w := range g.warnings {
 				found += pick(strings.Contains(w.Message, c.want), 1, 0)
 			}
-			if err != nil || (strict == nil) != (c.want == "") || (found == 0) != (c.want == "") || found > 2 {
+			if err != nil || (strict == nil) != (c.want == "") || (found == 0) != (c.want == "") || found > maxWarnings {
 				t.Errorf("%s\nseed %d: got %v, warnings %v, and %v when strict; want %q", c.body, seed, err, g.warnings, strict, c.want)
 			}
 		}

@@ -93,6 +93,10 @@ func TestCalls(t *testing.T) {
 				st.param.b8 [in], -3; cvt.u64.u32 %d1, %t; st.param.b64 [in+8], %d1; call (out), f, (in); ld.param.v2.b32 {%r2, %r3}, [out]; } mad.lo.s32 %r15, %r2, 100, %r3;`,
 			declarations: `.func (.param .align 8 .b8 r[8]) f(.param .align 8 .b8 s[16]) { .reg .b32 a, b; .reg .b64 p;
 				mov.u64 p, s; ld.local.b32 a, [p+8]; ld.param.s8 b, [s]; st.param.v2.b32 [r], {a, b}; }`},
+		{name: "variable arguments", want: func(i int) int { return i + 5 }, body: `{ .param .align 8 .b8 rest[8]; st.param.v2.b32 [rest], {%t, 5}; call (%r15), sum, (2, rest); }
+				call (%r2), sum, (0); add.u32 %r15, %r15, %r2;`,
+			declarations: `.func (.reg .u32 r) sum(.reg .u32 n, .param .align 8 .b8 list[]) { .local .u32 l; .reg .pred p; .reg .u32 v; .reg .u64 q; mov.u64 q, list; mov.u32 r, 0; st.local.u32 [l], 99;
+				loop: setp.eq.u32 p, n, 0; @p ret; ld.local.u32 v, [q]; add.u32 r, r, v; add.u64 q, q, 4; sub.u32 n, n, 1; bra loop; }`},
 		{name: "pointers to functions", declarations: twoFunctions, want: func(i int) int { return pick(i%2 == 0, 2*i, i*i) }, body: `
 			and.b32 %r2, %t, 1; mov.u64 %d1, table; mad.wide.u32 %d1, %r2, 8, %d1; ld.const.u64 %d2, [%d1];
 			{ .param .b32 x, y; proto: .callprototype (.param .b32 _) _ (.param .b32 _); st.param.b32 [x], %t; call (y), %d2, (x), proto; ld.param.b32 %r15, [y]; }`},

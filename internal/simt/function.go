@@ -19,6 +19,7 @@ type function struct {
 	stackBytes, stackAlign uint32
 	usesStack              bool
 	framePointer           reg
+	variadic               bool
 	params, results        places
 
 	callees         []*function

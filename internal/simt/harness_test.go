@@ -85,7 +85,7 @@ func (g *testGPU) load(text string) (*Module, error) {
 	return Load(source, g.allocate)
 }
 
-func (g *testGPU) kernel(text, name string) *Kernel {
+func (g *testGPU) kernel(text, name string) *Kernel { //nolint:unparam // It reads better with the name.
 	g.t.Helper()
 	m, err := g.load(text)
 	if err != nil {

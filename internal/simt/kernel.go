@@ -2,6 +2,7 @@ package simt
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/ptx"
@@ -18,10 +19,11 @@ type Kernel struct {
 	MaxThreads        int        // per block
 	RequiredCluster   driver.Dim // zero if any will do
 
-	module  *Module
-	entry   *function
-	tuning  ptx.Tuning
-	workers sync.Pool
+	module   *Module
+	entry    *function
+	tuning   ptx.Tuning
+	workers  sync.Pool
+	warnings [32]atomic.Int32 // by kind of hazard
 
 	linked        sync.Once
 	shared        sharedLayout

@@ -27,7 +27,7 @@ type Launch struct {
 	Strict bool
 
 	// Output gets device printf, Errors the messages of failed assertions, and
-	// Warn the first hazard of each kind at each instruction. A launch calls them
+	// Warn the first few hazards of each kind in the kernel. A launch calls them
 	// one at a time. Any may be nil.
 	Output, Errors io.Writer
 	Warn           func(*Fault)

@@ -16,7 +16,7 @@ func decodeMove(d *decoder) {
 	case from.Kind == ptx.VectorOperand && len(from.Elements) > 1:
 		d.pack(t, len(from.Elements))
 	case from.Kind == ptx.SpecialOperand:
-		d.readSpecial(from, d.dstSlot(0, t))
+		d.readSpecial(from, d.result(t))
 	default:
 		source := d.srcVector(1, t, 1)[0]
 		for i, half := range appendSlots(nil, d.dstVector(0, t, 1)[0], rowBytes(t)) {

@@ -54,6 +54,16 @@ func (d *decoder) dstPair(i int, t ptx.Type) (r, p reg) {
 	return d.destination(&op.Elements[0], t), d.destination(&op.Elements[1], ptx.Pred)
 }
 
+// srcSlot, result and resultPair are src, dst and dstPair for code that handles
+// registers of any kind. A result is the first operand.
+func (d *decoder) srcSlot(i int, t ptx.Type) slot { return slot{d.src(i, t), rowBytes(t)} }
+func (d *decoder) result(t ptx.Type) slot         { return slot{d.dst(0, t), rowBytes(t)} }
+
+func (d *decoder) resultPair(t ptx.Type) [2]slot {
+	r, p := d.dstPair(0, t)
+	return [2]slot{{r, rowBytes(t)}, {p, predicateBytes}}
+}
+
 func (d *decoder) srcVector(i int, t ptx.Type, n int) []reg { return d.vector(i, t, n, d.source) }
 func (d *decoder) dstVector(i int, t ptx.Type, n int) []reg { return d.vector(i, t, n, d.destination) }
 

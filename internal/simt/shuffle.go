@@ -24,14 +24,6 @@ func (d *decoder) emitCollective(c *collective, n int, synchronizes bool) {
 	d.emit(c.run)
 }
 
-func (d *decoder) srcSlot(i int, t ptx.Type) slot { return slot{d.src(i, t), rowBytes(t)} }
-func (d *decoder) dstSlot(i int, t ptx.Type) slot { return slot{d.dst(i, t), rowBytes(t)} }
-
-func (d *decoder) dstSlots(i int, t ptx.Type) [2]slot {
-	r, p := d.dstPair(i, t)
-	return [2]slot{{r, rowBytes(t)}, {p, predicateBytes}}
-}
-
 // The modes of shfl.
 const (
 	shuffleUp = iota
@@ -47,7 +39,7 @@ func decodeShuffle(d *decoder) {
 	if mode < 0 {
 		d.refuse("one of the modifiers %v is required", shuffleModes)
 	}
-	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, t), d.srcSlot(2, t), d.srcSlot(3, t)}, out: d.dstSlots(0, t)}}
+	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, t), d.srcSlot(2, t), d.srcSlot(3, t)}, out: d.resultPair(t)}}
 	c.compute = func(w *warp, group mask, o *collectiveOperands) {
 		values, b, c, result := *w.u32(o.in[0].reg), w.u32(o.in[1].reg), w.u32(o.in[2].reg), w.u32(o.out[0].reg)
 		var inRange mask
@@ -87,7 +79,7 @@ func decodeVote(d *decoder) {
 	if mode == "ballot" {
 		t = ptx.B32
 	}
-	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, ptx.Pred)}, out: [2]slot{d.dstSlot(0, d.takeType(t))}}}
+	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, ptx.Pred)}, out: [2]slot{d.result(d.takeType(t))}}}
 	c.compute = func(w *warp, group mask, o *collectiveOperands) {
 		yes := *w.pred(o.in[0].reg) & group
 		var result uint64
@@ -105,7 +97,7 @@ func decodeVote(d *decoder) {
 func decodeMatch(d *decoder) {
 	all := d.require("any", "all") == "all"
 	d.require("sync")
-	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, d.takeType(ptx.B32, ptx.B64))}, out: d.dstSlots(0, ptx.B32)}}
+	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, d.takeType(ptx.B32, ptx.B64))}, out: d.resultPair(ptx.B32)}}
 	c.compute = func(w *warp, group mask, o *collectiveOperands) {
 		var values [warpSize]uint64
 		for lane := range group.lanes() {
@@ -131,7 +123,7 @@ func decodeWarpReduction(d *decoder) {
 	if combine == nil {
 		d.refuse("operation .%s does not apply to this type", op)
 	}
-	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, t)}, out: [2]slot{d.dstSlot(0, t)}}}
+	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, t)}, out: [2]slot{d.result(t)}}}
 	c.compute = func(w *warp, group mask, o *collectiveOperands) {
 		values := w.u32(o.in[0].reg)
 		total := values[group.first()]
@@ -150,6 +142,6 @@ func decodeWarpBarrier(d *decoder) {
 
 func decodeActiveMask(d *decoder) {
 	d.arity(1)
-	result := d.dstSlot(0, d.takeType(ptx.B32))
+	result := d.result(d.takeType(ptx.B32))
 	d.emit(func(w *warp, m mask) { result.fill(w, m, uint64(m)) })
 }

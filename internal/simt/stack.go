@@ -27,7 +27,7 @@ func (s *stack) at(lane int, address uint32) hostAddress {
 }
 
 // layOutFrame places the function's parameters and variables. Local variables come
-// last, so that an overrun of one leaves the frame.
+// last, so that an overrun of one leaves the frame. Only variable arguments follow.
 func (d *decoder) layOutFrame() {
 	f, fn := d.function, d.fn
 	d.arguments, d.locals = map[*ptx.Variable]uint64{}, map[*ptx.Variable]uint64{}
@@ -45,12 +45,15 @@ func (d *decoder) layOutFrame() {
 	for _, space := range []ptx.Space{ptx.Param, ptx.Local} {
 		for _, list := range candidates {
 			for _, v := range list {
-				if v.Space == space {
+				if v.Space == space && !v.Unsized {
 					variables = append(variables, v)
 					fn.stackAlign = max(fn.stackAlign, uint32(min(v.Align, maxStackBytes)))
 				}
 			}
 		}
+	}
+	if fn.variadic = isVariadic(f); fn.variadic {
+		variables = append(variables, f.Params[len(f.Params)-1])
 	}
 	offsets, size := ptx.Layout(variables)
 	if size > maxStackBytes {
@@ -73,7 +76,7 @@ func (w *warp) resetStack() {
 		w.stack = new(stack)
 	}
 	s, size := w.stack, w.worker.kernel.entry.stackBytes
-	s.reserve(size)
+	s.reserve(max(size, 1))
 	for lane := range warpSize {
 		s.top[lane], s.calls[lane], s.saved[lane] = size, s.calls[lane][:0], s.saved[lane][:0]
 	}
@@ -118,7 +121,7 @@ func decodeAlloca(d *decoder) {
 	if align == 0 || align&(align-1) != 0 || align > maxStackBytes {
 		d.refuse("%d is no alignment", align)
 	}
-	size, result := d.srcSlot(1, t), d.dstSlot(0, t)
+	size, result := d.srcSlot(1, t), d.result(t)
 	d.fn.usesStack = true
 	d.emit(func(w *warp, m mask) {
 		for lane := range m.lanes() {
@@ -129,7 +132,7 @@ func decodeAlloca(d *decoder) {
 
 func decodeStackSave(d *decoder) {
 	d.arity(1)
-	result := d.dstSlot(0, d.takeType(ptx.U32, ptx.U64))
+	result := d.result(d.takeType(ptx.U32, ptx.U64))
 	d.fn.usesStack = true
 	d.emit(func(w *warp, m mask) {
 		for lane := range m.lanes() {

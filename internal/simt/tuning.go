@@ -23,6 +23,8 @@ const (
 const (
 	// maxRegisterBytes bounds the register files of one block, constants included.
 	maxRegisterBytes = 1 << 30
+	// maxWarnings is how many of one kind a kernel gives.
+	maxWarnings = 3
 	// maxStringBytes bounds a string or a field of printf and assert.
 	maxStringBytes = 1 << 20
 )
