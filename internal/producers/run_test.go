@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 	"unsafe"
 
@@ -94,7 +95,8 @@ func (g gpu) run(t *testing.T, kernel string, in []uint64) []uint64 {
 	must(t, g.Copy(p, driver.Ptr(unsafe.Pointer(&in[0])), 8*uint64(len(in)), 0))
 	must(t, g.Launch(&driver.Launch{
 		Function: f, Grid: driver.Dim{X: threads / blockThreads, Y: 1, Z: 1}, Block: driver.Dim{X: blockThreads, Y: 1, Z: 1},
-		Packed: binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, uint64(p)), uint64(results)),
+		Cooperative: strings.HasPrefix(kernel, "grid_"),
+		Packed:      binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, uint64(p)), uint64(results)),
 	}, 0))
 	must(t, g.Synchronize())
 	must(t, g.Copy(driver.Ptr(unsafe.Pointer(&out[0])), results, 8*threads, 0))

@@ -13,6 +13,7 @@
 #include <cuda/barrier>
 #include <cuda/semaphore>
 #include <cuda_fp16.h>
+#include <mma.h>
 namespace cg = cooperative_groups;
 #else
 #include <algorithm>
@@ -60,11 +61,9 @@ TOGETHER(small_tiles, SUM(8, x + (j <= i ? x : 0)),
   auto tile = cg::tiled_partition<8>(cg::this_thread_block());
   return cg::reduce(tile, a, cg::plus<u64>()) + cg::inclusive_scan(tile, a);)
 
-#if 0
 TOGETHER(large_tiles, SUM(64, x),
   return cg::reduce(cg::tiled_partition<64>(cg::this_thread_block()), a, cg::plus<u64>());)
 
-#endif
 TOGETHER(partitions, SUM(32, x % 3 == a % 3 ? x + (j < i) : 0),
   auto group = cg::labeled_partition(cg::tiled_partition<32>(cg::this_thread_block()), (int)(a % 3));
   return cg::reduce(group, a, cg::plus<u64>()) + group.thread_rank();)
@@ -75,6 +74,30 @@ TOGETHER(asynchronous_copy, in[i / BLOCK * BLOCK + BLOCK - 1 - i % BLOCK],
   cg::memcpy_async(block, tile, in + i / BLOCK * BLOCK, sizeof tile);
   cg::wait(block);
   return tile[BLOCK - 1 - i % BLOCK];)
+
+TOGETHER(grid_barrier, in[3 * (THREADS - 1 - i)],
+  static u64 board[THREADS];
+  board[i] = a;
+  cg::this_grid().sync();
+  return board[THREADS - 1 - i];)
+
+// Each warp multiplies the same two 16x16 matrices of small integers.
+TOGETHER(tensor_cores, SUM(16, in[i % 256 / 16 * 16 + j % 16] % 8 * (in[256 + i % 16 * 16 + j % 16] % 8)),
+  using namespace nvcuda::wmma;
+  __shared__ __align__(32) __half factors[512];
+  __shared__ __align__(32) float products[BLOCK / 32][256];
+  for (u32 k = i % BLOCK; k < 512; k += BLOCK) factors[k] = (int)(in[k] % 8);
+  __syncthreads();
+  fragment<matrix_a, 16, 16, 16, __half, row_major> left;
+  fragment<matrix_b, 16, 16, 16, __half, col_major> right;
+  fragment<accumulator, 16, 16, 16, float> sum;
+  fill_fragment(sum, 0);
+  load_matrix_sync(left, factors, 16);
+  load_matrix_sync(right, factors + 256, 16);
+  mma_sync(sum, left, right, sum);
+  store_matrix_sync(products[i % BLOCK / 32], sum, 16, mem_row_major);
+  __syncwarp();
+  return products[i % BLOCK / 32][i % 256];)
 
 TOGETHER(heap, in[3 * (i ^ 1)],
   __shared__ u64 *cells[BLOCK];

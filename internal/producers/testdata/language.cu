@@ -163,6 +163,18 @@ CASE(generic_pointers) {
   return through(places[a % 4]);
 }
 
+#ifndef __CUDACC_RTC__ // which has no va_list
+static NOINLINE DEVICE u64 variadic(u32 n, ...) {
+  __builtin_va_list list;
+  __builtin_va_start(list, n);
+  u64 h = n;
+  for (u32 k = 0; k < n; k++) h = mix(h, k % 2 ? bits64(__builtin_va_arg(list, double)) : __builtin_va_arg(list, int));
+  __builtin_va_end(list);
+  return h;
+}
+CASE(variadic_calls) { return a % 2 ? variadic(3, (int)b, moderate(c), (short)a) : variadic(0) + variadic(1, (int)c); }
+#endif
+
 #if defined(__clang__) || defined(HOST)
 typedef short Shorts __attribute__((vector_size(8)));
 typedef signed char Chars __attribute__((vector_size(8)));
