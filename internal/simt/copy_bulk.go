@@ -84,6 +84,7 @@ func (d *decoder) emitDelivery(v *delivery, issue func(w *warp, lane int, addres
 	why := v.barrier.whyUninitialized
 	d.emit(func(w *warp, m mask) {
 		blocks := w.block.cluster.blocks
+		var early mask
 	lanes:
 		for lane := range m.lanes() {
 			owner, offset := w.locateShared(lane, v.space, v.to.at(w, lane))
@@ -94,7 +95,7 @@ func (d *decoder) emitDelivery(v *delivery, issue func(w *warp, lane int, addres
 			targets := v.targets(w, lane, owner)
 			for rank := range targets.lanes() {
 				if blocks[rank].mbarriers()[barrier] == nil {
-					w.stall(1<<lane, why)
+					early |= 1 << lane
 					continue lanes
 				}
 			}
@@ -102,6 +103,7 @@ func (d *decoder) emitDelivery(v *delivery, issue func(w *warp, lane int, addres
 				blocks[rank].mbarriers()[barrier].track(issue(w, lane, w.clusterAddress(uint32(rank), offset)))
 			}
 		}
+		w.stall(early, why)
 	})
 }
 

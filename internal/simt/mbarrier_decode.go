@@ -45,13 +45,12 @@ func (o mbarrierOperand) whyUninitialized(w *warp, lane int) string {
 	return fmt.Sprintf("uses the mbarrier at shared address %#x, which no mbarrier.init has initialized", address)
 }
 
-// each visits the barrier of each lane. Lanes wait for a barrier that does not
-// exist yet, since a thread that has not had its turn may be about to make it.
-func (o mbarrierOperand) each(w *warp, m mask, why func(*warp, int) string, visit func(w *warp, lane int, b *mbarrier)) {
+// each visits the barrier of each lane. Those whose barrier is missing are to wait
+// for it, since a thread that has not had its turn may be about to make it.
+func (o mbarrierOperand) each(w *warp, m mask, visit func(w *warp, lane int, b *mbarrier)) (missing mask) {
 	var (
-		b       *mbarrier
-		last    uint64
-		missing mask
+		b    *mbarrier
+		last uint64
 	)
 	for lane := range m.lanes() {
 		if address := o.address.at(w, lane); b == nil || address != last {
@@ -64,12 +63,12 @@ func (o mbarrierOperand) each(w *warp, m mask, why func(*warp, int) string, visi
 			visit(w, lane, b)
 		}
 	}
-	w.stall(missing, why)
+	return missing
 }
 
 func (d *decoder) emitOnMBarrier(o mbarrierOperand, exec func(w *warp, lane int, b *mbarrier)) {
 	why := o.whyUninitialized
-	d.emit(func(w *warp, m mask) { o.each(w, m, why, exec) })
+	d.emit(func(w *warp, m mask) { w.stall(o.each(w, m, exec), why) })
 }
 
 // takeOrdering consumes a semantics and a scope. One goroutine runs a cluster, so
@@ -159,18 +158,16 @@ func decodeMBarrierWait(d *decoder) {
 		return o.whyUninitialized(w, lane)
 	}
 	d.emit(func(w *warp, m mask) {
-		var done, early mask
-		o.each(w, m, why, func(w *warp, lane int, b *mbarrier) {
+		var done mask
+		o.each(w, m, func(w *warp, lane int, b *mbarrier) {
 			if b.hasCompleted(w, lane, parity(w, lane)) {
 				done |= 1 << lane
-			} else {
-				early |= 1 << lane
 			}
 		})
 		if done != 0 {
 			w.synchronize()
 		}
-		w.setPred(result, done|w.stallForAWhile(early, why), done)
+		w.setPred(result, done|w.stallForAWhile(m&^done, why), done)
 	})
 }
 

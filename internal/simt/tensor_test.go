@@ -116,6 +116,8 @@ func TestTensorFaultsNameTheField(t *testing.T) {
 		{1, "mbarrier.init.shared.b64 [bar], 1; mbarrier.arrive.shared.b64 _, [bar], 2;", "a count of 2"},
 		{1, "mbarrier.init.shared.b64 [bar], 1; mbarrier.arrive.noComplete.shared.b64 _, [bar], 1;", ".noComplete"},
 		{1, "mbarrier.init.shared.b64 [bar], 1; mbarrier.inval.shared.b64 [bar];" + awaitBar, "no mbarrier.init"},
+		{64, fmt.Sprintf(bulk, "", 16, ""), "no mbarrier.init"},
+		{2, "mbarrier.init.shared.b64 [bar], 1; mov.u32 %r0, bar; mad.lo.u32 %r0, %t, 8, %r0; SPIN: mbarrier.try_wait.parity.shared.b64 %q, [%r0], 0; @!%q bra SPIN;", "deadlock"},
 		{1, "mbarrier.init.b64 [%p2], 1;", "not in shared memory"},
 		{1, "mov.u32 %r0, 24; cp.async.bulk.global.shared::cta.bulk_group [%p2], [smem], %r0;", "the size of a bulk copy is 24"},
 		{1, expectBytes(16) + fmt.Sprintf(bulk, ".multicast::cluster", 16, ", 3"), "ctaMask is 0x3"},
