@@ -89,7 +89,7 @@ func (c *checkup) checkTools(ctx context.Context) {
 	compiler, err := toolchain.FindCompiler()
 	c.needed("C compiler", strings.Join(compiler, " "), err)
 
-	if found, err = toolchain.FindLibdevice(); err != nil {
+	if found, err = toolchain.FindToolkit(); err != nil {
 		found = fmt.Sprintf("%v (needed only for math such as exp in kernels)", err)
 	}
 	c.report("libdevice", "%s", found)

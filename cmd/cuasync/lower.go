@@ -48,8 +48,8 @@ func (l *lowering) do(ctx context.Context, args []string, next lowered) error {
 	if err != nil {
 		return err
 	}
-	libdevice, _ := toolchain.FindLibdevice() // Lower reports it if a kernel needs it
-	result, err := lower.Lower(ctx, mlir, source, lower.Options{Chip: l.chip, Libdevice: libdevice})
+	toolkit, _ := toolchain.FindToolkit() // Lower says so if a kernel needs one
+	result, err := lower.Lower(ctx, mlir, source, lower.Options{Chip: l.chip, Toolkit: toolkit})
 	if err == nil {
 		err = next(ctx, mlir, result)
 	}

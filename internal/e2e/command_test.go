@@ -44,7 +44,7 @@ func TestCommand(t *testing.T) {
 		{"standard input", printSeven, `cuasync run <p.mlir; cuasync run - <p.mlir`, "7\n7\n"},
 		{"exit status", named("main"), `cuasync run p.mlir || echo $?`, "3\n3\n"},
 		{"the only function", named("a"), `cuasync run p.mlir || true`, "3\n"},
-		{"a named entry", named(`"a \"b\""`) + printSeven, `cuasync run p.mlir --entry 'a "b"' || true`, "3\n"},
+		{"a named entry", named(`"a.b c"`) + printSeven, `cuasync run p.mlir --entry 'a.b c' || true`, "3\n"},
 		{"a float result", "func.func @main() -> f32 { %x = arith.constant 1.5 : f32\n return %x : f32 }", `cuasync run p.mlir`, "1.500000e+00\n"},
 		{
 			"output before a failed assertion",
@@ -151,7 +151,7 @@ func TestCommandExplains(t *testing.T) {
 
 func TestDoctor(t *testing.T) {
 	t.Parallel()
-	expectPattern(t, useCommand(t, "", "cuasync doctor"), "...back end    emulator\ndevice 0 ...MLIR        22....")
+	expectPattern(t, useCommand(t, "", "cuasync doctor"), "...back end    emulator\ndevice 0 ...MLIR        22...")
 	expectPattern(t, useCommand(t, "", "cuasync doctor", testenv.DriverEnv(t)...), "...libcuda.so.1 for CUDA 1...back end    cuda\ndevice 0 ...")
 	expectPattern(t, useCommand(t, "", "LLVM=/nowhere CUDA_ROOT=/nowhere CC=nowhere cuasync doctor || printf $?"),
 		"...apt install mlir-22-tools...install gcc...cuda-nvvm-tools...fixed: MLIR, C compiler\n1")

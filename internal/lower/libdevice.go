@@ -17,15 +17,15 @@ var (
 // libdeviceOption returns the option that links libdevice if the kernels call it.
 // Left to itself MLIR succeeds without the library, and the PTX then fails to load.
 func (j *job) libdeviceOption() (string, error) {
-	if j.Libdevice == "" {
+	if j.Toolkit == "" {
 		j.repair("libdevice is missing, so its exact functions become instructions", inlineExactMath)
 	}
 	call := j.Module.Find(func(op *mlirtext.Op) bool { return libdeviceCall.MatchString(op.Head) })
 	switch {
 	case call == nil:
 		return "", nil
-	case j.Libdevice != "":
-		return ` l="` + j.Libdevice + `"`, nil
+	case j.Toolkit != "":
+		return ` toolkit="` + j.Toolkit + `"`, nil
 	}
 	e := j.Source.Errorf(call.Location(), "this operation needs %s from NVIDIA's libdevice", libdeviceCall.FindStringSubmatch(call.Head)[1])
 	e.Cause = toolchain.ErrNoLibdevice.Error()

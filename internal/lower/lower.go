@@ -19,8 +19,8 @@ type Options struct {
 	// Chip, such as sm_80, is the target of kernels that name none. If it is
 	// empty, the oldest chip that has the kernels' operations is used.
 	Chip string
-	// Libdevice is the path of libdevice.10.bc, or empty if there is none.
-	Libdevice string
+	// Toolkit is the prefix of a CUDA toolkit with libdevice, or empty if there is none.
+	Toolkit string
 }
 
 // Result is a lowered program.

@@ -13,9 +13,9 @@ import (
 // ErrNoLibdevice says how to get NVIDIA's library of device math functions.
 var ErrNoLibdevice = errors.New("libdevice was not found: install the CUDA toolkit or conda-forge's cuda-nvvm-tools, and set CUDA_ROOT to its prefix")
 
-// FindLibdevice returns the path of libdevice.10.bc, or [ErrNoLibdevice]. A
-// toolkit that the environment names is the only one searched.
-func FindLibdevice() (string, error) {
+// FindToolkit returns the prefix of a CUDA toolkit that has libdevice, or
+// [ErrNoLibdevice]. One that the environment names is the only one searched.
+func FindToolkit() (string, error) {
 	roots := []string{
 		os.Getenv("CONDA_PREFIX"), prefixOf("ptxas"), "/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda", cached("cuda"),
 	}
@@ -23,8 +23,8 @@ func FindLibdevice() (string, error) {
 		roots = []string{named}
 	}
 	for _, root := range roots {
-		if path := filepath.Join(root, "nvvm/libdevice/libdevice.10.bc"); root != "" && exists(path) {
-			return filepath.Abs(path)
+		if root != "" && exists(filepath.Join(root, "nvvm/libdevice/libdevice.10.bc")) {
+			return filepath.Abs(root)
 		}
 	}
 	return "", ErrNoLibdevice
