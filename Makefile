@@ -49,7 +49,7 @@ test:
 	scripts/setup clang older cuda -- $(MAKE) check
 
 check: build $(if $(CUDA_ROOT),check-gorgonia)
-	$(GO) test -trimpath -race ./...
+	$(GO) test -trimpath -race -timeout 30m ./...
 
 # gorgonia/cu includes cuda.h, and links -lcuda: here that is the emulated driver.
 # Go's test cache does not see the driver change, hence -count.
