@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/simt"
 )
 
 // onDevice runs a body with a device's primary context, retained or not.
@@ -118,12 +118,12 @@ func deviceAttributes(c *context) map[int32]int {
 		19:  1,           // CAN_MAP_HOST_MEMORY
 		31:  1,           // CONCURRENT_KERNELS
 		33:  c.Ordinal(), // PCI_BUS_ID
-		39:  emu.ResidentThreads,
+		39:  simt.ThreadsPerMultiprocessor,
 		40:  2, // ASYNC_ENGINE_COUNT
 		41:  1, // UNIFIED_ADDRESSING
 		75:  info.Major,
 		76:  info.Minor,
-		81:  emu.ResidentSharedBytes,
+		81:  simt.SharedPerMultiprocessor,
 		82:  64 << 10, // MAX_REGISTERS_PER_MULTIPROCESSOR
 		83:  1,        // MANAGED_MEMORY
 		89:  1,        // CONCURRENT_MANAGED_ACCESS
@@ -131,8 +131,7 @@ func deviceAttributes(c *context) map[int32]int {
 		95:  1,        // COOPERATIVE_LAUNCH
 		97:  info.SharedBytesOptedIn,
 		99:  1, // HOST_REGISTER_SUPPORTED
-		106: emu.ResidentBlocks,
-		111: emu.ReservedSharedBytes,
+		106: simt.BlocksPerMultiprocessor,
 		113: 1, // READ_ONLY_HOST_REGISTER_SUPPORTED
 		120: 1, // CLUSTER_LAUNCH
 		127: 1, // TENSOR_MAP_ACCESS_SUPPORTED

@@ -45,6 +45,7 @@ type block struct {
 	base, size uint64
 	extent     uint64 // what a kernel can reach: an allocation is padded to the granule
 	freedAt    tick   // zero while it is alive
+	used       bool   // a kernel or a transfer has named it
 	region     simt.Region
 
 	history  []access // oldest first

@@ -8,14 +8,6 @@ import (
 	"github.com/cuasync/cuasync/internal/simt"
 )
 
-// What one multiprocessor of an H100 holds at a time.
-const (
-	ResidentThreads     = 2048
-	ResidentBlocks      = 32
-	ResidentSharedBytes = 228 << 10
-	ReservedSharedBytes = 0 // for each block
-)
-
 // The values of CUfunction_attribute that package driver has no use for.
 const (
 	maxThreadsAttribute driver.FunctionAttribute = iota
@@ -117,7 +109,7 @@ func (c *Context) Occupancy(handle driver.Function, threads int, sharedBytes uin
 	case threads > f.kernel.MaxThreads || sharedBytes > uint64(f.maxDynamicShared):
 		return 0, nil
 	}
-	return min(ResidentBlocks, ResidentThreads/int(roundUp(uint64(threads), 32)), ResidentSharedBytes/max(1, f.kernel.StaticSharedBytes+int(sharedBytes))), nil
+	return f.kernel.Occupancy(threads, uint32(sharedBytes)), nil
 }
 
 func (f *function) refuse(code driver.Code, format string, args ...any) error {

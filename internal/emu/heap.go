@@ -21,6 +21,9 @@ const (
 	// bounds. Large blocks give their pages back as they enter the quarantine.
 	quarantineBlocks = 4096
 	quarantineBytes  = 64 << 30
+
+	// maxUndrainedBytes bounds the freed memory that pending work keeps alive.
+	maxUndrainedBytes = 8 << 30
 )
 
 // heap maps addresses to blocks. A freed block stays valid for the work
@@ -29,6 +32,7 @@ type heap struct {
 	areas       []*area             // sorted by address
 	slots       map[uint64][]uint64 // the free addresses of each slot size
 	draining    []*block            // oldest first
+	undrained   uint64              // bytes
 	quarantine  []*block            // oldest first
 	quarantined uint64              // bytes
 }
@@ -128,6 +132,7 @@ func (d *Driver) release(b *block) {
 		d.removeArea(b.base)
 	} else {
 		*b.context.device.pool(b.kind) -= b.extent
+		d.undrained += b.extent
 	}
 	d.draining = append(d.draining, b)
 	d.reclaim()
@@ -142,14 +147,23 @@ func (d *Driver) reclaim() {
 		if b.kind == registeredBlock {
 			continue
 		}
-		if 2*b.extent > maxSlotBytes {
-			discard(b.base, b.extent)
+		if a := d.overlap(b.base, 1); len(a.blocks) == 1 && (b.used || b.kind != deviceBlock) {
+			discard(a.base, a.size) // a huge page may reach into the gap
 		}
+		d.undrained -= b.extent
 		d.quarantine = append(d.quarantine, b)
 		d.quarantined += b.extent
 		for len(d.quarantine) > quarantineBlocks || d.quarantined > quarantineBytes {
 			d.forgetOldest()
 		}
+	}
+}
+
+// catchUp waits for old work while it keeps too much freed memory alive, as the
+// frees themselves would have on a GPU.
+func (d *Driver) catchUp() {
+	for d.undrained > maxUndrainedBytes {
+		d.wait(d.oldest.point)
 	}
 }
 

@@ -43,6 +43,7 @@ func (m *kernelMemory) Find(address uint64) (*simt.Region, error) {
 	if err != nil {
 		return nil, err
 	}
+	b.used = true
 	m.reachesHost = m.reachesHost || b.kind.hostVisible()
 	if b.kind == registeredBlock {
 		// One access may straddle two ranges that were registered apart.

@@ -10,6 +10,7 @@ func (c *Context) Alloc(kind driver.MemoryKind, bytes uint64) (driver.Ptr, error
 	c.enter("Alloc")
 	defer c.leave()
 	d := c.d
+	d.catchUp()
 	switch {
 	case c.err != nil:
 		return 0, c.err

@@ -199,3 +199,17 @@ func TestBadCopiesAreErrorsThatDoNotStick(t *testing.T) {
 	m.ok(m.Free(driver.DeviceMemory, p))
 	m.fails(m.Copy(host, p, 8, 0), driver.ErrInvalidValue, "freed")
 }
+
+func TestFreedMemoryThatWorkKeepsAliveIsBounded(t *testing.T) {
+	const bytes = 1 << 30
+	m := newMachine(t, Options{})
+	for range 3 * maxUndrainedBytes / bytes {
+		p := must(m.Alloc(driver.ManagedMemory, bytes))
+		m.store(0, p, 1, 1, 1)
+		m.ok(m.Free(driver.ManagedMemory, p))
+		if pending := m.d.Stats().Pending; pending > maxUndrainedBytes/bytes+1 {
+			t.Fatalf("%d kernels each keep a freed block alive", pending)
+		}
+	}
+	m.ok(m.Synchronize())
+}

@@ -26,6 +26,7 @@ type scheduler struct {
 	spares         int
 
 	workers, starting int // goroutines in work, and those of them yet to take a stream
+	stuck             int // with a seed, how many workers are taken to be in long kernels
 	timer             *time.Timer
 	armed, progressed bool
 }
@@ -68,6 +69,7 @@ func (d *Driver) onTimer() {
 	d.dispatch()
 	if len(d.ready) > d.starting {
 		if !d.progressed {
+			d.stuck = d.workers
 			d.startWorker()
 		}
 		d.armTimer()
@@ -76,7 +78,7 @@ func (d *Driver) onTimer() {
 
 // dispatch starts goroutines for the ready streams.
 func (d *Driver) dispatch() {
-	for len(d.ready) > d.starting && (d.random == nil || d.workers == 0) {
+	for len(d.ready) > d.starting && (d.random == nil || d.workers <= d.stuck) {
 		d.startWorker()
 	}
 }
@@ -98,7 +100,9 @@ func (d *Driver) work() {
 		}
 		d.run(d.ready[next])
 	}
-	d.workers--
+	if d.workers--; d.workers == 0 {
+		d.stuck = 0
+	}
 }
 
 // run executes the head of a ready stream, and unlocks the driver meanwhile.

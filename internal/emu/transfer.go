@@ -41,6 +41,7 @@ func (d *Driver) endpoint(action string, p driver.Ptr, bytes uint64) (endpoint, 
 	case !inside:
 		return endpoint{}, driver.ErrInvalidValue.Errorf("cannot %s %d bytes at offset %d of %v: out of bounds", action, bytes, address-b.base, b)
 	}
+	b.used = true
 	return endpoint{address, b}, nil
 }
 

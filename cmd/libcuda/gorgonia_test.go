@@ -1,0 +1,76 @@
+package main_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/cuasync/cuasync/internal/testenv"
+)
+
+var largeBatch = flag.Bool("large-batch", false, "also run gorgonia/cu's TestLargeBatch, which spins through 100,000 launches")
+
+// lockedRunner calls gorgonia/cu's tests on locked threads. They make a context
+// current without locking, so on any driver they fail if the goroutine moves.
+const lockedRunner = `package cu
+
+import (
+	"runtime"
+	"testing"
+)
+
+func TestLocked(t *testing.T) {
+	for name, test := range map[string]func(*testing.T){%s} {
+		t.Run(name, func(t *testing.T) {
+			runtime.LockOSThread()
+			test(t)
+		})
+	}
+}
+`
+
+// TestGorgonia runs gorgonia/cu's own tests, unedited, in a scratch copy of its module.
+func TestGorgonia(t *testing.T) {
+	include, library, scratch := filepath.Dir(header(t)), testenv.Driver(t), t.TempDir()
+	run(t, "", nil, "go", "mod", "download", "gorgonia.org/cu")
+	source := strings.TrimSpace(run(t, "", nil, "go", "list", "-m", "-f", "{{.Dir}}", "gorgonia.org/cu"))
+	module := filepath.Join(scratch, "cu")
+	err := errors.Join(os.CopyFS(module, os.DirFS(source)), os.Symlink(library, filepath.Join(scratch, "libcuda.so")))
+
+	names := testNames(t, module)
+	var entries string
+	for _, name := range names {
+		entries += fmt.Sprintf("%q: %[1]s,", name)
+	}
+	err = errors.Join(err, os.WriteFile(filepath.Join(module, "locked_test.go"), fmt.Appendf(nil, lockedRunner, entries), 0o600))
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	env := append(testenv.DriverEnv(t), "C_INCLUDE_PATH="+include, "LIBRARY_PATH="+scratch, "GOFLAGS=-mod=mod", "GOWORK=off")
+	output := run(t, module, env, "go", "test", "-trimpath", "-vet=off", "-count=1", "-v", "-run", "^TestLocked$", ".")
+	if passed := strings.Count(output, "--- PASS: TestLocked/"); passed != len(names) || passed < 19 {
+		t.Errorf("%d of %d tests passed:\n%s", passed, len(names), output)
+	}
+}
+
+func testNames(t *testing.T, module string) (names []string) {
+	files, _ := filepath.Glob(filepath.Join(module, "*_test.go"))
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(`(?m)^func (Test\w+)\(`).FindAllStringSubmatch(string(text), -1) {
+			if match[1] != "TestLargeBatch" || *largeBatch {
+				names = append(names, match[1])
+			}
+		}
+	}
+	return names
+}
