@@ -21,6 +21,7 @@ build: command runtime driver
 command: $(COMMAND)
 runtime: $(RUNTIME) $(ALIASES)
 driver: $(DRIVER)
+	@ln -sf $(notdir $(DRIVER)) $(basename $(DRIVER))
 
 $(COMMAND): FORCE
 	$(GO_BUILD) -buildmode=pie -ldflags '-w -X main.version=$(VERSION)' -o $@ ./cmd/cuasync
@@ -58,8 +59,7 @@ test-gorgonia:
 	scripts/setup cuda -- $(MAKE) check-gorgonia
 
 check-gorgonia: driver
-	@mkdir -p build/link && ln -sf ../lib/cuasync/libcuda.so.1 build/link/libcuda.so
-	C_INCLUDE_PATH="$(CUDA_ROOT)/targets/$(shell uname -m)-linux/include" LIBRARY_PATH="$(CURDIR)/build/link" \
+	C_INCLUDE_PATH="$(CUDA_ROOT)/targets/$(shell uname -m)-linux/include" LIBRARY_PATH="$(CURDIR)/$(dir $(DRIVER))" \
 	  LD_LIBRARY_PATH="$(CURDIR)/$(dir $(DRIVER))" $(GO) test -trimpath -race -count=1 -tags gorgonia ./cuda/gorgonia
 
 lint:

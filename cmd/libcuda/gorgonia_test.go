@@ -36,11 +36,11 @@ func TestLocked(t *testing.T) {
 
 // TestGorgonia runs gorgonia/cu's own tests, unedited, in a scratch copy of its module.
 func TestGorgonia(t *testing.T) {
-	include, library, scratch := filepath.Dir(header(t)), testenv.Driver(t), t.TempDir()
+	include, library := filepath.Dir(header(t)), filepath.Dir(testenv.Driver(t))
 	run(t, "", nil, "go", "mod", "download", "gorgonia.org/cu")
 	source := strings.TrimSpace(run(t, "", nil, "go", "list", "-m", "-f", "{{.Dir}}", "gorgonia.org/cu"))
-	module := filepath.Join(scratch, "cu")
-	err := errors.Join(os.CopyFS(module, os.DirFS(source)), os.Symlink(library, filepath.Join(scratch, "libcuda.so")))
+	module := t.TempDir()
+	err := os.CopyFS(module, os.DirFS(source))
 
 	names := testNames(t, module)
 	var entries string
@@ -52,7 +52,7 @@ func TestGorgonia(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	env := append(testenv.DriverEnv(t), "C_INCLUDE_PATH="+include, "LIBRARY_PATH="+scratch, "GOFLAGS=-mod=mod", "GOWORK=off")
+	env := append(testenv.DriverEnv(t), "C_INCLUDE_PATH="+include, "LIBRARY_PATH="+library, "GOFLAGS=-mod=mod", "GOWORK=off")
 	output := run(t, module, env, "go", "test", "-trimpath", "-vet=off", "-count=1", "-v", "-run", "^TestLocked$", ".")
 	if passed := strings.Count(output, "--- PASS: TestLocked/"); passed != len(names) || passed < 19 {
 		t.Errorf("%d of %d tests passed:\n%s", passed, len(names), output)
