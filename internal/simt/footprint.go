@@ -2,9 +2,7 @@ package simt
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
-	"unsafe"
 )
 
 // Range is the addresses from Start up to but not including End.
@@ -60,7 +58,7 @@ type touched struct {
 // backloggedRun is a range that vector code has left for Go to add to a set.
 type backloggedRun struct {
 	Range
-	site uint32 // an offset in bytes
+	site *site // stored without a write barrier, as the worker keeps it alive
 }
 
 const backlogRuns = 256
@@ -68,7 +66,7 @@ const backlogRuns = 256
 func (wk *worker) clearBacklog() {
 	for i := range wk.backlog[:wk.backlogged] {
 		run := &wk.backlog[i]
-		wk.record(&wk.sites[run.site/uint32(unsafe.Sizeof(site{}))], run.Range)
+		wk.record(run.site, run.Range)
 	}
 	wk.backlogged = 0
 }
@@ -128,110 +126,4 @@ func coalesce(ranges []Range) []Range {
 		}
 	}
 	return joined
-}
-
-// rangeSet is a set of addresses. The first few ranges and the long ones are
-// listed. The rest go into bitmaps, so that scattered accesses take constant time,
-// and space in proportion to the memory touched.
-type rangeSet struct {
-	list   []Range
-	limit  int // the length at which list is next coalesced
-	pages  map[uint64]*page
-	recent [recentPages]recentPage
-	spare  []*page
-}
-
-const (
-	listedRanges = 64
-	pageBytes    = 1 << 15
-	recentPages  = 128
-)
-
-// recentPage is empty if its number is zero, as nothing is mapped there.
-type recentPage struct {
-	number uint64
-	page   *page
-}
-
-// page has a bit for each byte.
-type page [pageBytes / 64]uint64
-
-func (s *rangeSet) add(r Range) {
-	switch {
-	case r.Start == r.End:
-	case len(s.list) < listedRanges || r.End-r.Start >= pageBytes/8:
-		if s.list = append(s.list, r); len(s.list) > s.limit+pageBytes {
-			s.list = coalesce(s.list)
-			s.limit = 2 * len(s.list)
-		}
-	default:
-		for p := s.page(r.Start / pageBytes); ; {
-			bit := r.Start % 64
-			n := min(64-bit, r.End-r.Start)
-			p[r.Start%pageBytes/64] |= ^uint64(0) >> ((64 - n) % 64) << bit
-			if r.Start += n; r.Start == r.End {
-				return
-			}
-			if r.Start%pageBytes == 0 {
-				p = s.page(r.Start / pageBytes)
-			}
-		}
-	}
-}
-
-func (s *rangeSet) page(number uint64) *page {
-	if p := s.recent[number%recentPages]; p.number == number {
-		return p.page
-	}
-	return s.fetch(number)
-}
-
-func (s *rangeSet) fetch(number uint64) *page {
-	if s.pages == nil {
-		s.pages = map[uint64]*page{}
-	}
-	p := s.pages[number]
-	if p == nil {
-		if last := len(s.spare) - 1; last >= 0 {
-			p, s.spare = s.spare[last], s.spare[:last]
-		} else {
-			p = new(page)
-		}
-		s.pages[number] = p
-	}
-	s.recent[number%recentPages] = recentPage{number, p}
-	return p
-}
-
-// drain appends the set's ranges, in no order, and empties it.
-func (s *rangeSet) drain(to []Range) []Range {
-	to = append(to, s.list...)
-	s.list, s.limit = s.list[:0], 0
-	if len(s.pages) == 0 {
-		return to
-	}
-	for number, p := range s.pages {
-		to = p.appendRanges(to, number*pageBytes)
-		*p, s.recent[number%recentPages] = page{}, recentPage{}
-		s.spare = append(s.spare, p)
-	}
-	clear(s.pages)
-	return to
-}
-
-func (p *page) appendRanges(to []Range, base uint64) []Range {
-	for i, word := range p {
-		for word != 0 {
-			low := bits.TrailingZeros64(word)
-			n := bits.TrailingZeros64(^(word >> low))
-			word &= word + 1<<low
-			start := base + uint64(64*i+low)
-			if last := len(to) - 1; last >= 0 && to[last].End == start {
-				to[last].End += uint64(n)
-			} else {
-				to = append(to, Range{start, start + uint64(n)})
-			}
-		}
-	}
-	return to
 }

@@ -96,8 +96,6 @@ HANDLER(record<>)
 	JMP       shortcut_mover(IN)
 	CMPQ      worker_backlogged(R14), $(const_backlogRuns-const_warpSize)
 	DECLINE_UNLESS(JLE)
-	VMOVDQU32 Z16, worker_offsets(R14)
-	VMOVDQU32 Z17, (worker_offsets+64)(R14)
 	VALIGND   $15, Z16, Z16, Z20
 	VALIGND   $15, Z16, Z17, Z21
 	VPSUBD    Z20, Z16, Z20
@@ -115,15 +113,18 @@ HANDLER(record<>)
 stretch:
 	TZCNTL BX, AX
 	TZCNTL R13, DX
-	MOVL   worker_offsets(R14)(AX*4), AX
-	MOVL   worker_offsets(R14)(DX*4), DX
-	ADDL   shortcut_size(IN), DX
+	OPERAND(4, CX)
+	ADDQ   REGS, CX
+	MOVQ   (CX)(AX*8), AX
+	MOVQ   (CX)(DX*8), DX
+	MOVL   shortcut_size(IN), CX
+	ADDQ   shortcut_value(IN), AX
+	ADDQ   shortcut_value(IN), DX
+	ADDQ   CX, DX
 	CMPQ   site_written(SITE), $0
 	JNE    tracked
 
 extend:
-	ADDQ    site_start(SITE), AX
-	ADDQ    site_start(SITE), DX
 	MOVQ    (site_run+Range_End)(SITE), CX
 	CMPQ    AX, CX
 	JHI     broken
@@ -148,12 +149,11 @@ broken:
 	IMUL3Q  $backloggedRun__size, worker_backlogged(R14), CX
 	INCQ    worker_backlogged(R14)
 	LEAQ    worker_backlog(R14)(CX*1), CX
-	VMOVQ   site_run(SITE), X20
-	VMOVQ   X20, (CX)
+	MOVQ    SITE, backloggedRun_site(CX)
+	VMOVQ   (site_run+Range_Start)(SITE), X20
+	VMOVQ   X20, Range_Start(CX)
 	VMOVQ   (site_run+Range_End)(SITE), X20
 	VMOVQ   X20, Range_End(CX)
-	KMOVD   shortcut_site(IN), K5
-	KMOVD   K5, backloggedRun_site(CX)
 	JMP     recorded
 
 	// Mark or test the stretch's words in the region's writtenMap, 64 at a time.
@@ -163,6 +163,8 @@ tracked:
 	VMOVQ BX, X22
 	MOVL  $1, CX
 	VPBROADCASTB CX, Z23
+	SUBQ  site_start(SITE), AX
+	SUBQ  site_start(SITE), DX
 	SHRL  $2, AX
 	ADDL  $3, DX
 	SHRL  $2, DX
@@ -295,30 +297,51 @@ far:
 	SCATTER(VPSCATTERDQ, Y27, K4, Z31)
 	NEXT
 
-#define LOADSMALL(name, shift, op) \
+// EACHLANE starts a loop over the active lanes, with a lane's offset in DX and the
+// address of its element of operand 0 in AX. NEXTLANE ends it.
+#define EACHLANE \
+	MOVQ      worker_offsets(R14), R12; \
+	VMOVDQA32 Z16, (R12); \
+	VMOVDQA32 Z17, 64(R12); \
+	OPERAND(0, R13); \
+	ADDQ      REGS, R13; \
+	MOVL      ACTIVE, CX; \
+lane: \
+	TZCNTL CX, AX; \
+	MOVL   (R12)(AX*4), DX; \
+	LEAQ   (R13)(AX*4), AX
+#define NEXTLANE BLSRL CX, CX; JNZ lane; NEXT
+
+#define LOADSMALL(name, shift, whole, single) \
 	HANDLER(name); \
 	BOTH(shift, far); \
-	op (BX)(CX*1), K1, Z16; \
-	op (BX)(DX*1), K2, Z17; \
+	whole (BX)(CX*1), K1, Z16; \
+	whole (BX)(DX*1), K2, Z17; \
 	RESULT32; \
 far: \
-	JMP ·leaveShortcuts(SB)
-#define STORESMALL(name, shift, op) \
+	EACHLANE; \
+	single (BX)(DX*1), DX; \
+	MOVL   DX, (AX); \
+	NEXTLANE
+#define STORESMALL(name, shift, whole, single) \
 	HANDLER(name); \
 	BOTH(shift, far); \
 	GET32(0); \
-	op Z16, K1, (BX)(CX*1); \
-	op Z17, K2, (BX)(DX*1); \
+	whole Z16, K1, (BX)(CX*1); \
+	whole Z17, K2, (BX)(DX*1); \
 	NEXT; \
 far: \
-	JMP ·leaveShortcuts(SB)
+	EACHLANE; \
+	MOVL   (AX), AX; \
+	single AX, (BX)(DX*1); \
+	NEXTLANE
 
-LOADSMALL(load8<>, 0, VPMOVZXBD)
-LOADSMALL(loadSigned8<>, 0, VPMOVSXBD)
-LOADSMALL(load16<>, 1, VPMOVZXWD)
-LOADSMALL(loadSigned16<>, 1, VPMOVSXWD)
-STORESMALL(store8<>, 0, VPMOVDB)
-STORESMALL(store16<>, 1, VPMOVDW)
+LOADSMALL(load8<>, 0, VPMOVZXBD, MOVBLZX)
+LOADSMALL(loadSigned8<>, 0, VPMOVSXBD, MOVBLSX)
+LOADSMALL(load16<>, 1, VPMOVZXWD, MOVWLZX)
+LOADSMALL(loadSigned16<>, 1, VPMOVSXWD, MOVWLSX)
+STORESMALL(store8<>, 0, VPMOVDB, MOVB)
+STORESMALL(store16<>, 1, VPMOVDW, MOVW)
 
 // Vectors have two or four 32-bit elements. CX counts their bytes.
 HANDLER(loadVector<>)
@@ -354,20 +377,10 @@ element:
 
 // count adds to memory that no other worker sees.
 HANDLER(count<>)
-	VMOVDQU32 Z16, worker_offsets(R14)
-	VMOVDQU32 Z17, (worker_offsets+64)(R14)
-	OPERAND(0, R13)
-	ADDQ REGS, R13
-	MOVL ACTIVE, CX
-
-lane:
-	TZCNTL CX, AX
-	MOVL   worker_offsets(R14)(AX*4), DX
-	MOVL   (R13)(AX*4), AX
-	ADDL   AX, (BX)(DX*1)
-	BLSRL  CX, CX
-	JNZ    lane
-	NEXT
+	EACHLANE
+	MOVL (AX), AX
+	ADDL AX, (BX)(DX*1)
+	NEXTLANE
 
 // The handlers by name.
 ENTRY(·memoryHandlers, 0, wideAddress<>, "wideAddress")

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"time"
+	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
 )
@@ -37,7 +38,7 @@ type worker struct {
 	unwatched          int
 
 	hosts    [warpSize]hostAddress
-	offsets  [warpSize]uint32 //nolint:unused // Scratch for the assembly.
+	offsets  unsafe.Pointer // a row of scratch for vector code
 	backups  []backup
 	buffer   []byte
 	exchange *warp
@@ -49,7 +50,12 @@ func (k *Kernel) newWorker() *worker {
 	if wk, ok := k.workers.Get().(*worker); ok {
 		return wk
 	}
-	return &worker{kernel: k, sites: make([]site, k.entry.sitesEnd), args: make([]byte, k.ParamBytes, k.ParamBytes+maxAccessBytes)}
+	return &worker{
+		kernel:  k,
+		sites:   make([]site, k.entry.sitesEnd),
+		args:    make([]byte, k.ParamBytes),
+		offsets: newRegisterFile(narrowRowBytes),
+	}
 }
 
 func (wk *worker) backupRows(n int) []backup {
