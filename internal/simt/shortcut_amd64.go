@@ -1,59 +1,18 @@
 package simt
 
-import (
-	"strings"
-	"unsafe"
+import "unsafe"
 
-	"golang.org/x/sys/cpu"
-)
-
-// shortcut is a way to run an instruction's common case in AVX-512 code, without
+// shortcut is a way to run an instruction's common case in vector code, without
 // returning to Go between instructions. It gives no instruction a meaning: a
 // handler that meets anything unusual declines, and the instruction's exec runs.
 type shortcut struct {
-	handler, mover uintptr
-	value          uint64
-	regs           [5]reg
-	site, size     uint32 // of a memory instruction; site is an offset in bytes
-	pc             int32
+	handler       uintptr
+	mover, byLane uintptr // of a memory instruction: the fastest, and the scalar one
+	value         uint64
+	regs          [5]reg
+	site, size    uint32 // of a memory instruction; site is an offset in bytes
+	pc            int32
 }
-
-// useShortcuts applies to modules loaded from then on.
-var useShortcuts = cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL && cpu.X86.HasBMI2
-
-type handlerEntry struct {
-	address uintptr
-	name    [16]byte
-}
-
-// These are filled in by the assembly.
-var (
-	controlHandlers    [10]handlerEntry
-	arithmeticHandlers [92]handlerEntry
-	memoryHandlers     [15]handlerEntry
-)
-
-var handlers = func() map[string]uintptr {
-	byName := map[string]uintptr{}
-	for _, table := range [][]handlerEntry{controlHandlers[:], arithmeticHandlers[:], memoryHandlers[:]} {
-		for _, e := range table {
-			byName[strings.TrimRight(string(e.name[:]), "\x00")] = e.address
-		}
-	}
-	return byName
-}()
-
-var (
-	noShortcut  = handlers["leave"]
-	laneNumbers = [warpSize]uint32{ //nolint:unused // The assembly reads it.
-		0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
-	}
-)
-
-//go:noescape
-func runHandlers(w *warp, in, stop *instruction)
-
-func leaveShortcuts() //nolint:unused // The assembly jumps to it.
 
 func (s *shortcut) exists() bool { return s.handler != noShortcut }
 
@@ -61,7 +20,12 @@ func (s *shortcut) exists() bool { return s.handler != noShortcut }
 // needs Go. The last one of a function always does.
 func (w *warp) runShortcuts() {
 	code := w.fn.code
-	runHandlers(w, &code[w.pc], &code[min(int(w.stop), len(code)-1)])
+	in, stop := &code[w.pc], &code[min(int(w.stop), len(code)-1)]
+	if vectors == &avx512 {
+		runAVX512(w, in, stop)
+	} else {
+		runAVX2(w, in, stop)
+	}
 }
 
 // finishShortcut is called once an instruction's place and target are known.
@@ -69,9 +33,9 @@ func (in *instruction) finishShortcut(pc int32) {
 	s := &in.shortcut
 	s.pc = pc
 	switch {
-	case useShortcuts && in.flow == flowBranch:
-		s.handler, s.value = handlers["branch"], uint64(int64(in.target-pc)*int64(unsafe.Sizeof(*in)))
-	case !useShortcuts || s.handler == 0 || in.guard != alwaysTrue:
+	case vectors.handlers != nil && in.flow == flowBranch:
+		s.handler, s.value = vectors.handlers["branch"], uint64(int64(in.target-pc)*int64(unsafe.Sizeof(*in)))
+	case s.handler == 0 || in.guard != alwaysTrue:
 		s.handler = noShortcut
 	}
 }
@@ -79,7 +43,7 @@ func (in *instruction) finishShortcut(pc int32) {
 // setShortcut gives the last step a handler.
 func (d *decoder) setShortcut(handler string, value uint64, regs ...reg) *shortcut {
 	s := &d.last().shortcut
-	*s = shortcut{handler: handlers[handler], value: value}
+	*s = shortcut{handler: vectors.handlers[handler], value: value}
 	copy(s.regs[:], regs)
 	return s
 }
@@ -160,6 +124,6 @@ func (d *decoder) accelerateAccess(a *access, mover string, elements []reg) {
 		handler = "narrowAddress"
 	}
 	s := d.setShortcut(handler, a.offset, elements...)
-	s.mover, s.regs[4] = handlers[mover], a.base
+	s.mover, s.byLane, s.regs[4] = vectors.handlers[mover], scalar[mover], a.base
 	s.site, s.size = uint32(a.site)*uint32(unsafe.Sizeof(site{})), uint32(a.size)
 }

@@ -2,24 +2,13 @@
 #include "textflag.h"
 #include "shortcut_amd64.h"
 
-// func runHandlers(w *warp, in, stop *instruction)
-TEXT ·runHandlers(SB), NOSPLIT|NOFRAME, $0-24
-	MOVQ     w+0(FP), WARP
-	MOVQ     in+8(FP), IN
-	MOVQ     stop+16(FP), STOP
-	MOVQ     warp_registers(WARP), REGS
-	MOVL     warp_active(WARP), ACTIVE
-	ANDNL    warp_live(WARP), ACTIVE, IDLE
-	KMOVD    ACTIVE, K1
-	KSHIFTRD $8, K1, K3
-	KSHIFTRD $16, K1, K2
-	KSHIFTRD $24, K1, K4
-	JMP      shortcut_handler(IN)
+// The handlers that need no vector instructions.
 
-// leaveShortcuts returns from runHandlers, before the running instruction.
+// leaveShortcuts returns from the entry point, before the running instruction.
 HANDLER(·leaveShortcuts)
 	MOVL shortcut_pc(IN), AX
 	MOVL AX, warp_pc(WARP)
+	VZEROUPPER
 	RET
 
 HANDLER(leave<>)
@@ -49,95 +38,174 @@ forward:
 	ADDQ AX, IN
 	DISPATCH
 
-// These read what lies at the shortcut's value in the warp, the block or the
-// kernel's arguments.
-HANDLER(threadID<>)
-	MOVQ shortcut_value(IN), AX
-	VMOVDQU32 (WARP)(AX*1), Z16
-	VMOVDQU32 64(WARP)(AX*1), Z17
-	RESULT32
+#define GETPRED           OPERAND(1, AX); MOVL (REGS)(AX*1), DX
+#define LOGICAL(name, op) HANDLER(name); GETPRED; OPERAND(2, AX); op (REGS)(AX*1), DX; RESULTPRED
 
-HANDLER(blockField<>)
-	MOVQ warp_block(WARP), AX
-	ADDQ shortcut_value(IN), AX
-	VPBROADCASTD (AX), Z16
-	VMOVDQA32 Z16, Z17
-	RESULT32
+LOGICAL(andPred<>, ANDL)
+LOGICAL(orPred<>, ORL)
+LOGICAL(xorPred<>, XORL)
 
-#define ARGUMENT MOVQ warp_worker(WARP), AX; MOVQ worker_args(AX), AX; ADDQ shortcut_value(IN), AX
+HANDLER(movPred<>)
+	GETPRED
+	XORL shortcut_value(IN), DX
+	RESULTPRED
 
-HANDLER(argument32<>)
-	ARGUMENT
-	VPBROADCASTD (AX), Z16
-	VMOVDQA32 Z16, Z17
-	RESULT32
+// recordAccess adds a global access to its site's run, as (*warp).touch does, and goes
+// on to the mover. AX has the active lanes whose addresses equal or abut those of the
+// lanes before them. It takes one stretch of such lanes at a time, with their first
+// lanes in BX and their last in R13. A run that breaks goes on the worker's backlog.
+HANDLER(·recordAccess)
+	CMPQ  worker_backlogged(WORKER), $(const_backlogRuns-const_warpSize)
+	DECLINE_UNLESS(JLE)
+	LEAL  (ACTIVE)(ACTIVE*1), DX
+	ANDL  DX, AX
+	ANDNL ACTIVE, AX, BX
+	SHRL  $1, AX
+	ANDNL ACTIVE, AX, R13
 
-HANDLER(argument64<>)
-	ARGUMENT
-	VPBROADCASTQ (AX), Z16
-	VMOVDQA64 Z16, Z17
-	VMOVDQA64 Z16, Z18
-	VMOVDQA64 Z16, Z19
-	RESULT64
+stretch:
+	TZCNTL BX, AX
+	TZCNTL R13, DX
+	OPERAND(4, CX)
+	ADDQ   REGS, CX
+	MOVQ   (CX)(AX*8), AX
+	MOVQ   (CX)(DX*8), DX
+	MOVL   shortcut_size(IN), CX
+	ADDQ   shortcut_value(IN), AX
+	ADDQ   shortcut_value(IN), DX
+	ADDQ   CX, DX
+	CMPQ   site_written(SITE), $0
+	JNE    tracked
 
-// The shuffles handle a converged warp with a full member mask, in a block that is
-// not watched. Each mode turns the lanes in Z24, b in Z25 and the segment masks in
-// Z26 into source lanes in z, and compares those with the bounds in Z27.
-#define UP(z, k)        VPSUBD Z25, Z24, z; VPCMPD $5, Z27, z, k
-#define DOWN(z, k)      VPADDD Z25, Z24, z; VPCMPD $2, Z27, z, k
-#define BUTTERFLY(z, k) VPXORD Z25, Z24, z; VPCMPD $2, Z27, z, k
-#define INDEX(z, k)     VMOVDQA32 Z26, z; VPTERNLOGD $0xca, Z25, Z24, z; VPCMPD $2, Z27, z, k
+extend:
+	MOVQ    (site_run+Range_Start)(SITE), R15
+	MOVQ    (site_run+Range_End)(SITE), CX
+	CMPQ    AX, CX
+	JHI     broken
+	CMPQ    DX, R15
+	JCS     broken
+	CMPQ    CX, DX
+	CMOVQHI CX, DX
+	CMPQ    AX, R15
+	CMOVQHI R15, AX
 
-#define SHUFFLEHALF(mode, n, z, k) \
-	VMOVDQU32  ·laneNumbers+(64*n)(SB), Z24; \
-	VPANDD     HALF(BX, n), Z23, Z25; \
-	VPSRLD     $8, HALF(CX, n), Z26; \
-	VPANDD     Z23, Z26, Z26; \
-	VPANDD     HALF(CX, n), Z23, Z27; \
-	VPTERNLOGD $0xb8, Z24, Z26, Z27; \
-	mode(z, k); \
-	VPBLENDMD  z, Z24, k, z; \
-	VPERMI2D   Z21, Z20, z
+recorded:
+	MOVQ  AX, (site_run+Range_Start)(SITE)
+	MOVQ  DX, (site_run+Range_End)(SITE)
+	BLSRL R13, R13
+	BLSRL BX, BX
+	JNZ   stretch
+	MOVQ  site_start(SITE), BX
+	MOVQ  site_room(SITE), R13
+	JMP   shortcut_mover(IN)
 
-#define SHUFFLE(name, mode) \
+broken:
+	IMUL3Q $backloggedRun__size, worker_backlogged(WORKER), CX
+	INCQ   worker_backlogged(WORKER)
+	LEAQ   worker_backlog(WORKER)(CX*1), CX
+	MOVQ   R15, Range_Start(CX)
+	MOVQ   (site_run+Range_End)(SITE), R15
+	MOVQ   R15, Range_End(CX)
+	MOVQ   SITE, backloggedRun_site(CX)
+	JMP    recorded
+
+	// Mark or test the stretch's part of the region's writtenMap, which has R15 bytes
+	// left from CX on: four at a time, and then singly.
+tracked:
+	MOVQ AX, CX
+	SUBQ site_start(SITE), CX
+	LEAQ 3(DX), R15
+	SUBQ site_start(SITE), R15
+	SHRQ $2, CX
+	SHRQ $2, R15
+	SUBQ CX, R15
+	ADDQ site_written(SITE), CX
+	CMPB site_use(SITE), $const_useWrite
+	JEQ  mark
+
+#define WORDS(label, n, action, after) \
+label: \
+	CMPQ R15, $n; \
+	JCS  after; \
+	action; \
+	ADDQ $n, CX; \
+	SUBQ $n, R15; \
+	JMP  label
+#define TEST4 CMPL (CX), $0x01010101; DECLINE_UNLESS(JEQ)
+#define TEST1 CMPB (CX), $1; DECLINE_UNLESS(JEQ)
+#define MARK4 MOVL $0x01010101, (CX)
+#define MARK1 MOVB $1, (CX)
+
+	WORDS(test, 4, TEST4, testRest)
+	WORDS(testRest, 1, TEST1, extend)
+	WORDS(mark, 4, MARK4, markRest)
+	WORDS(markRest, 1, MARK1, extend)
+
+// These movers take a lane at a time, and find the offsets in the worker's scratch.
+// In their loops CX has the lanes to go, and AX is the lane. DX is its address.
+#define EACHLANE \
+	MOVQ worker_scratch(WORKER), R12; \
+	OPERAND(0, R13); \
+	ADDQ REGS, R13; \
+	MOVL ACTIVE, CX; \
+lane: \
+	TZCNTL CX, AX; \
+	MOVL   (R12)(AX*4), DX; \
+	ADDQ   BX, DX
+#define NEXTLANE BLSRL CX, CX; JNZ lane; NEXT
+
+#define LOAD(name, load, store, size)  HANDLER(name); EACHLANE; load (DX), DX; store DX, (R13)(AX*size); NEXTLANE
+#define STORE(name, load, store, size) HANDLER(name); EACHLANE; load (R13)(AX*size), AX; store AX, (DX); NEXTLANE
+
+LOAD(load8<>, MOVBLZX, MOVL, 4)
+LOAD(loadSigned8<>, MOVBLSX, MOVL, 4)
+LOAD(load16<>, MOVWLZX, MOVL, 4)
+LOAD(loadSigned16<>, MOVWLSX, MOVL, 4)
+LOAD(load64<>, MOVQ, MOVQ, 8)
+STORE(store8<>, MOVL, MOVB, 4)
+STORE(store16<>, MOVL, MOVW, 4)
+STORE(store32<>, MOVL, MOVL, 4)
+STORE(store64<>, MOVQ, MOVQ, 8)
+
+// count adds to memory that no other worker sees.
+STORE(count<>, MOVL, ADDL, 4)
+
+// Vectors have two or four 32-bit elements. R14 counts their bytes.
+#define VECTOR(name, from, to) \
 	HANDLER(name); \
-	MOVQ       warp_block(WARP), AX; \
-	MOVQ       block_races(AX), AX; \
-	ORQ        IDLE, AX; \
-	DECLINE_UNLESS(JZ); \
-	SPLAT(-1, Z23); \
-	MOVQ       shortcut_value(IN), AX; \
-	VPCMPD     $4, HALF(AX, 0), Z23, K1, K5; \
-	VPCMPD     $4, HALF(AX, 1), Z23, K2, K6; \
-	KORTESTW   K5, K6; \
-	DECLINE_UNLESS(JZ); \
-	VPSRLD     $27, Z23, Z23; \
-	OPERAND(1, AX); \
-	OPERAND(2, BX); \
-	OPERAND(3, CX); \
-	VMOVDQA32  HALF(AX, 0), Z20; \
-	VMOVDQA32  HALF(AX, 1), Z21; \
-	SHUFFLEHALF(mode, 0, Z16, K5); \
-	SHUFFLEHALF(mode, 1, Z17, K6); \
-	OPERAND(4, AX); \
-	KMOVW      K5, (REGS)(AX*1); \
-	KMOVW      K6, 2(REGS)(AX*1); \
-	RESULT32
+	EACHLANE; \
+	LEAQ (REGS)(AX*4), AX; \
+	XORL R14, R14; \
+element: \
+	MOVL shortcut_regs(IN)(R14*1), R13; \
+	MOVL from, R15; \
+	MOVL R15, to; \
+	ADDL $4, R14; \
+	CMPL R14, shortcut_size(IN); \
+	JCS  element; \
+	NEXTLANE
 
-SHUFFLE(upShuffle<>, UP)
-SHUFFLE(downShuffle<>, DOWN)
-SHUFFLE(bflyShuffle<>, BUTTERFLY)
-SHUFFLE(idxShuffle<>, INDEX)
+VECTOR(loadVector<>, (DX)(R14*1), (AX)(R13*1))
+VECTOR(storeVector<>, (AX)(R13*1), (DX)(R14*1))
 
 // The handlers by name.
-ENTRY(·controlHandlers, 0, leave<>, "leave")
-ENTRY(·controlHandlers, 1, branch<>, "branch")
-ENTRY(·controlHandlers, 2, threadID<>, "threadID")
-ENTRY(·controlHandlers, 3, blockField<>, "blockField")
-ENTRY(·controlHandlers, 4, argument32<>, "argument32")
-ENTRY(·controlHandlers, 5, argument64<>, "argument64")
-ENTRY(·controlHandlers, 6, upShuffle<>, "upShuffle")
-ENTRY(·controlHandlers, 7, downShuffle<>, "downShuffle")
-ENTRY(·controlHandlers, 8, bflyShuffle<>, "bflyShuffle")
-ENTRY(·controlHandlers, 9, idxShuffle<>, "idxShuffle")
-GLOBL ·controlHandlers(SB), RODATA, $(10*handlerEntry__size)
+#define TABLE ·scalarHandlers
+ENTRY(0, leave<>, "leave")
+ENTRY(1, branch<>, "branch")
+ENTRY(2, andPred<>, "andPred")
+ENTRY(3, orPred<>, "orPred")
+ENTRY(4, xorPred<>, "xorPred")
+ENTRY(5, movPred<>, "movPred")
+ENTRY(6, load8<>, "load8")
+ENTRY(7, loadSigned8<>, "loadSigned8")
+ENTRY(8, load16<>, "load16")
+ENTRY(9, loadSigned16<>, "loadSigned16")
+ENTRY(10, load64<>, "load64")
+ENTRY(11, store8<>, "store8")
+ENTRY(12, store16<>, "store16")
+ENTRY(13, store32<>, "store32")
+ENTRY(14, store64<>, "store64")
+ENTRY(15, count<>, "count")
+ENTRY(16, loadVector<>, "loadVector")
+ENTRY(17, storeVector<>, "storeVector")
+GLOBL TABLE(SB), RODATA, $(18*handlerEntry__size)

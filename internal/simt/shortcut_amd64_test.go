@@ -12,21 +12,47 @@ import (
 	"github.com/cuasync/cuasync/internal/ptx"
 )
 
+// withEachSet runs a test with each instruction set.
+func withEachSet(t *testing.T, test func(*testing.T)) {
+	defer func(best *instructionSet) { vectors = best }(vectors)
+	for name, set := range map[string]*instructionSet{"AVX-512": &avx512, "AVX2": &avx2} {
+		t.Run(name, func(t *testing.T) {
+			if !set.usable {
+				t.Skip("the processor lacks it")
+			}
+			vectors = set
+			test(t)
+		})
+	}
+}
+
 // bothWays loads a kernel with shortcuts and without.
 func bothWays(g *testGPU, text string) (fast, plain *Kernel) {
 	g.t.Helper()
-	if !useShortcuts {
-		g.t.Skip("the processor lacks AVX-512")
-	}
 	fast = g.kernel(text, "k")
-	useShortcuts = false
-	defer func() { useShortcuts = true }()
+	defer func(set *instructionSet) { vectors = set }(vectors)
+	vectors = new(instructionSet)
 	return fast, g.kernel(text, "k")
 }
 
+// The other tests use the best set that the processor has.
+func TestLesserProcessors(t *testing.T) {
+	defer func(best *instructionSet) { vectors = best }(vectors)
+	for _, set := range []*instructionSet{&avx2, {usable: true}} {
+		if vectors = set; set.usable {
+			for _, test := range []func(*testing.T){
+				TestEveryThreadHasItsCoordinates, TestRandomControlFlow, TestShuffles, TestMoves, TestAtomicsLoseNothing, TestFaults, TestGlobalMemoryHazards,
+			} {
+				test(t)
+			}
+		}
+	}
+}
+
 func hasHandler(k *Kernel, name string) bool {
+	want := vectors.handlers[name]
 	for i := range k.entry.code {
-		if s := &k.entry.code[i].shortcut; s.handler == handlers[name] || s.mover == handlers[name] {
+		if s := &k.entry.code[i].shortcut; want != 0 && (s.handler == want || s.mover == want) {
 			return true
 		}
 	}
@@ -99,12 +125,15 @@ func awkwardWord(random *rand.Rand, t ptx.Type, tame bool) uint64 {
 	}
 }
 
-func TestShortcutsAgreeOnArithmetic(t *testing.T) {
+func TestShortcutsAgreeOnArithmetic(t *testing.T) { withEachSet(t, compareArithmetic) }
+
+func compareArithmetic(t *testing.T) {
 	const threads = 32 * 64
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, spelling := range slices.Sorted(maps.Keys(recipes)) {
-		if !strings.Contains(spelling, ".") {
-			continue // pack and unpack are in TestMoves
+		// TestMoves has pack and unpack. Only AVX-512 has every handler.
+		if !strings.Contains(spelling, ".") || vectors == &avx2 && avx2.handlers[recipes[spelling].handler] == 0 {
+			continue
 		}
 		t.Run(spelling, func(t *testing.T) {
 			g := newTestGPU(t)
@@ -159,9 +188,11 @@ func accessPattern(random *rand.Rand, threads int, repeats bool) []int32 {
 	return indices
 }
 
+func TestShortcutsMoveMemory(t *testing.T) { withEachSet(t, compareMoves) }
+
 // Data goes from global memory through shared memory and back, and both the result
 // and the footprint are compared with what the indices imply.
-func TestShortcutsMoveMemory(t *testing.T) {
+func compareMoves(t *testing.T) {
 	const threads, block = 32 * 256, 64
 	forms := []struct {
 		name, operand, mover string

@@ -38,7 +38,7 @@ type worker struct {
 	unwatched          int
 
 	hosts    [warpSize]hostAddress
-	offsets  unsafe.Pointer // a row of scratch for vector code
+	scratch  unsafe.Pointer // two rows for vector code
 	backups  []backup
 	buffer   []byte
 	exchange *warp
@@ -54,7 +54,7 @@ func (k *Kernel) newWorker() *worker {
 		kernel:  k,
 		sites:   make([]site, k.entry.sitesEnd),
 		args:    make([]byte, k.ParamBytes),
-		offsets: newRegisterFile(narrowRowBytes),
+		scratch: newRegisterFile(2 * narrowRowBytes),
 	}
 }
 
