@@ -14,5 +14,9 @@ linters:
       # A deferred Free is like a deferred Close.
       - linters: [errcheck]
         source: 'defer \w+\.Free\(\)'
+      # cgo names an export's parameters in C, where only one can be blank.
+      - linters: [revive]
+        path: cmd/libcuda/
+        text: unused-parameter
 formatters:
   enable: [gofmt]

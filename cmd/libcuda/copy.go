@@ -12,13 +12,15 @@ const (
 )
 
 func (c *context) copy(dst, src uintptr, bytes uint64, sides int, s driver.Stream) error {
-	for side, p := range [...]uintptr{dst, src} {
-		if sides>>side&1 == 0 || bytes == 0 {
-			continue
+	unreachable := func(side int, p uintptr) bool {
+		if sides&side == 0 || bytes == 0 {
+			return false
 		}
-		if _, ok := emulator.Load().AllocationAt(driver.Ptr(p)); !ok {
-			return driver.ErrInvalidValue.Errorf("cannot copy %d bytes: %#x is in no live device allocation", bytes, p)
-		}
+		_, ok := emulator.Load().AllocationAt(driver.Ptr(p))
+		return !ok
+	}
+	if unreachable(toDevice, dst) || unreachable(fromDevice, src) {
+		return driver.ErrInvalidValue.Errorf("cannot copy %d bytes from %#x to %#x: the device's side is in no live allocation", bytes, src, dst)
 	}
 	return c.Copy(driver.Ptr(dst), driver.Ptr(src), bytes, s)
 }

@@ -33,7 +33,11 @@ func cuStreamEndCapture(stream uintptr, graph *uintptr) result {
 //export cuStreamIsCapturing
 func cuStreamIsCapturing(stream uintptr, status *int32) result {
 	return describeStream(stream, func(_ *context, state emu.StreamState) error {
-		return store(status, truth(state.Capturing)+truth(state.Invalidated))
+		const invalidated = 2 // 0 and 1 say whether it is capturing
+		if state.Invalidated {
+			return store(status, invalidated)
+		}
+		return store(status, truth(state.Capturing))
 	})
 }
 
@@ -72,9 +76,11 @@ func cuGraphExecUpdate_v2(exec, graph uintptr, info unsafe.Pointer) result {
 			return driver.ErrInvalidValue
 		}
 		err := c.UpdateGraph(driver.GraphExec(exec), driver.Graph(graph))
-		outcome := truth(err != nil) * failed
+		var outcome int32
 		if change, ok := errors.AsType[emu.GraphChange](err); ok {
 			outcome = int32(change)
+		} else if err != nil {
+			outcome = failed
 		}
 		*(*updateInfo)(info) = updateInfo{outcome: outcome}
 		return err

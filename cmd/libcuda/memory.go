@@ -3,7 +3,6 @@ package main
 import "C"
 
 import (
-	"cmp"
 	"math/bits"
 	"unsafe"
 
@@ -191,7 +190,10 @@ func cuPointerGetAttribute(out unsafe.Pointer, attribute int32, p uintptr) resul
 			}
 			return store(word, c.handle)
 		case 2: // MEMORY_TYPE
-			return store(number, cmp.Or(truth(a.Kind == driver.PinnedMemory)*hostMemory, deviceMemory))
+			if a.Kind == driver.PinnedMemory {
+				return store(number, hostMemory)
+			}
+			return store(number, deviceMemory)
 		case 3: // DEVICE_POINTER
 			return store(word, p)
 		case 4: // HOST_POINTER

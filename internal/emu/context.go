@@ -94,14 +94,12 @@ func (c *Context) Reset() {
 func (c *Context) reset() {
 	d := c.d
 	c.drain()
-	leaked := d.live
 	for handle, o := range d.objects {
 		if o.owner() == c {
 			delete(d.objects, handle)
 		}
 	}
 	d.freeAll(c)
-	d.live = leaked
 	clear(c.blocking)
 	clear(c.captures)
 	clear(c.peers[:])

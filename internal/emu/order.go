@@ -124,7 +124,8 @@ func (s *stream) learn(q point) {
 		next[0].signal()
 		next = next[1:]
 	}
-	s.clock = append(next, q)
+	next = append(next, q)
+	s.clock = next
 }
 
 func (p point) signal() { p.stream.signalled = max(p.stream.signalled, p.count) }

@@ -111,9 +111,10 @@ func (d *Driver) enqueue(s *stream, w *work) {
 		d.spare, o.next = o.next, nil
 		d.spares--
 	}
-	arguments := append(o.launch.arguments[:0], w.launch.arguments...)
+	buffer := o.launch.arguments[:0]
+	buffer = append(buffer, w.launch.arguments...)
 	o.work = *w
-	o.launch.arguments = arguments
+	o.launch.arguments = buffer
 	s.submitted++
 	o.position, o.submittedAt = s.end(), d.tick()
 	d.addPending(o)

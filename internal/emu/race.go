@@ -52,13 +52,13 @@ func (d *Driver) noteSignals(b *block, a access) {
 		d.lastSignal = d.tick()
 		if b.kind.hostVisible() {
 			d.heard = d.lastSignal
-			a.position.signal()
+			a.signal()
 		}
 	}
 	for i := range b.history {
 		if old := &b.history[i]; (old.reaches(&a) || a.reaches(old)) && !d.ordered(old, &a) {
-			old.position.signal()
-			a.position.signal()
+			old.signal()
+			a.signal()
 		}
 	}
 }
