@@ -128,7 +128,7 @@ func decodeElect(d *decoder) {
 	d.arity(2)
 	d.require("sync")
 	members := d.src(1, ptx.B32)
-	leader, elected := d.dstPair(0, ptx.B32)
+	leader, elected := d.dstPair(ptx.B32)
 	d.emitSync(members, func(w *warp, m mask) {
 		fillLanes(w.u32(leader), m, uint32(m.first()))
 		w.setPred(elected, m, 1<<m.first())

@@ -85,7 +85,7 @@ func decodeComparison(d *decoder, t ptx.Type) comparison {
 
 func decodeSetPredicate(d *decoder) {
 	compare := decodeComparison(d, d.takeType(comparableTypes...))
-	p, q := d.dstPair(0, ptx.Pred)
+	p, q := d.dstPair(ptx.Pred)
 	d.emit(func(w *warp, m mask) {
 		first, second := compare(w)
 		w.setPred(q, m, second)

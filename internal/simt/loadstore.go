@@ -233,6 +233,10 @@ type stored interface {
 	int8 | uint8 | int16 | uint16 | uint32 | uint64
 }
 
+// Kernels synchronize in ways that Go's race detector cannot see, so it is kept
+// away from the functions that move their data.
+//
+//go:norace
 func gather[M stored, R uint32 | uint64](to *[warpSize]R, hosts *[warpSize]hostAddress, offset hostAddress, m mask) {
 	for ; m != 0; m &= m - 1 {
 		lane := bits.TrailingZeros32(uint32(m)) % warpSize
@@ -240,6 +244,7 @@ func gather[M stored, R uint32 | uint64](to *[warpSize]R, hosts *[warpSize]hostA
 	}
 }
 
+//go:norace
 func scatter[M stored, R uint32 | uint64](from *[warpSize]R, hosts *[warpSize]hostAddress, offset hostAddress, m mask) {
 	for ; m != 0; m &= m - 1 {
 		lane := bits.TrailingZeros32(uint32(m)) % warpSize
@@ -247,6 +252,7 @@ func scatter[M stored, R uint32 | uint64](from *[warpSize]R, hosts *[warpSize]ho
 	}
 }
 
+//go:norace
 func readValue(p hostAddress, size int) uint64 {
 	switch size {
 	case 4:
@@ -260,6 +266,7 @@ func readValue(p hostAddress, size int) uint64 {
 	}
 }
 
+//go:norace
 func writeValue(p hostAddress, size int, value uint64) {
 	switch size {
 	case 4:

@@ -89,7 +89,7 @@ func decodeLookUpTable(d *decoder) {
 	} else {
 		d.arity(6)
 		q = d.src(5, ptx.Pred)
-		r, p = d.dstPair(0, t)
+		r, p = d.dstPair(t)
 	}
 	table := d.operand(4)
 	if table.Kind != ptx.IntegerOperand || table.Value > 0xff {

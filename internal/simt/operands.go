@@ -44,12 +44,12 @@ func (d *decoder) noted(i int, r reg) reg {
 	return r
 }
 
-// dstPair decodes "a|p", or "a" alone. A predicate that is left out is written to
+// dstPair decodes a first operand "a|p", or "a" alone. A predicate that is left out is written to
 // a temporary.
-func (d *decoder) dstPair(i int, t ptx.Type) (r, p reg) {
-	op := d.operand(i)
+func (d *decoder) dstPair(t ptx.Type) (r, p reg) {
+	op := d.operand(0)
 	if op.Kind != ptx.PairOperand {
-		return d.dst(i, t), d.destination(&ptx.Operand{Kind: ptx.SinkOperand}, ptx.Pred)
+		return d.dst(0, t), d.destination(&ptx.Operand{Kind: ptx.SinkOperand}, ptx.Pred)
 	}
 	return d.destination(&op.Elements[0], t), d.destination(&op.Elements[1], ptx.Pred)
 }
@@ -60,7 +60,7 @@ func (d *decoder) srcSlot(i int, t ptx.Type) slot { return slot{d.src(i, t), row
 func (d *decoder) result(t ptx.Type) slot         { return slot{d.dst(0, t), rowBytes(t)} }
 
 func (d *decoder) resultPair(t ptx.Type) [2]slot {
-	r, p := d.dstPair(0, t)
+	r, p := d.dstPair(t)
 	return [2]slot{{r, rowBytes(t)}, {p, predicateBytes}}
 }
 

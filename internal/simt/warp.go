@@ -28,7 +28,7 @@ type warp struct {
 	fuel      int32 // backward branches left in this turn
 	polled    bool  // it has waited for another thread in this turn
 	longTurns int32 // turns that have ended with the fuel spent
-	stalled   mask  // lanes that the last instruction could not serve
+	stalled   mask  // lanes that the running path's last instruction could not serve
 	held      bool  // all its lanes are active, and wait at a barrier
 	arrival   arrival
 	votes     tally // of the barrier that released it last
@@ -170,6 +170,7 @@ func (w *warp) pick() (state pathState, ok bool) {
 	p := &w.paths[best]
 	w.enter(p.fn)
 	w.pc, w.active, w.stop, state = p.pc, p.lanes, math.MaxInt32, p.state
+	w.stalled = 0
 	w.removePath(best)
 	for i := range w.paths {
 		if p := &w.paths[i]; p.state <= retrying && p.fn == w.fn && p.pc > w.pc {
@@ -197,7 +198,6 @@ func (w *warp) removePath(i int) {
 // whether any got past it.
 func (w *warp) retry() bool {
 	lanes := w.active
-	w.stalled = 0
 	w.step()
 	return w.stalled != lanes
 }
@@ -235,12 +235,11 @@ func (w *warp) divert(lanes mask, pc int32, state pathState) *path {
 		if p.pc != pc || p.fn != w.fn || (p.state == atBarrier) != (state == atBarrier) {
 			continue
 		}
-		// Lanes that join stalled ones may be what those were waiting for.
-		if p.lanes |= lanes; state == runnable || state == stalled {
+		// Lanes that stall where others did earlier may be what those wait for.
+		if p.state = state; state == stalled && p.lanes&^w.stalled != 0 {
 			p.state = runnable
-		} else {
-			p.state = state
 		}
+		p.lanes |= lanes
 		return p
 	}
 	w.paths = append(w.paths, path{})
