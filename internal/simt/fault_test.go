@@ -49,7 +49,7 @@ func TestFaults(t *testing.T) {
 		{"setp.eq.u32 %p1, %t, 37; @%p1 trap;", driver.ErrLaunchFailed, 37, "trap"},
 		{"shfl.sync.idx.b32 %r2, %t, 0, 31, 0xffff;", driver.ErrIllegalInstruction, 16, "bad member mask 0x0000ffff"},
 		{low + "@%p1 bar.warp.sync -1; bar.sync 0;", driver.ErrLaunchFailed, 0, "bad member mask 0xffffffff: lane 16"},
-		{low + "selp.b32 %r2, 0x1ffff, 0xffff8000, %p1; bar.warp.sync %r2;", driver.ErrLaunchFailed, 0, "bad member mask 0x0001ffff: lane 16"},
+		{"mov.u32 %t, %laneid;" + low + "selp.b32 %r2, 0x1ffff, 0xffff8000, %p1; bar.warp.sync %r2;", driver.ErrLaunchFailed, 0, "bad member mask 0x0001ffff: lane 16"},
 		{low + "@%p1 bra l; bar.sync 0; ret; l: bar.sync 0;", driver.ErrLaunchFailed, 0, "divergent barrier: thread (16,0,0)"},
 		{low + "@!%p1 bra l; bar.sync 0; l: st.u32 [%ai], 1;", driver.ErrLaunchFailed, 0, "divergent barrier: thread (16,0,0) of the same warp went around"},
 		{low + "@%p1 bar.sync 0; st.u32 [%ai], 1;", driver.ErrLaunchFailed, 0, "went around"},
