@@ -140,13 +140,16 @@ func (d *decoder) intern(key constant) reg {
 	return r
 }
 
-func (d *decoder) releaseRegisters(index int) {
-	f := &d.file
-	for _, s := range append(f.scratch, f.expiring[int32(index)]...) {
+// releaseRegisters frees the rows that an instruction of the body is the last to use.
+func (d *decoder) releaseRegisters(index int32) {
+	d.file.release(d.file.expiring[index])
+	delete(d.file.expiring, index)
+}
+
+func (f *registerFile) release(slots []slot) {
+	for _, s := range slots {
 		f.free[s.bytes] = append(f.free[s.bytes], s.reg)
 	}
-	f.scratch = f.scratch[:0]
-	delete(f.expiring, int32(index))
 }
 
 func (d *decoder) recycle(bytes uint32) reg {

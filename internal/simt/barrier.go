@@ -58,9 +58,14 @@ func decodeBarrier(d *decoder) {
 	if end > first+1 {
 		op.threads = d.src(first+1, ptx.U32)
 	}
-	d.emit(op.run)
-	if mode == "red" {
+	switch zero := d.constant(0, ptx.U32); {
+	case mode == "red":
+		d.emit(op.run)
 		d.decodeBarrierResult()
+	case op.waits && op.id == zero && op.threads == zero:
+		d.emit(op.runPlain)
+	default:
+		d.emit(op.run)
 	}
 }
 
@@ -101,6 +106,20 @@ func (op *barrierOp) run(w *warp, m mask) {
 	if a.lanes == w.live {
 		w.arrive()
 	}
+}
+
+// runPlain is __syncthreads. It does less for a converged warp that is not the last.
+func (op *barrierOp) runPlain(w *warp, m mask) {
+	b := w.block
+	bar := &b.barriers[0]
+	if m != w.live || b.races != nil || bar.expected != 0 || int(bar.arrived)+1 >= b.liveWarps {
+		op.run(w, m)
+		return
+	}
+	w.arrival.lanes, w.arrival.id, w.held, w.stop = m, 0, true, 0
+	bar.arrived++
+	bar.waiting |= 1 << (w.index % warpSize)
+	b.barriersInUse |= 1
 }
 
 func (op *barrierOp) arriveInPart(w *warp, m mask, id uint32) {

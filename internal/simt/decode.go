@@ -69,25 +69,41 @@ func decodeFunction(loaded *Module, module *ptx.Module, source *ptx.Function, fi
 			panic(r)
 		}
 	}()
-	end := &ptx.Instruction{Opcode: "ret", Guard: ptx.NoGuard, Pos: source.Pos}
-	d := &decoder{module: module, function: source, in: end, loaded: loaded, fn: loaded.functions[source.Index]}
+	head := &ptx.Instruction{Opcode: source.Name, Guard: ptx.NoGuard, Pos: source.Pos}
+	d := &decoder{module: module, function: source, in: head, loaded: loaded, fn: loaded.functions[source.Index]}
 	d.fn.sitesEnd = firstSite
 	d.fn.code = make([]instruction, 0, len(source.Body)+1)
 	d.starts = make([]int32, len(source.Body)+1)
 	d.branchTables = map[int32][]int32{}
 	d.planRegisters()
 	d.layOutFrame()
-	for i := range source.Body {
-		d.decode(i, &source.Body[i])
-		end.Pos, end.Source = d.in.Pos, d.in.Source
-	}
-	d.decode(len(source.Body), end)
+	d.decodeBody()
 	d.reorder()
 	return nil
 }
 
-func (d *decoder) decode(index int, in *ptx.Instruction) {
-	d.starts[index] = int32(len(d.fn.code))
+func (d *decoder) decodeBody() {
+	body, hoisted := d.function.Body, d.findInvariants()
+	for i := range body {
+		if hoisted[i] {
+			d.decode(&body[i])
+		}
+	}
+	end := ptx.Instruction{Opcode: "ret", Guard: ptx.NoGuard, Pos: d.function.Pos}
+	for i := range body {
+		d.starts[i] = int32(len(d.fn.code))
+		if !hoisted[i] {
+			d.decode(&body[i])
+		}
+		d.releaseRegisters(int32(i))
+		end.Pos, end.Source = body[i].Pos, body[i].Source
+	}
+	d.starts[len(body)] = int32(len(d.fn.code))
+	d.decode(&end)
+}
+
+func (d *decoder) decode(in *ptx.Instruction) {
+	start := len(d.fn.code)
 	d.in, d.rest = in, append(d.rest[:0], in.Modifiers...)
 	d.outputs, d.widening = d.outputs[:0], d.widening[:0]
 	d.guard, d.flip, d.plainOperands = alwaysTrue, 0, 0
@@ -101,13 +117,14 @@ func (d *decoder) decode(index int, in *ptx.Instruction) {
 	if len(d.rest) > 0 {
 		d.refuse("modifier .%s is not supported here", d.rest[0])
 	}
-	if len(d.fn.code) == int(d.starts[index])+1 && len(d.widening) == 0 {
+	if len(d.fn.code) == start+1 && len(d.widening) == 0 {
 		d.accelerateArithmetic()
 	}
 	for _, step := range d.widening {
 		d.emit(step)
 	}
-	d.releaseRegisters(index)
+	d.file.release(d.file.scratch)
+	d.file.scratch = d.file.scratch[:0]
 }
 
 func (d *decoder) family() func(*decoder) {

@@ -20,6 +20,8 @@ func TestControlFlow(t *testing.T) {
 		{name: "a loop with two entries", want: func(i int) int { return pick(i%2 == 0, 110, 100) }, body: `
 			mov.u32 %r15, 0; and.b32 %r2, %t, 1; setp.eq.u32 %p1, %r2, 1; @%p1 bra second;
 			first: add.u32 %r15, %r15, 10; second: add.u32 %r15, %r15, 45; setp.lt.u32 %p1, %r15, 100; @%p1 bra first;`},
+		{name: "values that all blocks share", grid: 3, want: func(i int) int { return 3 * (i%32*32 + i/32) }, body: `mov.u32 %r15, 0; mov.u32 %r4, 0;
+			loop: mul.lo.u32 %r2, %t, %r1; add.u32 %r3, %r2, %r0; add.u32 %r15, %r15, %r3; add.u32 %r4, %r4, 1; setp.lt.u32 %p1, %r4, 3; @%p1 bra loop;`},
 		{name: "guards", want: func(i int) int { return pick(i < 5, 1, 2) }, body: "setp.lt.u32 %p1, %t, 5; @%p1 mov.u32 %r15, 1; @!%p1 mov.u32 %r15, 2;"},
 	})
 }

@@ -5,10 +5,11 @@ import "github.com/cuasync/cuasync/internal/ptx"
 // function is a decoded kernel or device function. Every warp has one register
 // file for each function that it has entered.
 type function struct {
-	name   string
-	index  int
-	kernel bool
-	code   []instruction // nil if the module only declares the function
+	name          string
+	index         int
+	kernel        bool
+	code          []instruction // nil if the module only declares the function
+	afterPrologue int32
 
 	registerBytes uint32
 	constants     []constant // what a new register file holds

@@ -121,6 +121,18 @@ func TestEveryThreadHasItsCoordinates(t *testing.T) {
 	}
 }
 
+// A warp keeps values from block to block, but not from launch to launch.
+func TestEachLaunchSeesItsOwnArguments(t *testing.T) {
+	g := newTestGPU(t)
+	k := g.kernel(wrap("", "mov.u32 %r2, %nctaid.x; st.u32 [%ai], %r2;"), "k")
+	for grid := 1; grid < 6; grid++ {
+		out := upload(g, make([]uint32, grid*40))
+		if err := g.run(k, grid, 40, out); err != nil || !slices.Equal(download[uint32](g, out, grid*40), slices.Repeat([]uint32{uint32(grid)}, grid*40)) {
+			t.Errorf("%d blocks: %v", grid, err)
+		}
+	}
+}
+
 func TestLaunchRequirements(t *testing.T) {
 	for _, c := range []struct {
 		directive string

@@ -43,7 +43,7 @@ func (d *decoder) reorder() {
 	for label, pc := range d.starts {
 		d.starts[label] = moved[pc]
 	}
-	d.fn.code = code
+	d.fn.code, d.fn.afterPrologue = code, d.starts[0]
 }
 
 // basicBlocks returns the function's entry, linked to the rest. It turns the labels
@@ -57,6 +57,7 @@ func (d *decoder) basicBlocks() *basicBlock {
 		}
 		return startingAt[pc]
 	}
+	blockAt(d.starts[0]) // after the prologue
 	targets := map[int32][]*basicBlock{}
 	for pc := range int32(len(code)) {
 		in := &code[pc]

@@ -36,6 +36,7 @@ type warp struct {
 	worker      *worker
 	block       *block
 	index       int
+	launchID    uint64 // of the launch whose prologue it has run
 	tid         [3][warpSize]uint32
 	kernelFrame frame
 	frames      map[*function]*frame
@@ -79,6 +80,11 @@ func (w *warp) start(lanes mask) {
 	entry := w.worker.kernel.entry
 	w.enter(entry)
 	w.pc, w.active, w.live, w.carry, w.longTurns = 0, lanes, lanes, 0, 0
+	if id := w.worker.launch.id; w.launchID == id {
+		w.pc = entry.afterPrologue
+	} else {
+		w.launchID = id
+	}
 	if w.tensor != nil {
 		w.tensor = nil
 	}
