@@ -127,6 +127,23 @@ func TestCommandExplains(t *testing.T) {
 			inMain("%b = ub.poison : i1", "%t = async.execute { scf.if %b {", `cf.assert %b, "no" }`, "async.yield }"),
 			"cuasync run <p.mlir", "stdin:4:1: pass async-to-async-runtime failed: ...cause: ...async.func...1",
 		},
+		{
+			"a value in a group",
+			inMain("%n = arith.constant 1 : index", "%g = async.create_group %n : !async.group",
+				"%t, %v = async.execute -> !async.value<index> { async.yield %n : index }", "async.add_to_group %v, %g : !async.value<index>"),
+			run, "p.mlir:5:1: pass convert-async-to-llvm failed: ...cause: ...add the task's token...1",
+		},
+		{
+			"branches in both an async function and its task",
+			"async.func @f(%b: i1, %t: !async.token) -> !async.token { scf.if %b { async.await %t : !async.token }\n" +
+				"%u = async.execute { scf.if %b { vector.print %b : i1 }\n async.yield }\n async.return }",
+			run, "p.mlir:2:6: pass convert-scf-to-cf failed: ...cause: ...a function of its own...1",
+		},
+		{
+			"a GPU token out of an async function",
+			"async.func @f() -> !async.value<!gpu.async.token> { %t = gpu.wait async\n async.return %t : !gpu.async.token }",
+			run, "p.mlir:...pass convert-async-to-llvm failed: ...cause: ...cuasyncStreamToken...1",
+		},
 		{"printing in a kernel", inKernel("vector.print %g : index"), run, "p.mlir:4:1: ...cause: ...use gpu.printf...1"},
 		{"an old chip", inKernel("%x = gpu.cluster_id x", `gpu.printf "%d", %x : index`), run + " --chip sm_80", "p.mlir:4:6: ...sm_80 lacks...1"},
 		{

@@ -78,6 +78,17 @@ func TestPackage(t *testing.T) {
 			{ cmake -B out -DCMAKE_PREFIX_PATH="$PREFIX" && cmake --build out; } >&2
 			out/tokens`), tokensOutput)
 	})
+	t.Run("a caller newer than MLIR 22", func(t *testing.T) {
+		expect(t, use(t, `
+			sed 's/mgpuModuleLoadJIT(ptx, 3)/((CuasyncModule *(*)(const void *, int, size_t))load)(ptx, 3, sizeof ptx - 1)/
+			     s/^int main/void *volatile load = mgpuModuleLoadJIT;\n&/' "$EXAMPLES/tokens.c" >newer.c
+			grep -q 'sizeof ptx - 1' newer.c
+			cc newer.c -I"$PREFIX/include" "$PREFIX/lib/libmlir_cuda_runtime.so" -Wl,-rpath,"$PREFIX/lib"
+			./a.out`), tokensOutput)
+	})
+	t.Run("bench", func(t *testing.T) {
+		expectPattern(t, use(t, `cuasync bench --quick --on empty`), "...\nBenchmark... ns/op...")
+	})
 	t.Run("ctypes", func(t *testing.T) {
 		testenv.Program(t, "python3")
 		expect(t, use(t, `python3 "$EXAMPLES/fill.py" "$PREFIX/lib/libcuasync.so"`), "[7, 7, 7, 7]\n")

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxSourceBytes bounds a program's size, so that an endless input is refused.
-const MaxSourceBytes = 1 << 30
+// maxSourceBytes bounds a program's size, so that an endless input is refused.
+const maxSourceBytes = 1 << 30
 
 // stdinName is what mlir-opt calls its standard input.
 const stdinName = "<stdin>"
@@ -23,15 +23,15 @@ type Source struct {
 
 // ReadSource reads a program. Text with a byte order mark becomes plain UTF-8.
 func ReadSource(name string, r io.Reader) (*Source, error) {
-	var text strings.Builder
 	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	if _, err := io.Copy(&text, io.LimitReader(decoded, MaxSourceBytes+1)); err != nil {
+	text, err := io.ReadAll(io.LimitReader(decoded, maxSourceBytes+1))
+	if err != nil {
 		return nil, err
 	}
-	if text.Len() > MaxSourceBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxSourceBytes>>20)
+	if len(text) > maxSourceBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxSourceBytes>>20)
 	}
-	return &Source{Name: name, Text: text.String()}, nil
+	return &Source{Name: name, Text: string(text)}, nil
 }
 
 // line returns the text of a line, counted from 1.

@@ -19,7 +19,8 @@ func (j *job) applySchedule() error {
 func (j *job) lowerToLoops() error {
 	m := j.Module
 	sparse := strings.Contains(m.String(), "#sparse_tensor.")
-	tensors := j.holds(func(op *mlirtext.Op) bool { return op.Mentions("(tensor<") || op.Mentions(" tensor<") && !isData(op) })
+	// On a global or a constant of LLVM's, a tensor type only describes the literal.
+	tensors := j.holds(func(op *mlirtext.Op) bool { return op.Mentions("tensor<") && !op.Is("memref.global", "llvm.") })
 
 	var p plan
 	p.add(tensors, "convert-elementwise-to-linalg")
@@ -33,9 +34,6 @@ func (j *job) lowerToLoops() error {
 	p.add(m.Has("scf.forall"), "scf-forall-to-parallel")
 	return j.run(p...)
 }
-
-// isData reports whether a tensor type on the operation only describes a literal.
-func isData(op *mlirtext.Op) bool { return op.Is("memref.global", "llvm.") }
 
 // expand rewrites the operations that have no direct conversion to LLVM, and
 // whose expansion may hold loops.

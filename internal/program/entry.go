@@ -54,8 +54,9 @@ func resultFlags(function *mlirtext.Op) []string {
 func findEntry(lowered *lower.Result, name string) (*mlirtext.Op, error) {
 	defined := map[string]*mlirtext.Op{}
 	var candidates []string
-	for op := range lowered.Module.Ops("llvm.return", "llvm.br", "llvm.cond_br", "llvm.switch", "llvm.unreachable") {
-		if function := op.Parent; op.InEntryBlock && function.Is("llvm.func") {
+	// A definition, unlike a declaration, has an entry block.
+	for op := range lowered.Module.Ops("llvm.") {
+		if function := op.Parent; op.InEntryBlock && op.EndsBlock && function.Is("llvm.func") {
 			defined[function.Symbol()] = function
 			if resultFlags(function) != nil && !function.Mentions(`sym_visibility = "private"`) {
 				candidates = append(candidates, function.Symbol())
