@@ -93,38 +93,39 @@ func (d *Driver) order(s *stream, p position) {
 	if p.stream == nil || p.stream == s {
 		return
 	}
-	s.learnAll(p)
+	s.learn(p)
 	if p.stream.context != s.context {
-		s.context.imports.learnAll(p)
+		s.context.imports.learn(p)
 	}
 	if !p.reached() {
 		d.enqueue(s, &work{kind: waitWork, after: p.point})
 	}
 }
 
-func (s *stream) learnAll(p position) {
-	s.learn(p.point)
-	for _, q := range p.clock {
-		s.learn(q)
-	}
-}
-
-// learn adds q to the stream's clock.
-func (s *stream) learn(q point) {
-	if q.seen() || s.end().includes(q) {
+// learn adds p, and all that comes before it, to the stream's clock.
+func (s *stream) learn(p position) {
+	known := s.end()
+	isNews := func(q point) bool { return !q.seen() && !known.includes(q) }
+	if !isNews(p.point) && !slices.ContainsFunc(p.clock, isNews) {
 		return
 	}
-	next := make(clock, 0, len(s.clock)+1)
-	for _, r := range s.clock {
-		if r.stream != q.stream && !r.seen() {
-			next = append(next, r)
+	next := make(clock, 0, len(s.clock)+len(p.clock)+1)
+	for _, q := range s.clock {
+		if !q.seen() && !p.includes(point{q.stream, q.count + 1}) {
+			next = append(next, q)
 		}
 	}
-	if len(next) == maxClock {
-		next[0].signal()
-		next = next[1:]
+	for _, q := range p.clock {
+		if isNews(q) {
+			next = append(next, q)
+		}
 	}
-	next = append(next, q)
+	if isNews(p.point) {
+		next = append(next, p.point)
+	}
+	for ; len(next) > maxClock; next = next[1:] {
+		next[0].signal()
+	}
 	s.clock = next
 }
 

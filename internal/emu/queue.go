@@ -2,7 +2,6 @@ package emu
 
 import (
 	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -151,7 +150,9 @@ func (d *Driver) advance(s *stream) {
 // retire completes the head of a stream.
 func (d *Driver) retire(s *stream) {
 	o := s.head
-	s.head = o.next
+	if s.head = o.next; s.head == nil {
+		s.tail = nil
+	}
 	s.completed++
 	d.removePending(o)
 	if d.spares < maxSpareOps {
@@ -169,8 +170,8 @@ func (d *Driver) retire(s *stream) {
 	// Whoever is not yet satisfied lowers wakeAt again.
 	s.wakeAt = math.MaxUint64
 	s.sleepers.Broadcast()
-	dependents := slices.Clone(s.dependents)
-	s.dependents = s.dependents[:0]
+	dependents := s.dependents
+	s.dependents = nil
 	for _, dependent := range dependents {
 		d.advance(dependent)
 	}

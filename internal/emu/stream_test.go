@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"weak"
 
 	"golang.org/x/sync/errgroup"
 
@@ -252,4 +253,38 @@ func TestFromEnvironment(t *testing.T) {
 	if _, err := FromEnvironment(); err == nil {
 		t.Error("17 devices were accepted")
 	}
+}
+
+// MLIR's lowering makes a stream for each join, so programs build such chains.
+func TestChainOfDestroyedStreamsIsCollected(t *testing.T) {
+	m := newMachine(t, Options{})
+	p, last := m.zeros(driver.DeviceMemory, 1), m.newStream()
+	first := weak.Make(m.d.objects[uintptr(last)].(*stream))
+	release := m.hold(last)
+	for range 4 * maxSpareOps {
+		s := m.newStream()
+		m.after(s, last)
+		m.add(s, p, p, 1, 1)
+		m.ok(m.DestroyStream(last))
+		last = s
+	}
+	release()
+	m.ok(m.Synchronize())
+	m.expect(p, 4*maxSpareOps)
+	if runtime.GC(); first.Value() != nil {
+		t.Error("the first stream is still reachable")
+	}
+}
+
+func BenchmarkChainOfStreams(b *testing.B) {
+	m := newMachine(b, Options{})
+	l, last := m.config("empty", 1, nil), m.newStream()
+	for b.Loop() {
+		s := m.newStream()
+		m.after(s, last)
+		m.ok(m.Launch(l, s))
+		m.ok(m.DestroyStream(last))
+		last = s
+	}
+	m.ok(m.Synchronize())
 }
