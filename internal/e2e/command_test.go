@@ -142,8 +142,9 @@ func TestCommandExplains(t *testing.T) {
 		{
 			"a GPU token out of an async function",
 			"async.func @f() -> !async.value<!gpu.async.token> { %t = gpu.wait async\n async.return %t : !gpu.async.token }",
-			run, "p.mlir:...pass convert-async-to-llvm failed: ...cause: ...cuasyncStreamToken...1",
+			run, "p.mlir:...pass gpu-to-llvm failed: ...cause: ...cuasyncStreamToken...1",
 		},
+		{"a warp's index", inKernel("%x = gpu.subgroup_id : index", `gpu.printf "%d", %x : index`), run, "p.mlir:4:6: ...cause: ...gpu.thread_id...1"},
 		{"printing in a kernel", inKernel("vector.print %g : index"), run, "p.mlir:4:1: ...cause: ...use gpu.printf...1"},
 		{"an old chip", inKernel("%x = gpu.cluster_id x", `gpu.printf "%d", %x : index`), run + " --chip sm_80", "p.mlir:4:6: ...sm_80 lacks...1"},
 		{

@@ -25,8 +25,10 @@ func (j *job) knownCause(pass string, failure *toolchain.Failure) (string, *mlir
 			j.Module.Find(func(op *mlirtext.Op) bool { return op.Is("cf.assert") && splitsControlFlow(op, "async.execute") })
 	case said("'async.execute' op expects region"):
 		return "MLIR cannot lower an async.func that awaits inside a loop or branch and also holds a task with one; move the task into a function of its own", nil
-	case name == "convert-async-to-llvm" && j.mentions("!async.value<"+gpuToken):
-		return "MLIR cannot pass a GPU token into or out of an async.func in a value; use async.execute, or make an async token with cuasyncStreamToken", nil
+	case name == "gpu-to-llvm" && j.mentions(sharedToken):
+		return "MLIR cannot lower a GPU token in an async value if any function takes or returns async types; make an async token with cuasyncStreamToken", nil
+	case said("operation 'gpu.subgroup_id'"), said("operation 'gpu.subgroup_size'"), said("operation 'gpu.num_subgroups'"):
+		return "MLIR does not lower this for NVIDIA GPUs; compute it from gpu.thread_id and the 32 threads of a warp", nil
 	case said("failed to legalize operation 'async.runtime.add_to_group'"):
 		return "MLIR can add only tokens to a group; add the task's token in place of its value", nil
 	case said("is not supported on sm_"), name == "gpu-module-to-binary" && said("Cannot select"):

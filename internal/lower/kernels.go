@@ -39,7 +39,7 @@ func (j *job) lowerKernels() error {
 	p.add(m.Has("nvvm."), "convert-nvvm-to-llvm")
 	p.add(m.Has("vector."), onKernels("convert-vector-to-llvm"))
 	// MLIR 19 converts gpu.global_id through a dialect that only this pass loads.
-	p.add(m.Has("gpu.subgroup_id") || j.mlir.Major < 22 && m.Has("gpu.global_id"), "test-gpu-rewrite")
+	p.add(j.mlir.Major < 22 && m.Has("gpu.global_id"), "test-gpu-rewrite")
 	p.add(true, onKernels("convert-gpu-to-nvvm"), onKernels("convert-to-llvm"), onKernels("reconcile-unrealized-casts"))
 	return j.run(p...)
 }

@@ -9,7 +9,10 @@ import (
 	"github.com/cuasync/cuasync/internal/mlirtext"
 )
 
-const gpuToken = "!gpu.async.token"
+const (
+	gpuToken    = "!gpu.async.token"
+	sharedToken = "!async.value<" + gpuToken + ">"
+)
 
 // orderStreams gives each GPU operation the form that gpu-to-llvm accepts, in
 // which it takes one token and gives one.
@@ -85,7 +88,7 @@ func list(items ...string) string {
 // travel between tasks in values. Only gpu-to-llvm can convert those, and only
 // while async.execute still stands.
 func (j *job) convertSharedTokens() error {
-	if !j.mentions("!async.value<" + gpuToken) {
+	if !j.mentions(sharedToken) {
 		return nil
 	}
 	if err := runStages(j.orderStreams, j.lowerKernels); err != nil {

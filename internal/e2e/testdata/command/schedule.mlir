@@ -1,8 +1,8 @@
-// A transform script maps a loop onto a kernel, in which each warp reports its index.
+// A transform script maps a loop onto a kernel's threads.
 
 // RUN: cuasync run %s | FileCheck %s --match-full-lines
 // REQUIRES: mlir22
-// CHECK: 1
+// CHECK: 40
 
 module attributes {transform.with_named_sequence} {
 func.func @main() {
@@ -12,8 +12,8 @@ func.func @main() {
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
              threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
     scf.forall (%i) in (64) {
-      %warp = gpu.subgroup_id : index
-      memref.store %warp, %out[%i] : memref<64xindex>
+      %thread = gpu.thread_id x
+      memref.store %thread, %out[%i] : memref<64xindex>
     } {mapping = [#gpu.thread<x>]}
     gpu.terminator
   }
