@@ -7,7 +7,7 @@ import (
 	"github.com/cuasync/cuasync/internal/ptx"
 )
 
-// An approximate instruction gives the double-precision result, rounded. That is
+// An approximate instruction computes in double precision, and rounds. That is
 // within the specification's bounds, but not the very bits of any GPU.
 
 func init() {
@@ -21,7 +21,7 @@ var approximations = map[string]floatFunc{
 	"sin":   func(a, _, _ float64) float64 { return math.Sin(a) },
 	"cos":   func(a, _, _ float64) float64 { return math.Cos(a) },
 	"lg2":   func(a, _, _ float64) float64 { return math.Log(a) * math.Log2E },
-	"ex2":   func(a, _, _ float64) float64 { return math.Exp(a * math.Ln2) },
+	"ex2":   func(a, _, _ float64) float64 { return exp2(a) },
 	"tanh":  func(a, _, _ float64) float64 { return math.Tanh(a) },
 	"div": func(a, b, _ float64) float64 {
 		if math.Abs(b) > 0x1p126 { // the reciprocal of b is taken to be zero
@@ -29,6 +29,30 @@ var approximations = map[string]floatFunc{
 		}
 		return a / b
 	},
+}
+
+// exp2Limit is an exponent beyond the range of every format that ex2 takes.
+const exp2Limit = 200
+
+// exp2Terms is the Taylor series of 2**x, from its highest term down. For |x| up to
+// 1/2 it is within 2**-36.
+var exp2Terms = func() (terms [10]float64) {
+	for k, term := 0, 1.0; k < len(terms); k++ {
+		terms[len(terms)-1-k] = term
+		term *= math.Ln2 / float64(k+1)
+	}
+	return terms
+}()
+
+// exp2 uses only operations that vector code repeats exactly, so that a result does
+// not depend on the processor.
+func exp2(x float64) float64 {
+	x = max(-exp2Limit, min(x, exp2Limit))
+	whole, sum := math.RoundToEven(x), exp2Terms[0]
+	for _, term := range exp2Terms[1:] {
+		sum = math.FMA(sum, x-whole, term)
+	}
+	return sum * math.Float64frombits(uint64(1023+int(whole))<<52)
 }
 
 func decodeApproximation(d *decoder) {

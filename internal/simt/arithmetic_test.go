@@ -43,9 +43,9 @@ func trialKernel(statement string, t ptx.Type, result int) string {
 	return text.String()
 }
 
-func runTrials(g *testGPU, text string, trials []trial) []trial {
+func runTrials(g *testGPU, k *Kernel, trials []trial) []trial {
 	p := upload(g, trials)
-	if err := g.run(g.kernel(text, "k"), 1, len(trials), p); err != nil {
+	if err := g.run(k, 1, len(trials), p); err != nil {
 		g.t.Fatal(err)
 	}
 	return download[trial](g, p, len(trials))
@@ -121,7 +121,7 @@ func TestEverySpelling(t *testing.T) {
 		}
 		result := rng.IntN(2)
 		statement = strings.Replace(statement, " "+registerFor(s.operands[0], 0), " "+registerFor(s.operands[0], result), 1)
-		for i, got := range runTrials(g, trialKernel(statement, s.operands[0], result), trials) {
+		for i, got := range runTrials(g, g.kernel(trialKernel(statement, s.operands[0], result), "k"), trials) {
 			want, flag := got.operands[0], trials[i].flag == 1
 			if got.active == 1 {
 				want, flag = s.expected(got.operands, flag)
@@ -175,7 +175,7 @@ func TestWorkedExamples(t *testing.T) {
 		{"rcp.approx.ftz.f64 d0, d1; mov.b64 {_, r0}, d0;", 0xfff8000000000000, 0, 0, 0x7fffffff},
 	} {
 		trials := []trial{{operands: [4]uint64{c.a, c.b, c.c}, active: 1}}
-		if got := runTrials(g, trialKernel(c.statement, ptx.U32, 0), trials)[0].result; got != c.d {
+		if got := runTrials(g, g.kernel(trialKernel(c.statement, ptx.U32, 0), "k"), trials)[0].result; got != c.d {
 			t.Errorf("%s on %#x, %#x, %#x: got %#x, want %#x", c.statement, c.a, c.b, c.c, got, c.d)
 		}
 	}

@@ -60,29 +60,7 @@ func hasHandler(k *Kernel, name string) bool {
 }
 
 // operandTypes returns those of an arithmetic spelling, the destination first.
-func operandTypes(spelling string) []ptx.Type {
-	parts := strings.Split(spelling, ".")
-	t := ptx.TypeNamed(parts[len(parts)-1])
-	result := t
-	if parts[1] == "wide" {
-		result = ptx.B64
-	}
-	switch parts[0] {
-	case "cvt":
-		return []ptx.Type{ptx.TypeNamed(parts[len(parts)-2]), t}
-	case "mov", "not", "neg", "abs", "sqrt":
-		return []ptx.Type{t, t}
-	case "mad", "fma":
-		return []ptx.Type{result, t, t, result}
-	case "selp":
-		return []ptx.Type{t, t, t, ptx.Pred}
-	case "setp":
-		return []ptx.Type{ptx.Pred, t, t}
-	case "shl", "shr":
-		return []ptx.Type{t, t, ptx.U32}
-	}
-	return []ptx.Type{result, t, t}
-}
+func operandTypes(spelling string) []ptx.Type { return spell(spelling).operands }
 
 // arithmeticKernel loads 5 words for each thread: one for each operand, and one that
 // says whether to execute the instruction. It stores the destination.

@@ -22,7 +22,7 @@ var (
 	}
 	avx512 = instructionSet{
 		avx2.usable && cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL,
-		byName(scalarHandlers[:], avx512Arithmetic[:], avx512Memory[:], avx512Warp[:]),
+		byName(scalarHandlers[:], avx512Arithmetic[:], avx512Math[:], avx512Memory[:], avx512Warp[:]),
 	}
 
 	// vectors is the set in use. A kernel must run with the one it was loaded with.
@@ -61,6 +61,7 @@ var (
 	avx2Arithmetic   [66]handlerEntry
 	avx2Memory       [8]handlerEntry
 	avx512Arithmetic [88]handlerEntry
+	avx512Math       [25]handlerEntry
 	avx512Memory     [15]handlerEntry
 	avx512Warp       [8]handlerEntry
 	scalarHandlers   [18]handlerEntry

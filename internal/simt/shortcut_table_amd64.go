@@ -31,7 +31,7 @@ var spellings = map[string]string{
 
 	"addF32": "add{,.rn}.f32", "subF32": "sub{,.rn}.f32", "mulF32": "mul{,.rn}.f32",
 	"addF64": "add{,.rn}.f64", "subF64": "sub{,.rn}.f64", "mulF64": "mul{,.rn}.f64",
-	"fmaF32": "{fma,mad}.rn.f32", "divF32": "div.rn.f32", "sqrtF32": "sqrt.rn.f32",
+	"fmaF32": "{fma,mad}.rn.f32", "divF32": "div.{rn,full}.f32", "sqrtF32": "sqrt.{rn,approx}.f32",
 	"fmaF64": "{fma,mad}.rn.f64", "divF64": "div.rn.f64",
 	"negF32": "neg.f32", "absF32": "abs.f32", "minF32": "min.f32", "maxF32": "max.f32",
 
@@ -44,6 +44,17 @@ var spellings = map[string]string{
 	"s32ToF32": "cvt.rn.f32.s32", "u32ToF32": "cvt.rn.f32.u32", "f32ToS32": "cvt.rzi.s32.f32",
 	"s64ToF32": "cvt.rn.f32.s64", "u64ToF32": "cvt.rn.f32.u64", "s32ToF64": "cvt.rn.f64.s32",
 	"f32ToF64": "cvt.f64.f32", "f64ToF32": "cvt.rn.f32.f64",
+
+	"addFlush": "add{,.rn}.ftz.f32", "subFlush": "sub{,.rn}.ftz.f32", "mulFlush": "mul{,.rn}.ftz.f32",
+	"fmaFlush": "fma.rn.ftz.f32", "fmaDown": "fma.rm.f32",
+	"rcpF32": "rcp.{rn,approx}.f32", "rcpFlush": "rcp.{rn,approx}.ftz.f32", "saturate": "cvt.sat.f32.f32",
+	"nearestWhole": "cvt.rni.f32.f32", "floor": "cvt.rmi.f32.f32",
+	"ceiling": "cvt.rpi.f32.f32", "truncate": "cvt.rzi.f32.f32",
+	"sqrtF64": "sqrt.rn.f64", "exp2": "ex2.approx.f32", "exp2Flush": "ex2.approx.ftz.f32",
+	"addF16": "add{,.rn}.f16", "subF16": "sub{,.rn}.f16", "mulF16": "mul{,.rn}.f16",
+	"f16ToF32": "cvt.f32.f16", "bf16ToF32": "cvt.f32.bf16",
+	"f32ToF16": "cvt.rn.f16.f32", "f32ToBF16": "cvt.rn.bf16.f32",
+	"funnelLeft": "shf.l.wrap.b32", "funnelRight": "shf.r.wrap.b32", "extractU32": "bfe.u32",
 }
 
 var recipes = func() map[string]recipe {

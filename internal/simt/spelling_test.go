@@ -114,7 +114,7 @@ func spell(name string) *spelling {
 var operandShapes = func() map[string]string {
 	shapes := map[string]string{}
 	for shape, opcodes := range map[string]string{
-		"tt": "abs neg not cnot brev rcp sqrt rsqrt sin cos lg2 ex2 tanh", "tttt": "mad madc mad24 sad fma lop3 prmt shf fns",
+		"tt": "mov abs neg not cnot brev rcp sqrt rsqrt sin cos lg2 ex2 tanh", "tttt": "mad madc mad24 sad fma lop3 prmt shf fns",
 		"wt": "popc clz bfind", "ttw": "shl shr", "ttww": "bfe", "tttww": "bfi", "wwww": "dp2a dp4a vmad",
 		"tttp": "selp", "tttl": "slct", "pt": "testp", "ptt": "setp", "tll": "set", "tl": "cvt",
 	} {
