@@ -55,6 +55,7 @@ type site struct {
 	fragments int // how many short runs it has recorded
 
 	lastAddress, lastValue uint64 // of an instruction that may poll
+	repeats                int
 
 	adds   int      // how often the instruction has counted in this region
 	counts []uint32 // what the worker has yet to add to the region
@@ -85,6 +86,10 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 	for lane := range m.lanes() {
 		address := a.at(w, lane)
 		if address-s.start >= s.room || address&(a.align-1) != 0 {
+			if in, local := w.resolve(a.space, address); in == spaceLocal && w.stack.holds(lane, local, a) {
+				hosts[lane] = w.stack.at(lane, uint32(local))
+				continue
+			}
 			host, bound := w.bind(a, lane, address)
 			if !bound {
 				hosts[lane] = host
@@ -280,13 +285,19 @@ func (w *warp) parameterMemory(a *access, lane int, address uint64) hostAddress 
 	return hostAddressOf(args[address:])
 }
 
-// observe tells the scheduler when an instruction sees what it saw last time.
+// observe tells the scheduler when an instruction sees what it saw last time. After
+// very many repeats that no longer costs fuel: either nothing is about to change,
+// or the loop is not waiting at all.
 func (w *warp) observe(a *access, host hostAddress, value uint64) {
-	s := &w.worker.sites[a.site]
-	if s.lastAddress == uint64(host) && s.lastValue == value {
+	switch s := &w.worker.sites[a.site]; {
+	case s.lastAddress != uint64(host) || s.lastValue != value:
+		s.lastAddress, s.lastValue, s.repeats = uint64(host), value, 0
+	case s.repeats < eagerPolls:
+		s.repeats++
 		w.poll()
+	default:
+		w.polled, w.worker.drowsy = true, true
 	}
-	s.lastAddress, s.lastValue = uint64(host), value
 }
 
 func (w *warp) sharedPlace(address uint64) string {

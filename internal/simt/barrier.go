@@ -16,6 +16,8 @@ type barrier struct {
 	expected uint32 // warps, or 0 for all that are live
 	waiting  uint32 // a bit for each warp
 	tally    tally
+	fn       *function // with pc, where an aligned barrier of the whole block is
+	pc       int32
 }
 
 // tally counts the threads at a barrier and their true predicates, for bar.red.
@@ -97,6 +99,9 @@ func (op *barrierOp) run(w *warp, m mask) {
 	if a.lanes == 0 {
 		a.id, a.expected, a.waits, a.skipping, a.yes = id, threads/warpSize, op.waits, 0, 0
 	}
+	if op.aligned && threads == 0 && a.lanes == 0 {
+		w.compareWithBlock(&w.block.barriers[id], lane)
+	}
 	a.yes |= *w.pred(op.predicate) & m
 	if m == w.live {
 		a.lanes, w.held, w.stop = m, true, 0
@@ -108,18 +113,18 @@ func (op *barrierOp) run(w *warp, m mask) {
 	}
 }
 
-// runPlain is __syncthreads. It does less for a converged warp that is not the last.
+// runPlain is __syncthreads. It does less for a converged warp that is neither the first
+// nor the last.
 func (op *barrierOp) runPlain(w *warp, m mask) {
 	b := w.block
 	bar := &b.barriers[0]
-	if m != w.live || b.races != nil || bar.expected != 0 || int(bar.arrived)+1 >= b.liveWarps {
+	if m != w.live || b.races != nil || bar.arrived == 0 || bar.fn != w.fn || bar.pc != w.pc || int(bar.arrived)+1 >= b.liveWarps {
 		op.run(w, m)
 		return
 	}
 	w.arrival.lanes, w.arrival.id, w.held, w.stop = m, 0, true, 0
 	bar.arrived++
 	bar.waiting |= 1 << (w.index % warpSize)
-	b.barriersInUse |= 1
 }
 
 func (op *barrierOp) arriveInPart(w *warp, m mask, id uint32) {
@@ -134,58 +139,6 @@ func (op *barrierOp) arriveInPart(w *warp, m mask, id uint32) {
 		a.skipping |= w.lanesSkippingBarrier(m)
 	}
 	w.divert(m, w.pc+1, atBarrier)
-}
-
-// lanesSkippingBarrier returns the lanes that are bound for code that follows the
-// running barrier. Lanes bound only for an exit are not among them: hardware lets
-// threads return before a barrier, and programs rely on that.
-func (w *warp) lanesSkippingBarrier(arriving mask) (skipping mask) {
-	after := w.fn.following(w.pc)
-	if w.fn.worksIn(after, w.pc+1) {
-		skipping = w.active &^ arriving
-	}
-	for _, p := range w.paths {
-		if p.fn == w.fn && p.state != atBarrier && w.fn.worksIn(after, p.pc) {
-			skipping |= p.lanes
-		}
-	}
-	return skipping
-}
-
-// following marks the instructions that pc leads to without a backward branch.
-func (fn *function) following(pc int32) []bool {
-	after := make([]bool, len(fn.code)+1)
-	after[pc+1] = true
-	for i := pc + 1; int(i) < len(fn.code); i++ {
-		in := &fn.code[i]
-		if !after[i] {
-			continue
-		}
-		if in.flow == flowBranch && in.target > i {
-			after[in.target] = true
-		}
-		if in.flow == flowNext || in.guard != alwaysTrue {
-			after[i+1] = true
-		}
-	}
-	return after
-}
-
-// worksIn reports whether lanes at pc are sure to execute one of the marked
-// instructions, other than a branch or an exit.
-func (fn *function) worksIn(marked []bool, pc int32) bool {
-	for {
-		switch in := &fn.code[pc]; {
-		case in.flow == flowNext && marked[pc]:
-			return true
-		case in.flow == flowNext:
-			pc++
-		case in.flow == flowBranch && in.guard == alwaysTrue && in.target > pc:
-			pc = in.target
-		default:
-			return false
-		}
-	}
 }
 
 // exitDuringBarrier handles lanes that exit while others of their warp wait.

@@ -19,7 +19,9 @@ type block struct {
 	warps          []*warp
 	liveWarps      int
 	barriers       [namedBarriers]barrier
-	barriersInUse  uint32        // a bit for each that some warp has arrived at
+	barriersInUse  uint32 // a bit for each that some warp has arrived at
+	worked         *warp  // one that has exited just after executing workedAt
+	workedAt       int32
 	detector       *raceDetector // kept for the next block that is watched
 	tensor         *blockTensor
 }
@@ -53,7 +55,7 @@ func newCluster(wk *worker, s shape) *cluster {
 	for rank := range int(volume(s.cluster)) {
 		b := &block{cluster: c, rank: rank, shared: make([]byte, s.sharedEnd, s.sharedEnd+sharedSlack)}
 		for index := range warpsFor(threads) {
-			w := &warp{worker: wk, block: b, index: index}
+			w := &warp{worker: wk, block: b, index: index, frames: map[*function]*frame{}}
 			for lane := range warpSize {
 				tid := coordinates(uint64(index*warpSize+lane), s.block)
 				w.tid[0][lane], w.tid[1][lane], w.tid[2][lane] = tid.X, tid.Y, tid.Z
@@ -78,7 +80,7 @@ func (c *cluster) start(id driver.Dim, watched bool) {
 
 func (b *block) start(id driver.Dim, watched bool) {
 	b.size, b.grid = b.cluster.shape.block, b.warps[0].worker.launch.Grid
-	b.id, b.liveWarps, b.tensor, b.races = id, len(b.warps), nil, nil
+	b.id, b.liveWarps, b.tensor, b.races, b.worked = id, len(b.warps), nil, nil, nil
 	if b.barriersInUse != 0 {
 		b.barriers, b.barriersInUse = [namedBarriers]barrier{}, 0
 	}

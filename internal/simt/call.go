@@ -121,13 +121,13 @@ func isVariadic(f *ptx.Function) bool {
 
 // callSite is a decoded call.
 type callSite struct {
-	caller        *function
 	args, results places
 }
 
 // activation is a call in progress.
 type activation struct {
 	site      *callSite
+	caller    *frame
 	returnPC  int32
 	callerTop uint32
 	reentered bool // the callee's registers from before the call are saved
@@ -160,7 +160,6 @@ func decodeCall(d *decoder) {
 		d.refuse("a result cannot be an array without a size")
 	}
 	site := &callSite{
-		caller:  d.fn,
 		args:    d.actualPlaces(args, signature.Params, d.source),
 		results: d.actualPlaces(results, signature.Results, d.destination),
 	}
@@ -236,14 +235,14 @@ func (d *decoder) emitIndirectCall(site *callSite, pointer reg) {
 
 // call moves lanes to the start of a function.
 func (w *warp) call(site *callSite, callee *function, lanes mask) {
-	s, f := w.stack, w.frameOf(callee)
+	s, home, f := w.stack, w.frame, w.frameOf(callee)
 	frameBytes := int(callee.stackBytes) + site.args.size() - callee.params.size()
 	for lane := range lanes.lanes() {
-		a := activation{site: site, returnPC: w.pc + 1, callerTop: s.top[lane], reentered: f.inside.has(lane)}
+		a := activation{site: site, caller: home, returnPC: w.pc + 1, callerTop: s.top[lane], reentered: f.inside.has(lane)}
 		s.calls[lane] = append(s.calls[lane], a)
 		start := w.push(lane, uint64(frameBytes), uint64(callee.stackAlign))
 		args := site.args.read(w, lane)
-		w.enter(callee)
+		w.use(f)
 		if a.reentered {
 			for _, r := range callee.state {
 				s.saved[lane] = append(s.saved[lane], r.get(w, lane))
@@ -252,20 +251,21 @@ func (w *warp) call(site *callSite, callee *function, lanes mask) {
 		w.u32(callee.framePointer)[lane] = start
 		rest := callee.params.write(w, lane, args)
 		copy(s.at(lane, start+callee.stackBytes).bytes(uint64(len(rest))), rest)
-		w.enter(site.caller)
+		w.use(home)
 	}
 	f.inside |= lanes
 	w.spend()
-	w.divertTo(callee, lanes, 0)
+	w.use(f)
+	w.divert(lanes, 0, runnable)
+	w.use(home)
 }
 
 // leave returns lanes from the running function, each to its own caller.
 func (w *warp) leave(lanes mask) {
-	s, callee := w.stack, w.fn
-	f := w.frameOf(callee)
+	s, callee, f := w.stack, w.fn, w.frame
 	for lane := range lanes.lanes() {
 		last := len(s.calls[lane]) - 1
-		a := s.calls[lane][last]
+		a := &s.calls[lane][last]
 		results := callee.results.read(w, lane)
 		if a.reentered {
 			start := len(s.saved[lane]) - len(callee.state)
@@ -277,17 +277,9 @@ func (w *warp) leave(lanes mask) {
 			f.inside &^= 1 << lane
 		}
 		s.calls[lane], s.top[lane] = s.calls[lane][:last], a.callerTop
-		w.enter(a.site.caller)
+		w.use(a.caller)
 		a.site.results.write(w, lane, results)
 		w.divert(1<<lane, a.returnPC, runnable)
-		w.enter(callee)
+		w.use(f)
 	}
-}
-
-// divertTo is divert into another function.
-func (w *warp) divertTo(fn *function, lanes mask, pc int32) {
-	home := w.fn
-	w.enter(fn)
-	w.divert(lanes, pc, runnable)
-	w.enter(home)
 }

@@ -76,6 +76,7 @@ const (
 	hazardUninitialized
 	hazardPadding
 	hazardMask
+	hazardBarrier
 )
 
 // isNews reports whether a hazard at the running instruction is to be reported. An

@@ -100,5 +100,8 @@ func decodeTrap(d *decoder) {
 func decodeSleep(d *decoder) {
 	d.arity(1)
 	d.src(0, d.takeType(ptx.U32))
-	d.emit(func(w *warp, _ mask) { w.poll() })
+	d.emit(func(w *warp, _ mask) {
+		w.poll()
+		w.worker.drowsy = true
+	})
 }

@@ -48,8 +48,9 @@ type instruction struct {
 	guard reg
 	flip  mask
 
-	flow   flow
-	target int32 // of a branch
+	flow        flow
+	followsWork bool  // it is unguarded, and ends a basic block that has others
+	target      int32 // of a branch
 
 	line   int32
 	source ptx.Location
@@ -69,34 +70,21 @@ const (
 // enter makes fn the running function, with the warp's register file for it.
 func (w *warp) enter(fn *function) {
 	if w.fn != fn {
-		w.switchTo(fn)
+		w.use(w.frameOf(fn))
 	}
 }
 
-func (w *warp) switchTo(fn *function) {
-	f := w.frameOf(fn)
-	w.fn, w.registers = fn, f.registers
-	if w.registers != nil {
-		return
-	}
-	f.registers = newRegisterFile(fn.registerBytes)
-	w.registers = f.registers
-	for _, c := range fn.constants {
-		c.fill(w, allLanes, c.value+w.worker.kernel.shared.addresses[c.shared])
-	}
-}
+func (w *warp) use(f *frame) { w.fn, w.frame, w.registers = f.fn, f, f.registers }
 
 func (w *warp) frameOf(fn *function) *frame {
-	if fn.kernel {
-		return &w.kernelFrame
-	}
 	f := w.frames[fn]
 	if f == nil {
-		if w.frames == nil {
-			w.frames = map[*function]*frame{}
-		}
-		f = new(frame)
+		f = &frame{fn: fn, registers: newRegisterFile(fn.registerBytes)}
 		w.frames[fn] = f
+		view := warp{registers: f.registers}
+		for _, c := range fn.constants {
+			c.fill(&view, allLanes, c.value+w.worker.kernel.shared.addresses[c.shared])
+		}
 	}
 	return f
 }

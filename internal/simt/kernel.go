@@ -115,8 +115,8 @@ func (k *Kernel) Check(l *Launch) error {
 		return k.refuse(driver.ErrInvalidValue, "block %s is not the %s of its .reqntid", dimText(l.Block), dimText(required))
 	case threads > uint64(k.MaxThreads):
 		return k.refuse(driver.ErrInvalidValue, "block %s has %d threads; its limit is %d", dimText(l.Block), threads, k.MaxThreads)
-	case k.StaticSharedBytes > SharedPerMultiprocessor:
-		return k.refuse(driver.ErrLaunchOutOfResources, "it declares %d bytes of shared memory", k.StaticSharedBytes)
+	case k.StaticSharedBytes > SharedPerMultiprocessor || k.shared.end(l.SharedBytes) > 1<<rankShift:
+		return k.refuse(driver.ErrLaunchOutOfResources, "%d bytes of static and %d of dynamic shared memory do not fit", k.StaticSharedBytes, l.SharedBytes)
 	case k.registerBytes*uint64(warpsFor(threads)) > maxRegisterBytes:
 		return k.refuse(driver.ErrLaunchOutOfResources, "the registers of a block of %d threads exceed %d bytes", threads, maxRegisterBytes)
 	}

@@ -26,6 +26,7 @@ func (d *decoder) reorder() {
 	for i, b := range blocks {
 		moved[b.start] = int32(len(code))
 		code = append(code, old[b.start:b.end]...)
+		code[len(code)-1].followsWork = b.end-b.start > 1 && old[b.end-1].guard == alwaysTrue
 		follows := func(pc int32) bool { return i+1 < len(blocks) && blocks[i+1].start == pc }
 		switch last := old[b.end-1]; {
 		case last.flow == flowBranch && last.guard == alwaysTrue && follows(last.target):

@@ -26,6 +26,11 @@ func (s *stack) at(lane int, address uint32) hostAddress {
 	return hostAddressOf(s.memory) + hostAddress(lane)*hostAddress(s.stride) + hostAddress(address)
 }
 
+// holds reports whether a plain access is aligned and inside a lane's live frames.
+func (s *stack) holds(lane int, address uint64, a *access) bool {
+	return s != nil && address < maxStackBytes && address+a.size <= uint64(s.top[lane]) && address&(a.align-1) == 0 && a.use != useAtomic
+}
+
 // layOutFrame places the function's parameters and variables. Local variables come
 // last, so that an overrun of one leaves the frame. Only variable arguments follow.
 func (d *decoder) layOutFrame() {

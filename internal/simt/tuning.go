@@ -35,6 +35,8 @@ const (
 	turnFuel = 1024
 	// pollFuel is what a warp pays for looking at an unchanged flag.
 	pollFuel = turnFuel / 4
+	// eagerPolls is how often in a row it pays that.
+	eagerPolls = 1024
 	// patientTurns is how long a loop that is not seen to poll may keep other lanes
 	// of its warp waiting to reconverge.
 	patientTurns = 64

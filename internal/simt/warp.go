@@ -33,19 +33,20 @@ type warp struct {
 	arrival   arrival
 	votes     tally // of the barrier that released it last
 
-	worker      *worker
-	block       *block
-	index       int
-	launchID    uint64 // of the launch whose prologue it has run
-	tid         [3][warpSize]uint32
-	kernelFrame frame
-	frames      map[*function]*frame
-	stack       *stack // nil until the warp needs one
-	tensor      *warpTensor
+	worker   *worker
+	block    *block
+	index    int
+	launchID uint64 // of the launch whose prologue it has run
+	tid      [3][warpSize]uint32
+	frame    *frame // of the running function
+	frames   map[*function]*frame
+	stack    *stack // nil until the warp needs one
+	tensor   *warpTensor
 }
 
 // frame is a warp's register file for one function.
 type frame struct {
+	fn        *function
 	registers unsafe.Pointer
 	inside    mask // lanes with an activation of the function
 }
@@ -288,6 +289,9 @@ func (w *warp) exit(lanes mask) {
 	if w.live == 0 {
 		if w.tensor != nil {
 			w.tensor.exit(w)
+		}
+		if w.fn.code[w.pc].followsWork {
+			w.exitAfterWork(lanes.first())
 		}
 		w.block.retire()
 	}

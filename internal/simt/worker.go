@@ -32,6 +32,7 @@ type worker struct {
 	next, end          uint64 // the clusters that are claimed and not started
 	running            *warp
 	polling, computing bool       // how warps have run out of fuel in this round
+	drowsy             bool       // one has polled for long, or asked to sleep
 	solo               bool       // helpers may still be recruited
 	random             *rand.Rand // nil without a seed
 	watchBudget        int
@@ -43,6 +44,7 @@ type worker struct {
 	buffer   []byte
 	exchange *warp
 
+	_   [cacheLineBytes]byte
 	own launch // used when this is the launch's first worker
 }
 
@@ -121,7 +123,7 @@ func (wk *worker) admit() bool {
 
 // round runs every resident cluster for a while, and reports whether one finished.
 func (wk *worker) round() (finished bool) {
-	wk.polling, wk.computing = false, false
+	wk.polling, wk.computing, wk.drowsy = false, false, false
 	kept := wk.resident[:0]
 	for _, c := range wk.resident {
 		if c.round(wk); c.liveBlocks > 0 {
@@ -153,7 +155,7 @@ func (wk *worker) wait(rounds int) {
 	for range min(more, room) {
 		wk.admit()
 	}
-	if idle && rounds > busyRounds {
+	if idle && wk.drowsy && rounds > busyRounds {
 		time.Sleep(idleSleep)
 	} else if idle {
 		runtime.Gosched()

@@ -1,0 +1,86 @@
+package simt
+
+// An aligned barrier for the whole block must be the same instruction for all its
+// threads. Those that have exited do not count: hardware lets threads return before
+// a barrier, and programs rely on that. A thread that goes around a barrier and on
+// to the code after it is another matter. Inside a warp these are faults. Between
+// warps they are hazards, as hardware merely counts warps.
+
+// lanesSkippingBarrier returns the lanes that are bound for code that follows the
+// running barrier.
+func (w *warp) lanesSkippingBarrier(arriving mask) (skipping mask) {
+	after := w.fn.following(w.pc)
+	if w.fn.worksIn(after, w.pc+1) {
+		skipping = w.active &^ arriving
+	}
+	for _, p := range w.paths {
+		if p.fn == w.fn && p.state != atBarrier && w.fn.worksIn(after, p.pc) {
+			skipping |= p.lanes
+		}
+	}
+	return skipping
+}
+
+// following marks the instructions that pc leads to without a backward branch.
+func (fn *function) following(pc int32) []bool {
+	after := make([]bool, len(fn.code)+1)
+	after[pc+1] = true
+	for i := pc + 1; int(i) < len(fn.code); i++ {
+		in := &fn.code[i]
+		if !after[i] {
+			continue
+		}
+		if in.flow == flowBranch && in.target > i {
+			after[in.target] = true
+		}
+		if in.flow == flowNext || in.guard != alwaysTrue {
+			after[i+1] = true
+		}
+	}
+	return after
+}
+
+// worksIn reports whether lanes at pc are sure to execute one of the marked
+// instructions, other than a branch or an exit.
+func (fn *function) worksIn(marked []bool, pc int32) bool {
+	for {
+		switch in := &fn.code[pc]; {
+		case in.flow == flowNext && marked[pc]:
+			return true
+		case in.flow == flowNext:
+			pc++
+		case in.flow == flowBranch && in.guard == alwaysTrue && in.target > pc:
+			pc = in.target
+		default:
+			return false
+		}
+	}
+}
+
+const wentAround = "divergent barrier: the warp of thread %s went around the one at PTX line %d, and on to the code after it"
+
+// compareWithBlock looks at a warp's arrival at an aligned barrier for the whole block.
+func (w *warp) compareWithBlock(bar *barrier, lane int) {
+	b, here := w.block, &w.fn.code[w.pc]
+	switch {
+	case bar.fn == nil:
+		bar.fn, bar.pc = w.fn, w.pc
+		if gone := b.worked; gone != nil && gone.fn == w.fn && w.fn.following(w.pc)[b.workedAt] && w.isNews(hazardBarrier) {
+			w.warn(lane, wentAround, dimText(gone.thread(0)), here.line)
+		}
+	case (bar.fn != w.fn || bar.pc != w.pc) && w.isNews(hazardBarrier):
+		w.warn(lane, "divergent barrier: other warps of the block are at another one, at PTX line %d", bar.fn.code[bar.pc].line)
+	}
+}
+
+// exitAfterWork looks at a warp whose last lanes are known to have executed the
+// instruction before their exit.
+func (w *warp) exitAfterWork(lane int) {
+	b := w.block
+	b.worked, b.workedAt = w, w.pc-1
+	for id := range mask(b.barriersInUse).lanes() {
+		if bar := &b.barriers[id]; bar.fn == w.fn && w.fn.following(bar.pc)[b.workedAt] && w.isNews(hazardBarrier) {
+			w.warn(lane, wentAround, dimText(w.thread(lane)), w.fn.code[bar.pc].line)
+		}
+	}
+}
