@@ -51,7 +51,7 @@ func (p *lanePool) borrow(s *Stream) (*lane, error) {
 		if l := p.claim(s); l != nil {
 			return l, nil
 		}
-		if stalled > time.Duration(p.limit)*patiencePerLane {
+		if stalled > lanePatience+time.Duration(p.limit)*patiencePerLane {
 			p.limit *= 2
 		}
 		pause(stalled)

@@ -5,9 +5,11 @@ import "time"
 // These were chosen by reasoning about a GPU's latencies, and not yet measured on one.
 const (
 	// firstLaneLimit is the most kernels that any NVIDIA GPU runs at once. The
-	// limit doubles when no lane has finished for patiencePerLane times the limit.
+	// limit doubles when no lane has finished for lanePatience, and patiencePerLane
+	// for each that there is.
 	firstLaneLimit  = 128
-	patiencePerLane = 200 * time.Microsecond
+	lanePatience    = 50 * time.Millisecond
+	patiencePerLane = 40 * time.Microsecond
 
 	// waiterSpin covers a small kernel, so that waiting for one wakes no thread.
 	waiterSpin = 20 * time.Microsecond
