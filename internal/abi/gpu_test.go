@@ -1,8 +1,11 @@
 package abi_test
 
 import (
+	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +29,7 @@ func TestGPUClient(t *testing.T) {
 			}
 			checkGoodUse(t, asyncClient(program))
 			checkMistakes(t, asyncClient(program))
+			checkTrace(t, asyncClient(program))
 		})
 	}
 }
@@ -41,7 +45,7 @@ func checkGoodUse(t *testing.T, client asyncClient) {
 	}
 	client.expect(t, "after_main 0", 0, "("+endOfMain+"hello\n|hello\n"+endOfMain+")")
 	client.expect(t, "CUASYNC_EMULATOR_DEVICES=2 device_per_thread 0", 0,
-		emulatorDetail+"cuasync: device 1 failed: .* add\n"+endOfMain)
+		emulatorDetail+"cuasync: device 1 failed: .*add.*\n"+endOfMain)
 	client.expect(t, "CUASYNC_LEAKS=report never_given_back 77", 0, endOfMain+"cuasync: leaked at exit:\n"+
 		"  device 0: leaked 77 bytes of device memory at 0x[0-9a-f]+\n  modules still loaded: 1\n")
 }
@@ -54,7 +58,7 @@ func checkMistakes(t *testing.T, client asyncClient) {
 		"bad_launch 3":      "launching kernel add: it takes 2 arguments, but 1 were given",
 		"bad_launch 4":      "launching 0x[0-9a-f]+: it is not a function of a loaded module",
 		"bad_launch 5":      "launching kernel add: the size of dynamic shared memory is -4",
-		"late_fault 0":      "device 0 failed: .*; the unfinished kernel was append",
+		"late_fault 0":      "device 0 failed: (kernel append,|.*; the unfinished kernel was append)",
 		"foreign_stream 0":  "0x[0-9a-f]+ is not a stream or event",
 		"register_scalar 0": "no registered host memory starts at 0x",
 	} {
@@ -63,4 +67,38 @@ func checkMistakes(t *testing.T, client asyncClient) {
 		client.expect(t, "CUASYNC_ON_ERROR=continue "+scenario, 0, output+endOfMain)
 	}
 	client.expect(t, "tensor_maps 2", 1, "cuasync: encoding a tensor map: the memref's innermost stride is 2.*\n")
+}
+
+// checkTrace follows each arrow from the span that it starts in to the one that it ends in.
+func checkTrace(t *testing.T, client asyncClient) {
+	path := filepath.Join(t.TempDir(), "trace.json")
+	t.Setenv("CUASYNC_TRACE", path)
+	client.expect(t, "misuse 1", 0, endOfMain)
+	var events []struct {
+		Ph, Name string
+		Tid, ID  int
+		Ts, Dur  float64
+	}
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(text, &events)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	ends := map[string]map[int]string{"s": {}, "f": {}}
+	for _, end := range events {
+		for _, span := range events {
+			if ends[end.Ph] != nil && span.Ph == "X" && span.Tid == end.Tid && span.Ts <= end.Ts && end.Ts <= span.Ts+span.Dur {
+				ends[end.Ph][end.ID] = span.Name
+			}
+		}
+	}
+	var arrows []string
+	for id, from := range ends["s"] {
+		arrows = append(arrows, from+" to "+ends["f"][id])
+	}
+	if !slices.Equal(arrows, []string{"append to append", "append to append"}) {
+		t.Errorf("arrows: %q", arrows)
+	}
 }

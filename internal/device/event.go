@@ -24,6 +24,8 @@ type Event struct {
 	// the time that it completes.
 	placed *async.Token
 	timed  bool
+	// private says that only the trace knows of the event, so it need not complete.
+	private bool
 	// doom is the error of a stream that had failed before this position.
 	doom error
 	// remote are earlier events on other devices. A wait on the device carries their
@@ -105,6 +107,9 @@ func (e *Event) succeeded() bool {
 
 // finish completes the event, whose own device has nothing more to do for it.
 func (e *Event) finish(err error) {
+	if e.private {
+		return
+	}
 	remote := e.remote
 	e.remote = nil
 	if err = cmp.Or(e.doom, err); err != nil || all(remote, (*Event).succeeded) {

@@ -22,17 +22,18 @@ var (
 type Fault struct {
 	Device int
 	// Kernels names those that were not known to have finished. A GPU does not say
-	// which one is to blame.
+	// which one is to blame; the emulator does, in Err.
 	Kernels []string
 	Err     error
 }
 
 func (f *Fault) Error() string {
 	text := fmt.Sprintf("device %d failed: %v", f.Device, f.Err)
-	switch len(f.Kernels) {
-	case 0:
+	blamed := func(name string) bool { return strings.Contains(text, "kernel "+name+",") }
+	switch {
+	case len(f.Kernels) == 0 || slices.ContainsFunc(f.Kernels, blamed):
 		return text
-	case 1:
+	case len(f.Kernels) == 1:
 		return text + "; the unfinished kernel was " + f.Kernels[0]
 	default:
 		return text + "; the unfinished kernels include " + strings.Join(f.Kernels, ", ")
@@ -60,10 +61,10 @@ func (d *Device) check(err error) error {
 	return err
 }
 
-// explain is check with the operation named, unless the error is a fault, which
-// earlier work caused.
+// explain is check with the operation named, unless there is a fault, which earlier
+// work caused and which may have caused this error.
 func (d *Device) explain(err error, format string, args ...any) error {
-	if driver.CodeOf(err).Sticky() {
+	if driver.CodeOf(err).Sticky() || d.Err() != nil {
 		return d.fail(err)
 	}
 	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), err)

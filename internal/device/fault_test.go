@@ -28,8 +28,12 @@ func TestFaultFailsEveryPendingToken(t *testing.T) {
 	must(held.Alloc(driver.DeviceMemory, 100))
 	open()
 	for range streams {
-		r.fails(<-outcomes, driver.ErrIllegalAddress, "device 0", "unfinished kernels include append, gate")
+		r.fails(<-outcomes, driver.ErrIllegalAddress, "device 0", "kernel append")
 	}
+	fault, _ := errors.AsType[*Fault](r.Err())
+	fault = &Fault{Kernels: fault.Kernels, Err: driver.ErrIllegalAddress} // as on a GPU
+	expect(t, "message", fault.Error(), "device 0 failed: CUDA_ERROR_ILLEGAL_ADDRESS; the unfinished kernels include append, gate, nothing")
+	r.fails(r.NewStream().Copy(0, 0, 4, nil), driver.ErrIllegalAddress)
 	r.fails(r.NewStream().Launch(r.kernel("nothing"), &one, nil), driver.ErrIllegalAddress)
 	r.fails(r.NewStream().Record().Wait(r.ctx), driver.ErrIllegalAddress)
 	expect(t, "pending events", r.Stats().PendingEvents, 0)

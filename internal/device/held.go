@@ -20,6 +20,9 @@ type step struct {
 // hold queues a step. The first one must have a gate.
 func (s *Stream) hold(next step) {
 	s.held = append(s.held, next)
+	if next.work != nil {
+		s.dev.rt.holds.Add(1)
+	}
 	if len(s.held) == 1 {
 		s.dev.held.add(s)
 		s.resume()

@@ -201,10 +201,10 @@ func (l *lane) rest() {
 // follow orders the lane's later work after e, which has been recorded or has failed.
 func (l *lane) follow(e *Event) error {
 	from := e.lane.Load()
+	l.traceWait(e)
 	if from == nil || from == l {
 		return nil
 	}
-	l.traceWait(e)
 	from.mu.Lock()
 	defer from.mu.Unlock()
 	if e.passed {

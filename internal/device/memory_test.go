@@ -63,6 +63,26 @@ func TestMemoryInUseIsNotReused(t *testing.T) {
 	}
 }
 
+func TestHeldStreamDoesNotKeepLaterBlocks(t *testing.T) {
+	for _, pool := range []string{"on", "off"} {
+		t.Setenv("CUASYNC_MEMORY_POOL", pool)
+		r := newRig(t, emu.Options{MemoryBytes: 1 << 20})
+		held, s := r.NewStream(), r.NewStream()
+		r.ok(held.After(async.NewToken()))
+		r.launch(held, "nothing")
+		for i := range uint64(50) {
+			b := must(s.Alloc(driver.DeviceMemory, 100_000+5000*i))
+			r.ok(s.Fill(b.Ptr(), 0, 1, 4), s.Synchronize(r.ctx), s.Free(b))
+		}
+	}
+}
+
+func TestRegisteringManagedMemoryIsHarmless(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	b := must(r.NewStream().Alloc(driver.ManagedMemory, 64))
+	r.ok(r.rt.Register(r.Device, b.Ptr()+8, 16), r.rt.Unregister(b.Ptr()+8))
+}
+
 func TestExhaustionEmptiesTheCache(t *testing.T) {
 	const capacity = 1 << 20
 	r := newPooledRig(t, emu.Options{MemoryBytes: capacity})

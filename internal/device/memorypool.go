@@ -73,7 +73,7 @@ func (p *memoryPool) take(want class, s *Stream, passed uint64) (c chunk, found,
 	switch {
 	case last < 0:
 		return c, false, false
-	case list[last].epoch <= passed || s != nil && list[last].stream == s:
+	case list[last].epoch <= passed || list[last].stream == s:
 		c.ptr, list[last], p.cache[want] = list[last].ptr, cached{}, list[:last]
 	case list[0].epoch <= passed:
 		c.ptr, list[0], p.cache[want] = list[0].ptr, cached{}, list[1:]

@@ -18,6 +18,8 @@ const (
 // reclaimer passes epochs, and runs what was put off until then.
 type reclaimer struct {
 	epoch, passed atomic.Uint64
+	// holds counts the operations that have ever been held on the host.
+	holds atomic.Uint64
 
 	queue    sync.Mutex
 	deferred []deferred
@@ -79,9 +81,11 @@ func (rt *Runtime) holdsWork() bool {
 // quiet reports whether no work is unfinished, apart from what the given stream
 // has issued. It does not block.
 func (rt *Runtime) quiet(except *Stream) bool {
-	if rt.holdsWork() {
-		return false
-	}
+	return !rt.holdsWork() && rt.lanesQuiet(except)
+}
+
+// lanesQuiet is quiet for the work that has reached a device.
+func (rt *Runtime) lanesQuiet(except *Stream) bool {
 	for _, d := range rt.Devices() {
 		for _, l := range d.lanes.list() {
 			if l.busy.Load() && !l.quiet(except) && d.Err() == nil {

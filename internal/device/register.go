@@ -81,7 +81,9 @@ func (r *registry) cover(d *Device, start, end driver.Ptr) error {
 			case err == nil:
 				r.insert(gap)
 				added = append(added, gap)
-			case driver.CodeOf(err) != driver.ErrHostMemoryAlreadyRegistered: // By the host program itself.
+			case driver.CodeOf(err) == driver.ErrHostMemoryAlreadyRegistered: // By the host program itself.
+			case slices.ContainsFunc(d.memory.blocks(), gap.inSharedBlock):
+			default:
 				r.unregister(added)
 				return err
 			}
@@ -89,6 +91,11 @@ func (r *registry) cover(d *Device, start, end driver.Ptr) error {
 		start = next.end
 	}
 	return nil
+}
+
+// inSharedBlock reports whether the bytes need no registering.
+func (s *segment) inSharedBlock(b *Block) bool {
+	return b.kind != driver.DeviceMemory && b.ptr <= s.start && s.end <= b.ptr+driver.Ptr(b.bytes)
 }
 
 func (r *registry) addRange(start, end driver.Ptr) {

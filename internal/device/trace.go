@@ -49,14 +49,14 @@ func (s *Stream) beginSpan(name string) *span {
 
 func (s *Stream) endSpan(begun *span) {
 	if begun != nil {
-		s.lane.record(&Event{dev: s.dev, timed: true, trace: &eventTrace{span: begun}})
+		s.lane.record(&Event{dev: s.dev, timed: true, private: true, trace: &eventTrace{span: begun}})
 	}
 }
 
 func (l *lane) beginSpan(name string) *span {
 	clock := &l.dev.clock
 	clock.once.Do(l.dev.startClock)
-	begun := &span{name: name, start: &Event{dev: l.dev, timed: true}, submitted: trace.Now()}
+	begun := &span{name: name, start: &Event{dev: l.dev, timed: true, private: true}, submitted: trace.Now()}
 	l.record(begun.start)
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -14,17 +14,20 @@ import (
 // returns. On a held stream it returns at once, and uses the memory in its turn.
 func (s *Stream) Copy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) error {
 	if bytes > 0 && (dst == 0 || src == 0) {
-		return driver.ErrInvalidValue.Errorf("copying %d bytes from %#x to %#x: an address is null", bytes, src, dst)
+		return s.copyFailed(dst, src, bytes, driver.ErrInvalidValue.Errorf("an address is null"))
 	}
 	return s.submit(func() error {
 		defer runtime.KeepAlive(keep)
 		if bytes == 0 {
 			return nil
 		}
-		return s.issue("copy", func() error { return s.copyPieces(dst, src, bytes) }, func(err error) error {
-			return s.dev.explain(err, "copying %d bytes from %#x to %#x", bytes, src, dst)
-		})
+		return s.issue("copy", func() error { return s.copyPieces(dst, src, bytes) },
+			func(err error) error { return s.copyFailed(dst, src, bytes, err) })
 	})
+}
+
+func (s *Stream) copyFailed(dst, src driver.Ptr, bytes uint64, err error) error {
+	return s.dev.explain(err, "copying %d bytes from %#x to %#x", bytes, src, dst)
 }
 
 // copyPieces splits a copy where a registered range begins or ends, since the

@@ -9,7 +9,7 @@
 // RUN:   --shared-libs=%mlir_cuda_runtime,%mlir_async_runtime,%mlir_c_runner_utils 2>&1 \
 // RUN: | FileCheck %s
 
-// CHECK: cuasync: device 0 failed: {{.*}} poke
+// CHECK: cuasync: device 0 failed: {{.*}}poke
 // CHECK-NEXT: {{^}}1{{$}}
 // CHECK-NOT: cuasync
 

@@ -10,7 +10,7 @@
 // RUN: | FileCheck %s
 
 // CHECK: {{^}}41{{$}}
-// CHECK: cuasync: device 0 failed: {{.*}}CUDA_ERROR_ILLEGAL_ADDRESS{{.*}} poke
+// CHECK: cuasync: device 0 failed: {{.*(poke.*ILLEGAL_ADDRESS|ILLEGAL_ADDRESS.*poke)}}
 // CHECK-NOT: {{^}}42{{$}}
 
 module attributes {gpu.container_module} {

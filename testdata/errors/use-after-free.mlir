@@ -11,7 +11,7 @@
 // RUN: | FileCheck %s
 
 // CHECK: {{^}}41{{$}}
-// CHECK: cuasync: device 0 failed: {{.*}}freed{{.*}} poke
+// CHECK: cuasync: device 0 failed: kernel poke, {{.*}} freed
 // CHECK-NOT: {{^}}42{{$}}
 
 module attributes {gpu.container_module} {
