@@ -5,9 +5,9 @@ package driver
 
 import "unsafe"
 
-// Handles name a back end's objects. Zero is never a live object, except that
-// Stream(0) is the legacy default stream. On the NVIDIA back end they are the
-// driver's own CUstream, CUevent and so on.
+// Stream and the other handles name a back end's objects. Zero is never a live
+// object, except that Stream(0) is the legacy default stream. On the NVIDIA back
+// end they are the driver's own CUstream, CUevent and so on.
 type (
 	Stream    uintptr
 	Event     uintptr
