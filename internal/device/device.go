@@ -48,7 +48,7 @@ func newDevice(rt *Runtime, ctx driver.Context, ordinal int) *Device {
 	}
 	d.finished = d.completedEvent(nil)
 	d.lanes.init()
-	d.poller.init(rt.driver.Name() == "cuda")
+	d.poller.init(rt.onGPU())
 	d.modules.init()
 	d.memory.init(rt.memoryPool == "on" || rt.memoryPool == "auto" && !d.info.ChecksMemory)
 	return d
@@ -59,9 +59,6 @@ func (d *Device) Info() *driver.Info { return d.info }
 
 // Ordinal is the device's number in its back end.
 func (d *Device) Ordinal() int { return d.ordinal }
-
-// Context returns the driver's context.
-func (d *Device) Context() driver.Context { return d.ctx }
 
 // Runtime returns the runtime that the device belongs to.
 func (d *Device) Runtime() *Runtime { return d.rt }

@@ -29,11 +29,15 @@ func stateless(image string, info *driver.Info) bool {
 	})
 }
 
-// kernelsOf names an image's kernels as part of a message, or is empty if they
-// are unknown.
-func kernelsOf(image []byte) string {
+// kernelNames is empty if the image has no PTX that can be read.
+func kernelNames(image []byte) []string {
 	kernels, _ := ptx.KernelParams(image)
-	names := slices.Sorted(maps.Keys(kernels))
+	return slices.Sorted(maps.Keys(kernels))
+}
+
+// kernelsOf names an image's kernels as part of a message, if they are known.
+func kernelsOf(image []byte) string {
+	names := kernelNames(image)
 	if len(names) == 0 {
 		return ""
 	}

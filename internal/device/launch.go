@@ -8,6 +8,8 @@ import (
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
+const cacheLine = 64
+
 // Config is the shape of a launch.
 type Config struct {
 	Grid, Block driver.Dim
@@ -91,6 +93,10 @@ func (s *Stream) holdLaunch(k *Kernel, f *function, c Config, args []byte) {
 func (s *Stream) issueLaunch(k *Kernel, f *function, c *Config, args []byte, params unsafe.Pointer) error {
 	if err := s.begin(); err != nil {
 		return err
+	}
+	if len(args) > cap(s.launch.Packed) {
+		// Whole cache lines, so that streams on different threads share none.
+		s.launch.Packed = make([]byte, 0, (len(args)+cacheLine-1)&^(cacheLine-1))
 	}
 	s.describe(f, c, args)
 	span := s.beginSpan(f.name)

@@ -78,6 +78,18 @@ func TestModuleCache(t *testing.T) {
 	expect(t, "launches", w.Load(), modules)
 }
 
+type gpuDriver struct{ driver.Driver }
+
+func (gpuDriver) Name() string { return "cuda" }
+
+func TestKernelsAreLoadedWithTheirModuleOnAGPU(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	d := must(must(New(gpuDriver{r.emu})).Device(0))
+	m := must(d.LoadModule(kernelsPTX, -1))
+	expect(t, "driver calls of a first lookup", len(r.calls(func() { must(m.Kernel("gate")) })), 0)
+	r.ok(d.Close())
+}
+
 func TestModulesDoNotShareVariables(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	image := fmt.Appendf(nil, "%s\n.global .u32 counter = 5;\n", kernelsPTX)
@@ -161,7 +173,7 @@ func TestLease(t *testing.T) {
 	lease.launching = true
 	expect(t, "idle during a launch", s.Idle(true), false)
 	k := r.kernel("gate")
-	r.ok(r.Context().Launch(&driver.Launch{Function: k.handle, Grid: one.Grid, Block: one.Block, Packed: pack(flag.ptr())}, lease.lane))
+	r.ok(r.Device.ctx.Launch(&driver.Launch{Function: k.handle, Grid: one.Grid, Block: one.Block, Packed: pack(flag.ptr())}, lease.lane))
 	lease.launching, lease.Launched = false, []*Kernel{k}
 	expect(t, "a fence sees the launch", pending(r.fence(issuedWork)[0]), true)
 	expect(t, "an event sees the launch", pending(s.Record()), true)

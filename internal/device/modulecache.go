@@ -61,6 +61,9 @@ func (d *Device) acquireCode(image []byte, optLevel int) (*code, error) {
 		c.content = content{text, optLevel}
 		c.shareable = sync.OnceValue(func() bool { return stateless(text, d.info) })
 	}
+	if d.rt.onGPU() {
+		c.preload(image)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.loaded[c] = struct{}{}
@@ -68,6 +71,17 @@ func (d *Device) acquireCode(image []byte, optLevel int) (*code, error) {
 		m.byContent[c.content] = c
 	}
 	return c, nil
+}
+
+// preload looks up the kernels of a small module now. The driver loads each at its
+// first lookup, which can wait for the device, and so for a kernel that is itself
+// waiting for this one.
+func (c *code) preload(image []byte) {
+	if names := kernelNames(image); len(names) <= preloadedKernels {
+		for _, name := range names {
+			_, _ = c.function(name) // Whoever asks for the kernel gets the error.
+		}
+	}
 }
 
 func (m *moduleCache) use(image []byte, optLevel int) *code {

@@ -37,6 +37,8 @@ const (
 
 	// The memory cache may hold 1/cacheShare of a device's memory.
 	cacheShare = 4
+	// A module with at most this many kernels has them loaded at once.
+	preloadedKernels = 64
 	// The module cache keeps this many unused modules, of this size in all.
 	idleModules     = 64
 	idleModuleBytes = 256 << 20
