@@ -68,6 +68,10 @@ lint:
 bench: runtime
 	scripts/setup mlir -- $(GO) run ./bench/async $(FLAGS)
 
+.PHONY: bench-emulator
+bench-emulator:
+	$(GO) run ./bench/emulator $(FLAGS)
+
 include bench/launch.mk
 
 install: build

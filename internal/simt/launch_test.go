@@ -178,6 +178,11 @@ func TestThreadsThatWaitForEachOtherProgress(t *testing.T) {
 			mov.u32 %r15, 0; setp.eq.u32 %p1, %t, 31; @%p1 bra go;
 			spin: ld.volatile.global.u32 %r15, [%bi+4]; setp.eq.u32 %p1, %r15, 0; @%p1 bra spin;
 			go: add.u32 %r15, %r15, 1; st.volatile.global.u32 [%bi], %r15;`},
+		{name: "a polling loop that diverges", want: always(1), body: `
+			setp.eq.u32 %p1, %t, 31; @%p1 bra set; mov.u32 %r2, %t;
+			spin: ld.volatile.global.u32 %r15, [%b]; add.u32 %r2, %r2, 1; and.b32 %r3, %r2, 1; setp.eq.u32 %p2, %r3, 0; @%p2 bra even;
+			add.u32 %r2, %r2, 2; even: setp.eq.u32 %p1, %r15, 0; @%p1 bra spin;
+			set: mov.u32 %r15, 1; st.volatile.global.u32 [%b], 1;`},
 		{name: "a loop that does not look like polling", want: always(1), body: `
 			setp.eq.u32 %p1, %t, 31; @%p1 bra set;
 			spin: ld.global.cv.u32 %r15, [%b]; setp.eq.u32 %p1, %r15, 0; @%p1 bra spin;

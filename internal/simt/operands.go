@@ -34,6 +34,8 @@ func (d *decoder) immediate(i int) uint64 {
 }
 
 func (d *decoder) src(i int, t ptx.Type) reg { return d.noted(i, d.source(d.operand(i), t)) }
+
+//nolint:unparam // Decoders read best when every operand has its number.
 func (d *decoder) dst(i int, t ptx.Type) reg { return d.noted(i, d.destination(d.operand(i), t)) }
 
 func (d *decoder) noted(i int, r reg) reg {

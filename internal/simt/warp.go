@@ -242,9 +242,12 @@ func (w *warp) divert(lanes mask, pc int32, state pathState) *path {
 		if p.pc != pc || p.fn != w.fn || (p.state == atBarrier) != (state == atBarrier) {
 			continue
 		}
-		// Lanes that stall where others did earlier may be what those wait for.
-		if p.state = state; state == stalled && p.lanes&^w.stalled != 0 {
-			p.state = runnable
+		switch {
+		case p.state == yielded: // If these could wake it, a turn might never end.
+		case state == stalled && p.lanes&^w.stalled != 0:
+			p.state = runnable // These may be what the earlier ones wait for.
+		default:
+			p.state = state
 		}
 		p.lanes |= lanes
 		return p

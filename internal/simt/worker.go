@@ -94,7 +94,7 @@ func (wk *worker) join(l *launch) {
 		wk.idle = nil
 	}
 	if l.Seed != 0 {
-		wk.random = rand.New(rand.NewPCG(l.Seed, 1)) //nolint:gosec // Schedules must repeat.
+		wk.random = rand.New(rand.NewPCG(l.Seed, 1))
 	}
 }
 
