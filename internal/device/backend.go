@@ -82,6 +82,3 @@ func Open(name string) (*Runtime, error) {
 	}
 	return b.Start()
 }
-
-// Default returns the process's runtime over the back end that CUASYNC_BACKEND names.
-var Default = sync.OnceValues(func() (*Runtime, error) { return Open("") })
