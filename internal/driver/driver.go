@@ -5,15 +5,20 @@ package driver
 
 import "unsafe"
 
-// Stream and the other handles name a back end's objects. Zero is never a live
-// object, except that Stream(0) is the legacy default stream. On the NVIDIA back
-// end they are the driver's own CUstream, CUevent and so on.
+// Handles name a back end's objects. Zero is never a live object. On the NVIDIA
+// back end they are the driver's own.
 type (
-	Stream    uintptr
-	Event     uintptr
-	Module    uintptr
-	Function  uintptr
-	Graph     uintptr
+	// Stream is a CUstream. Zero is the legacy default stream.
+	Stream uintptr
+	// Event is a CUevent.
+	Event uintptr
+	// Module is a CUmodule.
+	Module uintptr
+	// Function is a CUfunction.
+	Function uintptr
+	// Graph is a CUgraph.
+	Graph uintptr
+	// GraphExec is a CUgraphExec.
 	GraphExec uintptr
 )
 
