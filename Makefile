@@ -41,7 +41,9 @@ $(RUNTIME) $(DRIVER):
 $(ALIASES): | $(RUNTIME)
 	ln -sf $(notdir $(RUNTIME)) $@
 
-demo: command runtime
+demo:
+	@echo "building $(COMMAND) and $(RUNTIME)"
+	@$(MAKE) -s command runtime
 	@scripts/setup mlir -- $(COMMAND) run examples/pipeline.mlir
 	@$(COMMAND) doctor | grep -E '^(back end|device 0)'
 
