@@ -2,60 +2,16 @@ package abi_test
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
-
-	"github.com/cuasync/cuasync/internal/testenv"
 )
-
-// asyncClient is the program built from testdata/async.
-type asyncClient string
-
-func buildAsyncClient(t *testing.T, flags ...string) asyncClient {
-	t.Helper()
-	library, program := testenv.Runtime(t), filepath.Join(t.TempDir(), "client")
-	sources, _ := filepath.Glob("testdata/async/*.c")
-	args := slices.Concat(flags, sources, []string{
-		"-D_GNU_SOURCE", "-g", "-O1", "-Wall", "-Werror", "-rdynamic", "-I../../include", "-o", program,
-		library, "-Wl,-rpath," + filepath.Dir(library),
-	})
-	if out, err := exec.Command("gcc", args...).CombinedOutput(); err != nil {
-		t.Fatalf("gcc: %v\n%s", err, out)
-	}
-	return asyncClient(program)
-}
-
-// command prepares a scenario, given as "NAME N" after any variables.
-func (c asyncClient) command(t *testing.T, line string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	t.Cleanup(cancel)
-	words := strings.Fields(line)
-	cmd := exec.CommandContext(ctx, string(c), words[len(words)-2:]...)
-	cmd.Env = slices.Concat(os.Environ(), words[:len(words)-2], []string{"ASAN_OPTIONS=detect_stack_use_after_return=1"})
-	return cmd
-}
-
-// expect runs a scenario, and matches all its output against a regular expression.
-func (c asyncClient) expect(t *testing.T, line string, status int, output string) {
-	t.Helper()
-	t.Run(line, func(t *testing.T) {
-		cmd := c.command(t, line)
-		got, err := cmd.CombinedOutput()
-		if cmd.ProcessState.ExitCode() != status || !regexp.MustCompile(`^`+output+`$`).Match(got) {
-			t.Errorf("%v, want status %d and %q:\n%s", err, status, output, got)
-		}
-	})
-}
 
 const (
 	endOfMain = "end of main\n"
@@ -63,13 +19,13 @@ const (
 )
 
 func TestAsyncClientUnderAddressSanitizer(t *testing.T) {
-	client := buildAsyncClient(t, "-fsanitize=address")
+	c := buildClient(t, "async", "-fsanitize=address")
 	for _, workers := range []int{1, 2, 64} {
 		for _, scenario := range []string{
 			"graphs 150", "chain 20000", "nest 100", "crowd 20000", "all_workers 0", "handshake 0",
 			"early_group_error 300", "stale 1100000", "over_dropped 0", "hooks 6",
 		} {
-			client.expect(t, fmt.Sprintf("CUASYNC_LEAKS=report CUASYNC_WORKERS=%d %s", workers, scenario), 0, noLeaks)
+			c.expect(t, fmt.Sprintf("CUASYNC_LEAKS=report CUASYNC_WORKERS=%d %s", workers, scenario), 0, noLeaks)
 		}
 	}
 	for scenario, message := range map[string]string{
@@ -82,44 +38,44 @@ func TestAsyncClientUnderAddressSanitizer(t *testing.T) {
 		"drop_count -1":         "cuasync: .*DropRef: negative count -1\n",
 		"wrong_kind 0":          "cuasync: group .* was completed as if it were a token or value\n",
 	} {
-		client.expect(t, scenario, 1, message)
-		client.expect(t, "CUASYNC_ON_ERROR=continue "+scenario, 0, message+endOfMain)
+		c.expect(t, scenario, 1, message)
+		c.expect(t, "CUASYNC_ON_ERROR=continue "+scenario, 0, message+endOfMain)
 	}
 }
 
 func TestAsyncClient(t *testing.T) {
-	client := buildAsyncClient(t)
+	c := buildClient(t, "async")
 	t.Run("scale", func(t *testing.T) {
 		if testing.Short() {
 			t.Skip("these take several seconds")
 		}
-		client.expect(t, "chain 10000000", 0, endOfMain)
-		client.expect(t, "flat_memory 100000000", 0, "peak memory .*\n"+endOfMain)
-		client.expect(t, "nest 5000", 0, endOfMain)
-		client.expect(t, "nest 20000", 1, "cuasync: more than 8192 tasks are blocked at once.*\n")
+		c.expect(t, "chain 10000000", 0, endOfMain)
+		c.expect(t, "flat_memory 100000000", 0, "peak memory .*\n"+endOfMain)
+		c.expect(t, "nest 5000", 0, endOfMain)
+		c.expect(t, "nest 20000", 1, "cuasync: more than 8192 tasks are blocked at once.*\n")
 	})
 	t.Run("lifetime", func(t *testing.T) {
 		const forked = "cuasync: the runtime cannot be used in a forked child.*\n"
-		client.expect(t, "idle 100", 0, endOfMain)
-		client.expect(t, "outlive_main 0", 0, endOfMain+"the task ended\n")
-		client.expect(t, "exit_in_task 9", 9, "")
-		client.expect(t, "fork 0", 0, forked+endOfMain)
-		client.expect(t, "fork 1", 0, forked+endOfMain)
-		client.expect(t, "blocked_at_exit 0", 0, endOfMain+
+		c.expect(t, "idle 100", 0, endOfMain)
+		c.expect(t, "outlive_main 0", 0, endOfMain+"the task ended\n")
+		c.expect(t, "exit_in_task 9", 9, "")
+		c.expect(t, "fork 0", 0, forked+endOfMain)
+		c.expect(t, "fork 1", 0, forked+endOfMain)
+		c.expect(t, "blocked_at_exit 0", 0, endOfMain+
 			"cuasync: tasks are still blocked at the end of the program, waiting for:\n  token .*\n  tasks blocked in an await: 1\n")
-		client.expect(t, "CUASYNC_LEAKS=report leak 0", 0, endOfMain+"cuasync: leaked at exit:\n  token .*: ready, references 1\n")
+		c.expect(t, "CUASYNC_LEAKS=report leak 0", 0, endOfMain+"cuasync: leaked at exit:\n  token .*: ready, references 1\n")
 	})
 	t.Run("settings", func(t *testing.T) {
 		for _, name := range []string{"CUASYNC_WORKERS", "CUASYNC_ON_ERROR", "CUASYNC_LEAKS"} {
-			client.expect(t, name+"=0 leak 0", 1, "cuasync: "+name+` is "0"; use .*`+"\n")
+			c.expect(t, name+"=0 leak 0", 1, "cuasync: "+name+` is "0"; use .*`+"\n")
 		}
-		client.expect(t, "CUASYNC_TRACE=/no/such/folder/t leak 0", 0, "cuasync: CUASYNC_TRACE: .*; tracing stops\n"+endOfMain)
+		c.expect(t, "CUASYNC_TRACE=/no/such/folder/t leak 0", 0, "cuasync: CUASYNC_TRACE: .*; tracing stops\n"+endOfMain)
 	})
-	t.Run("stuck", client.testStuckReport)
-	t.Run("trace", client.testTraceOfAFailedRun)
+	t.Run("stuck", c.testStuckReport)
+	t.Run("trace", c.testTraceOfAFailedRun)
 }
 
-func (c asyncClient) testStuckReport(t *testing.T) {
+func (c client) testStuckReport(t *testing.T) {
 	cmd := c.command(t, "stuck 0")
 	stderr, _ := cmd.StderrPipe()
 	if err := cmd.Start(); err != nil {
@@ -148,7 +104,7 @@ type traceEvent struct {
 	Ts, Dur  float64
 }
 
-func (c asyncClient) testTraceOfAFailedRun(t *testing.T) {
+func (c client) testTraceOfAFailedRun(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "trace.json")
 	c.expect(t, "CUASYNC_TRACE="+file+" traced_failure 0", 1, ".*completed twice\n")
 	text, _ := os.ReadFile(file)

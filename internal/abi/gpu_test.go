@@ -3,7 +3,6 @@ package abi_test
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,13 +12,7 @@ import (
 )
 
 func TestGPUClient(t *testing.T) {
-	library, program := testenv.Runtime(t), filepath.Join(t.TempDir(), "client")
-	sources, _ := filepath.Glob("testdata/gpu/*.c")
-	build := exec.Command("gcc", append(sources, "-D_GNU_SOURCE", "-O1", "-Wall", "-Werror", "-rdynamic", "-I../../include",
-		"-o", program, library, "-Wl,-rpath,"+filepath.Dir(library))...)
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("gcc: %v\n%s", err, out)
-	}
+	c := buildClient(t, "gpu")
 	// Only the NVIDIA back end lets C launch and wait by itself.
 	for name, env := range map[string][]string{"emulator": {"CUASYNC_BACKEND=emulator"}, "driver": testenv.DriverEnv(t)} {
 		t.Run(name, func(t *testing.T) {
@@ -27,9 +20,9 @@ func TestGPUClient(t *testing.T) {
 				key, value, _ := strings.Cut(variable, "=")
 				t.Setenv(key, value)
 			}
-			checkGoodUse(t, asyncClient(program))
-			checkMistakes(t, asyncClient(program))
-			checkTrace(t, asyncClient(program))
+			checkGoodUse(t, c)
+			checkMistakes(t, c)
+			checkTrace(t, c)
 		})
 	}
 }
@@ -37,20 +30,20 @@ func TestGPUClient(t *testing.T) {
 // emulatorDetail is what the emulated driver adds on standard error.
 const emulatorDetail = "(cuasync emulator: .*\n)?"
 
-func checkGoodUse(t *testing.T, client asyncClient) {
+func checkGoodUse(t *testing.T, c client) {
 	for _, scenario := range []string{
 		"leak 100000", "misuse 600", "threads 500", "forms 0", "one_buffer_for_names 0", "reload 300", "tensor_maps 1",
 	} {
-		client.expect(t, scenario, 0, endOfMain)
+		c.expect(t, scenario, 0, endOfMain)
 	}
-	client.expect(t, "after_main 0", 0, "("+endOfMain+"hello\n|hello\n"+endOfMain+")")
-	client.expect(t, "CUASYNC_EMULATOR_DEVICES=2 device_per_thread 0", 0,
+	c.expect(t, "after_main 0", 0, "("+endOfMain+"hello\n|hello\n"+endOfMain+")")
+	c.expect(t, "CUASYNC_EMULATOR_DEVICES=2 device_per_thread 0", 0,
 		emulatorDetail+"cuasync: device 1 failed: .*add.*\n"+endOfMain)
-	client.expect(t, "CUASYNC_LEAKS=report never_given_back 77", 0, endOfMain+"cuasync: leaked at exit:\n"+
+	c.expect(t, "CUASYNC_LEAKS=report never_given_back 77", 0, endOfMain+"cuasync: leaked at exit:\n"+
 		"  device 0: leaked 77 bytes of device memory at 0x[0-9a-f]+\n  modules still loaded: 1\n")
 }
 
-func checkMistakes(t *testing.T, client asyncClient) {
+func checkMistakes(t *testing.T, c client) {
 	for scenario, message := range map[string]string{
 		"bad_launch 0":      "launching kernel add: the grid's x size is -1",
 		"bad_launch 1":      "launching kernel add .* 1056 threads",
@@ -63,17 +56,17 @@ func checkMistakes(t *testing.T, client asyncClient) {
 		"register_scalar 0": "no registered host memory starts at 0x",
 	} {
 		output := emulatorDetail + "cuasync: " + message + ".*\n"
-		client.expect(t, scenario, 1, output)
-		client.expect(t, "CUASYNC_ON_ERROR=continue "+scenario, 0, output+endOfMain)
+		c.expect(t, scenario, 1, output)
+		c.expect(t, "CUASYNC_ON_ERROR=continue "+scenario, 0, output+endOfMain)
 	}
-	client.expect(t, "tensor_maps 2", 1, "cuasync: encoding a tensor map: the memref's innermost stride is 2.*\n")
+	c.expect(t, "tensor_maps 2", 1, "cuasync: encoding a tensor map: the memref's innermost stride is 2.*\n")
 }
 
 // checkTrace follows each arrow from the span that it starts in to the one that it ends in.
-func checkTrace(t *testing.T, client asyncClient) {
+func checkTrace(t *testing.T, c client) {
 	path := filepath.Join(t.TempDir(), "trace.json")
 	t.Setenv("CUASYNC_TRACE", path)
-	client.expect(t, "misuse 1", 0, endOfMain)
+	c.expect(t, "misuse 1", 0, endOfMain)
 	var events []struct {
 		Ph, Name string
 		Tid, ID  int
