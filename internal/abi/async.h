@@ -13,7 +13,7 @@
 // A handle is generation << GENERATION_SHIFT | index. Generations start at 1.
 typedef uint64_t async_handle;
 
-// An object's word, from the lowest bit: three flags, its kind, pins, references
+// An object's word, from the lowest bit: flags, its kind, pins, references
 // and its generation.
 //
 // References are the program's. When the last is dropped, every handle is stale
@@ -23,33 +23,38 @@ typedef uint64_t async_handle;
 #define OBJECT_DONE 1ull
 #define OBJECT_FAILED 2ull
 #define OBJECT_WATCHED 4ull // Go may have waiters, and must hear of the completion
+#define OBJECT_JOINING 8ull // a token's member_of is taken
+#define OBJECT_MEMBER 16ull // and has been written
 #define KIND_TOKEN 0ull
-#define KIND_VALUE 8ull
-#define KIND_LARGE_VALUE 16ull
-#define KIND_GROUP 24ull
-#define KIND_MASK 24ull
-#define ONE_PIN (1ull << 5)
+#define KIND_VALUE 32ull
+#define KIND_LARGE_VALUE 64ull
+#define KIND_GROUP 96ull
+#define KIND_MASK 96ull
+#define ONE_PIN (1ull << 7)
 #define ONE_REF (1ull << 18)
 #define GENERATION_SHIFT 44
 #define PIN_MASK (ONE_REF - ONE_PIN)
 #define REF_MASK ((1ull << GENERATION_SHIFT) - ONE_REF)
 #define INDEX_MASK ((1ull << GENERATION_SHIFT) - 1)
 
-struct group {
-  uint64_t added; // with the generation on top, so a stale add cannot succeed
-  int32_t size;
-  int32_t pending; // Go's
-};
-
 struct object {
   uint64_t word;
   uint64_t waiters; // Go's: a future.Cell
   union {
-    struct group group;
+    async_handle member_of;  // a token's first group; any others are waiters
     unsigned char bytes[16]; // of a KIND_VALUE
     void *storage;           // of a KIND_LARGE_VALUE
+    struct {
+      uint64_t count;
+      int64_t size;
+    } group;
   } payload;
 };
+
+// A group takes several slots, so that those who count references, add, finish and
+// spin each have a cache line. Only the first slot's word is ever live. The count
+// of members added has the generation on top, so that a stale add cannot succeed.
+enum { GROUP_ADDED = 2, GROUP_PENDING = 4, GROUP_BUSY = 6, GROUP_SLOTS = 8 };
 
 // Objects lie in chunks that are never unmapped, so any handle is safe to look at.
 #define CHUNK_OBJECTS 65536
@@ -61,7 +66,6 @@ enum {
   REQUEST_RUN,      // call resume(argument)
   REQUEST_AWAIT,    // the same once the pinned object is done, but see below
   REQUEST_COMPLETE, // the pinned object is done: release its waiters
-  REQUEST_ARRIVE,   // argument members of the group are done
   REQUEST_BITS = 2,
 };
 
@@ -79,6 +83,11 @@ struct request {
 #define RING_REQUESTS 1024
 #define CACHED_SLOTS 512
 
+struct slot_cache {
+  uint32_t count;
+  uint32_t indexes[CACHED_SLOTS];
+};
+
 // A mailbox has one author at a time: a worker, or a guest, which is any other
 // thread. Whoever holds the lock in head may serve it.
 struct mailbox {
@@ -94,9 +103,10 @@ struct mailbox {
   // The author's alone.
   uint64_t tail __attribute__((aligned(128)));
   uint64_t room_until;
-  uint32_t burst; // requests since the last blocking await
-  uint32_t cached;
-  uint32_t cache[CACHED_SLOTS]; // indexes of free objects
+  uint64_t only_runs_from; // no later request is of another kind
+  uint32_t burst;          // requests since the last blocking await
+  async_handle newest;     // the object created last
+  struct slot_cache caches[2]; // for tokens and values, and for groups
 };
 
 // The scheduler's demand word: a worker should be woken while it is positive.
@@ -116,6 +126,7 @@ struct mailbox *mailbox_mine(void);
 void mailbox_make_current(struct mailbox *box);
 void resume_frame(uintptr_t box, uintptr_t resume, uintptr_t frame);
 void object_recycle_to(uintptr_t box, async_handle h);
+bool group_count(async_handle group, uint64_t members, bool failed);
 async_handle host_token_create(void);
 void host_token_complete(async_handle h, bool failed);
 uint64_t object_await(async_handle h, void *resume, uintptr_t argument);

@@ -112,10 +112,11 @@ static int64_t now_ns(void) {
   return t.tv_sec * 1000000000 + t.tv_nsec;
 }
 
-static bool spin_until_done(async_handle h) {
+static bool spin_until_done(async_handle h, bool group) {
+  const uint64_t *busy = group ? &object_of(h)[GROUP_BUSY].payload.group.count : NULL;
   for (int64_t start = 0;;) {
     for (int i = 0; i < 64; i++) {
-      if (object_state(h) & OBJECT_DONE) return true;
+      if (!(busy && LOAD(busy)) && (object_state(h) & OBJECT_DONE)) return true;
 #ifdef __x86_64__
       __builtin_ia32_pause();
 #endif
@@ -130,11 +131,12 @@ static bool spin_until_done(async_handle h) {
 // The caller runs no queued task meanwhile: nothing tells which of them the
 // object needs, and any other may wait for what the caller does next.
 static void block_on(async_handle h) {
-  if ((object_state(h) & OBJECT_DONE) && !async_tracing) return;
+  uint64_t state = object_state(h);
+  if ((state & OBJECT_DONE) && !async_tracing) return;
   struct mailbox *box = my_mailbox();
   if (box->guest) {
     mark_urgent(box);
-    if (guests_spin && spin_until_done(h)) return;
+    if (guests_spin && spin_until_done(h, is_group(state))) return;
   }
   goBlock(h);
 }

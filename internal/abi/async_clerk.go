@@ -1,10 +1,6 @@
 package abi
 
-/*
-#include "async.h"
-#cgo noescape object_recycle_to
-#cgo nocallback object_recycle_to
-*/
+// #include "async.h"
 import "C"
 
 import (
@@ -59,10 +55,7 @@ func (c *clerk) serve(kind uint64, r *C.struct_request) {
 	case C.REQUEST_AWAIT:
 		c.await(h, then)
 	case C.REQUEST_COMPLETE:
-		o := h.object()
-		c.complete(h, o, o.word.Load())
-	case C.REQUEST_ARRIVE:
-		c.arrive(h, int32(then.argument), false)
+		c.complete(h)
 	}
 }
 
@@ -70,24 +63,19 @@ func (c *clerk) await(h tokenHandle, then continuation) {
 	o := h.object()
 	w := c.waiters.get()
 	w.Item = then
-	// A group of size 0 is done without ever having been settled.
-	if word := o.word.Load(); word&C.OBJECT_DONE != 0 && !trace.On() || o.isEmptyGroup(word) ||
-		o.waiters.Subscribe(w) != future.Pending {
+	if o.waiters.Subscribe(w) != future.Pending {
 		c.waiters.put(w)
-		c.release(h, then, o.word.Load()&C.OBJECT_FAILED != 0)
+		c.release(h, then, o.failed())
 	}
 	c.unpin(h, o)
 }
 
-func (o *object) isEmptyGroup(word uint64) bool {
-	return word&C.KIND_MASK == C.KIND_GROUP && o.size == 0
-}
-
-func (c *clerk) complete(h tokenHandle, o *object, word uint64) {
+func (c *clerk) complete(h tokenHandle) {
 	if trace.On() {
 		origins.set(h, c.track.Mark("complete"))
 	}
-	failed := word&C.OBJECT_FAILED != 0
+	o := h.object()
+	failed := o.failed()
 	w, _ := o.waiters.Settle(future.Outcome(failed))
 	var rest crowd
 	for end, released := &rest.first, 0; w != nil; released++ {
@@ -125,16 +113,6 @@ func (rest crowd) Run(w *sched.Worker, _ uintptr) {
 	}
 }
 
-func (c *clerk) arrive(group tokenHandle, members int32, failed bool) {
-	o := group.object()
-	if failed {
-		o.word.Or(C.OBJECT_FAILED)
-	}
-	if o.pending.Add(-members) == 0 {
-		c.complete(group, o, o.word.Add(C.OBJECT_DONE))
-	}
-}
-
 // release acts on a continuation whose dependency, if it had one, is done.
 func (c *clerk) release(dependency tokenHandle, then continuation, failed bool) {
 	switch then.resume {
@@ -142,7 +120,9 @@ func (c *clerk) release(dependency tokenHandle, then continuation, failed bool) 
 		if trace.On() {
 			trace.Arrow(origins.get(dependency), c.track.Mark("join group"))
 		}
-		c.arrive(tokenHandle(then.argument), 1, failed)
+		if C.group_count(C.async_handle(then.argument), 1, C.bool(failed)) {
+			c.complete(tokenHandle(then.argument))
+		}
 	case unsafe.Pointer(&C.resume_go):
 		token := cgo.Handle(then.argument)
 		c.wakeups = append(c.wakeups, wakeup{token.Value().(*async.Token), failed})

@@ -1,5 +1,5 @@
-// Groups. C hands out ranks; Go counts arrivals. A group holds one pin until its
-// last member arrives, which keeps it alive for them.
+// Groups: one count hands out ranks, and another runs down as members arrive. A
+// group holds one pin until its last member has, which keeps it alive for them.
 
 #include <sched.h>
 
@@ -7,51 +7,69 @@
 #include "async_internal.h"
 
 async_handle group_create(int64_t size) {
-  uint64_t state = size ? ONE_PIN : OBJECT_DONE;
-  if (RARELY(size < 0 || size > INT32_MAX)) {
+  bool bad = size < 0 || size > INT32_MAX;
+  if (RARELY(bad)) {
     misuse("mlirAsyncRuntimeCreateGroup: size %ld is %s", size,
            size < 0 ? "negative" : "above the limit of 2147483647");
     size = 0;
-    state = OBJECT_DONE | OBJECT_FAILED;
   }
-  async_handle h = object_create(KIND_GROUP | ONE_REF | state);
-  object_of(h)->payload.group = (struct group){.added = h & ~INDEX_MASK, .size = size, .pending = size};
+  async_handle h = object_create(KIND_GROUP | ONE_REF | ONE_PIN);
+  struct object *o = object_of(h);
+  o[GROUP_ADDED].payload.group.size = size;
+  o[GROUP_PENDING].payload.group.count = size;
+  o[GROUP_BUSY].payload.group.count = 1;
+  STORE(&o[GROUP_ADDED].payload.group.count, h & ~INDEX_MASK);
+  if (!size) group_arrive(h, 0, bad);
   return h;
 }
 
-static void arrive(async_handle group, uint64_t members, bool failed) {
-  if (failed) __atomic_or_fetch(&object_of(group)->word, OBJECT_FAILED, __ATOMIC_SEQ_CST);
-  post(REQUEST_ARRIVE, group, NULL, members);
+// Returns whether the group is now done. The caller then has its pin.
+bool group_count(async_handle group, uint64_t members, bool failed) {
+  struct object *o = object_at(group & INDEX_MASK);
+  if (RARELY(failed)) __atomic_or_fetch(&o->word, OBJECT_FAILED, __ATOMIC_SEQ_CST);
+  if (__atomic_sub_fetch(&o[GROUP_PENDING].payload.group.count, members, __ATOMIC_SEQ_CST)) return false;
+  __atomic_or_fetch(&o->word, OBJECT_DONE, __ATOMIC_SEQ_CST);
+  STORE(&o[GROUP_BUSY].payload.group.count, 0);
+  return true;
+}
+
+void group_arrive(async_handle group, uint64_t members, bool failed) {
+  if (!group_count(group, members, failed)) return;
+  if (LOAD(&object_of(group)->word) & OBJECT_WATCHED) return post(REQUEST_COMPLETE, group, NULL, 0);
+  object_unpin(group);
 }
 
 int64_t group_add(async_handle group, async_handle member) {
   struct object *o = object_of(group);
   uint64_t word = LOAD(&o->word);
   if (!is_live(group, word)) return 0;
-  if (RARELY((word & KIND_MASK) != KIND_GROUP || (object_state(member) & KIND_MASK) == KIND_GROUP)) {
+  if (RARELY(!is_group(word) || is_group(object_state(member)))) {
     misuse("mlirAsyncRuntimeAddTokenToGroup: takes a token, then a group");
     return 0;
   }
 
-  struct group *g = &o->payload.group;
-  uint64_t added = LOAD(&g->added);
+  typeof(o->payload.group) *added = &o[GROUP_ADDED].payload.group;
+  uint64_t count = LOAD(&added->count);
+  int64_t rank;
   do {
-    if ((added ^ group) >> GENERATION_SHIFT) return 0;
-    if (RARELY((int32_t)added >= g->size)) {
-      misuse("mlirAsyncRuntimeAddTokenToGroup: too many tokens for a group of size %d", g->size);
-      return (int32_t)added;
+    if ((count ^ group) >> GENERATION_SHIFT) return 0;
+    rank = count & INDEX_MASK;
+    if (RARELY(rank >= added->size)) {
+      misuse("mlirAsyncRuntimeAddTokenToGroup: too many tokens for a group of size %ld", added->size);
+      return rank;
     }
-  } while (!REPLACE(&g->added, added, added + 1));
+  } while (!REPLACE(&added->count, count, count + 1));
 
-  uint64_t done = object_await(member, &resume_group, group);
-  if (done) arrive(group, 1, done & OBJECT_FAILED);
-  return (int32_t)added;
+  uint64_t done = object_join(member, group);
+  if (done) group_arrive(group, 1, done & OBJECT_FAILED);
+  return rank;
 }
 
 void group_abandon(async_handle group) {
-  struct group *g = &object_of(group)->payload.group;
-  int32_t added = __atomic_exchange_n(&g->added, 0, __ATOMIC_SEQ_CST);
-  if (added < g->size) arrive(group, g->size - added, true);
+  struct object *added = object_of(group) + GROUP_ADDED;
+  uint64_t count = __atomic_exchange_n(&added->payload.group.count, 0, __ATOMIC_SEQ_CST);
+  uint64_t missing = added->payload.group.size - (count & INDEX_MASK);
+  if (missing) group_arrive(group, missing, true);
 }
 
 bool group_failed(async_handle group) {

@@ -45,6 +45,17 @@ static inline bool is_live(async_handle h, uint64_t word) {
   return !((h ^ word) >> GENERATION_SHIFT) && (word & REF_MASK);
 }
 
+static inline bool is_group(uint64_t word) { return (word & KIND_MASK) == KIND_GROUP; }
+
+// The builtin only reads unless the target is named, and cgo allows no such flag.
+static inline void prefetch_to_write(const void *p) {
+#ifdef __x86_64__
+  __asm__("prefetchw (%0)" : : "r"(p));
+#else
+  __builtin_prefetch(p, 1);
+#endif
+}
+
 // The word of a live object; DONE and FAILED for a stale handle.
 static inline uint64_t object_state(async_handle h) {
   uint64_t word = LOAD(&object_of(h)->word);
@@ -57,9 +68,13 @@ void object_recycle(struct mailbox *box, async_handle h);
 void object_add_refs(async_handle h, int64_t count);
 void object_drop_refs(async_handle h, int64_t count);
 void object_complete(async_handle h, bool failed);
+void object_unpin(async_handle h);
+// Like object_await, but the object will arrive at a group.
+uint64_t object_join(async_handle h, async_handle group);
 
 async_handle group_create(int64_t size);
 int64_t group_add(async_handle group, async_handle member);
+void group_arrive(async_handle group, uint64_t members, bool failed);
 bool group_failed(async_handle group);
 // Counts the members that were never added as done and failed.
 void group_abandon(async_handle group);

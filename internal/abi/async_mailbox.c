@@ -53,11 +53,28 @@ struct mailbox *mailbox_current(void) { return current_mailbox; }
 
 void mailbox_make_current(struct mailbox *box) { current_mailbox = box; }
 
+// After this many frames a worker returns to the scheduler, which may have older work.
+enum { FRAMES_PER_CALL = 32 };
+
+// Pops the oldest request, if all that the mailbox holds is frames to run. They
+// stay within reach of thieves until then.
+static bool pop_frame(struct mailbox *box, uintptr_t *resume, uintptr_t *frame) {
+  uint64_t head = LOAD(&box->head), position = head / 2;
+  if (position == box->tail || position < box->only_runs_from || head % 2) return false;
+  struct request *r = &box->ring[position % RING_REQUESTS];
+  *resume = (uintptr_t)r->resume;
+  *frame = r->argument;
+  return REPLACE(&box->head, head, head + 2);
+}
+
 void resume_frame(uintptr_t box, uintptr_t resume, uintptr_t frame) {
   struct mailbox *own = current_mailbox; // Go may have used this thread as a guest.
   current_mailbox = (struct mailbox *)box;
-  ((void (*)(void *))resume)((void *)frame);
-  CUASYNC_ENTER();
+  int left = FRAMES_PER_CALL;
+  do {
+    ((void (*)(void *))resume)((void *)frame);
+    CUASYNC_ENTER();
+  } while (--left && pop_frame(current_mailbox, &resume, &frame));
   current_mailbox = own;
 }
 
@@ -84,6 +101,7 @@ void post(unsigned kind, async_handle object, void *resume, uintptr_t argument) 
   r->resume = resume;
   r->argument = argument;
   uint64_t stamp = ++box->tail << REQUEST_BITS | kind;
+  if (kind != REQUEST_RUN) box->only_runs_from = box->tail;
 
   // Most of a worker's requests come just before its job returns, and it serves
   // them itself. The pool's sweep covers a job that goes on instead.

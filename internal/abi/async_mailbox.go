@@ -4,7 +4,6 @@ package abi
 import "C"
 
 import (
-	"runtime"
 	"runtime/cgo"
 	"sync"
 	"sync/atomic"
@@ -64,11 +63,17 @@ func (m *mailbox) waiting() bool {
 	return r != nil
 }
 
+// holdsFrame reports whether the oldest request is a frame to run.
+func (m *mailbox) holdsFrame() bool {
+	r, kind := m.request(m.head().Load() / 2)
+	return r != nil && kind == C.REQUEST_RUN
+}
+
 // serve has c carry out everything posted so far. The jobs go to w, or if that is
 // nil to the pool.
 func (m *mailbox) serve(c *clerk, w *sched.Worker) {
 	for m.waiting() && !m.tryServe(c, w) {
-		runtime.Gosched()
+		yieldThread()
 	}
 }
 

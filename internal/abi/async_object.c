@@ -31,44 +31,50 @@ void object_add_refs(async_handle h, int64_t count) {
   } while (!REPLACE(&o->word, word, word + count * ONE_REF));
 }
 
+void object_unpin(async_handle h) {
+  recycle_if_unused(h, __atomic_sub_fetch(&object_of(h)->word, ONE_PIN, __ATOMIC_SEQ_CST));
+}
+
+// Changes a pending token's or value's word to next, which is done, and tells its
+// group and its waiters. It does nothing if the word has changed meanwhile.
+static bool try_finish(async_handle h, struct object *o, uint64_t word, uint64_t next) {
+  async_handle group = word & OBJECT_MEMBER ? o->payload.member_of : 0;
+  if (word & OBJECT_WATCHED) next += ONE_PIN;
+  if (!REPLACE(&o->word, word, next)) return false;
+  if (group) group_arrive(group, 1, next & OBJECT_FAILED);
+  if (word & OBJECT_WATCHED) post(REQUEST_COMPLETE, h, NULL, 0);
+  recycle_if_unused(h, next);
+  return true;
+}
+
 void object_drop_refs(async_handle h, int64_t count) {
   if (RARELY(count < 0)) return misuse("mlirAsyncRuntimeDropRef: negative count %ld", count);
-  struct object *o = object_of(h);
-  uint64_t word, next;
-  bool abandoned, group;
-  do {
-    word = load_pinnable(o);
+  for (struct object *o = object_of(h);;) {
+    uint64_t word = load_pinnable(o);
     if (!is_live(h, word)) return;
-    next = count < refs(word) ? word - count * ONE_REF : word & ~REF_MASK;
-    // Nobody can complete the object now, so its waiters are told that it failed.
-    group = (word & KIND_MASK) == KIND_GROUP;
-    abandoned = !(next & (REF_MASK | OBJECT_DONE)) && (group || (word & OBJECT_WATCHED));
-    if (RARELY(abandoned)) next = (next + ONE_PIN) | (group ? 0 : OBJECT_DONE | OBJECT_FAILED);
-  } while (!REPLACE(&o->word, word, next));
-
-  if (RARELY(abandoned)) {
-    if (!group) return post(REQUEST_COMPLETE, h, NULL, 0);
-    group_abandon(h);
-    next = __atomic_sub_fetch(&o->word, ONE_PIN, __ATOMIC_SEQ_CST);
+    uint64_t next = count < refs(word) ? word - count * ONE_REF : word & ~REF_MASK;
+    // With the last reference goes the means to complete a pending object, so it fails.
+    if (next & (REF_MASK | OBJECT_DONE)) {
+      if (REPLACE(&o->word, word, next)) return recycle_if_unused(h, next);
+    } else if (!is_group(word)) {
+      if (try_finish(h, o, word, next | OBJECT_DONE | OBJECT_FAILED)) return;
+    } else if (REPLACE(&o->word, word, next + ONE_PIN)) {
+      group_abandon(h);
+      return object_unpin(h);
+    }
   }
-  recycle_if_unused(h, next);
 }
 
 static void settle(async_handle h, uint64_t outcome) {
   struct object *o = object_of(h);
-  uint64_t word, next;
+  uint64_t word;
   do {
     word = load_pinnable(o);
     if (!is_live(h, word)) return;
-    if (RARELY((word & KIND_MASK) == KIND_GROUP))
-      return misuse("group %#lx was completed as if it were a token or value", h);
+    if (RARELY(is_group(word))) return misuse("group %#lx was completed as if it were a token or value", h);
     if (RARELY(word & OBJECT_DONE))
       return misuse("%s %#lx was completed twice", word & KIND_MASK ? "value" : "token", h);
-    next = (word | outcome) - ONE_REF + (word & OBJECT_WATCHED ? ONE_PIN : 0);
-  } while (!REPLACE(&o->word, word, next));
-
-  if (word & OBJECT_WATCHED) return post(REQUEST_COMPLETE, h, NULL, 0);
-  recycle_if_unused(h, next);
+  } while (!try_finish(h, o, word, (word | outcome) - ONE_REF));
 }
 
 void object_complete(async_handle h, bool failed) {
@@ -91,6 +97,19 @@ uint64_t object_await(async_handle h, void *resume, uintptr_t argument) {
   } while (!REPLACE(&o->word, word, (word | OBJECT_WATCHED) + ONE_PIN));
   post(REQUEST_AWAIT, h, resume, argument);
   return 0;
+}
+
+uint64_t object_join(async_handle h, async_handle group) {
+  struct object *o = object_of(h);
+  uint64_t word = load_pinnable(o);
+  if (!is_live(h, word) || (word & (KIND_MASK | OBJECT_JOINING | OBJECT_DONE)) || async_tracing ||
+      !REPLACE(&o->word, word, (word | OBJECT_JOINING) + ONE_PIN))
+    return object_await(h, &resume_group, group);
+
+  o->payload.member_of = group;
+  word = __atomic_add_fetch(&o->word, OBJECT_MEMBER - ONE_PIN, __ATOMIC_SEQ_CST);
+  recycle_if_unused(h, word);
+  return word & OBJECT_DONE ? word : 0;
 }
 
 async_handle host_token_create(void) { return object_create(KIND_TOKEN | 2 * ONE_REF); }

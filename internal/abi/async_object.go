@@ -19,11 +19,9 @@ type tokenHandle uint64
 type object struct {
 	word    atomic.Uint64
 	waiters future.Cell[continuation]
-
-	// These mean something only in a group.
-	added   atomic.Uint64
-	size    int32
-	pending atomic.Int32
+	// These are the payload of a group's later slots.
+	count atomic.Uint64
+	size  uint64
 }
 
 var _ [C.sizeof_struct_object]byte = [unsafe.Sizeof(object{})]byte{}
@@ -35,6 +33,8 @@ func (h tokenHandle) object() *object {
 	return &chunk[index%C.CHUNK_OBJECTS]
 }
 
+func (o *object) failed() bool { return o.word.Load()&C.OBJECT_FAILED != 0 }
+
 // reportedObjects bounds the lines of a report.
 const reportedObjects = 50
 
@@ -42,13 +42,12 @@ const reportedObjects = 50
 func reportObjects(w io.Writer, leaks bool) {
 	found := 0
 	for index := range tokenHandle(atomic.LoadUint64((*uint64)(&C.object_count))) {
-		o := index.object()
-		word := o.word.Load()
+		word := index.object().word.Load()
 		if word&C.REF_MASK == 0 || !leaks && word&C.OBJECT_DONE != 0 {
 			continue
 		}
 		if found++; found <= reportedObjects {
-			fmt.Fprintf(w, "  %s\n", o.describe(word&^C.INDEX_MASK|uint64(index), word))
+			fmt.Fprintf(w, "  %s\n", (tokenHandle(word&^C.INDEX_MASK) | index).describe(word))
 		}
 	}
 	if found > reportedObjects {
@@ -59,7 +58,7 @@ func reportObjects(w io.Writer, leaks bool) {
 	}
 }
 
-func (o *object) describe(handle, word uint64) string {
+func (h tokenHandle) describe(word uint64) string {
 	state := "pending"
 	switch {
 	case word&C.OBJECT_DONE != 0 && word&C.OBJECT_FAILED != 0:
@@ -75,7 +74,8 @@ func (o *object) describe(handle, word uint64) string {
 		kind = "token"
 	case C.KIND_GROUP:
 		kind = "group"
-		state += fmt.Sprintf(", size %d, added %d, finished %d", o.size, int32(o.added.Load()), o.size-o.pending.Load())
+		added, pending := (h + C.GROUP_ADDED).object(), (h + C.GROUP_PENDING).object()
+		state += fmt.Sprintf(", size %d, added %d, finished %d", added.size, added.count.Load()&C.INDEX_MASK, added.size-pending.count.Load())
 	}
-	return fmt.Sprintf("%s %#x: %s, references %d", kind, handle, state, word&C.REF_MASK/C.ONE_REF)
+	return fmt.Sprintf("%s %#x: %s, references %d", kind, uint64(h), state, word&C.REF_MASK/C.ONE_REF)
 }

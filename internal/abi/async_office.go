@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -76,12 +77,7 @@ func (o *office) Detach(w *sched.Worker) {
 }
 
 func (o *office) Pending() bool {
-	for _, m := range o.guests.list() {
-		if m.waiting() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(o.guests.list(), (*mailbox).waiting) || slices.ContainsFunc(o.workers.list(), (*mailbox).holdsFrame)
 }
 
 func (o *office) Collect(w *sched.Worker, reach sched.Reach) (found bool) {
@@ -122,7 +118,9 @@ func (o *office) serveAll(c *clerk) {
 	}
 }
 
-func (*office) Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+func (*office) Yield() { yieldThread() }
+
+func yieldThread() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
 //export goAdmitGuest
 func goAdmitGuest() *C.struct_mailbox {

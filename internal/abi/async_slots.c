@@ -14,13 +14,16 @@ struct object no_object;
 
 enum { BATCH = CACHED_SLOTS / 2, MAX_OBJECTS = MAX_CHUNKS * CHUNK_OBJECTS };
 
+// There is one list for each kind of cache.
 static struct {
   pthread_mutex_t lock;
-  uint32_t *slots;
-  size_t count, capacity;
+  struct {
+    uint32_t *indexes;
+    size_t count, capacity;
+  } lists[2];
 } __attribute__((aligned(128))) depot = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void take_new_slots(uint32_t *slots) {
+static void take_new_slots(struct slot_cache *cache, int slots_each) {
   uint64_t first = object_count;
   if (first == MAX_OBJECTS)
     give_up("more than %d tokens, values and groups are alive; was the program lowered with a "
@@ -31,62 +34,67 @@ static void take_new_slots(uint32_t *slots) {
     if (chunk == MAP_FAILED) give_up("out of memory with %lu async objects alive", first);
     object_chunks[first / CHUNK_OBJECTS] = chunk;
   }
-  for (int i = 0; i < BATCH; i++) {
-    slots[BATCH - 1 - i] = first + i;
+  for (int i = BATCH - slots_each; i >= 0; i -= slots_each) {
+    cache->indexes[cache->count++] = first + i;
     object_at(first + i)->word = 1ull << GENERATION_SHIFT;
   }
   STORE(&object_count, first + BATCH);
 }
 
-static __attribute__((noinline)) void refill(struct mailbox *box) {
+static __attribute__((noinline)) void refill(struct slot_cache *cache, bool groups) {
+  typeof(*depot.lists) *list = &depot.lists[groups];
   pthread_mutex_lock(&depot.lock);
-  if (depot.count) {
-    depot.count -= BATCH;
-    memcpy(box->cache, depot.slots + depot.count, sizeof(uint32_t[BATCH]));
+  if (list->count) {
+    list->count -= cache->count = BATCH;
+    memcpy(cache->indexes, list->indexes + list->count, sizeof(uint32_t[BATCH]));
   } else {
-    take_new_slots(box->cache);
+    take_new_slots(cache, groups ? GROUP_SLOTS : 1);
   }
   pthread_mutex_unlock(&depot.lock);
-  box->cached = BATCH;
 }
 
-static __attribute__((noinline)) void spill(struct mailbox *box) {
-  box->cached -= BATCH;
+static __attribute__((noinline)) void spill(struct slot_cache *cache, bool groups) {
+  typeof(*depot.lists) *list = &depot.lists[groups];
+  cache->count -= BATCH;
   pthread_mutex_lock(&depot.lock);
-  if (depot.count == depot.capacity) {
-    depot.capacity = 2 * depot.capacity + BATCH;
-    depot.slots = reallocarray(depot.slots, depot.capacity, sizeof(uint32_t));
-    if (!depot.slots) give_up("out of memory for the list of free async objects");
+  if (list->count == list->capacity) {
+    list->capacity = 2 * list->capacity + BATCH;
+    list->indexes = reallocarray(list->indexes, list->capacity, sizeof(uint32_t));
+    if (!list->indexes) give_up("out of memory for the list of free async objects");
   }
-  memcpy(depot.slots + depot.count, box->cache + box->cached, sizeof(uint32_t[BATCH]));
-  depot.count += BATCH;
+  memcpy(list->indexes + list->count, cache->indexes + cache->count, sizeof(uint32_t[BATCH]));
+  list->count += BATCH;
   pthread_mutex_unlock(&depot.lock);
 }
 
 async_handle object_create(uint64_t state) {
   struct mailbox *box = my_mailbox();
-  if (RARELY(!box->cached)) refill(box);
-  uint32_t index = box->cache[--box->cached];
+  bool group = is_group(state);
+  struct slot_cache *cache = &box->caches[group];
+  if (RARELY(!cache->count)) refill(cache, group);
+  uint32_t index = cache->indexes[--cache->count];
   // Another core may have freed the slots that come next.
-  if (box->cached >= 4) __builtin_prefetch(object_at(box->cache[box->cached - 4]), 1);
+  if (cache->count >= 4) prefetch_to_write(object_at(cache->indexes[cache->count - 4]));
 
   struct object *o = object_at(index);
   uint64_t generation = LOAD(&o->word);
   o->waiters = 0;
   memset(&o->payload, 0, sizeof o->payload);
   STORE(&o->word, generation | state | (async_tracing ? OBJECT_WATCHED : 0));
-  return generation | index;
+  return box->newest = generation | index;
 }
 
 void object_recycle(struct mailbox *box, async_handle h) {
   struct object *o = object_at(h & INDEX_MASK);
-  if ((LOAD(&o->word) & KIND_MASK) == KIND_LARGE_VALUE) free(o->payload.storage);
+  uint64_t word = LOAD(&o->word);
+  if ((word & KIND_MASK) == KIND_LARGE_VALUE) free(o->payload.storage);
   uint64_t generation = (h | INDEX_MASK) + 1;
   STORE(&o->word, generation);
-  // Giving up 32 bytes after a million uses keeps old handles stale for good.
+  // Giving up a slot after a million uses keeps old handles stale for good.
   if (RARELY(!generation)) return;
-  if (RARELY(box->cached == CACHED_SLOTS)) spill(box);
-  box->cache[box->cached++] = h & INDEX_MASK;
+  struct slot_cache *cache = &box->caches[is_group(word)];
+  if (RARELY(cache->count == CACHED_SLOTS)) spill(cache, is_group(word));
+  cache->indexes[cache->count++] = h & INDEX_MASK;
 }
 
 void object_recycle_to(uintptr_t box, async_handle h) { object_recycle((struct mailbox *)box, h); }

@@ -39,7 +39,7 @@ func (w *Worker) grab() bool {
 		w.ready = q.takeOldest(w.ready, stealLimit)
 	}
 	if len(w.ready) == 0 {
-		w.collect(Outside)
+		w.collect(Overdue)
 	}
 	return len(w.ready) > 0
 }

@@ -9,7 +9,7 @@ type Source interface {
 	// Detach hands w what was posted on its behalf.
 	Attach(w *Worker)
 	Detach(w *Worker)
-	// Pending reports whether an outside thread has requests waiting.
+	// Pending reports whether there are requests that an idle worker should collect.
 	Pending() bool
 	// Collect hands w the requests within reach, and reports whether there were any.
 	Collect(w *Worker, reach Reach) bool
