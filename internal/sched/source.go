@@ -31,7 +31,7 @@ const (
 
 // reserve is the last worker of a pool that has one for each core. The program's
 // own thread needs a core too while it creates tasks, so that worker runs only
-// while an outside thread sleeps, or when jobs have been waiting for a sweep.
+// while an outside thread sleeps, or when a queue stays occupied between sweeps.
 type reserve struct {
 	exists   bool
 	sleepers int
@@ -66,10 +66,15 @@ func (p *Pool) Sleep(wait func()) {
 // sweep runs while any worker is awake. It serves the requests that no worker is
 // free to collect.
 func (p *Pool) sweep() {
+	epochs := make([]uint32, len(p.queues))
 	for awake := true; awake; {
 		time.Sleep(sweepEvery)
 		p.source.Sweep()
-		backlog := p.hasWork()
+		backlog := false
+		for i, last := range epochs {
+			epochs[i] = p.queues[i].epoch.Load()
+			backlog = backlog || occupied(last) && epochs[i] == last
+		}
 		p.adjustReserve(func(r *reserve) {
 			awake = p.awake > 0
 			p.sweeping = awake
