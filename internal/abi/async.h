@@ -105,7 +105,7 @@ struct mailbox {
   uint64_t room_until;
   uint64_t only_runs_from; // no later request is of another kind
   uint32_t burst;          // requests since the last blocking await
-  async_handle newest;     // the object created last
+  bool just_served;        // that await ended while the guest was spinning
   struct slot_cache caches[2]; // for tokens and values, and for groups
 };
 

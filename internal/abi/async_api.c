@@ -117,9 +117,7 @@ static bool spin_until_done(async_handle h, bool group) {
   for (int64_t start = 0;;) {
     for (int i = 0; i < 64; i++) {
       if (!(busy && LOAD(busy)) && (object_state(h) & OBJECT_DONE)) return true;
-#ifdef __x86_64__
-      __builtin_ia32_pause();
-#endif
+      spin_pause();
     }
     int64_t now = now_ns();
     if (!start) start = now;
@@ -136,7 +134,8 @@ static void block_on(async_handle h) {
   struct mailbox *box = my_mailbox();
   if (box->guest) {
     mark_urgent(box);
-    if (guests_spin && spin_until_done(h, is_group(state))) return;
+    box->just_served = guests_spin && spin_until_done(h, is_group(state));
+    if (box->just_served) return;
   }
   goBlock(h);
 }

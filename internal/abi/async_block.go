@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/trace"
 )
@@ -42,22 +43,28 @@ func blocking(wait func()) {
 	blockedWorkers.Add(-1)
 }
 
+func sleepUntil(token *async.Token) {
+	if callingWorker() == nil {
+		var word atomic.Uint32
+		async.Notify(token, func(error) { unparkThread(&word) })
+		parkThread(&word)
+		return
+	}
+	// A channel frees Go's processor at once, for the worker that takes over.
+	blocking(func() {
+		awaitingWorkers.Add(1)
+		<-token.Done()
+		awaitingWorkers.Add(-1)
+	})
+}
+
 //export goBlock
 func goBlock(handle C.async_handle) {
 	defer guard()
 	h, start := tokenHandle(handle), trace.Now()
 	token := watch(h)
 	if ready, _ := token.Poll(); !ready {
-		done := token.Done()
-		if callingWorker() == nil {
-			tasks().pool.Sleep(func() { <-done })
-		} else {
-			blocking(func() {
-				awaitingWorkers.Add(1)
-				<-done
-				awaitingWorkers.Add(-1)
-			})
-		}
+		sleepUntil(token)
 	}
 	if trace.On() {
 		track := mailboxFor(C.mailbox_mine()).clerk.track

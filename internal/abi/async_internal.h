@@ -47,6 +47,12 @@ static inline bool is_live(async_handle h, uint64_t word) {
 
 static inline bool is_group(uint64_t word) { return (word & KIND_MASK) == KIND_GROUP; }
 
+static inline void spin_pause(void) {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#endif
+}
+
 // The builtin only reads unless the target is named, and cgo allows no such flag.
 static inline void prefetch_to_write(const void *p) {
 #ifdef __x86_64__

@@ -15,6 +15,7 @@ char resume_group, resume_go;
 // A guest that posts this much without waiting is streaming tasks, and workers
 // then take them in batches instead of fighting it for each cache line.
 enum { STREAMING_BURST = 16 };
+enum { PICK_UP_SPINS = 64 }; // about a microsecond
 
 struct mailbox *mailbox_new(void) {
   void *box = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -93,6 +94,18 @@ static __attribute__((noinline)) void make_room(struct mailbox *box) {
   box->room_until = LOAD(&box->head) / 2 + RING_REQUESTS;
 }
 
+// The worker that a guest has just awaited is about to look for more. Giving it
+// the time is far cheaper than waking another.
+static bool picked_up(struct mailbox *box) {
+  if (!box->guest || !box->just_served) return false;
+  box->just_served = false;
+  for (int i = 0; i < PICK_UP_SPINS; i++) {
+    spin_pause();
+    if (__atomic_load_n(&worker_demand.word, __ATOMIC_SEQ_CST) <= 0 || LOAD(&box->head) > 2 * (box->tail - 1)) return true;
+  }
+  return false;
+}
+
 void post(unsigned kind, async_handle object, void *resume, uintptr_t argument) {
   struct mailbox *box = my_mailbox();
   if (RARELY(box->tail == box->room_until)) make_room(box);
@@ -110,7 +123,8 @@ void post(unsigned kind, async_handle object, void *resume, uintptr_t argument) 
   } else {
     if (box->guest && ++box->burst == STREAMING_BURST) STORE(&box->urgent, 0);
     __atomic_store_n(&r->stamp, stamp, __ATOMIC_SEQ_CST);
-    if (__atomic_load_n(&worker_demand.word, __ATOMIC_SEQ_CST) > 0 && !async_tracing) goWake();
+    if (__atomic_load_n(&worker_demand.word, __ATOMIC_SEQ_CST) > 0 && !async_tracing && !picked_up(box))
+      goWake();
   }
   // Served at once, a request has the right time and row in the trace.
   if (RARELY(async_tracing)) goServe(box);

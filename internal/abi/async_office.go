@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/settings"
 	"github.com/cuasync/cuasync/internal/trace"
@@ -105,22 +103,22 @@ func (o *office) Collect(w *sched.Worker, reach sched.Reach) (found bool) {
 	return found
 }
 
-func (o *office) Sweep() { o.serveAll(o.sweeper) }
+func (o *office) Sweep() bool { return o.serveAll(o.sweeper) }
 
-func (o *office) serveAll(c *clerk) {
+func (o *office) serveAll(c *clerk) (found bool) {
 	if trace.On() {
-		return
+		return false
 	}
-	for _, r := range []*roster{&o.guests, &o.workers} {
-		for _, m := range r.list() {
-			m.serve(c, nil)
-		}
+	for _, m := range slices.Concat(o.guests.list(), o.workers.list()) {
+		found = found || m.waiting()
+		m.serve(c, nil)
 	}
+	return found
 }
 
-func (*office) Yield() { yieldThread() }
-
-func yieldThread() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+func (*office) Yield()                     { yieldThread() }
+func (*office) Park(word *atomic.Uint32)   { parkThread(word) }
+func (*office) Unpark(word *atomic.Uint32) { unparkThread(word) }
 
 //export goAdmitGuest
 func goAdmitGuest() *C.struct_mailbox {

@@ -81,7 +81,7 @@ async_handle object_create(uint64_t state) {
   o->waiters = 0;
   memset(&o->payload, 0, sizeof o->payload);
   STORE(&o->word, generation | state | (async_tracing ? OBJECT_WATCHED : 0));
-  return box->newest = generation | index;
+  return generation | index;
 }
 
 void object_recycle(struct mailbox *box, async_handle h) {

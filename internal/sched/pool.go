@@ -2,7 +2,7 @@
 // behind async.Go, coro.Pool and the C ABI.
 //
 // A worker is a goroutine that is running, searching or blocked; one that finds
-// nothing exits, so an idle pool costs nothing. No wake-up is lost because of
+// nothing exits or parks, so an idle pool costs nothing. No wake-up is lost because of
 // one rule: whoever adds work reads the demand word afterwards, and whoever
 // raises the demand word looks for work afterwards.
 package sched
@@ -66,7 +66,6 @@ type Pool struct {
 	blocked  int
 	starts   uint64 // how often awake has grown
 	sweeping bool
-	reserve  reserve
 }
 
 // Default returns the unbounded pool that runs the Go API's continuations.
@@ -89,12 +88,11 @@ func New(c Config) *Pool {
 			_    [cacheLine - 8]byte
 		}).word
 	}
+	if p.source != nil && cores > 1 {
+		p.maxSearchers++ // so that a worker still waking does not send a warm one to sleep
+	}
 	if !p.bounded {
 		c.Workers = math.MaxInt32
-	}
-	if p.source != nil && c.Workers == cores && cores > 1 {
-		p.reserve.exists = true
-		c.Workers--
 	}
 	p.demand.Store(int64(c.Workers))
 	return p
@@ -124,7 +122,7 @@ func (p *Pool) Withdraw(r Runner) bool { return p.local().takeNewest(r).Runner !
 func (p *Pool) Wake() {
 	for d := p.demand.Load(); d > 0; d = p.demand.Load() {
 		if p.demand.CompareAndSwap(d, d-1-searcher) {
-			go p.newWorker().work()
+			p.start()
 			return
 		}
 	}

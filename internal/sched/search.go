@@ -60,18 +60,21 @@ func (w *Worker) search() bool {
 	if w.collect(Urgent) && len(w.ready) > 0 {
 		return true
 	}
+	if p.maxSearchers == 0 {
+		return w.grab()
+	}
 	if !w.searching {
-		d := p.demand.Load()
-		if searchers(d) >= p.maxSearchers {
+		// Work often comes at once, and then no shared word has been written.
+		if p.source != nil {
+			if w.linger(now() + patience/4); len(w.ready) > 0 {
+				return true
+			}
+		}
+		if searchers(p.demand.Load()) >= p.maxSearchers {
 			return w.grab()
 		}
-		// With no worker to spare, nobody needs telling that there is a searcher.
-		if spare(d) > 0 {
-			w.searching = true
-			p.demand.Add(-searcher)
-		}
-	} else if p.maxSearchers == 0 {
-		return w.grab()
+		w.searching = true
+		p.demand.Add(-searcher)
 	}
 
 	var lastSum uint32
@@ -91,7 +94,10 @@ func (w *Worker) search() bool {
 			return true
 		}
 		if p.source != nil {
-			p.source.Yield()
+			before := now()
+			if p.source.Yield(); now()-before > crowded {
+				break
+			}
 		}
 	}
 	return w.grab()

@@ -1,6 +1,9 @@
 package sched
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
 // Source holds requests that foreign code has posted, each on behalf of a worker
 // or of an outside thread, and turns them into jobs.
@@ -13,10 +16,15 @@ type Source interface {
 	Pending() bool
 	// Collect hands w the requests within reach, and reports whether there were any.
 	Collect(w *Worker, reach Reach) bool
-	// Sweep submits every waiting request to the pool.
-	Sweep()
+	// Sweep submits every waiting request to the pool, and reports whether there were any.
+	Sweep() bool
 	// Yield offers a searcher's core to other threads.
 	Yield()
+	// Park puts the calling thread to sleep until Unpark has been called with the
+	// same word, and resets it. Workers that run foreign code keep their threads
+	// like this: the kernel then keeps each on its core, and wakes it in one step.
+	Park(word *atomic.Uint32)
+	Unpark(word *atomic.Uint32)
 }
 
 // Reach says which requests a worker collects.
@@ -29,56 +37,17 @@ const (
 	Overdue              // and of workers that have been in one job since the last look
 )
 
-// reserve is the last worker of a pool that has one for each core. The program's
-// own thread needs a core too while it creates tasks, so that worker runs only
-// while an outside thread sleeps, or when a queue stays occupied between sweeps.
-type reserve struct {
-	exists   bool
-	sleepers int
-	backlog  bool
-	released bool
-}
-
-// adjustReserve applies a change to the reserve, and releases or recalls its worker.
-func (p *Pool) adjustReserve(change func(*reserve)) {
-	p.mu.Lock()
-	r := &p.reserve
-	was := r.released
-	change(r)
-	r.released = r.exists && (r.sleepers > 0 || r.backlog)
-	now := r.released
-	if was && !now {
-		p.demand.Add(-1)
-	} else if now && !was {
-		p.demand.Add(1)
-	}
-	p.mu.Unlock()
-	p.raise(0)
-}
-
-// Sleep calls wait on behalf of an outside thread, whose core the pool may use meanwhile.
-func (p *Pool) Sleep(wait func()) {
-	p.adjustReserve(func(r *reserve) { r.sleepers++ })
-	defer p.adjustReserve(func(r *reserve) { r.sleepers-- })
-	wait()
-}
-
 // sweep runs while any worker is awake. It serves the requests that no worker is
-// free to collect.
+// free to collect, and looks less often while it finds none.
 func (p *Pool) sweep() {
-	epochs := make([]uint32, len(p.queues))
-	for awake := true; awake; {
-		time.Sleep(sweepEvery)
-		p.source.Sweep()
-		backlog := false
-		for i, last := range epochs {
-			epochs[i] = p.queues[i].epoch.Load()
-			backlog = backlog || occupied(last) && epochs[i] == last
+	for delay, awake := shortestSweep, true; awake; {
+		time.Sleep(delay)
+		if delay = min(2*delay, longestSweep); p.source.Sweep() {
+			delay = shortestSweep
 		}
-		p.adjustReserve(func(r *reserve) {
-			awake = p.awake > 0
-			p.sweeping = awake
-			r.backlog = backlog && awake
-		})
+		p.mu.Lock()
+		awake = p.awake > 0
+		p.sweeping = awake
+		p.mu.Unlock()
 	}
 }

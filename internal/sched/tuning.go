@@ -13,6 +13,10 @@ const (
 	quietSpin   = 50 * time.Microsecond
 	longestSpin = 500 * time.Microsecond
 
+	// A yield that takes longer than crowded has let another thread run, and the
+	// searcher then leaves the core to it.
+	crowded = 5 * time.Microsecond
+
 	// fairEvery is how many jobs a worker runs newest-first before it serves the
 	// oldest job of some queue, so that no job waits forever.
 	fairEvery = 256
@@ -20,9 +24,10 @@ const (
 	// stealLimit bounds how long a thief holds its victim's lock.
 	stealLimit = 128
 
-	// sweepEvery bounds how long a request may lie in a Source while its author
-	// computes, and how long the core kept for outside threads may go unused.
-	sweepEvery = time.Millisecond
+	// These bound how long a request may lie in a Source while its author
+	// computes. Sweeping each millisecond throughout slows long tasks by 2%.
+	shortestSweep = time.Millisecond
+	longestSweep  = 8 * time.Millisecond
 
 	// keptJobs is the capacity above which an emptied buffer is given back.
 	keptJobs = 1 << 14

@@ -2,6 +2,8 @@ package sched
 
 import (
 	"fmt"
+	"runtime"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/trace"
@@ -17,25 +19,36 @@ type Worker struct {
 	pool      *Pool
 	ready     []Job // released by the current job, and not yet visible to thieves
 	ran       uint
+	parked    atomic.Uint32
 	searching bool // counted in the demand word
 	_         [cacheLine]byte
 }
 
-func (p *Pool) newWorker() *Worker {
+func (p *Pool) start() {
+	switch w, used := p.takeWorker(); {
+	case p.source == nil:
+		go w.work()
+	case used:
+		p.source.Unpark(&w.parked)
+	default:
+		go w.workOnThread()
+	}
+}
+
+func (p *Pool) takeWorker() (w *Worker, used bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.countAwake()
 	if last := len(p.unused) - 1; last >= 0 {
-		w := p.unused[last]
-		p.unused = p.unused[:last]
-		return w
+		w, p.unused = p.unused[last], p.unused[:last]
+		return w, true
 	}
-	w := &Worker{pool: p}
+	w = &Worker{pool: p}
 	p.created++
 	if trace.On() {
 		w.Track = trace.NewTrack(fmt.Sprint("worker ", p.created))
 	}
-	return w
+	return w, false
 }
 
 // countAwake needs p.mu.
@@ -53,8 +66,17 @@ func (p *Pool) countAwake() {
 // the current job returns, so call it only when that is about to happen.
 func (w *Worker) Ready(job Job) { w.ready = append(w.ready, job) }
 
-// work is the worker's goroutine. Wake has counted it as a searcher.
-func (w *Worker) work() {
+func (w *Worker) workOnThread() {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	for w.work() {
+		w.pool.source.Park(&w.parked)
+	}
+}
+
+// work runs jobs until there are none, and reports whether the pool keeps the
+// worker for later. Wake has counted it as a searcher.
+func (w *Worker) work() (kept bool) {
 	p := w.pool
 	w.searching = true
 	if p.source != nil {
@@ -63,7 +85,7 @@ func (w *Worker) work() {
 		defer w.enrol()()
 	}
 	held := int64(1)
-	defer func() { w.exit(held) }() // also if a job calls runtime.Goexit
+	defer func() { kept = w.exit(held) }() // also if a job calls runtime.Goexit
 
 	w.grab()
 	for job := w.next(); job.Runner != nil; job = w.next() {
@@ -77,9 +99,10 @@ func (w *Worker) work() {
 		// A worker that was replaced while it blocked leaves the pool overfull.
 		if d := p.demand.Load(); spare(d) < 0 && p.demand.CompareAndSwap(d, d+1) {
 			held = 0
-			return
+			break
 		}
 	}
+	return kept
 }
 
 // next returns the job to run, or none if the worker should exit.
@@ -124,7 +147,7 @@ func (w *Worker) leave() {
 }
 
 // exit ends the worker, and gives back the places in the pool that it holds.
-func (w *Worker) exit(held int64) {
+func (w *Worker) exit(held int64) (kept bool) {
 	p := w.pool
 	w.leave()
 	if w.searching {
@@ -132,11 +155,12 @@ func (w *Worker) exit(held int64) {
 	}
 	p.mu.Lock()
 	p.awake--
-	if len(p.unused) < len(p.queues) || trace.On() {
+	if kept = len(p.unused) < len(p.queues) || trace.On() && p.source == nil; kept {
 		p.unused = append(p.unused, w)
 	}
 	p.mu.Unlock()
 	p.raise(held)
+	return kept
 }
 
 // Block calls wait, and lets another worker take this one's place meanwhile.
