@@ -117,6 +117,7 @@ func (o *office) serveAll(c *clerk) (found bool) {
 }
 
 func (*office) Yield()                     { yieldThread() }
+func (*office) Move()                      { moveThread() }
 func (*office) Park(word *atomic.Uint32)   { parkThread(word) }
 func (*office) Unpark(word *atomic.Uint32) { unparkThread(word) }
 

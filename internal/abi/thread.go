@@ -1,6 +1,7 @@
-//go:build cgo
-
 package abi
+
+// #include <sched.h>
+import "C"
 
 import (
 	"sync/atomic"
@@ -18,6 +19,19 @@ const (
 )
 
 func yieldThread() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// moveThread forbids the present core for a moment. The thread is not left pinned.
+func moveThread() {
+	var allowed unix.CPUSet
+	if unix.SchedGetaffinity(0, &allowed) != nil {
+		return
+	}
+	others := allowed
+	others.Clear(int(C.sched_getcpu()))
+	if unix.SchedSetaffinity(0, &others) == nil {
+		_ = unix.SchedSetaffinity(0, &allowed)
+	}
+}
 
 // parkThread returns once unparkThread has set the word, and clears it.
 func parkThread(word *atomic.Uint32) {

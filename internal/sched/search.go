@@ -79,6 +79,8 @@ func (w *Worker) search() bool {
 
 	var lastSum uint32
 	start := now()
+	brisk := start-w.searched < quietSpin // The jobs since the last search were short.
+	w.searched = start
 	for active, t := start, start; t-active < quietSpin && t-start < longestSpin; {
 		q, epoch, sum := p.victim()
 		if t = w.linger(t + patience); len(w.ready) > 0 {
@@ -93,14 +95,30 @@ func (w *Worker) search() bool {
 		if len(w.ready) > 0 {
 			return true
 		}
-		if p.source != nil {
-			before := now()
-			if p.source.Yield(); now()-before > crowded {
-				break
-			}
+		if p.source != nil && !w.shareCore(brisk) {
+			break
 		}
 	}
 	return w.grab()
+}
+
+// shareCore offers the core to other threads, and reports whether to search on.
+// If one took it, a lone worker is probably beside the thread that woke it, where
+// the kernel may leave it for tens of milliseconds while other cores idle.
+func (w *Worker) shareCore(mayMove bool) bool {
+	p, before := w.pool, now()
+	if p.source.Yield(); now()-before < crowded {
+		return true
+	}
+	p.mu.Lock()
+	alone := p.awake == 1
+	p.mu.Unlock()
+	if !mayMove || !alone || before-w.moved < moveEvery {
+		return false
+	}
+	w.moved = before
+	p.source.Move()
+	return true
 }
 
 // linger spins until the deadline or an urgent job, and returns the time.

@@ -20,6 +20,8 @@ type Source interface {
 	Sweep() bool
 	// Yield offers a searcher's core to other threads.
 	Yield()
+	// Move takes the calling thread to another core.
+	Move()
 	// Park puts the calling thread to sleep until Unpark has been called with the
 	// same word, and resets it. Workers that run foreign code keep their threads
 	// like this: the kernel then keeps each on its core, and wakes it in one step.

@@ -16,6 +16,8 @@ const (
 	// A yield that takes longer than crowded has let another thread run, and the
 	// searcher then leaves the core to it.
 	crowded = 5 * time.Microsecond
+	// moveEvery bounds the cost of changing cores on a machine where all are busy.
+	moveEvery = 2 * time.Millisecond
 
 	// fairEvery is how many jobs a worker runs newest-first before it serves the
 	// oldest job of some queue, so that no job waits forever.

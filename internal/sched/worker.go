@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/trace"
@@ -19,6 +20,8 @@ type Worker struct {
 	pool      *Pool
 	ready     []Job // released by the current job, and not yet visible to thieves
 	ran       uint
+	searched  time.Duration
+	moved     time.Duration
 	parked    atomic.Uint32
 	searching bool // counted in the demand word
 	_         [cacheLine]byte
