@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/cuasync/cuasync/internal/future"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
 // Value is a completion with a result. The zero Value is pending. It is safe for
@@ -22,7 +23,9 @@ func NewValue[T any]() *Value[T] { return new(Value[T]) }
 func (v *Value[T]) Set(result T) {
 	v.checkSettable()
 	v.result = result
-	v.token.Complete(nil)
+	if trace.On() || !v.token.cell.SucceedUnwatched() {
+		v.token.Complete(nil)
+	}
 }
 
 // Fail completes the value with an error. It panics where [Value.Set] does, and
@@ -47,6 +50,9 @@ func (v *Value[T]) checkSettable() {
 // Get waits as [Value.Wait] does, and returns the result. With an error the
 // result is the zero T.
 func (v *Value[T]) Get(ctx context.Context) (result T, err error) {
+	if v.token.cell.State() == future.Succeeded {
+		return v.result, nil
+	}
 	if err = v.Wait(ctx); err == nil {
 		result = v.result
 	}

@@ -94,6 +94,8 @@ static __attribute__((noinline)) void make_room(struct mailbox *box) {
   box->room_until = LOAD(&box->head) / 2 + RING_REQUESTS;
 }
 
+static bool worker_wanted(void) { return __atomic_load_n(&worker_demand.word, __ATOMIC_SEQ_CST) > 0; }
+
 // The worker that a guest has just awaited is about to look for more. Giving it
 // the time is far cheaper than waking another.
 static bool picked_up(struct mailbox *box) {
@@ -101,7 +103,7 @@ static bool picked_up(struct mailbox *box) {
   box->just_served = false;
   for (int i = 0; i < PICK_UP_SPINS; i++) {
     spin_pause();
-    if (__atomic_load_n(&worker_demand.word, __ATOMIC_SEQ_CST) <= 0 || LOAD(&box->head) > 2 * (box->tail - 1)) return true;
+    if (!worker_wanted() || LOAD(&box->head) > 2 * (box->tail - 1)) return true;
   }
   return false;
 }
@@ -116,16 +118,17 @@ void post(unsigned kind, async_handle object, void *resume, uintptr_t argument) 
   uint64_t stamp = ++box->tail << REQUEST_BITS | kind;
   if (kind != REQUEST_RUN) box->only_runs_from = box->tail;
 
-  // Most of a worker's requests come just before its job returns, and it serves
-  // them itself. The pool's sweep covers a job that goes on instead.
-  if (!box->guest && (kind != REQUEST_RUN || object)) {
-    STORE(&r->stamp, stamp);
-  } else {
-    if (box->guest && ++box->burst == STREAMING_BURST) STORE(&box->urgent, 0);
+  if (box->guest) {
+    if (++box->burst == STREAMING_BURST) STORE(&box->urgent, 0);
+    // The fence keeps the last worker from parking unnoticed, with this unseen.
     __atomic_store_n(&r->stamp, stamp, __ATOMIC_SEQ_CST);
-    if (__atomic_load_n(&worker_demand.word, __ATOMIC_SEQ_CST) > 0 && !async_tracing && !picked_up(box))
-      goWake();
+  } else {
+    STORE(&r->stamp, stamp); // While a worker is awake, the sweep covers that race.
   }
+
   // Served at once, a request has the right time and row in the trace.
-  if (RARELY(async_tracing)) goServe(box);
+  if (RARELY(async_tracing)) return goServe(box);
+  // A worker's requests come just before its job returns, except for new tasks.
+  bool needs_worker = box->guest || (kind == REQUEST_RUN && !object);
+  if (needs_worker && worker_wanted() && !picked_up(box)) goWake();
 }

@@ -67,6 +67,8 @@ func (h tokenHandle) describe(word uint64) string {
 		state = "ready"
 	case word&C.OBJECT_WATCHED != 0:
 		state = "pending and awaited"
+	case word&C.OBJECT_MEMBER != 0:
+		state = "pending in a group"
 	}
 	kind := "value"
 	switch word & C.KIND_MASK {

@@ -90,7 +90,7 @@ func (c client) testStuckReport(t *testing.T) {
 	for i := 0; i < 3 && lines.Scan(); i++ {
 		report += lines.Text() + "\n"
 	}
-	for _, want := range []string{"waiting for:", "group 0x.*: pending.*, size 3, added 2, finished 1", "token 0x.*: pending and awaited"} {
+	for _, want := range []string{"waiting for:", "group 0x.*: pending.*, size 3, added 2, finished 1", "token 0x.*: pending in a group"} {
 		if !regexp.MustCompile(want).MatchString(report) {
 			t.Errorf("the report lacks %q:\n%s", want, report)
 		}

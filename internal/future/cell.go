@@ -93,6 +93,12 @@ func (c *Cell[T]) Settle(state State) (waiters *Waiter[T], ok bool) {
 	}
 }
 
+// SucceedUnwatched is Settle(Succeeded) for a cell without waiters, small enough to
+// inline. It reports false, and changes nothing, for any other.
+func (c *Cell[T]) SucceedUnwatched() bool {
+	return atomic.CompareAndSwapPointer(&c.head, nil, unsafe.Pointer(&marks[Succeeded]))
+}
+
 func reverse[T any](w *Waiter[T]) (reversed *Waiter[T]) {
 	for w != nil {
 		w.Next, reversed, w = reversed, w, w.Next
