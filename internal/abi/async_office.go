@@ -116,6 +116,7 @@ func (o *office) serveAll(c *clerk) (found bool) {
 	return found
 }
 
+func (*office) Expecting() bool            { return imminentTokens.Load() > 0 }
 func (*office) Yield()                     { yieldThread() }
 func (*office) Move()                      { moveThread() }
 func (*office) Park(word *atomic.Uint32)   { parkThread(word) }

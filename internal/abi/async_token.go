@@ -7,6 +7,7 @@ import (
 	"errors"
 	"runtime"
 	"runtime/cgo"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/async"
@@ -24,11 +25,23 @@ func tokenError(failed bool) error {
 	return nil
 }
 
+// imminentTokens counts the pending tokens that are worth a spinning worker.
+var imminentTokens atomic.Int64
+
 // newToken returns a pending token with one reference for the C caller. complete
-// must be called once, from any goroutine, and does not block.
-func newToken() (h tokenHandle, complete func(error)) {
+// must be called once, from any goroutine, and does not block. While an imminent
+// token is pending a worker stays ready, as waking one takes about 10 µs.
+func newToken(imminent bool) (h tokenHandle, complete func(error)) {
 	token := C.host_token_create()
-	return tokenHandle(token), func(err error) { C.host_token_complete(token, err != nil) }
+	if imminent {
+		imminentTokens.Add(1)
+	}
+	return tokenHandle(token), func(err error) {
+		C.host_token_complete(token, err != nil)
+		if imminent {
+			imminentTokens.Add(-1)
+		}
+	}
 }
 
 // watchToken returns something that completes with h. A stale handle has failed.

@@ -109,7 +109,7 @@ var streamTokens sync.Map
 //export goStreamToken
 func goStreamToken(stream C.gpu_handle) C.uint64_t {
 	defer guard()
-	token, complete := newToken()
+	token, complete := newToken(gpus().OnGPU())
 	e, err := positionOf(stream)
 	if !succeeded(err) || e == nil {
 		complete(err)

@@ -48,7 +48,7 @@ func newDevice(rt *Runtime, ctx driver.Context, ordinal int) *Device {
 	}
 	d.finished = d.completedEvent(nil)
 	d.lanes.init()
-	d.poller.init(rt.onGPU())
+	d.poller.init(rt.OnGPU())
 	d.modules.init()
 	d.memory.init(rt.memoryPool == "on" || rt.memoryPool == "auto" && !d.info.ChecksMemory)
 	return d

@@ -61,7 +61,7 @@ func (d *Device) acquireCode(image []byte, optLevel int) (*code, error) {
 		c.content = content{text, optLevel}
 		c.shareable = sync.OnceValue(func() bool { return stateless(text, d.info) })
 	}
-	if d.rt.onGPU() {
+	if d.rt.OnGPU() {
 		c.preload(image)
 	}
 	m.mu.Lock()

@@ -41,7 +41,8 @@ func New(d driver.Driver) (*Runtime, error) {
 // Driver returns the back end.
 func (rt *Runtime) Driver() driver.Driver { return rt.driver }
 
-func (rt *Runtime) onGPU() bool { return rt.driver.Name() == "cuda" }
+// OnGPU reports whether kernels run without using the host's cores.
+func (rt *Runtime) OnGPU() bool { return rt.driver.Name() == "cuda" }
 
 // Devices returns the open devices. The result must not be modified.
 func (rt *Runtime) Devices() []*Device { return *rt.open.Load() }

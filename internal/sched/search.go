@@ -81,7 +81,7 @@ func (w *Worker) search() bool {
 	start := now()
 	brisk := start-w.searched < quietSpin // The jobs since the last search were short.
 	w.searched = start
-	for active, t := start, start; t-active < quietSpin && t-start < longestSpin; {
+	for active, t := start, start; p.worthSpinning(t-start, t-active); {
 		q, epoch, sum := p.victim()
 		if t = w.linger(t + patience); len(w.ready) > 0 {
 			return true
@@ -100,6 +100,13 @@ func (w *Worker) search() bool {
 		}
 	}
 	return w.grab()
+}
+
+func (p *Pool) worthSpinning(spun, quiet time.Duration) bool {
+	if quiet < quietSpin && spun < longestSpin {
+		return true
+	}
+	return p.source != nil && spun < expectantSpin && searchers(p.demand.Load()) == 1 && p.source.Expecting()
 }
 
 // shareCore offers the core to other threads, and reports whether to search on.

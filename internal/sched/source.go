@@ -18,6 +18,8 @@ type Source interface {
 	Collect(w *Worker, reach Reach) bool
 	// Sweep submits every waiting request to the pool, and reports whether there were any.
 	Sweep() bool
+	// Expecting reports whether a request is likely soon, and worth spinning for.
+	Expecting() bool
 	// Yield offers a searcher's core to other threads.
 	Yield()
 	// Move takes the calling thread to another core.

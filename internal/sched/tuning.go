@@ -13,6 +13,10 @@ const (
 	quietSpin   = 50 * time.Microsecond
 	longestSpin = 500 * time.Microsecond
 
+	// expectantSpin replaces both for one searcher while the Source expects a
+	// request. It matches how long a GPU's poller spins.
+	expectantSpin = 10 * time.Millisecond
+
 	// A yield that takes longer than crowded has let another thread run, and the
 	// searcher then leaves the core to it.
 	crowded = 5 * time.Microsecond
