@@ -30,7 +30,7 @@ func loweredContests(library string) []contest {
 	for _, w := range []struct {
 		name  string
 		floor float64
-	}{{"fanout", 5}, {"chain", 3}, {"fib", 3}, {"parfor", 6}, {"roundtrip", 40}, {"compute", 0.97}} {
+	}{{"fanout", 5}, {"chain", 3}, {"fib", 3}, {"parfor", 6}, {"roundtrip", 40}, {"compute", 1}} {
 		p := newProgram(func() ([]byte, error) { return workloads.Files.ReadFile(w.name + ".mlir") })
 		contests = append(contests, contest{"MLIR " + w.name, "ms", w.floor, p.milliseconds(stock), p.milliseconds(library)})
 	}
