@@ -35,14 +35,14 @@ func Notify(a Awaitable, f func(error)) {
 // listener hears of a completion on the completing goroutine. w is the worker
 // whose job ends with that completion, or nil.
 type listener interface {
-	completed(w *sched.Worker, t *Token, err error)
+	completed(w *sched.Worker, err error)
 }
 
 type waiter = future.Waiter[listener]
 
 type immediate func(error)
 
-func (f immediate) completed(_ *sched.Worker, _ *Token, err error) { f(err) }
+func (f immediate) completed(_ *sched.Worker, err error) { f(err) }
 
 // native is an Awaitable of this package. The token is nil when a is another
 // type that merely embeds it, and whose OnReady must not be bypassed.
@@ -58,10 +58,10 @@ func listen(a Awaitable, w *waiter) {
 		}
 	}
 	if ready, err := a.Poll(); ready {
-		w.Item.completed(nil, nil, err)
+		w.Item.completed(nil, err)
 		return
 	}
-	a.OnReady(func(err error) { w.Item.completed(nil, nil, err) })
+	a.OnReady(func(err error) { w.Item.completed(nil, err) })
 }
 
 // enqueue runs r on the default pool: next on w, if there is one.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/sched"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
 // ErrGroupFull is the error for adding more members than a group's size.
@@ -43,16 +44,19 @@ func (g *Group) Add(a Awaitable) (rank int, err error) {
 	if added > g.size {
 		return 0, fmt.Errorf("%w: its size is %d", ErrGroupFull, g.size)
 	}
+	if trace.On() {
+		traceMember(a)
+	}
 	if inner, ok := a.(*Group); ok {
 		// Through the queue, or deeply nested groups would complete recursively.
-		inner.OnReady(func(err error) { g.completed(nil, nil, err) })
+		inner.OnReady(func(err error) { g.completed(nil, err) })
 	} else {
 		listen(a, &waiter{Item: g})
 	}
 	return int(added - 1), nil
 }
 
-func (g *Group) completed(w *sched.Worker, _ *Token, err error) {
+func (g *Group) completed(w *sched.Worker, err error) {
 	if err != nil {
 		g.token.noteFailure(err)
 	}

@@ -24,6 +24,9 @@ func Go[T any](ctx context.Context, f func(context.Context) (T, error), after ..
 		enqueue(nil, t)
 		return &t.value
 	}
+	if trace.On() {
+		traceDependencies(&t.value.token, after)
+	}
 	t.state.Store(int64(len(after)))
 	t.first.Item = t
 	listen(after[0], &t.first)
@@ -62,12 +65,9 @@ type task[T any] struct {
 	first waiter
 }
 
-func (t *task[T]) completed(w *sched.Worker, dependency *Token, err error) {
+func (t *task[T]) completed(w *sched.Worker, err error) {
 	if err != nil {
 		t.value.token.noteFailure(err)
-	}
-	if trace.On() && dependency != nil {
-		releasers.add(&t.value.token, dependency)
 	}
 	if t.state.Add(-1) == runnable {
 		enqueue(w, t)
@@ -85,7 +85,7 @@ func (t *task[T]) Run(w *sched.Worker, _ uintptr) {
 func (t *task[T]) help() {
 	if t.state.Load() == runnable && t.state.CompareAndSwap(runnable, started) {
 		sched.Default().Withdraw(t)
-		t.run(nil)
+		sched.Blocking(func() { t.run(nil) }) // f may block in any way
 	}
 }
 
@@ -94,7 +94,7 @@ func (t *task[T]) run(w *sched.Worker) {
 	ctx, f := t.ctx, t.f
 	t.ctx, t.f = nil, nil // The value may outlive them by far.
 	if trace.On() {
-		traceWaiter(w, releasers.take(token)...)
+		traceStart(w, token)
 	}
 	err := errGoexit
 	defer func() {

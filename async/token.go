@@ -46,7 +46,7 @@ func (t *Token) complete(w *sched.Worker, err error) {
 		err = t.failure()
 	}
 	if trace.On() && t.cell.State() == future.Pending {
-		t.details().origin = traceCompletion(w)
+		t.details().origin = trackOf(w).Mark("complete")
 	}
 	next, ok := t.cell.Settle(future.Outcome(err != nil))
 	if !ok {
@@ -55,7 +55,7 @@ func (t *Token) complete(w *sched.Worker, err error) {
 	for next != nil {
 		item := next.Item
 		next, next.Next = next.Next, nil // A waiter may be part of a long-lived task.
-		item.completed(w, t, err)
+		item.completed(w, err)
 	}
 }
 
@@ -85,7 +85,7 @@ func (t *Token) subscribe(w *waiter) {
 	if t.cell.Subscribe(w) != future.Pending {
 		w.Next = nil
 		_, err := t.Poll()
-		w.Item.completed(nil, t, err)
+		w.Item.completed(nil, err)
 	}
 }
 
@@ -101,7 +101,7 @@ type gate struct {
 	open   chan struct{}
 }
 
-func (g *gate) completed(*sched.Worker, *Token, error) { close(g.open) }
+func (g *gate) completed(*sched.Worker, error) { close(g.open) }
 
 // Done returns a channel that is closed on completion, for use in a select.
 func (t *Token) Done() <-chan struct{} {
@@ -118,9 +118,20 @@ func (t *Token) Done() <-chan struct{} {
 
 // Wait implements [Awaitable]. A completion wins over a cancelled context.
 func (t *Token) Wait(ctx context.Context) error {
-	if ready, err := t.Poll(); ready {
-		return err
+	ready, err := t.Poll()
+	if !ready {
+		t.sleep(ctx)
+		if ready, err = t.Poll(); !ready {
+			return ctx.Err()
+		}
 	}
+	if trace.On() {
+		trace.Goroutines().ArrowFrom(t, "resume")
+	}
+	return err
+}
+
+func (t *Token) sleep(ctx context.Context) {
 	done, cancelled := t.Done(), ctx.Done()
 	sched.Blocking(func() {
 		if cancelled == nil {
@@ -132,10 +143,6 @@ func (t *Token) Wait(ctx context.Context) error {
 		case <-cancelled:
 		}
 	})
-	if ready, err := t.Poll(); ready {
-		return err
-	}
-	return ctx.Err()
 }
 
 // OnReady implements [Awaitable].
@@ -151,11 +158,11 @@ type callback struct {
 	f      func(error)
 }
 
-func (c *callback) completed(w *sched.Worker, _ *Token, _ error) { enqueue(w, c) }
+func (c *callback) completed(w *sched.Worker, _ error) { enqueue(w, c) }
 
 func (c *callback) Run(w *sched.Worker, _ uintptr) {
 	if trace.On() {
-		traceWaiter(w, c.token)
+		w.Track.ArrowFrom(c.token, "resume")
 	}
 	_, err := c.token.Poll()
 	c.f(err)

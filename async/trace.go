@@ -1,49 +1,43 @@
 package async
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
-// goroutines is the row for what happens outside the workers.
-var goroutines = sync.OnceValue(func() trace.Track { return trace.NewTrack("goroutines") })
+// produced is an Awaitable of this package, or a type that embeds one.
+type produced interface{ origin() trace.Point }
+
+func init() { trace.Locate(produced.origin) }
+
+func (t *Token) origin() trace.Point    { return t.details().origin }
+func (v *Value[T]) origin() trace.Point { return v.token.origin() }
+func (g *Group) origin() trace.Point    { return g.token.origin() }
 
 func trackOf(w *sched.Worker) trace.Track {
 	if w == nil {
-		return goroutines()
+		return trace.Goroutines()
 	}
 	return w.Track
 }
 
-func traceCompletion(w *sched.Worker) trace.Point { return trackOf(w).Mark("complete") }
+// dependencies has, while tracing, the []Awaitable that each task's *Token waits for.
+var dependencies sync.Map
 
-// traceWaiter draws arrows from completed tokens to the job that w is starting.
-func traceWaiter(w *sched.Worker, tokens ...*Token) {
-	for _, t := range tokens {
-		trace.Arrow(t.details().origin, trackOf(w).Mark("resume"))
+func traceDependencies(task *Token, after []Awaitable) { dependencies.Store(task, slices.Clone(after)) }
+
+// traceStart draws arrows to a task from everything that it has waited for.
+func traceStart(w *sched.Worker, task *Token) {
+	if after, ok := dependencies.LoadAndDelete(task); ok {
+		for _, a := range after.([]Awaitable) {
+			trackOf(w).ArrowFrom(a, "resume")
+		}
 	}
 }
 
-// releasers remembers, while tracing, which tokens each task has waited for.
-var releasers = releaseLog{tokens: map[*Token][]*Token{}}
-
-type releaseLog struct {
-	mu     sync.Mutex
-	tokens map[*Token][]*Token
-}
-
-func (l *releaseLog) add(task, releaser *Token) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.tokens[task] = append(l.tokens[task], releaser)
-}
-
-func (l *releaseLog) take(task *Token) []*Token {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	tokens := l.tokens[task]
-	delete(l.tokens, task)
-	return tokens
+func traceMember(a Awaitable) {
+	Notify(a, func(error) { trace.Goroutines().ArrowFrom(a, "join group") })
 }

@@ -50,7 +50,7 @@ func (v *Value[T]) checkSettable() {
 // Get waits as [Value.Wait] does, and returns the result. With an error the
 // result is the zero T.
 func (v *Value[T]) Get(ctx context.Context) (result T, err error) {
-	if v.token.cell.State() == future.Succeeded {
+	if v.token.cell.State() == future.Succeeded && !trace.On() {
 		return v.result, nil
 	}
 	if err = v.Wait(ctx); err == nil {

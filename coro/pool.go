@@ -14,6 +14,7 @@ import (
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/settings"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
 // Frame is a suspended coroutine.
@@ -79,9 +80,24 @@ func (p *Pool) Resume(f Frame) {
 	p.workers.Submit(sched.Job{Runner: q})
 }
 
+// awaiting is a frame with what it waits for, so that a trace can join the two.
+type awaiting struct {
+	awaited async.Awaitable
+	frame   Frame
+}
+
+func (a *awaiting) Run(w *sched.Worker, _ uintptr) {
+	w.Track.ArrowFrom(a.awaited, "resume")
+	a.frame.Resume()
+}
+
 // ResumeAfter queues f once a has completed, with or without an error; the step
 // learns which from a.Poll. It does not block, and never runs f itself.
 func (p *Pool) ResumeAfter(a async.Awaitable, f Frame) {
+	if trace.On() {
+		async.Notify(a, func(error) { p.workers.Submit(sched.Job{Runner: &awaiting{a, f}}) })
+		return
+	}
 	async.Notify(a, func(error) { p.Resume(f) })
 }
 
