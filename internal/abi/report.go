@@ -1,5 +1,6 @@
 package abi
 
+// #cgo LDFLAGS: -ldl
 // #include "report.h"
 import "C"
 

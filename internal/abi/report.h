@@ -1,4 +1,4 @@
 #include <stdbool.h>
 
-// Whether the program leaves SIGUSR1 at its default, which is to die.
+// Whether the program has no use of its own for SIGUSR1.
 bool report_signal_is_free(void);
