@@ -96,9 +96,10 @@ struct mailbox {
   uint64_t head __attribute__((aligned(128))); // position << 1 | locked
 
   uint32_t urgent __attribute__((aligned(128))); // the guest is likely to be waiting
-  uint32_t owned;
+  uint32_t listed; // Go scans this guest's mailbox
   uintptr_t go; // a cgo.Handle
   bool guest;
+  struct mailbox *next_free;
 
   // The author's alone.
   uint64_t tail __attribute__((aligned(128)));

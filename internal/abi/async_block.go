@@ -6,16 +6,18 @@ import "C"
 import (
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
-// maxBlockedWorkers bounds the tasks that block at once, as each keeps a thread.
-const maxBlockedWorkers = 8192
+// maxReplacedWorkers bounds the threads that blocked tasks take. Any more keep
+// their places in the pool, and so hold up the tasks that are queued.
+const maxReplacedWorkers = 8192
 
-// blockedWorkers counts them, and awaitingWorkers those of them in an await.
+// blockedWorkers counts the blocked tasks, and awaitingWorkers those in an await.
 var blockedWorkers, awaitingWorkers atomic.Int64
 
 // callingWorker returns the worker whose task has called into Go, or nil.
@@ -33,14 +35,34 @@ func blocking(wait func()) {
 		wait()
 		return
 	}
-	if blockedWorkers.Add(1) > maxBlockedWorkers {
-		fatal(fmt.Errorf("more than %d tasks are blocked at once, which is the thread limit; "+
-			"an await inside async.execute or async.func suspends instead, and holds no thread", maxBlockedWorkers))
+	if blockedWorkers.Add(1) > maxReplacedWorkers && watchingLimit.CompareAndSwap(false, true) {
+		go watchLimit()
 	}
 	C.mailbox_make_current(nil)
 	w.Block(wait)
 	C.mailbox_make_current(mailboxOf(w).shared)
 	blockedWorkers.Add(-1)
+}
+
+var watchingLimit atomic.Bool
+
+// watchLimit ends the program if queued tasks cannot run, because every place in
+// the pool stays taken by a task that awaits.
+func watchLimit() {
+	o := tasks()
+	for last := o.pool.Activity(); ; {
+		time.Sleep(deadlockGrace)
+		now := o.pool.Activity()
+		if now == last && now.Busy && awaitingWorkers.Load() >= int64(maxReplacedWorkers+o.size) {
+			fatal(fmt.Errorf("more than %d tasks are blocked at once, which is the thread limit; "+
+				"an await inside async.execute or async.func suspends instead, and holds no thread", maxReplacedWorkers))
+		}
+		last = now
+		watchingLimit.Store(false)
+		if blockedWorkers.Load() <= maxReplacedWorkers || !watchingLimit.CompareAndSwap(false, true) {
+			return
+		}
+	}
 }
 
 func sleepUntil(token *async.Token) {
@@ -67,8 +89,6 @@ func goBlock(handle C.async_handle) {
 		sleepUntil(token)
 	}
 	if trace.On() {
-		track := mailboxFor(C.mailbox_mine()).clerk.track
-		trace.Arrow(origins.get(h), track.Mark("resume"))
-		track.Span("await", start, trace.Now())
+		traceWait("await", start, origins.get(h))
 	}
 }

@@ -24,15 +24,33 @@ struct mailbox *mailbox_new(void) {
 }
 
 static pthread_key_t guest_key;
+static pthread_mutex_t free_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mailbox *free_guests;
 
 // What the thread posted is still served, and the next new thread goes on from there.
-static void guest_exits(void *box) {
+static void guest_exits(void *mailbox) {
+  struct mailbox *box = mailbox;
   current_mailbox = NULL;
-  STORE(&((struct mailbox *)box)->owned, 0);
+  pthread_mutex_lock(&free_lock);
+  box->next_free = free_guests;
+  free_guests = box;
+  pthread_mutex_unlock(&free_lock);
+}
+
+static struct mailbox *admit_guest(void) {
+  pthread_mutex_lock(&free_lock);
+  struct mailbox *box = free_guests;
+  if (box) free_guests = box->next_free;
+  pthread_mutex_unlock(&free_lock);
+  if (!box) box = goNewGuest();
+  mark_urgent(box);
+  pthread_setspecific(guest_key, box);
+  return box;
 }
 
 static void after_fork(void) {
   in_forked_child = 1;
+  pthread_setspecific(guest_key, NULL);
   current_mailbox = NULL;
 }
 
@@ -44,8 +62,8 @@ static __attribute__((constructor)) void watch_threads(void) {
 struct mailbox *mailbox_mine(void) {
   if (!current_mailbox) {
     CUASYNC_ENTER();
-    current_mailbox = goAdmitGuest();
-    pthread_setspecific(guest_key, current_mailbox);
+    // A worker's thread is a guest each time that it blocks, and keeps one mailbox for that.
+    current_mailbox = pthread_getspecific(guest_key) ?: admit_guest();
   }
   return current_mailbox;
 }
@@ -90,7 +108,8 @@ void catch_up(void) {
 }
 
 static __attribute__((noinline)) void make_room(struct mailbox *box) {
-  if (box->tail - LOAD(&box->head) / 2 == RING_REQUESTS) goServe(box);
+  // What Go calls as it serves may post here too.
+  while (box->tail - LOAD(&box->head) / 2 == RING_REQUESTS) goServe(box);
   box->room_until = LOAD(&box->head) / 2 + RING_REQUESTS;
 }
 
@@ -122,6 +141,7 @@ void post(unsigned kind, async_handle object, void *resume, uintptr_t argument) 
     if (++box->burst == STREAMING_BURST) STORE(&box->urgent, 0);
     // The fence keeps the last worker from parking unnoticed, with this unseen.
     __atomic_store_n(&r->stamp, stamp, __ATOMIC_SEQ_CST);
+    if (RARELY(!__atomic_load_n(&box->listed, __ATOMIC_SEQ_CST))) goListGuest(box);
   } else {
     STORE(&r->stamp, stamp); // While a worker is awake, the sweep covers that race.
   }

@@ -5,7 +5,6 @@ import "C"
 
 import (
 	"runtime/cgo"
-	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -20,9 +19,11 @@ type mailbox struct {
 
 	// noticed is the head, plus one, at which a searcher last saw requests waiting.
 	noticed atomic.Uint64
-	_       [128]byte
+	// prunedAt is a guest's head when its list was last pruned.
+	prunedAt uint64
+	_        [128]byte
 
-	author *sched.Worker // nil for a guest
+	author *sched.Worker // nil for a guest, and while not lent
 	clerk  clerk
 	_      [128]byte
 }
@@ -42,7 +43,7 @@ func mailboxFor(shared *C.struct_mailbox) *mailbox {
 func mailboxOf(w *sched.Worker) *mailbox { return (*mailbox)(w.Local) }
 
 func (m *mailbox) head() *atomic.Uint64   { return (*atomic.Uint64)(unsafe.Pointer(&m.shared.head)) }
-func (m *mailbox) owned() *atomic.Uint32  { return (*atomic.Uint32)(unsafe.Pointer(&m.shared.owned)) }
+func (m *mailbox) listed() *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(&m.shared.listed)) }
 func (m *mailbox) urgent() *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(&m.shared.urgent)) }
 
 const locked = 1
@@ -77,10 +78,11 @@ func (m *mailbox) serve(c *clerk, w *sched.Worker) {
 	}
 }
 
-// tryServe is serve, but gives up if another clerk is at the mailbox.
+// tryServe is serve, but gives up if another clerk is or has just been at the
+// mailbox. It locks only to serve a request, which picked_up in C relies on.
 func (m *mailbox) tryServe(c *clerk, w *sched.Worker) bool {
 	head := m.head().Load()
-	if head&locked != 0 || !m.head().CompareAndSwap(head, head|locked) {
+	if r, _ := m.request(head / 2); r == nil || head&locked != 0 || !m.head().CompareAndSwap(head, head|locked) {
 		return false
 	}
 	c.worker = w
@@ -109,49 +111,4 @@ func (c *clerk) wake() {
 	for _, w := range wakeups {
 		w.token.Complete(tokenError(w.failed))
 	}
-}
-
-// roster lends out mailboxes, lowest first, so that those in use stay near the
-// front and a scan is short.
-type roster struct {
-	listed atomic.Pointer[[]*mailbox] // a prefix of all, with every mailbox in use
-	_      [128]byte
-	mu     sync.Mutex
-	all    []*mailbox
-}
-
-func (r *roster) list() []*mailbox {
-	if list := r.listed.Load(); list != nil {
-		return *list
-	}
-	return nil
-}
-
-func (r *roster) lend(pool *sched.Pool, guest bool) *mailbox {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	i := 0
-	for i < len(r.all) && r.all[i].owned().Load() != 0 {
-		i++
-	}
-	if i == len(r.all) {
-		r.all = append(r.all, newMailbox(pool, guest))
-	}
-	r.all[i].owned().Store(1)
-	if i >= len(r.list()) {
-		r.listed.Store(new(r.all[:i+1]))
-	}
-	return r.all[i]
-}
-
-// takeBack needs an empty mailbox. A guest's is only marked free, by C.
-func (r *roster) takeBack(m *mailbox) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	m.owned().Store(0)
-	n := len(r.list())
-	for n > 0 && r.all[n-1].owned().Load() == 0 {
-		n--
-	}
-	r.listed.Store(new(r.all[:n]))
 }

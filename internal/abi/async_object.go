@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/future"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
 // tokenHandle is what C has in place of an AsyncToken, AsyncValue or AsyncGroup pointer.
@@ -65,7 +66,7 @@ func (h tokenHandle) describe(word uint64) string {
 		state = "failed"
 	case word&C.OBJECT_DONE != 0:
 		state = "ready"
-	case word&C.OBJECT_WATCHED != 0:
+	case word&C.OBJECT_WATCHED != 0 && !trace.On(): // which watches everything
 		state = "pending and awaited"
 	case word&C.OBJECT_MEMBER != 0:
 		state = "pending in a group"

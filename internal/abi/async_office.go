@@ -23,7 +23,7 @@ type office struct {
 	pool    *sched.Pool
 	size    int
 	sweeper *clerk
-	guests  roster
+	guests  guestList
 	workers roster
 	threads atomic.Int32 // guests so far, for their names
 }
@@ -48,13 +48,13 @@ func openOffice() *office {
 		fatal(err)
 	}
 	runtime.GOMAXPROCS(max(cores, size) + spareProcessors)
-	debug.SetMaxThreads(4 * maxBlockedWorkers)
+	debug.SetMaxThreads(4 * maxReplacedWorkers)
 	C.async_tracing = C.bool(trace.On())
 	C.guests_spin = C.bool(cores > 1 && !trace.On())
 
 	o := &office{size: size}
 	demand := (*atomic.Int64)(unsafe.Pointer(&C.worker_demand.word))
-	o.pool = sched.New(sched.Config{Workers: size, Cores: cores, Source: o, Demand: demand})
+	o.pool = sched.New(sched.Config{Workers: size, Cores: cores, Source: o, Demand: demand, MaxReplaced: maxReplacedWorkers})
 	o.sweeper = &newMailbox(o.pool, false).clerk
 	onReport(reportObjects)
 	tasksStarted.Store(true)
@@ -63,8 +63,8 @@ func openOffice() *office {
 }
 
 func (o *office) Attach(w *sched.Worker) {
-	m := o.workers.lend(o.pool, false)
-	m.author, m.clerk.track = w, w.Track
+	m := o.workers.lend(w, o.pool)
+	m.clerk.track = w.Track
 	w.Local = unsafe.Pointer(m)
 }
 
@@ -103,7 +103,10 @@ func (o *office) Collect(w *sched.Worker, reach sched.Reach) (found bool) {
 	return found
 }
 
-func (o *office) Sweep() bool { return o.serveAll(o.sweeper) }
+func (o *office) Sweep() bool {
+	o.guests.prune()
+	return o.serveAll(o.sweeper)
+}
 
 func (o *office) serveAll(c *clerk) (found bool) {
 	if trace.On() {
@@ -122,12 +125,11 @@ func (*office) Move()                      { moveThread() }
 func (*office) Park(word *atomic.Uint32)   { parkThread(word) }
 func (*office) Unpark(word *atomic.Uint32) { unparkThread(word) }
 
-//export goAdmitGuest
-func goAdmitGuest() *C.struct_mailbox {
+//export goNewGuest
+func goNewGuest() *C.struct_mailbox {
 	defer guard()
 	o := tasks()
-	m := o.guests.lend(o.pool, true)
-	m.urgent().Store(1)
+	m := newMailbox(o.pool, true)
 	if trace.On() {
 		m.clerk.track = trace.NewTrack(fmt.Sprint("thread ", o.threads.Add(1)))
 	}

@@ -41,6 +41,14 @@ func (l *originLog) get(h tokenHandle) trace.Point {
 	return trace.Point{}
 }
 
+// traceWait draws a wait of the calling C thread that has just ended, and an arrow
+// from what ended it.
+func traceWait(name string, start trace.Time, from trace.Point) {
+	track := mailboxFor(C.mailbox_mine()).clerk.track
+	trace.Arrow(from, track.Mark("resume"))
+	track.Span(name, start, trace.Now())
+}
+
 // tracedRunner draws an arrow from what released a job to the job.
 type tracedRunner struct {
 	sched.Runner

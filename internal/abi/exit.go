@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cuasync/cuasync/internal/sched"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
 // hooks is a list that only grows. It is safe for concurrent use.
@@ -94,4 +95,5 @@ func goExit() {
 	defer guard()
 	goDrain() // Global destructors may have started more.
 	reportLeaks()
+	trace.Stop()
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/settings"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
 var continuesOnError = sync.OnceValue(func() bool {
@@ -51,6 +52,7 @@ func fail(err error) {
 func fatal(err error) {
 	speaking.Lock()
 	sayLocked(err.Error())
+	trace.Stop()
 	C._exit(1)
 }
 

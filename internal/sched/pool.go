@@ -33,6 +33,9 @@ type Config struct {
 	// wait, one more worker is always runnable, and Go's scheduler starts it when
 	// a processor is free. Jobs may then block in any way they like.
 	Workers int
+	// MaxReplaced is how many blocked workers are replaced at once; any more keep
+	// their places. Zero sets no bound.
+	MaxReplaced int
 	// Cores is how many threads can run at once. Zero means GOMAXPROCS.
 	Cores int
 	// Source, if not nil, brings work from outside Go.
@@ -57,7 +60,12 @@ type Pool struct {
 	source       Source
 	bounded      bool
 	maxSearchers int64
-	_            [cacheLine]byte
+	maxReplaced  int
+	// depthFirst is set while many workers are blocked. All jobs then share the
+	// first queue and are taken newest first, since blocked jobs mostly wait for
+	// the newest, and starting an old one would only block more.
+	depthFirst atomic.Bool
+	_          [cacheLine]byte
 
 	mu       sync.Mutex
 	unused   []*Worker
@@ -81,6 +89,7 @@ func New(c Config) *Pool {
 		source:       c.Source,
 		bounded:      c.Workers > 0,
 		maxSearchers: int64(cores / 2),
+		maxReplaced:  cmp.Or(c.MaxReplaced, math.MaxInt),
 	}
 	if p.demand == nil {
 		p.demand = &new(struct {
@@ -99,6 +108,9 @@ func New(c Config) *Pool {
 }
 
 func (p *Pool) local() *queue {
+	if p.depthFirst.Load() {
+		return &p.queues[0]
+	}
 	id := processor()
 	if id >= len(p.queues) {
 		id %= len(p.queues)

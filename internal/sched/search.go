@@ -19,7 +19,10 @@ func (w *Worker) collect(reach Reach) bool {
 
 // victim returns an occupied queue, and a sum that changes when any queue is used.
 func (p *Pool) victim() (q *queue, epoch, sum uint32) {
-	i := rand.IntN(len(p.queues))
+	i := len(p.queues) - 1
+	if !p.depthFirst.Load() {
+		i = rand.IntN(len(p.queues))
+	}
 	for range p.queues {
 		if i++; i == len(p.queues) {
 			i = 0
@@ -33,10 +36,18 @@ func (p *Pool) victim() (q *queue, epoch, sum uint32) {
 	return nil, 0, sum
 }
 
+func (w *Worker) steal(q *queue) {
+	if !w.pool.depthFirst.Load() {
+		w.ready = q.takeOldest(w.ready, stealLimit)
+	} else if job := q.takeNewest(nil); job.Runner != nil {
+		w.Ready(job)
+	}
+}
+
 // grab takes any work at once.
 func (w *Worker) grab() bool {
 	if q, _, _ := w.pool.victim(); q != nil {
-		w.ready = q.takeOldest(w.ready, stealLimit)
+		w.steal(q)
 	}
 	if len(w.ready) == 0 {
 		w.collect(Overdue)
@@ -47,7 +58,7 @@ func (w *Worker) grab() bool {
 // serveOldest puts the oldest job of some queue ahead of the worker's own.
 func (w *Worker) serveOldest() {
 	p := w.pool
-	if q, _, _ := p.victim(); q != nil {
+	if q, _, _ := p.victim(); q != nil && !p.depthFirst.Load() {
 		w.publish(0)
 		w.ready = q.takeOldest(w.ready, 1)
 	}
@@ -87,7 +98,7 @@ func (w *Worker) search() bool {
 			return true
 		}
 		if q != nil && q.epoch.Load() == epoch {
-			w.ready = q.takeOldest(w.ready, stealLimit)
+			w.steal(q)
 		}
 		if len(w.ready) == 0 && (w.collect(Overdue) || sum != lastSum) {
 			active, lastSum = t, sum

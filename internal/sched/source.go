@@ -41,8 +41,8 @@ const (
 	Overdue              // and of workers that have been in one job since the last look
 )
 
-// sweep runs while any worker is awake. It serves the requests that no worker is
-// free to collect, and looks less often while it finds none.
+// sweep runs while any worker has a place in the pool. It serves the requests that
+// none is free to collect, and looks less often while it finds none.
 func (p *Pool) sweep() {
 	for delay, awake := shortestSweep, true; awake; {
 		time.Sleep(delay)
@@ -50,7 +50,7 @@ func (p *Pool) sweep() {
 			delay = shortestSweep
 		}
 		p.mu.Lock()
-		awake = p.awake > 0
+		awake = p.awake > 0 || p.withholdsPlaces()
 		p.sweeping = awake
 		p.mu.Unlock()
 	}

@@ -165,27 +165,3 @@ func (w *Worker) exit(held int64) (kept bool) {
 	p.raise(held)
 	return kept
 }
-
-// Block calls wait, and lets another worker take this one's place meanwhile.
-func (w *Worker) Block(wait func()) {
-	p := w.pool
-	w.leave()
-	p.mu.Lock()
-	p.awake--
-	p.blocked++
-	p.mu.Unlock()
-	p.raise(1)
-
-	defer func() {
-		// Waiting for a place could deadlock behind jobs that spin for this one.
-		p.demand.Add(-1)
-		p.mu.Lock()
-		p.blocked--
-		p.countAwake()
-		p.mu.Unlock()
-		if p.source != nil {
-			p.source.Attach(w)
-		}
-	}()
-	wait()
-}

@@ -119,9 +119,20 @@ func Start() {
 	}
 }
 
+// Stop waits for the event being written and discards later ones. Ending the
+// process could otherwise cut a write short at a page boundary.
+func Stop() {
+	if On() {
+		w := out()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.file = nil
+	}
+}
+
 type writer struct {
 	mu   sync.Mutex
-	file *os.File // nil after a failure
+	file *os.File // nil once stopped
 	end  int64    // where the closing bracket begins
 }
 
