@@ -70,7 +70,7 @@ func defineRun(flags *pflag.FlagSet) action {
 			return err
 		}
 		defer executable.Close()
-		err = unix.Exec(fmt.Sprint("/proc/self/fd/", executable.Fd()), os.Args, os.Environ())
+		err = unix.Exec(fmt.Sprint("/proc/self/fd/", executable.Fd()), os.Args[:1], os.Environ())
 		return fmt.Errorf("starting the program: %w; TMPDIR must allow executables", err)
 	}
 }

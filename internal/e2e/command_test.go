@@ -45,6 +45,10 @@ func TestCommand(t *testing.T) {
 		{"exit status", named("main"), `cuasync run p.mlir || echo $?`, "3\n3\n"},
 		{"the only function", named("a"), `cuasync run p.mlir || true`, "3\n"},
 		{"a named entry", named(`"a.b c"`) + printSeven, `cuasync run p.mlir --entry 'a.b c' || true`, "3\n"},
+		{
+			"arguments", "func.func @main(%count: i32, %words: !llvm.ptr) -> i32 { return %count : i32 }",
+			`cuasync run p.mlir || echo $?; cuasync build p.mlir -o p; ./p a b || echo $?`, "1\n3\n",
+		},
 		{"a float result", "func.func @main() -> f32 { %x = arith.constant 1.5 : f32\n return %x : f32 }", `cuasync run p.mlir`, "1.500000e+00\n"},
 		{
 			"output before a failed assertion",
@@ -116,12 +120,31 @@ func TestCommandExplains(t *testing.T) {
 			"p.mlir:2:6: pass convert-to-llvm left 'gpu.thread_id' unlowered\n  2 | ...cause: ...move it into a kernel\n1",
 		},
 		{
-			"a token carried by a loop",
-			inMain("%n = arith.constant 1 : index", "%t = async.execute { async.yield }",
-				"%u = scf.for %i = %n to %n step %n iter_args(%p = %t) -> !async.token {",
-				"%q = async.execute [%p] { async.yield }", "scf.yield %q : !async.token }"),
-			run, "p.mlir:4:6: pass async-runtime-ref-counting failed: ...cause: ...async.group...1",
+			"a token passed on by a switch",
+			inMain("%n = arith.constant 1 : i32", "%t = async.execute { async.yield }",
+				"cf.switch %n : i32, [default: ^next(%t : !async.token), 0: ^next(%t : !async.token)]", "^next(%u: !async.token):"),
+			run, "p.mlir:4:1: pass async-runtime-ref-counting failed: ...cause: ...scf.index_switch...1",
 		},
+		{
+			"a tensor in a value",
+			inMain("%t, %v = async.execute -> !async.value<tensor<1xf32>> { %e = arith.constant dense<1.0> : tensor<1xf32>",
+				"async.yield %e : tensor<1xf32> }", "%w = async.await %v : !async.value<tensor<1xf32>>"),
+			run, "p.mlir:...pass one-shot-bufferize failed: ...cause: ...yield a memref...1",
+		},
+		{"a memory space", inMain("%m = gpu.alloc () : memref<4xf32, 1>"), run, "p.mlir:2:6: pass gpu-to-llvm failed: ...cause: ...no memory space...1"},
+		{
+			"shared memory allocated", inKernel("%m = memref.alloc() : memref<4xf32, #gpu.address_space<workgroup>>"), run,
+			"p.mlir:4:6: 'memref.alloc' in a kernel cannot allocate workgroup memory\n...1",
+		},
+		{
+			"a mapping that is not applied", inKernel("scf.forall (%x) in (4) {} {mapping = [#gpu.thread<x>]}"), run,
+			"p.mlir:4:1: 'scf.forall' in a kernel has a mapping that nothing applied\n...1",
+		},
+		{
+			"a tiny float", "func.func @main(%x: f32) -> f8E5M2 { %y = arith.truncf %x : f32 to f8E5M2\n return %y : f8E5M2 }", run,
+			"p.mlir:1:43: pass convert-to-llvm left 'arith.truncf' unlowered...cause: ...f16 or bf16\n1",
+		},
+		{"a nested entry", "module { module { func.func @main() { return } } }", run, "p.mlir:1:19: the entry function @main is in a nested module...1"},
 		{
 			"an assertion in a task's branch",
 			inMain("%b = ub.poison : i1", "%t = async.execute { scf.if %b {", `cf.assert %b, "no" }`, "async.yield }"),

@@ -40,15 +40,23 @@ func splitsControlFlow(op *mlirtext.Op, kind string) bool {
 	return coroutine != nil && coroutine.Is(kind) && op.Parent.Is("scf.")
 }
 
+// flattenHost turns the control flow that remains into branches.
+func (j *job) flattenHost() error {
+	var p plan
+	p.add(j.Module.Has("scf."), "convert-scf-to-cf")
+	return j.run(p...)
+}
+
 // lowerAsyncRuntime turns coroutines into calls to the runtime. It must precede
 // gpu-to-llvm, which cannot convert async types.
 func (j *job) lowerAsyncRuntime() error {
 	async := j.mentions("!async.")
-	countedByHand := j.Module.Has("async.runtime.add_ref", "async.runtime.drop_ref")
-
+	count := async && !j.Module.Has("async.runtime.add_ref", "async.runtime.drop_ref")
+	if count {
+		j.passReferences()
+	}
 	var p plan
-	p.add(j.Module.Has("scf."), "convert-scf-to-cf")
-	p.add(async && !countedByHand, "async-runtime-ref-counting")
+	p.add(count, "async-runtime-ref-counting")
 	p.add(async || j.Module.Has("async."), "convert-async-to-llvm")
 	return j.run(p...)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/mlirtext"
@@ -19,7 +20,7 @@ func (j *job) knownCause(pass string, failure *toolchain.Failure) (string, *mlir
 	case said("does not refer to a registered pass"):
 		return fmt.Sprintf("MLIR %s in %s lacks this pass; those named test-* need a build with MLIR's tests, as Debian's is", j.mlir.Version, j.mlir.Prefix), nil
 	case said("can't handle terminators that are not ReturnLike"):
-		return "MLIR cannot count references to an async token or value that a loop carries or a branch yields; collect tokens in an async.group, or pass the value to a recursive function", nil
+		return "MLIR cannot count references to an async token or value that cf.switch passes on; use scf.index_switch or cf.cond_br", nil
 	case name == "async-to-async-runtime" && said("to have 0 or 1 blocks"):
 		return "MLIR cannot lower an assertion inside a loop or branch of async.execute; move the task's body into an async.func",
 			j.Module.Find(func(op *mlirtext.Op) bool { return op.Is("cf.assert") && splitsControlFlow(op, "async.execute") })
@@ -27,10 +28,17 @@ func (j *job) knownCause(pass string, failure *toolchain.Failure) (string, *mlir
 		return "MLIR cannot lower an async.func that awaits inside a loop or branch and also holds a task with one; move the task into a function of its own", nil
 	case name == "gpu-to-llvm" && j.mentions(sharedToken):
 		return "MLIR cannot lower a GPU token in an async value if any function takes or returns async types; make an async token with cuasyncStreamToken", nil
+	case name == "gpu-to-llvm" && j.holds(allocatesInSpace):
+		op := j.Module.Find(allocatesInSpace)
+		return whyUnsupported(op), op
 	case said("operation 'gpu.subgroup_id'"), said("operation 'gpu.subgroup_size'"), said("operation 'gpu.num_subgroups'"):
 		return "MLIR does not lower this for NVIDIA GPUs; compute it from gpu.thread_id and the 32 threads of a warp", nil
 	case said("failed to legalize operation 'async.runtime.add_to_group'"):
 		return "MLIR can add only tokens to a group; add the task's token in place of its value", nil
+	case name == "one-shot-bufferize" && j.mentions("!async.value<tensor<"):
+		return "MLIR cannot bufferize a tensor inside an async value; yield a memref", nil
+	case name == "one-shot-bufferize" && j.Module.Has("tosa."):
+		return noPasses("tosa"), nil
 	case said("is not supported on sm_"), name == "gpu-module-to-binary" && said("Cannot select"):
 		return "the kernel uses an instruction that " + j.Chip + " lacks; name a newer chip with --chip", j.unselectedOp(failure)
 	}
@@ -43,6 +51,12 @@ func (j *job) knownCause(pass string, failure *toolchain.Failure) (string, *mlir
 		}
 	}
 	return "", nil
+}
+
+var memorySpace = regexp.MustCompile(`, (\d+( : i\d+)?|#gpu\.address_space<\w+>)>$`)
+
+func allocatesInSpace(op *mlirtext.Op) bool {
+	return op.Is("gpu.alloc") && slices.ContainsFunc(op.Parts().ResultTypes, memorySpace.MatchString)
 }
 
 var unselected = regexp.MustCompile(`Cannot select: intrinsic %llvm\.(nvvm\.\w+)`)
@@ -79,6 +93,8 @@ func whyUnsupported(op *mlirtext.Op) string {
 	return ""
 }
 
+var tinyFloat = regexp.MustCompile(`f[468]E\d`)
+
 // whyUnlowered returns why an operation is known to be left behind.
 func whyUnlowered(op *mlirtext.Op) string {
 	if why := cmp.Or(whyMisplaced(op), whyUnsupported(op)); why != "" {
@@ -87,10 +103,16 @@ func whyUnlowered(op *mlirtext.Op) string {
 	switch dialect, _, _ := strings.Cut(op.Name, "."); {
 	case op.Is(cast):
 		return "two passes converted a type differently, or none converts it"
+	case op.Is("arith.", "math.") && tinyFloat.MatchString(op.Head):
+		return "MLIR's conversion to LLVM has no arithmetic on floats of 8 bits or fewer; use f16 or bf16"
 	case op.Is("gpu.", "nvgpu.") && !onDevice(op):
 		return "this operation has no meaning on the host; move it into a kernel"
-	case !op.Is("arith.", "async.", "cf.", "func.", "gpu.", "index.", "math.", "memref.", "nvgpu.", "scf.", "vector."):
-		return "cuasync has no passes for the " + dialect + " dialect; lower it with mlir-opt first, and pipe the result in"
+	case !op.Is("arith.", "async.", "cf.", "func.", "gpu.", "index.", "linalg.", "math.", "memref.", "nvgpu.", "scf.", "vector."):
+		return noPasses(dialect)
 	}
 	return ""
+}
+
+func noPasses(dialect string) string {
+	return "cuasync has no passes for the " + dialect + " dialect; lower it with mlir-opt first, and pipe the result in"
 }

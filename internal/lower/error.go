@@ -61,6 +61,7 @@ var (
 	diagnostic = regexp.MustCompile(`(?m)^(?:(.*?):(\d+)(?::(\d+))?: )?error: (.*)$`)
 	fatalError = regexp.MustCompile(`(?m)^LLVM ERROR: (.*)$`)
 	currentOp  = regexp.MustCompile(`see current operation:\s+(?:%[^"]*)?"([\w.]+)"`)
+	blamed     = regexp.MustCompile(`, at '[\w.]+'$`)
 	anchored   = regexp.MustCompile(`^(?:[\w.]+\()?([\w-]+)`)
 )
 
@@ -109,7 +110,7 @@ func (j *job) explainPass(pass string, err error) error {
 	e.Cause = cause
 	if op != nil {
 		e.at = op.Location()
-		if !strings.Contains(e.Message, "'"+op.Name+"'") {
+		if e.Message = blamed.ReplaceAllString(e.Message, ""); !strings.Contains(e.Message, "'"+op.Name+"'") {
 			e.Message += ", at '" + op.Name + "'"
 		}
 	}

@@ -51,24 +51,3 @@ func isUnlowered(op *mlirtext.Op) bool {
 func isUnloweredLaunch(op *mlirtext.Op) bool {
 	return op.Is("gpu.launch_func") && (op.Mentions("(index") || op.Mentions(gpuToken))
 }
-
-// checkLowered finds what the passes left behind without complaint. A leftover
-// cast is usually the shadow of another operation, so it is blamed last.
-func (j *job) checkLowered() error {
-	op := j.Module.Find(func(op *mlirtext.Op) bool { return isUnlowered(op) && !op.Is(cast) })
-	if op == nil {
-		op = j.Module.Find(isUnlowered)
-	}
-	if op == nil {
-		return nil
-	}
-	last := "convert-to-llvm"
-	if onDevice(op) {
-		last = "convert-gpu-to-nvvm"
-	}
-	e := j.Source.Errorf(op.Location(), "pass %s left '%s' unlowered", last, op.Name)
-	e.Cause = whyUnlowered(op)
-	return e
-}
-
-const cast = "builtin.unrealized_conversion_cast"

@@ -52,6 +52,8 @@ func Lower(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Op
 	err := runStages(
 		j.parse,
 		j.applySchedule,
+		j.checkKernels,
+		j.decompose,
 		j.lowerToLoops,
 		j.expand,
 		j.outlineKernels,
@@ -60,6 +62,7 @@ func Lower(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Op
 		j.convertSharedTokens,
 		j.lowerTasks,
 		j.orderStreams,
+		j.flattenHost,
 		j.lowerAsyncRuntime,
 		j.lowerKernels,
 		j.lowerHost,
@@ -113,14 +116,23 @@ func (j *job) run(passes ...string) error {
 	return nil
 }
 
-// repair replaces each operation with what edit returns for it. The number is
-// unique, for naming new values.
-func (j *job) repair(description string, edit func(op *mlirtext.Op, number int) string) {
+// edit returns the text that takes an operation's place. The number is unique, for
+// naming new values.
+type edit func(op *mlirtext.Op, number int) string
+
+func numbered(e edit) func(*mlirtext.Op) string {
 	number := 0
-	edited := j.Module.Replace(func(op *mlirtext.Op) string {
+	return func(op *mlirtext.Op) string {
 		number++
-		return edit(op, number)
-	})
+		return e(op, number)
+	}
+}
+
+// repair edits every operation.
+func (j *job) repair(description string, e edit) { j.adopt(description, j.Module.Replace(numbered(e))) }
+
+// adopt goes on with an edited module, and records the edit if it changed anything.
+func (j *job) adopt(description string, edited *mlirtext.Module) {
 	if edited.String() != j.Module.String() {
 		j.Module, j.Repairs = edited, append(j.Repairs, description)
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/cuasync/cuasync/internal/mlirtext"
 )
@@ -47,10 +46,10 @@ func lacksStream(op *mlirtext.Op) bool {
 // tokensOf returns how many tokens a GPU operation takes, which lead its operands,
 // and whether it gives one.
 func tokensOf(op mlirtext.Parts) (taken int, gives bool) {
-	for types := op.OperandTypes + ", "; strings.HasPrefix(types, gpuToken+", "); taken++ {
-		types = types[len(gpuToken+", "):]
+	for taken < len(op.OperandTypes) && op.OperandTypes[taken] == gpuToken {
+		taken++
 	}
-	return taken, strings.HasSuffix(op.ResultTypes, gpuToken)
+	return taken, slices.Contains(op.ResultTypes, gpuToken)
 }
 
 var firstSegment = regexp.MustCompile(`(operandSegmentSizes = array<i32: )\d+`)
@@ -63,25 +62,20 @@ func giveStream(op *mlirtext.Op, number int) string {
 	}
 	p := op.Parts()
 	taken, gives := tokensOf(p)
-	tokenTypes := list(slices.Repeat([]string{gpuToken}, taken)...)
+	token := []string{gpuToken}
 	join := mlirtext.Parts{
 		Results: []string{fmt.Sprintf("%%stream%d", number)}, Name: "gpu.wait", Operands: p.Operands[:taken],
-		OperandTypes: tokenTypes, ResultTypes: gpuToken, Location: p.Location,
+		OperandTypes: p.OperandTypes[:taken], ResultTypes: token, Location: p.Location,
 	}
 	p.Operands = slices.Concat(join.Results, p.Operands[taken:])
-	p.OperandTypes = list(gpuToken, strings.TrimPrefix(p.OperandTypes[len(tokenTypes):], ", "))
+	p.OperandTypes = slices.Concat(token, p.OperandTypes[taken:])
 	p.Attributes = firstSegment.ReplaceAllString(p.Attributes, "${1}1")
 	if gives {
 		return fmt.Sprint(join, "\n", p)
 	}
-	wait := mlirtext.Parts{Name: "gpu.wait", Operands: []string{fmt.Sprintf("%%done%d", number)}, OperandTypes: gpuToken, Location: p.Location}
-	p.Results, p.ResultTypes = append(p.Results, wait.Operands...), list(p.ResultTypes, gpuToken)
+	wait := mlirtext.Parts{Name: "gpu.wait", Operands: []string{fmt.Sprintf("%%done%d", number)}, OperandTypes: token, Location: p.Location}
+	p.Results, p.ResultTypes = append(p.Results, wait.Operands...), append(p.ResultTypes, gpuToken)
 	return fmt.Sprint(join, "\n", p, "\n", wait)
-}
-
-// list joins the items that are not empty with commas.
-func list(items ...string) string {
-	return strings.Join(slices.DeleteFunc(items, func(item string) bool { return item == "" }), ", ")
 }
 
 // convertSharedTokens lowers the GPU operations ahead of the tasks if GPU tokens

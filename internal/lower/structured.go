@@ -6,11 +6,16 @@ import (
 	"github.com/cuasync/cuasync/internal/mlirtext"
 )
 
+const (
+	interpretSchedule = "transform-interpreter"
+	eraseSchedule     = "test-transform-dialect-erase-schedule"
+)
+
 // applySchedule runs a transform script that the module carries.
 func (j *job) applySchedule() error {
 	var p plan
-	p.add(j.mentions(`"__transform_main"`), "transform-interpreter")
-	p.add(j.Module.Has("transform."), "test-transform-dialect-erase-schedule")
+	p.add(j.mentions(`"__transform_main"`), interpretSchedule)
+	p.add(j.Module.Has("transform."), eraseSchedule)
 	return j.run(p...)
 }
 

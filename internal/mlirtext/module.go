@@ -121,6 +121,14 @@ func (m *Module) Replace(edit func(*Op) string) *Module {
 	return Parse(text.String())
 }
 
+var branchTarget = regexp.MustCompile(`(?m)^ *\^bb[1-9].*$`)
+
+// ReplaceLabels returns the module with the first line of each block, other than
+// entry blocks, replaced by what edit returns for it.
+func (m *Module) ReplaceLabels(edit func(label string) string) *Module {
+	return Parse(branchTarget.ReplaceAllStringFunc(m.text, edit))
+}
+
 // Is reports whether the operation has one of the names. A name that ends in a
 // dot, such as "async.", matches every name that starts so.
 func (op *Op) Is(names ...string) bool {

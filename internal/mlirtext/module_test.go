@@ -65,6 +65,13 @@ func TestEditing(t *testing.T) {
 	}
 }
 
+func TestSplitTypes(t *testing.T) {
+	want := []string{"index", "memref<2x2xf32, affine_map<(i, j) -> (j, i)>, 3>", "(i1, i8) -> (i1, i8)", "!async.value<i1>"}
+	if got := splitTypes(strings.Join(want, ", ")); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Add("#loc = loc(#loc)\n\"a\"() loc(#loc)\n})\n})\n^bb1:")

@@ -6,14 +6,13 @@ import (
 	"strings"
 )
 
-// Parts is the text of an operation without regions, split up for editing. The
-// types are lists with commas, since a type may itself hold one.
+// Parts is the text of an operation without regions, split up for editing.
 type Parts struct {
 	Results                   []string
 	Name                      string
 	Operands                  []string
 	Attributes                string
-	OperandTypes, ResultTypes string
+	OperandTypes, ResultTypes []string
 	Location                  string
 }
 
@@ -29,14 +28,34 @@ func (op *Op) Parts() Parts {
 	values := func(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
 	return Parts{
 		Results: values(match[1]), Name: op.Name, Operands: values(match[2]), Attributes: match[3],
-		OperandTypes: match[4], ResultTypes: match[5], Location: match[6],
+		OperandTypes: splitTypes(match[4]), ResultTypes: splitTypes(match[5]), Location: match[6],
 	}
+}
+
+// splitTypes splits a list at the commas that are outside every type.
+func splitTypes(list string) (types []string) {
+	depth, start := 0, 0
+	for i, c := range list {
+		switch {
+		case c == '<' || c == '(':
+			depth++
+		case c == ')' || c == '>' && !strings.HasSuffix(list[:i], "-"):
+			depth--
+		case c == ',' && depth == 0:
+			types, start = append(types, strings.TrimSpace(list[start:i])), i+1
+		}
+	}
+	if last := strings.TrimSpace(list[start:]); last != "" {
+		types = append(types, last)
+	}
+	return types
 }
 
 // String returns the operation in generic form.
 func (p Parts) String() string {
 	text := fmt.Sprintf("%q(%s)%s : (%s) -> (%s) %s",
-		p.Name, strings.Join(p.Operands, ", "), p.Attributes, p.OperandTypes, p.ResultTypes, p.Location)
+		p.Name, strings.Join(p.Operands, ", "), p.Attributes,
+		strings.Join(p.OperandTypes, ", "), strings.Join(p.ResultTypes, ", "), p.Location)
 	if len(p.Results) == 0 {
 		return text
 	}

@@ -22,7 +22,8 @@ var results = map[string][]string{
 	"f64":  {"-DRESULT=double", "-DFINISH=PRINTED"},
 }
 
-var noArguments = regexp.MustCompile(`function_type = !llvm\.func<(\w+) \(\)>`)
+// entryType matches a function with no arguments, or with those of C's main.
+var entryType = regexp.MustCompile(`function_type = !llvm\.func<(\w+) \((i32, ptr)?\)>`)
 
 // entryFlags returns the C flags that make start.c call the entry function.
 func entryFlags(lowered *lower.Result, name string) ([]string, error) {
@@ -33,20 +34,25 @@ func entryFlags(lowered *lower.Result, name string) ([]string, error) {
 	flags := resultFlags(entry)
 	if flags == nil {
 		return nil, lowered.Source.Errorf(entry.Location(),
-			"the entry function @%s must take no arguments, and return nothing, an integer or a float", entry.Symbol())
+			"the entry function @%s must take no arguments or those of C's main, and return nothing, an integer or a float", entry.Symbol())
 	}
 	symbol := entry.Symbol()
 	if symbol == "main" {
 		symbol = "__real_main"
 	}
-	return append(slices.Clone(flags), "-DENTRY="+strconv.Quote(strconv.Quote(symbol))), nil
+	return append(flags, "-DENTRY="+strconv.Quote(strconv.Quote(symbol))), nil
 }
 
 func resultFlags(function *mlirtext.Op) []string {
-	if match := noArguments.FindStringSubmatch(function.Head); match != nil {
-		return results[match[1]]
+	match := entryType.FindStringSubmatch(function.Head)
+	if match == nil || results[match[1]] == nil {
+		return nil
 	}
-	return nil
+	flags := slices.Clone(results[match[1]])
+	if match[2] != "" {
+		flags = append(flags, "-DTAKES_ARGUMENTS")
+	}
+	return flags
 }
 
 // findEntry returns the named function; without a name, main, entry or the only
@@ -57,7 +63,9 @@ func findEntry(lowered *lower.Result, name string) (*mlirtext.Op, error) {
 	// A definition, unlike a declaration, has an entry block.
 	for op := range lowered.Module.Ops("llvm.") {
 		if function := op.Parent; op.InEntryBlock && op.EndsBlock && function.Is("llvm.func") {
-			defined[function.Symbol()] = function
+			if defined[function.Symbol()] == nil || function.Parent.Parent == nil {
+				defined[function.Symbol()] = function
+			}
 			if resultFlags(function) != nil && !function.Mentions(`sym_visibility = "private"`) {
 				candidates = append(candidates, function.Symbol())
 			}
@@ -71,7 +79,11 @@ func findEntry(lowered *lower.Result, name string) (*mlirtext.Op, error) {
 		}
 	}
 	for _, symbol := range wanted {
-		if function := defined[symbol]; function != nil {
+		switch function := defined[symbol]; {
+		case function == nil:
+		case function.Parent.Parent != nil:
+			return nil, lowered.Source.Errorf(function.Location(), "the entry function @%s is in a nested module; move it to the top one", symbol)
+		default:
 			return function, nil
 		}
 	}
