@@ -12,6 +12,9 @@ var graphBehaviours = []behaviour{
 	{"GraphUpdate", graphUpdate},
 	{"GraphKeepsWhatItNames", graphKeepsWhatItNames},
 	{"FailedCaptures", failedCaptures},
+	{"GraphBranches", graphBranches},
+	{"GraphUsedInItsUpdate", graphUsedInItsUpdate},
+	{"DeviceClosedInACapture", deviceClosedInACapture},
 }
 
 // appending returns a graph's body that appends the digits to b.
@@ -82,6 +85,57 @@ func graphKeepsWhatItNames(r *rig) {
 	r.ok(graph.Close())
 	expect(r, r.s, out, 56)
 	expect(r, r.s, bystander, 1)
+}
+
+func graphBranches(r *rig) {
+	b, g := upload[uint32](r, 0, 0, 0, 0), r.newGate()
+	var escaped *cuda.Event
+	diamond := func(digit uint32) func(*cuda.Stream) error {
+		return func(s *cuda.Stream) error {
+			r.ok(r.appendDigit(s, b, digit))
+			side, unjoined := try(s.Fork()).must(r), try(s.Fork()).must(r)
+			defer side.Close()
+			r.ok(b.Slice(1, 2).CopyFrom(side, b.Slice(0, 1)))
+			r.ok(r.appendDigit(side, b.Slice(1, 2), 2))
+			r.ok(r.appendDigit(unjoined, b.Slice(3, 4), digit))
+			escaped = side.Record()
+			r.fails(r.s.After(escaped), cuda.ErrCaptureIsolation, "Fork")
+			return errors.Join(s.After(escaped), b.Slice(2, 3).CopyFrom(s, b.Slice(1, 2)))
+		}
+	}
+	graph := try(r.s.Capture(diamond(1))).must(r)
+	r.ok(r.s.LaunchGraph(graph))
+	r.ok(graph.Update(diamond(3)))
+	r.ok(r.s.LaunchGraph(graph))
+	expect(r, r.s, b, 13, 132, 132, 13)
+	r.fails(try(r.s.Capture(func(s *cuda.Stream) error { return s.After(escaped) })).err, cuda.ErrCaptureIsolation)
+
+	g.shut(r.s)
+	fork := try(r.s.Fork()).must(r)
+	r.pending(fork.Record())
+	g.open()
+	r.ok(fork.Synchronize(r.ctx))
+}
+
+func graphUsedInItsUpdate(r *rig) {
+	b := upload[uint32](r, 0)
+	graph := try(r.s.Capture(r.appending(b, 1))).must(r)
+	r.ok(graph.Update(func(s *cuda.Stream) error { return errors.Join(r.s.LaunchGraph(graph), r.appendDigit(s, b, 2)) }))
+	r.ok(r.s.LaunchGraph(graph))
+	r.fails(graph.Update(func(s *cuda.Stream) error { return errors.Join(graph.Close(), r.appendDigit(s, b, 3)) }), cuda.ErrClosed)
+	expect(r, r.s, b, 12)
+}
+
+func deviceClosedInACapture(r *rig) {
+	b := upload[uint32](r, 0)
+	r.fails(try(r.s.Capture(func(s *cuda.Stream) error {
+		side := try(s.Fork()).must(r)
+		r.ok(r.appendDigit(side, b, 1))
+		r.ok(r.device.Close())
+		r.fails(r.appendDigit(s, b, 2), cuda.ErrClosed)
+		r.fails(try(side.Fork()).err, cuda.ErrClosed)
+		return nil
+	})).err, cuda.ErrClosed)
 }
 
 func failedCaptures(r *rig) {

@@ -19,6 +19,7 @@ var memoryBehaviours = []behaviour{
 	{"UseAfterFree", useAfterFree},
 	{"OutOfMemory", outOfMemory},
 	{"WriteTakesASnapshot", writeTakesASnapshot},
+	{"LargeTransfers", largeTransfers},
 	{"FreeWaitsForEveryStream", freeWaitsForEveryStream},
 	{"FreeAfterTheStreamCloses", freeAfterTheStreamCloses},
 	{"RandomProgramsMatchAModel", randomProgramsMatchAModel},
@@ -147,6 +148,37 @@ func writeTakesASnapshot(r *rig) {
 	start.Complete(nil)
 	if got := try(read.Get(r.ctx)).must(r); !slices.Equal(got, []uint32{1, 2}) {
 		r.Errorf("read %v, want [1 2]", got)
+	}
+}
+
+// Large transfers take no pinned memory, and keep the order and the snapshot of small ones.
+func largeTransfers(r *rig) {
+	values, g, start := make([]uint32, 4<<20+1), r.newGate(), async.NewToken()
+	for i := range values {
+		values[i] = uint32(i)
+	}
+	want, b := slices.Clone(values), upload(r, values...)
+	g.shut(r.s)
+	first := b.Read(r.s)
+	r.ok(r.s.After(start))
+	slices.Reverse(values)
+	r.ok(b.Write(r.s, values))
+	clear(values)
+	second := b.Read(r.s)
+	r.ok(b.Fill(r.s, 3))
+	runtime.GC()
+	if stats := r.device.Stats(); stats.Bytes+stats.CachedBytes > uint64(4*len(values)+4096) {
+		r.Errorf("the transfers are staged: %+v", stats)
+	}
+	r.ok(b.Free())
+	r.pending(first)
+	g.open()
+	start.Complete(nil)
+	for i, read := range []*async.Value[[]uint32]{first, second} {
+		if !slices.Equal(try(read.Get(r.ctx)).must(r), want) {
+			r.Errorf("read %d has the wrong values", i)
+		}
+		slices.Reverse(want)
 	}
 }
 

@@ -26,12 +26,13 @@ func Alloc[T Elem](s *Stream, n int) (Buffer[T], error) {
 }
 
 // AllocPinned is like [Alloc] for page-locked host memory, which devices copy
-// fastest and can also address. [Buffer.Host] may use it at once.
+// fastest and can also address. [Buffer.Host] may use it at once. It may wait
+// for the device if that is over 64 MiB of freed pinned or managed memory behind.
 func AllocPinned[T Elem](s *Stream, n int) (Buffer[T], error) {
 	return alloc[T](s, driver.PinnedMemory, n)
 }
 
-// AllocManaged is like [Alloc] for memory that the driver moves between the host
+// AllocManaged is like [AllocPinned] for memory that the driver moves between the host
 // and the devices on demand. [Buffer.Host] may use it at once.
 func AllocManaged[T Elem](s *Stream, n int) (Buffer[T], error) {
 	return alloc[T](s, driver.ManagedMemory, n)

@@ -54,6 +54,11 @@ func sizeOf[T Elem]() int {
 // bytesOf views *v as bytes.
 func bytesOf[T Elem](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), sizeOf[T]()) }
 
+// sliceBytes views a slice as bytes.
+func sliceBytes[T Elem](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*sizeOf[T]())
+}
+
 // hostSlice views pinned or managed memory, which lies outside Go's heap.
 func hostSlice[T Elem](address driver.Ptr, length int) []T {
 	return unsafe.Slice(*(**T)(unsafe.Pointer(&address)), length)

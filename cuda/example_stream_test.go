@@ -82,6 +82,24 @@ func ExampleEvent_Since() {
 	// Output: true
 }
 
+func ExampleStream_Fork() {
+	s := must(cuda.Default()).NewStream()
+	defer s.Close()
+	data := must(cuda.Alloc[int32](s, 4))
+	defer data.Free()
+	graph := must(s.Capture(func(s *cuda.Stream) error {
+		side := must(s.Fork())
+		check(data.Slice(0, 1).Fill(s, 1))
+		check(data.Slice(1, 2).Fill(side, 2))
+		check(s.After(side.Record()))
+		return data.Slice(2, 4).CopyFrom(s, data.Slice(0, 2))
+	}))
+	defer graph.Close()
+	check(s.LaunchGraph(graph))
+	fmt.Println(data.Read(s).Get(ctx))
+	// Output: [1 2 1 2] <nil>
+}
+
 func ExampleStream_Capture() {
 	s, scale := setUp()
 	defer s.Device().Close()

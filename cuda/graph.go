@@ -22,43 +22,31 @@ type Graph struct {
 }
 
 // Capture records the launches, copies and fills that f queues on the stream it is
-// given, without running them. That stream is valid only inside f, and cannot read,
-// record, synchronize or wait for unfinished work. A Write records the values that
-// it was given. A buffer allocated and freed inside f lives as long as the graph.
-// Work on s itself is not affected, and f must not close the device.
+// given, without running them. [Stream.Fork] starts a branch, Record and After order
+// the branches, and the graph ends when all of them have. These streams and their
+// events are valid only inside f, and cannot read, synchronize or wait for other
+// unfinished work. A Write records the values that it was given. A buffer allocated
+// and freed inside f lives as long as the graph. Work on s itself is not affected.
 func (s *Stream) Capture(f func(*Stream) error) (*Graph, error) {
 	if s.capture != nil {
 		return nil, notInGraph("capture another")
 	}
 	g := &Graph{device: s.device}
-	held, err := g.record(f, func(body func(*device.Stream) error) (err error) {
+	err := g.record(f, func(body func(*device.Stream) error) (err error) {
 		g.inner, err = s.device.inner.Capture(body)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	g.replace(held)
 	return g, nil
 }
 
 // Update records f again, to give later launches of the graph new arguments,
 // shapes and addresses; those already queued keep the old ones. It is cheaper
 // than a new Capture. If f queues a different sequence of operations, the error is
-// [ErrGraphUpdate]. After any error the graph is as it was. The graph is locked
-// meanwhile, so f must not use it.
-func (g *Graph) Update(f func(*Stream) error) error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.closed {
-		return closedError("graph")
-	}
-	held, err := g.record(f, g.inner.Update)
-	if err == nil {
-		g.replace(held)
-	}
-	return err
-}
+// [ErrGraphUpdate]. After any error the graph is as it was.
+func (g *Graph) Update(f func(*Stream) error) error { return g.record(f, g.inner.Update) }
 
 // LaunchGraph queues the graph's work. The stream must be of the graph's device.
 func (s *Stream) LaunchGraph(g *Graph) error {
@@ -90,22 +78,41 @@ func (g *Graph) Close() error {
 	return g.device.release(g.inner.Close)
 }
 
-// record passes f through one of the device's two ways to capture, and returns the
-// resources that it named, with a hold on each.
-func (g *Graph) record(f func(*Stream) error, through func(func(*device.Stream) error) error) (held []*resource, err error) {
-	if !g.device.enter() {
-		return nil, errDeviceClosed
+// record passes f through one of the device's two ways to capture, and then holds
+// the resources that it named. Neither the device nor the graph is locked while f
+// runs, since it may use or close them.
+func (g *Graph) record(f func(*Stream) error, through func(func(*device.Stream) error) error) error {
+	d := g.device
+	if !d.enter() {
+		return errDeviceClosed
 	}
-	defer g.device.leave()
-	c := &capture{held: map[*resource]bool{}}
-	defer func() { dropAll(c.end()) }() // also when f panics
-	err = through(func(inner *device.Stream) error {
-		return f(&Stream{inner: inner, device: g.device, capture: c})
+	c, entered, locked := &capture{held: map[*resource]bool{}}, true, false
+	defer func() { // also when f panics
+		if locked {
+			g.mu.Unlock()
+		}
+		dropAll(c.end())
+		if entered {
+			d.leave()
+		}
+	}()
+	err := through(func(inner *device.Stream) error {
+		d.leave()
+		entered = false
+		if err := f(&Stream{inner: inner, device: d, capture: c}); err != nil {
+			return err
+		}
+		if entered = d.enter(); !entered {
+			return errDeviceClosed
+		}
+		g.mu.Lock()
+		locked = true
+		return nil
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		g.replace(c.end())
 	}
-	return c.end(), nil
+	return err
 }
 
 func (g *Graph) replace(held []*resource) {

@@ -14,11 +14,21 @@ import (
 type Stream struct {
 	inner   *device.Stream
 	device  *Device
-	capture *capture // set on the stream that Capture hands to its function
+	capture *capture // set on the stream that Capture hands to its function, and on its forks
 }
 
 // NewStream makes a stream, which is cheap: the driver's streams are pooled.
 func (d *Device) NewStream() *Stream { return &Stream{inner: d.inner.NewStream(), device: d} }
+
+// Fork returns a new stream whose work follows that of s so far. Inside
+// [Stream.Capture] it records a branch of the same graph.
+func (s *Stream) Fork() (*Stream, error) {
+	inner, err := s.inner.Fork()
+	if err != nil {
+		return nil, err
+	}
+	return &Stream{inner: inner, device: s.device, capture: s.capture}, nil
+}
 
 // Device is the device that runs the stream's work.
 func (s *Stream) Device() *Device { return s.device }

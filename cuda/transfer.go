@@ -1,8 +1,8 @@
 package cuda
 
-// Go memory never reaches a device. Write and Read go through pinned memory from
-// the pool, so they do not block as a pageable copy may, and the caller's slice is
-// not in use after they return.
+// Write and Read go through pinned memory from the pool, so they do not block as a
+// pageable copy may. Large ones would pin too much, and are left to the driver,
+// which stages them piece by piece.
 
 import (
 	"bytes"
@@ -13,6 +13,8 @@ import (
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
 )
+
+const largestStaged = 16 << 20
 
 // CopyFrom queues a copy of src into b. They must have the same length and not
 // overlap, and may be of any kind and on any device of the runtime.
@@ -37,6 +39,8 @@ func (b Buffer[T]) CopyFrom(s *Stream, src Buffer[T]) error {
 
 // Write queues a copy of src, which must have the buffer's length. It takes what
 // src holds now, so the caller may change it as soon as Write returns.
+//
+// It may wait for the device if src is larger than 16 MiB, or as [AllocPinned] does.
 func (b Buffer[T]) Write(s *Stream, src []T) error {
 	if len(src) != b.length {
 		return invalid("cannot write %d elements to a buffer of %d", len(src), b.length)
@@ -45,6 +49,9 @@ func (b Buffer[T]) Write(s *Stream, src []T) error {
 		return errDeviceClosed
 	}
 	defer s.device.leave()
+	if b.bytes() > largestStaged && s.capture == nil {
+		return s.use(func() error { return s.inner.Write(b.address, sliceBytes(src)) }, b.owner)
+	}
 	staging, err := AllocPinned[T](s, len(src))
 	if err != nil {
 		return err
@@ -62,10 +69,19 @@ func (b Buffer[T]) Read(s *Stream) *async.Value[[]T] {
 		result.Fail(notInGraph("read a buffer; copy it to a pinned one"))
 		return result
 	}
-	staging, err := AllocPinned[T](s, b.length)
+	var (
+		values  []T
+		staging Buffer[T]
+		err     error
+	)
+	if b.bytes() > largestStaged {
+		values = make([]T, b.length)
+		err = s.use(func() error { return s.inner.Read(sliceBytes(values), b.address) }, b.owner)
+	} else if staging, err = AllocPinned[T](s, b.length); err == nil {
+		err = staging.CopyFrom(s, b)
+	}
 	deliver := func(err error) {
-		var values []T
-		if err == nil {
+		if err == nil && values == nil {
 			values = slices.Clone(hostSlice[T](staging.address, staging.length))
 		}
 		if err = cmp.Or(err, staging.Free()); err != nil {
@@ -73,9 +89,6 @@ func (b Buffer[T]) Read(s *Stream) *async.Value[[]T] {
 		} else {
 			result.Set(values)
 		}
-	}
-	if err == nil {
-		err = staging.CopyFrom(s, b)
 	}
 	if err == nil {
 		err = s.device.lend(&loan{event: s.inner.Record(), deliver: deliver})

@@ -24,6 +24,7 @@ var gpus = sync.OnceValue(func() *device.Runtime {
 	if err != nil {
 		fatal(err)
 	}
+	rt.Blocking = blockOnDevice
 	onDrain(func() { drainDevices(rt) })
 	onReport(func(w io.Writer, leaks bool) {
 		for _, d := range rt.Devices() {

@@ -121,7 +121,7 @@ func (s *slot) settleIn(h, resident gpuHandle, anew bool) error {
 	case q == nil && old.Device() == d:
 		q = old // It brings its driver stream along.
 	default:
-		_ = old.Close() // Only a capture could refuse.
+		_ = old.Close() // It has no error to give.
 	}
 	if q == nil {
 		q = &queue{Stream: d.NewStream(), slot: s}

@@ -63,8 +63,19 @@ const devicePatience = 100 * time.Millisecond
 // waitOnDevice calls wait, which may block until the stream's work is done. It
 // tells wait if there are more such waits than processors.
 func waitOnDevice(s *device.Stream, wait func(crowded bool)) {
-	if !tasksStarted.Load() || callingWorker() == nil || s.Idle(false) {
+	if !calledByTask() || s.Idle(false) {
 		wait(false)
+	} else {
+		blockOnDevice(func() { wait(len(deviceWaiters) > runtime.NumCPU()) })
+	}
+}
+
+func calledByTask() bool { return tasksStarted.Load() && callingWorker() != nil }
+
+// blockOnDevice calls wait. If a task is the caller, its worker is replaced meanwhile.
+func blockOnDevice(wait func()) {
+	if !calledByTask() {
+		wait()
 		return
 	}
 	select {
@@ -72,7 +83,7 @@ func waitOnDevice(s *device.Stream, wait func(crowded bool)) {
 		defer func() { <-deviceWaiters }()
 	case <-time.After(devicePatience):
 	}
-	blocking(func() { wait(len(deviceWaiters) > runtime.NumCPU()) })
+	blocking(wait)
 }
 
 //export goWaitEvent

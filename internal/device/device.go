@@ -29,15 +29,16 @@ type Device struct {
 	// joining counts the events that wait only for those of other devices.
 	joining atomic.Int64
 
-	lanes   lanePool
-	held    set[*Stream] // those that hold work on the host
-	timers  set[driver.Event]
-	graphs  set[*Graph]
-	poller  poller
-	modules moduleCache
-	memory  memoryPool
-	clock   traceClock
-	closing sync.Once
+	lanes    lanePool
+	held     set[*Stream] // those that hold work on the host
+	timers   set[driver.Event]
+	graphs   set[*Graph]
+	captures set[*capture]
+	poller   poller
+	modules  moduleCache
+	memory   memoryPool
+	clock    traceClock
+	closing  sync.Once
 }
 
 func newDevice(rt *Runtime, ctx driver.Context, ordinal int) *Device {
@@ -92,12 +93,13 @@ func (d *Device) Failure() error { return cmp.Or(d.Err(), load(&d.lost)) }
 // everything back to the driver. The first call returns what Failure does.
 func (d *Device) Close() (err error) {
 	d.closing.Do(func() {
+		d.abandonCaptures()
 		d.Drain()
 		err = d.Failure()
 		d.stop(fmt.Errorf("device %d is %w", d.ordinal, ErrClosed))
 		d.releaseHeld()
 		d.rt.remove(d)
-		d.rt.Settle() // Other devices may be using this one's memory.
+		d.rt.settle() // Other devices may be using this one's memory.
 		d.closeLanes()
 		d.rt.runDeferredOf(d)
 		d.closeGraphs()

@@ -32,6 +32,8 @@ type Event struct {
 	// order but not their failure. They are dropped on completion; crosses stays.
 	remote  []*Event
 	crosses bool
+	// capture is the graph that the event is a position in, if any.
+	capture *capture
 
 	lane   atomic.Pointer[lane]
 	wanted atomic.Bool // someone waits, so the lane must be polled
@@ -48,6 +50,8 @@ func (d *Device) completedEvent(err error) *Event {
 	e.done.Complete(err)
 	return e
 }
+
+type eventWrapper interface{ DeviceEvent() *Event }
 
 // DeviceEvent returns e. [Stream.After] looks for this method, so that a type
 // which wraps an event still gets a wait on the device.
@@ -97,6 +101,11 @@ func (e *Event) watch() {
 	if l := e.lane.Load(); l != nil {
 		l.watch(e)
 	}
+}
+
+func (e *Event) ready() bool {
+	ready, _ := e.Poll()
+	return ready
 }
 
 // succeeded reports what is known without asking the driver.

@@ -6,7 +6,7 @@ import "github.com/cuasync/cuasync/internal/driver"
 // so far, on this stream or any other. Free works on a closed or failed stream too.
 func (s *Stream) Free(b *Block) error {
 	s.lock()
-	capturing, held, rested := s.capturing, len(s.held) > 0, s.rested()
+	capturing, held, rested := s.capture != nil, len(s.held) > 0, s.rested()
 	s.mu.Unlock()
 	if capturing {
 		return driver.ErrStreamCaptureUnsupported.Errorf("cannot free memory while the stream captures a graph")
@@ -21,8 +21,15 @@ func (s *Stream) Free(b *Block) error {
 	// Work that was held before the block existed does not name it, so a stream
 	// that is held for long need not keep all later frees waiting.
 	issued := !held && (b.holds == rt.holds.Load() || !rt.holdsWork())
+	users := allWork
+	if issued {
+		users = issuedWork
+	}
+	if b.kind != driver.DeviceMemory {
+		rt.noteFreedHost(b.size)
+	}
 	if !d.memory.pooled {
-		d.freeUnpooled(b.chunk, issued)
+		d.freeUnpooled(b.chunk, users)
 		return nil
 	}
 	entry := cached{ptr: b.ptr, epoch: rt.epoch.Load()}
@@ -32,7 +39,7 @@ func (s *Stream) Free(b *Block) error {
 	case issued && !rested && b.kind == driver.DeviceMemory && rt.lanesQuiet(s):
 		entry.stream = s
 	}
-	if d.memory.put(b.class, entry) > d.info.MemoryBytes/cacheShare {
+	if d.memory.put(shelf{b.class, users}, entry) > d.info.MemoryBytes/cacheShare {
 		d.trimMemory()
 	}
 	return nil
@@ -46,13 +53,13 @@ func (b *Block) forget() []*Block {
 	return b.dev.memory.untrack(b)
 }
 
-// freeUnpooled is told whether all work that may use the chunk has been issued.
-func (d *Device) freeUnpooled(c chunk, issued bool) {
+// freeUnpooled is told which work may use the chunk.
+func (d *Device) freeUnpooled(c chunk, users reach) {
 	d.memory.unreturned.Add(int64(c.size))
-	if issued && d.info.ChecksMemory {
+	if users == issuedWork && d.info.ChecksMemory {
 		d.free([]chunk{c}) // Freeing now lets the back end catch every later use.
 	} else {
-		d.freeLater([]chunk{c})
+		d.freeLater(users, []chunk{c})
 	}
 }
 
@@ -65,16 +72,21 @@ func (d *Device) Trim() {
 
 func (d *Device) trimMemory() {
 	d.freeRipe()
-	d.freeLater(d.memory.remove(func(cached) bool { return true }))
+	for users := range allWork + 1 {
+		d.freeLater(users, d.memory.remove(func(r reach, _ cached) bool { return r == users }))
+	}
 }
 
 func (d *Device) freeRipe() {
-	passed := d.rt.passed.Load()
-	d.free(d.memory.remove(func(c cached) bool { return c.epoch <= passed }))
+	passed := d.rt.progress()
+	d.free(d.memory.remove(func(r reach, c cached) bool { return c.epoch <= passed[r] }))
 }
 
-func (d *Device) freeLater(chunks []chunk) {
-	d.later(func() error {
+func (d *Device) freeLater(users reach, chunks []chunk) {
+	if len(chunks) == 0 {
+		return
+	}
+	d.later(users, func() error {
 		d.free(chunks)
 		return nil
 	})
@@ -98,7 +110,7 @@ func (rt *Runtime) BlockAt(p driver.Ptr) *Block {
 }
 
 func (d *Device) closeMemory() {
-	d.free(d.memory.remove(func(cached) bool { return true }))
+	d.free(d.memory.remove(func(reach, cached) bool { return true }))
 	for _, b := range d.memory.blocks() {
 		if !b.freed.Swap(true) {
 			b.forget()

@@ -3,10 +3,8 @@ package device
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"sync"
 
-	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -24,14 +22,8 @@ type Graph struct {
 	promised bool
 }
 
-// recording is the result of a capture.
-type recording struct {
-	graph   driver.Graph
-	kernels []*function
-}
-
 // Capture records the launches, copies and fills that f makes on the stream that
-// it is given, without running them. That stream is closed afterwards.
+// it is given and on its forks, without running them. They are closed afterwards.
 func (d *Device) Capture(f func(*Stream) error) (*Graph, error) {
 	r, err := d.capture(f)
 	if err != nil {
@@ -85,69 +77,6 @@ func (g *Graph) detach() error {
 	return err
 }
 
-func (d *Device) discard(r recording) {
-	if r.graph != 0 {
-		d.keep(d.ctx.DestroyGraph(r.graph))
-	}
-}
-
-func (d *Device) capture(f func(*Stream) error) (r recording, err error) {
-	s := &Stream{dev: d, capturing: true}
-	if err := s.beginCapture(); err != nil {
-		return r, err
-	}
-	returned := false
-	defer func() { // The capture must end even if f panics.
-		var endErr error
-		r, endErr = s.endCapture()
-		if err = cmp.Or(err, endErr); err != nil || !returned {
-			d.discard(r)
-		}
-	}()
-	err, returned = f(s), true
-	return r, err
-}
-
-func (s *Stream) beginCapture() error {
-	return s.submit(func() error {
-		err := s.begin()
-		if err == nil {
-			err = s.dev.check(s.dev.ctx.BeginCapture(s.lane.handle))
-		}
-		if err != nil {
-			s.capturing = false
-			s.returnLane()
-		}
-		return err
-	})
-}
-
-func (s *Stream) endCapture() (r recording, err error) {
-	s.lock()
-	defer s.mu.Unlock()
-	if r.graph, err = s.dev.ctx.EndCapture(s.lane.handle); err != nil {
-		err = s.dev.explain(err, "capturing a graph")
-	}
-	r.kernels = slices.Clone(s.lane.kernels)
-	s.lane.rest()
-	s.capturing, s.closed = false, true
-	s.returnLane()
-	return r, err
-}
-
-// afterInCapture accepts only what has finished, as a graph cannot wait for it.
-func (s *Stream) afterInCapture(deps []async.Awaitable) error {
-	for _, dep := range deps {
-		switch ready, err := dep.Poll(); {
-		case err != nil:
-			return dependencyFailed(err)
-		case !ready:
-			return driver.ErrStreamCaptureIsolation.Errorf("a graph cannot wait for unfinished work; make the stream that launches it wait")
-		}
-	}
-	return nil
-}
-
 // LaunchGraph queues a graph of the stream's device. It does not block.
 func (s *Stream) LaunchGraph(g *Graph) error {
 	if g.dev != s.dev {
@@ -199,7 +128,7 @@ func (g *Graph) take() (exec driver.GraphExec) {
 
 func (d *Device) destroyLater(exec driver.GraphExec) {
 	if exec != 0 {
-		d.later(func() error { return d.ctx.DestroyGraphExec(exec) })
+		d.later(allWork, func() error { return d.ctx.DestroyGraphExec(exec) })
 	}
 }
 

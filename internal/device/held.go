@@ -101,6 +101,10 @@ func (s *Stream) submit(work func() error) error {
 	if err := s.usable(); err != nil {
 		return err
 	}
+	return s.runOrHold(work)
+}
+
+func (s *Stream) runOrHold(work func() error) error {
 	if len(s.held) > 0 {
 		s.hold(step{work: work})
 		return nil

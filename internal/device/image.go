@@ -29,6 +29,50 @@ func stateless(image string, info *driver.Info) bool {
 	})
 }
 
+// polls reports whether an image's code could be waiting for a store from outside,
+// or cannot be read. PTX promises to show such a store only to the instructions
+// that are looked for here.
+func polls(image string, info *driver.Info) bool {
+	m, err := ptx.Load([]byte(image), 10*info.Major+info.Minor)
+	return err != nil || slices.ContainsFunc(m.Functions, func(f *ptx.Function) bool {
+		mentions := make([]int, len(f.Registers))
+		for _, in := range f.Body {
+			countRegisters(in.Operands, mentions)
+		}
+		return slices.ContainsFunc(f.Body, func(in ptx.Instruction) bool { return observes(&in, mentions) })
+	})
+}
+
+func countRegisters(operands []ptx.Operand, mentions []int) {
+	for _, o := range operands {
+		if o.Kind == ptx.RegisterOperand {
+			mentions[o.Index]++
+		}
+		countRegisters(o.Elements, mentions)
+	}
+}
+
+// observes is given how often each register is mentioned, since an atomic whose
+// result is not used learns nothing.
+func observes(in *ptx.Instruction, mentions []int) bool {
+	has := func(modifiers ...string) bool {
+		return slices.ContainsFunc(in.Modifiers, func(m string) bool { return slices.Contains(modifiers, m) })
+	}
+	if has("shared", "shared::cta", "shared::cluster", "local") {
+		return false
+	}
+	switch in.Opcode {
+	case "ld":
+		return has("volatile", "relaxed", "acquire", "cv")
+	case "atom":
+		return len(in.Operands) == 0 || in.Operands[0].Kind != ptx.RegisterOperand || mentions[in.Operands[0].Index] > 1
+	case "fence", "membar":
+		return has("sys", "gpu", "gl")
+	default:
+		return in.Opcode == "nanosleep"
+	}
+}
+
 // kernelNames is empty if the image has no PTX that can be read.
 func kernelNames(image []byte) []string {
 	kernels, _ := ptx.KernelParams(image)

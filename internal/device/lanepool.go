@@ -100,7 +100,7 @@ func (s *Stream) pinned() bool {
 	if s.recalled != nil && !s.recalled.Waiting() {
 		s.recalled = nil
 	}
-	return s.lane != nil && s.lane.foreign || s.capturing || s.synchronizing > 0 || s.recalled != nil
+	return s.lane != nil && s.lane.foreign || s.capture != nil || s.synchronizing > 0 || s.recalled != nil
 }
 
 // inherit takes over the lane in which a dependency is the last thing. That adds no

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/cuasync/cuasync/internal/driver"
 )
@@ -32,7 +33,8 @@ var kindNames = [...]string{driver.DeviceMemory: "device", driver.PinnedMemory: 
 // Alloc returns uncleared memory. Device memory is for later work on this stream,
 // and for work ordered after that. The other kinds are usable anywhere at once.
 //
-// It blocks only when memory is exhausted, to wait for frees that are pending.
+// It blocks only to wait for frees that are pending: when memory is exhausted, or
+// when much pinned or managed memory has been freed that the device has yet to use.
 func (s *Stream) Alloc(kind driver.MemoryKind, bytes uint64) (*Block, error) {
 	s.lock()
 	closed := s.closed
@@ -46,6 +48,9 @@ func (s *Stream) Alloc(kind driver.MemoryKind, bytes uint64) (*Block, error) {
 	d := s.dev
 	if bytes == 0 || int(kind) >= len(kindNames) {
 		return nil, driver.ErrInvalidValue.Errorf("cannot allocate %d bytes of memory kind %d", bytes, kind)
+	}
+	if kind != driver.DeviceMemory {
+		d.rt.pace()
 	}
 	b := &Block{dev: d, bytes: bytes, holds: d.rt.holds.Load()}
 	c, err := d.obtain(class{kind, d.memory.roundUp(bytes)}, bytes, s)
@@ -63,18 +68,13 @@ func (s *Stream) Alloc(kind driver.MemoryKind, bytes uint64) (*Block, error) {
 // obtain tries the cache, the driver, and then the driver again after giving back
 // all that it can, for no more than the bytes needed.
 func (d *Device) obtain(want class, needed uint64, s *Stream) (c chunk, err error) {
-	c, found, pending := d.memory.take(want, s, d.rt.passed.Load())
-	if pending {
-		d.rt.hasten()
-		c, found, _ = d.memory.take(want, s, d.rt.passed.Load())
-	}
-	if found {
+	if c, found := d.reuse(want, s); found {
 		return c, nil
 	}
 	c.class = want
-	for _, makeRoom := range [...]func(){d.freeRipe, d.awaitFrees} {
+	for _, makeRoom := range [...]func(){d.freeRipe, d.awaitFrees, d.awaitHeldFrees} {
 		// This is read first, as a pending free may finish while the driver refuses.
-		hopeful := c.size > needed || d.memory.unreturned.Load() > 0
+		hopeful := c.size > needed || d.memory.unreturned.Load() > 0 && (c.kind != driver.DeviceMemory || needed <= d.info.MemoryBytes)
 		if c.ptr, err = d.ctx.Alloc(c.kind, c.size); driver.CodeOf(err) != driver.ErrOutOfMemory || !hopeful {
 			return c, err
 		}
@@ -85,24 +85,48 @@ func (d *Device) obtain(want class, needed uint64, s *Stream) (c chunk, err erro
 	return c, err
 }
 
-// awaitFrees returns when the driver has all the memory that has been freed.
-func (d *Device) awaitFrees() {
-	ctx := context.Background()
-	if d.rt.holdsWork() {
-		// The caller itself may be the one to release that work.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, settlePatience)
-		defer cancel()
+func (d *Device) reuse(want class, s *Stream) (chunk, bool) {
+	for r := range allWork + 1 {
+		passed := &d.rt.timelines[r].passed
+		c, found, pending := d.memory.take(shelf{want, r}, s, passed.Load())
+		if pending && found {
+			d.rt.pursue(r, d.rt.epoch.Load())
+		} else if pending {
+			d.rt.hasten(r)
+			c, found, _ = d.memory.take(shelf{want, r}, s, passed.Load())
+		}
+		if found {
+			return c, true
+		}
 	}
-	d.rt.catchUp(ctx)
+	return chunk{}, false
+}
+
+// awaitFrees returns when the driver has all freed memory that no held work may name.
+func (d *Device) awaitFrees() { d.reclaimAfter(context.Background(), issuedWork) }
+
+// awaitHeldFrees does that for the rest. It gives up on work that stays held, as
+// the caller itself may be the one to release it.
+func (d *Device) awaitHeldFrees() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Duration(d.rt.patience.Load()))
+	defer cancel()
+	d.reclaimAfter(ctx, allWork)
+	d.awaitFrees() // What was released meanwhile may take any time.
+}
+
+func (d *Device) reclaimAfter(ctx context.Context, r reach) {
+	d.rt.block(func() { d.rt.catchUp(ctx, r) })
+	d.rt.collect()
 	d.rt.awaitActions()
 	d.freeRipe()
 }
 
-func (d *Device) capacity(kind driver.MemoryKind) string {
-	free, total, err := d.ctx.MemoryInfo()
-	if err != nil || kind == driver.PinnedMemory {
-		return ""
+func (d *Device) capacity(kind driver.MemoryKind) (text string) {
+	if free, total, err := d.ctx.MemoryInfo(); err == nil && kind != driver.PinnedMemory {
+		text = fmt.Sprintf(", with %d of %d free on device %d", free, total, d.ordinal)
 	}
-	return fmt.Sprintf(", with %d of %d free on device %d", free, total, d.ordinal)
+	if waiting := d.memory.unreturned.Load(); waiting > 0 && d.rt.holdsWork() {
+		text += fmt.Sprintf(", while %d freed bytes wait for work that a pending token holds back", waiting)
+	}
+	return text
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -171,12 +173,99 @@ func TestFreeBarrier(t *testing.T) {
 	r.rt.FreeBarrier(b)
 	expect(t, "idle after the barrier", s.Idle(true), true)
 
+	r.rt.patience.Store(int64(leastPatience))
 	s, open = r.gated()
 	r.rt.FreeBarrier(b) // Gives up, as the kernel waits for this goroutine.
+	expect(t, "events recorded while it still does", r.calls(func() { r.rt.FreeBarrier(b) })["RecordEvent"], 0)
 	open()
 	r.sync(s)
-	r.gated()
-	expect(t, "events recorded after giving up", r.calls(func() { r.rt.FreeBarrier(b) })["RecordEvent"], 0)
+
+	r.rt.patience.Store(int64(time.Minute))
+	s, open = r.gated()
+	r.rt.Blocking = func(wait func()) { open(); wait() }
+	r.rt.FreeBarrier(b)
+	expect(t, "idle after a later barrier", s.Idle(true), true)
+}
+
+// A histogram cannot be waiting for the host, however long it takes.
+const countingPTX = `.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry count(.param .u64 word) {
+	.reg .pred %p<1>; .reg .b32 %r<2>; .reg .b64 %rd<1>;
+	ld.param.u64 %rd0, [word];
+	mov.u32 %r1, 0;
+again:
+	atom.add.u32 %r0, [%rd0], 1;
+	add.u32 %r1, %r1, 1;
+	setp.lt.u32 %p0, %r1, 200000;
+	@%p0 bra again;
+	ret;
+}`
+
+func TestBarriersOutlastTheirPatience(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	expect(t, "an atomic whose result is used polls", polls(strings.Replace(countingPTX, "%r1, 200000", "%r0, 1", 1), r.info), true)
+	r.ok(r.module.Close())
+	r.Trim()
+	r.rt.patience.Store(1)
+	s, count := r.NewStream(), must(must(r.LoadModule([]byte(countingPTX), -1)).Kernel("count"))
+	host := must(unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
+	r.ok(r.rt.Register(r.Device, address(host), 4))
+	b := must(s.Alloc(driver.DeviceMemory, 4))
+	for _, barrier := range []func(){func() { r.rt.FreeBarrier(b) }, func() { r.ok(r.rt.Unregister(address(host))) }} {
+		w := r.word()
+		r.ok(s.Launch(count, &one, pack(w.ptr())))
+		barrier()
+		expect(t, "the count after a barrier", w.Load(), 200000)
+	}
+}
+
+func TestHeldStreamDoesNotKeepBusyStreamsFrees(t *testing.T) {
+	r := newPooledRig(t, emu.Options{MemoryBytes: 1 << 20})
+	r.rt.patience.Store(int64(leastPatience))
+	held, gate := r.NewStream(), async.NewToken()
+	named := must(held.Alloc(driver.DeviceMemory, 300_000))
+	r.ok(held.After(gate), held.Fill(named.Ptr(), 0, 1, 4), held.Free(named))
+	for range 3 {
+		s, open := r.gated()
+		r.ok(s.Free(must(s.Alloc(driver.DeviceMemory, 600_000))))
+		r.rt.Blocking = func(wait func()) { open(); wait() }
+		r.ok(s.Free(must(r.NewStream().Alloc(driver.DeviceMemory, 600_000))))
+	}
+	_, err := held.Alloc(driver.DeviceMemory, 900_000)
+	r.fails(err, driver.ErrOutOfMemory, "freed bytes wait for work that a pending token holds back")
+	gate.Complete(nil)
+	must(held.Alloc(driver.DeviceMemory, 900_000))
+}
+
+func TestCacheRipensBeforeItRunsDry(t *testing.T) {
+	r := newPooledRig(t, emu.Options{})
+	s := r.NewStream()
+	var blocks []*Block
+	for range 8 {
+		blocks = append(blocks, must(s.Alloc(driver.PinnedMemory, 4)))
+	}
+	r.ok(s.Free(blocks[0]))
+	_, open := r.gated()
+	for _, b := range blocks[1:] {
+		r.ok(s.Free(b))
+	}
+	epoch := r.rt.epoch.Load()
+	expect(t, "the one ready block", must(s.Alloc(driver.PinnedMemory, 4)).Ptr(), blocks[0].Ptr())
+	open()
+	r.eventually("the others ripen", func() bool { return r.rt.progress()[issuedWork] >= epoch })
+}
+
+func TestHostAllocationsKeepPaceWithTheDevice(t *testing.T) {
+	r := newPooledRig(t, emu.Options{})
+	s, open := r.gated()
+	waited := false
+	r.rt.Blocking = func(wait func()) { waited = true; open(); wait() }
+	for range 3 {
+		r.ok(s.Free(must(s.Alloc(driver.PinnedMemory, hostWindowBytes))))
+	}
+	expect(t, "waited within three windows", waited, true)
 }
 
 func TestTensorMapsAreSharedAndEndWithTheirTensor(t *testing.T) {

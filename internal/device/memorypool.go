@@ -37,6 +37,12 @@ type cached struct {
 	stream *Stream
 }
 
+// shelf has the freed chunks of a class that wait for work of one reach.
+type shelf struct {
+	class
+	reach reach
+}
+
 // memoryPool knows a device's live blocks and its freed chunks. It makes no
 // driver call.
 type memoryPool struct {
@@ -46,13 +52,13 @@ type memoryPool struct {
 
 	mu          sync.Mutex
 	live        map[driver.Ptr]*Block
-	cache       map[class][]cached // oldest first
+	cache       map[shelf][]cached // oldest first
 	cachedBytes uint64
 	tensorMaps
 }
 
 func (p *memoryPool) init(pooled bool) {
-	p.pooled, p.live, p.cache = pooled, map[driver.Ptr]*Block{}, map[class][]cached{}
+	p.pooled, p.live, p.cache = pooled, map[driver.Ptr]*Block{}, map[shelf][]cached{}
 }
 
 func (p *memoryPool) roundUp(bytes uint64) uint64 {
@@ -63,9 +69,10 @@ func (p *memoryPool) roundUp(bytes uint64) uint64 {
 	return max((bytes+step-1)&^(step-1), bytes) // The sum may overflow.
 }
 
-// take finds a chunk that s may use now. Otherwise, pending says whether one will
-// be ready when the current epoch has passed.
-func (p *memoryPool) take(want class, s *Stream, passed uint64) (c chunk, found, pending bool) {
+// take finds a chunk that s may use now. Pending says that most of those left wait
+// for their epoch. Were it passed only once none is ready, the cache would grow by
+// what is allocated meanwhile, again and again.
+func (p *memoryPool) take(want shelf, s *Stream, passed uint64) (c chunk, found, pending bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	list := p.cache[want]
@@ -80,14 +87,15 @@ func (p *memoryPool) take(want class, s *Stream, passed uint64) (c chunk, found,
 	default:
 		return c, false, true
 	}
-	c.class = want
+	c.class = want.class
 	p.cachedBytes -= want.size
 	p.unreturned.Add(-int64(want.size))
-	return c, true, false
+	list = p.cache[want]
+	return c, true, len(list) > 0 && list[len(list)/2].epoch > passed && list[len(list)-1].stream != s
 }
 
 // put returns the size of the cache.
-func (p *memoryPool) put(k class, entry cached) uint64 {
+func (p *memoryPool) put(k shelf, entry cached) uint64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cache[k] = append(p.cache[k], entry)
@@ -97,15 +105,15 @@ func (p *memoryPool) put(k class, entry cached) uint64 {
 }
 
 // remove takes chunks out of the cache, for the caller to free.
-func (p *memoryPool) remove(chosen func(cached) bool) (chunks []chunk) {
+func (p *memoryPool) remove(chosen func(reach, cached) bool) (chunks []chunk) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for k, list := range p.cache {
 		p.cache[k] = slices.DeleteFunc(list, func(entry cached) bool {
-			if !chosen(entry) {
+			if !chosen(k.reach, entry) {
 				return false
 			}
-			chunks = append(chunks, chunk{k, entry.ptr})
+			chunks = append(chunks, chunk{k.class, entry.ptr})
 			p.cachedBytes -= k.size
 			return true
 		})

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -12,8 +13,8 @@ type code struct {
 	content
 	dev    *Device
 	handle driver.Module
-	// shareable parses the image, so it is asked only when content comes again.
-	shareable func() bool
+	// These parse the image, so they are asked only when the answer matters.
+	shareable, polls func() bool
 
 	users int // guarded by the cache's lock
 
@@ -40,6 +41,12 @@ func (m *moduleCache) init() {
 	m.byContent, m.loaded = map[content]*code{}, map[*code]struct{}{}
 }
 
+func (m *moduleCache) list() []*code {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Keys(m.loaded))
+}
+
 func (d *Device) acquireCode(image []byte, optLevel int) (*code, error) {
 	m := &d.modules
 	known := m.use(image, optLevel)
@@ -55,11 +62,12 @@ func (d *Device) acquireCode(image []byte, optLevel int) (*code, error) {
 	}
 	c := &code{dev: d, handle: handle, users: 1, functions: map[string]*function{}}
 	if known != nil {
-		c.content, c.shareable = known.content, known.shareable
+		c.content, c.shareable, c.polls = known.content, known.shareable, known.polls
 	} else {
 		text := string(image)
 		c.content = content{text, optLevel}
 		c.shareable = sync.OnceValue(func() bool { return stateless(text, d.info) })
+		c.polls = sync.OnceValue(func() bool { return polls(text, d.info) })
 	}
 	if d.rt.OnGPU() {
 		c.preload(image)
@@ -140,7 +148,7 @@ func (d *Device) trimModules() {
 
 func (d *Device) unloadLater(evicted []*code) {
 	for _, c := range evicted {
-		d.later(func() error {
+		d.later(allWork, func() error {
 			d.modules.mu.Lock()
 			delete(d.modules.loaded, c)
 			d.modules.mu.Unlock()

@@ -18,6 +18,9 @@ func (s *Stream) RecordTimed() *Event { return s.lockAndRecord(true) }
 func (s *Stream) lockAndRecord(timed bool) *Event {
 	s.lock()
 	defer s.mu.Unlock()
+	if s.capture != nil && !timed && s.usable() == nil {
+		return s.recordInCapture()
+	}
 	if err := s.observable("record an event"); err != nil {
 		return s.dev.completedEvent(err)
 	}
@@ -93,11 +96,17 @@ func (s *Stream) After(deps ...async.Awaitable) error {
 	if slices.Contains(deps, nil) {
 		return driver.ErrInvalidValue.Errorf("a dependency is nil")
 	}
-	if s.capturing {
-		return s.afterInCapture(deps)
+	for _, dep := range deps {
+		if err := s.checkIsolation(dep); err != nil {
+			return err
+		}
 	}
 	for _, dep := range deps {
-		if next := s.stepFor(dep); len(s.held) > 0 || !s.try(next) {
+		if s.capture != nil {
+			if err := s.afterInCapture(dep); err != nil {
+				return err
+			}
+		} else if next := s.stepFor(dep); len(s.held) > 0 || !s.try(next) {
 			s.hold(next)
 		}
 	}
@@ -105,7 +114,7 @@ func (s *Stream) After(deps ...async.Awaitable) error {
 }
 
 func (s *Stream) stepFor(dep async.Awaitable) step {
-	wrapper, ok := dep.(interface{ DeviceEvent() *Event })
+	wrapper, ok := dep.(eventWrapper)
 	if !ok {
 		return step{gate: dep}
 	}

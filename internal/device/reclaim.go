@@ -17,22 +17,30 @@ const (
 
 // reclaimer passes epochs, and runs what was put off until then.
 type reclaimer struct {
-	epoch, passed atomic.Uint64
+	epoch atomic.Uint64
 	// holds counts the operations that have ever been held on the host.
 	holds atomic.Uint64
 
-	queue    sync.Mutex
+	queue sync.Mutex // guards the timelines, apart from reading passed
+	// There is a timeline for each reach, so that a stream which is held for long
+	// delays only what its work may name.
+	timelines [2]timeline
+	// acting is held for reading while deferred actions run.
+	acting sync.RWMutex
+}
+
+type timeline struct {
+	passed   atomic.Uint64
 	deferred []deferred
 	wanted   uint64 // the epoch that the background goroutine works towards
 	running  bool
-	// acting is held for reading while deferred actions run.
-	acting sync.RWMutex
+}
 
-	// stuck is an event for which Settle has waited in vain.
-	stuck atomic.Pointer[Event]
-	// While frozen is set, freezing is held and no idle lane takes work.
-	frozen   atomic.Bool
-	freezing sync.RWMutex
+// progress has the last epoch that has passed, for each reach.
+type progress [2]uint64
+
+func (rt *Runtime) progress() progress {
+	return progress{rt.timelines[issuedWork].passed.Load(), rt.timelines[allWork].passed.Load()}
 }
 
 type deferred struct {
@@ -42,11 +50,11 @@ type deferred struct {
 }
 
 // reach says whether a fence includes the work held on the host.
-type reach bool
+type reach uint8
 
 const (
-	allWork    reach = true
-	issuedWork reach = false
+	issuedWork reach = iota
+	allWork
 )
 
 // fence returns events behind the work submitted so far. Held streams come first,
@@ -78,13 +86,8 @@ func (rt *Runtime) holdsWork() bool {
 	return slices.ContainsFunc(rt.Devices(), func(d *Device) bool { return d.held.len() > 0 })
 }
 
-// quiet reports whether no work is unfinished, apart from what the given stream
-// has issued. It does not block.
-func (rt *Runtime) quiet(except *Stream) bool {
-	return !rt.holdsWork() && rt.lanesQuiet(except)
-}
-
-// lanesQuiet is quiet for the work that has reached a device.
+// lanesQuiet reports whether all work that has reached a device has finished, apart
+// from that of the given stream. It does not block.
 func (rt *Runtime) lanesQuiet(except *Stream) bool {
 	for _, d := range rt.Devices() {
 		for _, l := range d.lanes.list() {
@@ -110,76 +113,89 @@ func (l *lane) quiet(except *Stream) bool {
 
 // later runs an action that gives something back to the driver, once the work
 // submitted so far has finished. After the device's close it does nothing.
-func (d *Device) later(action func() error) {
-	rt := d.rt
+func (d *Device) later(r reach, action func() error) {
+	rt, t := d.rt, &d.rt.timelines[r]
 	rt.queue.Lock()
 	if slices.Contains(rt.Devices(), d) {
-		rt.deferred = append(rt.deferred, deferred{rt.epoch.Load(), d, action})
+		t.deferred = append(t.deferred, deferred{rt.epoch.Load(), d, action})
 	}
 	rt.queue.Unlock()
-	rt.hasten()
+	rt.hasten(r)
 }
 
-// collect passes the current epoch if that needs no waiting.
-func (rt *Runtime) collect() bool {
-	epoch := rt.epoch.Add(1) - 1
-	if !rt.quiet(nil) {
-		return false
+// collect passes the current epoch as far as that needs no waiting.
+func (rt *Runtime) collect() {
+	epoch, r := rt.epoch.Add(1)-1, allWork
+	if rt.holdsWork() {
+		r = issuedWork
 	}
-	rt.pass(epoch)
-	return true
+	if rt.lanesQuiet(nil) {
+		rt.pass(r, epoch)
+	}
 }
 
 // hasten passes the current epoch now, or else in the background.
-func (rt *Runtime) hasten() {
+func (rt *Runtime) hasten(r reach) {
 	epoch := rt.epoch.Load()
-	if rt.collect() {
-		return
+	if rt.collect(); rt.timelines[r].passed.Load() < epoch {
+		rt.pursue(r, epoch)
 	}
+}
+
+// pursue passes an epoch in the background.
+func (rt *Runtime) pursue(r reach, epoch uint64) {
+	t := &rt.timelines[r]
 	rt.queue.Lock()
 	defer rt.queue.Unlock()
-	rt.wanted = max(rt.wanted, epoch)
-	if !rt.running {
-		rt.running = true
+	t.wanted = max(t.wanted, epoch)
+	if !t.running {
+		t.running = true
 		go func() {
-			for rt.behind() {
-				rt.catchUp(context.Background())
+			for rt.behind(t) {
+				rt.catchUp(context.Background(), r)
 			}
 		}()
 	}
 }
 
-func (rt *Runtime) behind() bool {
+func (rt *Runtime) behind(t *timeline) bool {
 	rt.queue.Lock()
 	defer rt.queue.Unlock()
-	rt.running = rt.passed.Load() < rt.wanted
-	return rt.running
+	t.running = t.passed.Load() < t.wanted
+	return t.running
 }
 
 // catchUp waits until the current epoch has passed, or ctx ends.
-func (rt *Runtime) catchUp(ctx context.Context) {
+func (rt *Runtime) catchUp(ctx context.Context, r reach) {
 	epoch := rt.epoch.Add(1) - 1
-	if waitForAll(ctx, rt.fence(allWork)) == nil {
-		rt.pass(epoch)
+	if waitForAll(ctx, rt.fence(r)) == nil {
+		rt.pass(r, epoch)
 	}
 }
 
-func (rt *Runtime) pass(epoch uint64) {
+// pass passes an epoch for a reach, and so for any shorter one.
+func (rt *Runtime) pass(r reach, epoch uint64) {
 	rt.acting.RLock()
 	defer rt.acting.RUnlock()
+	for i := range r + 1 {
+		due := rt.takeDue(&rt.timelines[i], epoch)
+		for _, item := range due {
+			item.dev.keep(item.action())
+		}
+		clear(due)
+	}
+}
+
+func (rt *Runtime) takeDue(t *timeline, epoch uint64) (due []deferred) {
 	rt.queue.Lock()
-	rt.passed.Store(max(rt.passed.Load(), epoch))
+	defer rt.queue.Unlock()
+	t.passed.Store(max(t.passed.Load(), epoch))
 	n := 0
-	for n < len(rt.deferred) && rt.deferred[n].epoch <= epoch {
+	for n < len(t.deferred) && t.deferred[n].epoch <= epoch {
 		n++
 	}
-	due := rt.deferred[:n]
-	rt.deferred = rt.deferred[n:]
-	rt.queue.Unlock()
-	for _, item := range due {
-		item.dev.keep(item.action())
-	}
-	clear(due)
+	due, t.deferred = t.deferred[:n], t.deferred[n:]
+	return due
 }
 
 // awaitActions waits for the deferred actions that other goroutines have begun.
@@ -194,12 +210,15 @@ func (rt *Runtime) runDeferredOf(d *Device) {
 	defer rt.acting.Unlock()
 	var due []deferred
 	rt.queue.Lock()
-	rt.deferred = slices.DeleteFunc(rt.deferred, func(item deferred) bool {
-		if item.dev == d {
-			due = append(due, item)
-		}
-		return item.dev == d
-	})
+	for r := range rt.timelines {
+		t := &rt.timelines[r]
+		t.deferred = slices.DeleteFunc(t.deferred, func(item deferred) bool {
+			if item.dev == d {
+				due = append(due, item)
+			}
+			return item.dev == d
+		})
+	}
 	rt.queue.Unlock()
 	for _, item := range due {
 		d.keep(item.action())

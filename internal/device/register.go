@@ -35,7 +35,7 @@ type segment struct {
 }
 
 // Register lets kernels on any device use host memory. A range may repeat or
-// overlap others; it then waits as [Runtime.Settle] does.
+// overlap others; it then waits for the device.
 func (rt *Runtime) Register(d *Device, p driver.Ptr, bytes uint64) error {
 	end := p + driver.Ptr(bytes)
 	if p == 0 || end < p {
@@ -46,7 +46,7 @@ func (rt *Runtime) Register(d *Device, p driver.Ptr, bytes uint64) error {
 	}
 	r := &rt.registry
 	if len(r.overlapping(p, end)) > 0 {
-		rt.Settle()
+		rt.settle()
 	}
 	r.changing.Lock()
 	defer r.changing.Unlock()
@@ -117,7 +117,7 @@ func (r *registry) addRange(start, end driver.Ptr) {
 }
 
 // Unregister undoes one Register at p. The caller may free the memory next, so it
-// waits as [Runtime.Settle] does.
+// waits for the device.
 func (rt *Runtime) Unregister(p driver.Ptr) error {
 	r := &rt.registry
 	unused, ok := r.dropRange(p)
@@ -127,9 +127,9 @@ func (rt *Runtime) Unregister(p driver.Ptr) error {
 	if len(unused) == 0 {
 		return nil
 	}
-	rt.Settle()
+	rt.barrier("unregistering host memory")
 	for _, s := range unused {
-		s.dev.later(func() error {
+		s.dev.later(allWork, func() error {
 			r.changing.Lock()
 			defer r.changing.Unlock()
 			if s.users == 0 {

@@ -20,6 +20,7 @@ type Runtime struct {
 	open atomic.Pointer[[]*Device]
 
 	reclaimer
+	settler
 	registry registry
 	// hostVisible counts the allocations and registrations that the host and the
 	// device can both reach.
@@ -35,6 +36,7 @@ func New(d driver.Driver) (*Runtime, error) {
 	rt := &Runtime{driver: d, memoryPool: memoryPool}
 	rt.open.Store(new([]*Device))
 	rt.epoch.Store(firstEpoch)
+	rt.patience.Store(int64(settlePatience))
 	return rt, nil
 }
 

@@ -2,40 +2,132 @@ package device
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
-// Settle waits for the work that has reached any device. It stands in for the
-// waits that some driver calls make without promising to. Unlike them it gives up
-// on work that seems to wait for the caller, and does not wait for that again.
-func (rt *Runtime) Settle() {
-	if e := rt.stuck.Load(); e != nil {
-		if ready, _ := e.Poll(); !ready {
-			return
-		}
+// settler makes the waits that a program did not ask for. They last as long as
+// the work does, unless that could be a kernel which is waiting for the caller.
+type settler struct {
+	// Blocking, if set before the runtime is used, is wrapped around each such wait.
+	Blocking func(wait func())
+
+	patience atomic.Int64 // a time.Duration
+	// stuck is an event for which a wait was given up.
+	stuck  atomic.Pointer[Event]
+	warned sync.Once
+
+	pacing    sync.Mutex
+	freedHost uint64   // bytes, since window was taken
+	window    []*Event // a fence
+
+	// While frozen is set, freezing is held and no idle lane takes work.
+	frozen   atomic.Bool
+	freezing sync.RWMutex
+}
+
+func (rt *Runtime) block(wait func()) {
+	if rt.Blocking == nil {
+		wait()
+	} else {
+		rt.Blocking(wait)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), settlePatience)
-	defer cancel()
-	for _, e := range rt.fence(issuedWork) {
-		if waitForAll(ctx, []*Event{e}) != nil {
-			rt.stuck.Store(e)
-			return
+}
+
+// settle waits for the work that has reached any device, and reports whether it
+// did. Giving up halves its patience, so that a loop of such waits does not crawl.
+func (rt *Runtime) settle() bool {
+	switch {
+	case rt.lanesQuiet(nil):
+		return true
+	case rt.stillStuck():
+		return false
+	case rt.outwait(rt.fence(issuedWork)):
+		return true
+	default:
+		rt.patience.Store(max(rt.patience.Load()/2, int64(leastPatience)))
+		return false
+	}
+}
+
+func (rt *Runtime) stillStuck() bool {
+	e := rt.stuck.Load()
+	return e != nil && !e.ready()
+}
+
+// outwait reports whether it has waited for all the events.
+func (rt *Runtime) outwait(events []*Event) bool {
+	if events = slices.DeleteFunc(events, (*Event).ready); len(events) == 0 {
+		return true
+	}
+	rt.block(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Duration(rt.patience.Load()))
+		defer cancel()
+		if waitForAll(ctx, events) != nil && !slices.ContainsFunc(rt.Devices(), (*Device).mayWaitForHost) {
+			_ = waitForAll(context.Background(), events) // Only a context ends it early.
 		}
+	})
+	if events = slices.DeleteFunc(events, (*Event).ready); len(events) == 0 {
+		return true
+	}
+	rt.stuck.Store(events[0])
+	return false
+}
+
+// mayWaitForHost reports whether the device has code that polls memory, or that is unknown.
+func (d *Device) mayWaitForHost() bool {
+	return d.adopted || slices.ContainsFunc(d.lanes.list(), func(l *lane) bool { return l.foreign }) ||
+		slices.ContainsFunc(d.modules.list(), func(c *code) bool { return c.polls() })
+}
+
+// barrier stands in for the wait that some driver calls make without promising
+// to. A program may rely on that, so it is told if the wait was cut short.
+func (rt *Runtime) barrier(operation string) {
+	if !rt.settle() {
+		rt.warned.Do(func() {
+			fmt.Fprintf(os.Stderr, "cuasync: warning: %s did not wait for a running kernel, which may be waiting for the host; "+
+				"synchronize before using that kernel's results or releasing its host memory\n", operation)
+		})
 	}
 }
 
 // FreeBarrier is for programs that take a free for a wait, as cuMemFree often is
 // one. Only a program with memory that both sides can reach is able to tell, so
-// it does nothing if there is none besides b, which is about to be freed. Nor does
-// it once Settle has given up: such a program would hang in a free that waited.
+// it does nothing if there is none besides b, which is about to be freed.
 func (rt *Runtime) FreeBarrier(b *Block) {
 	others := rt.hostVisible.Load()
 	if b.kind != driver.DeviceMemory {
 		others--
 	}
-	if others > 0 && rt.stuck.Load() == nil {
-		rt.Settle()
+	if others > 0 {
+		rt.barrier("freeing device memory")
+	}
+}
+
+// noteFreedHost counts freed pinned or managed memory that the device may still use.
+func (rt *Runtime) noteFreedHost(bytes uint64) {
+	rt.pacing.Lock()
+	defer rt.pacing.Unlock()
+	rt.freedHost += bytes
+}
+
+// pace keeps a loop that allocates, fills and frees host memory within two windows
+// of the device. Nothing else would stop it before the host's memory ran out.
+func (rt *Runtime) pace() {
+	var earlier []*Event
+	rt.pacing.Lock()
+	if rt.freedHost >= hostWindowBytes {
+		earlier, rt.window, rt.freedHost = rt.window, rt.fence(issuedWork), 0
+	}
+	rt.pacing.Unlock()
+	if len(earlier) > 0 && !rt.stillStuck() {
+		rt.outwait(earlier)
 	}
 }
 
@@ -47,7 +139,7 @@ func (rt *Runtime) whileIdle(f func()) {
 	defer rt.freezing.Unlock()
 	rt.frozen.Store(true)
 	defer rt.frozen.Store(false)
-	if rt.quiet(nil) {
+	if !rt.holdsWork() && rt.lanesQuiet(nil) {
 		f()
 	}
 }

@@ -49,7 +49,7 @@ type Stream struct {
 	synchronizing int // threads inside the driver's wait
 	err           error
 	closed        bool
-	capturing     bool
+	capture       *capture // while the stream records a graph
 }
 
 // NewStream returns an empty stream. It makes no driver call.
@@ -111,7 +111,7 @@ func (s *Stream) begin() (err error) {
 			return err
 		}
 	}
-	if !s.dirty && !s.capturing {
+	if !s.dirty && s.capture == nil {
 		s.occupy()
 		s.dirty = true
 	}
@@ -227,7 +227,7 @@ func (s *Stream) observable(operation string) error {
 	switch {
 	case s.closed:
 		return errStreamClosed
-	case s.capturing:
+	case s.capture != nil:
 		return driver.ErrStreamCaptureUnsupported.Errorf("cannot %s while the stream captures a graph", operation)
 	default:
 		return nil
@@ -241,9 +241,6 @@ func (s *Stream) Close() error {
 	defer s.mu.Unlock()
 	if s.closed {
 		return nil
-	}
-	if err := s.observable("close"); err != nil {
-		return err
 	}
 	switch {
 	case s.lane != nil && s.lane.foreign:

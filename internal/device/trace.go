@@ -41,7 +41,7 @@ type span struct {
 }
 
 func (s *Stream) beginSpan(name string) *span {
-	if !trace.On() || s.capturing {
+	if !trace.On() || s.capture != nil {
 		return nil
 	}
 	return s.lane.beginSpan(name)

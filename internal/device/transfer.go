@@ -1,10 +1,13 @@
 package device
 
 import (
+	"cmp"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/sched"
 )
 
 // Copy copies between any two kinds of memory. If Go memory is involved, keep
@@ -16,14 +19,50 @@ func (s *Stream) Copy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) er
 	if bytes > 0 && (dst == 0 || src == 0) {
 		return s.copyFailed(dst, src, bytes, driver.ErrInvalidValue.Errorf("an address is null"))
 	}
-	return s.submit(func() error {
-		defer runtime.KeepAlive(keep)
-		if bytes == 0 {
-			return nil
+	return s.submit(func() error { return s.issueCopy(dst, src, bytes, keep) })
+}
+
+func (s *Stream) issueCopy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) error {
+	defer runtime.KeepAlive(keep)
+	if bytes == 0 {
+		return nil
+	}
+	return s.issue("copy", func() error { return s.copyPieces(dst, src, bytes) },
+		func(err error) error { return s.copyFailed(dst, src, bytes, err) })
+}
+
+// Write copies what src holds now, with no pinned copy. It may block until the
+// stream's earlier work is done, unless that is held on the host.
+func (s *Stream) Write(dst driver.Ptr, src []byte) (err error) {
+	sched.Blocking(func() {
+		s.lock()
+		defer s.mu.Unlock()
+		if err = cmp.Or(s.observable("copy from pageable memory"), s.usable()); err != nil {
+			return
 		}
-		return s.issue("copy", func() error { return s.copyPieces(dst, src, bytes) },
-			func(err error) error { return s.copyFailed(dst, src, bytes, err) })
+		if len(s.held) > 0 {
+			src = slices.Clone(src)
+		}
+		start := unsafe.Pointer(unsafe.SliceData(src))
+		err = s.runOrHold(func() error { return s.issueCopy(dst, driver.Ptr(start), uint64(len(src)), start) })
 	})
+	return err
+}
+
+// Read fills dst, with no pinned copy, by the time that a later event completes.
+// Since such a copy blocks, the stream is held until its earlier work is done. An
+// adopted one blocks instead, or its owner's later work could overtake the copy.
+func (s *Stream) Read(dst []byte, src driver.Ptr) error {
+	s.lock()
+	defer s.mu.Unlock()
+	if err := cmp.Or(s.observable("copy to pageable memory"), s.usable()); err != nil {
+		return err
+	}
+	if s.lane == nil || !s.lane.foreign {
+		s.hold(step{gate: s.record(false)})
+	}
+	start := unsafe.Pointer(unsafe.SliceData(dst))
+	return s.runOrHold(func() error { return s.issueCopy(driver.Ptr(start), src, uint64(len(dst)), start) })
 }
 
 func (s *Stream) copyFailed(dst, src driver.Ptr, bytes uint64, err error) error {

@@ -24,9 +24,14 @@ const (
 	// too. Even the shortest sleep would add about 50 microseconds.
 	gpuSpin = 10 * time.Millisecond
 
-	// settlePatience bounds waits that the program did not ask for, since the work
-	// in question may be a kernel that waits for the caller.
+	// settlePatience bounds waits that the program did not ask for, where the work
+	// in question may itself be waiting for the caller. It shrinks to leastPatience.
 	settlePatience = 2 * time.Second
+	leastPatience  = 10 * time.Millisecond
+
+	// hostWindowBytes is how much pinned or managed memory may be freed between two
+	// looks at how far behind the device is.
+	hostWindowBytes = 64 << 20
 
 	// fewMarks is how many events a lane collects before it looks for passed ones.
 	fewMarks = 64

@@ -1,0 +1,199 @@
+package device
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+var errCaptureEnded = fmt.Errorf("the capturing stream is %w", ErrClosed)
+
+// capture is a graph while it is recorded. Its streams keep their lanes until it ends.
+type capture struct {
+	dev *Device
+
+	// mu is taken before any stream's lock.
+	mu      sync.Mutex
+	streams []*Stream // the origin, then the forks; nil once the capture has ended
+	// events has a driver event for each position that was recorded.
+	events set[driver.Event]
+}
+
+// recording is the result of a capture.
+type recording struct {
+	graph   driver.Graph
+	kernels []*function
+}
+
+func (d *Device) capture(f func(*Stream) error) (r recording, err error) {
+	c := &capture{dev: d}
+	d.captures.add(c)
+	defer func() { // The capture must end even if f panics.
+		_, _ = c.end(false)
+	}()
+	s, err := c.begin()
+	if err == nil {
+		err = f(s)
+	}
+	if err != nil {
+		return r, err
+	}
+	return c.end(true)
+}
+
+func (c *capture) begin() (*Stream, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.addStream(func(s *Stream) error { return c.dev.ctx.BeginCapture(s.lane.handle) })
+}
+
+// addStream makes a stream with a lane, which enlist draws into the capture.
+func (c *capture) addStream(enlist func(*Stream) error) (*Stream, error) {
+	s := &Stream{dev: c.dev, capture: c}
+	err := s.submit(func() error {
+		err := s.begin()
+		if err == nil {
+			err = c.dev.check(enlist(s))
+		}
+		if err != nil {
+			s.capture = nil
+			s.returnLane()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.streams = append(c.streams, s)
+	return s, nil
+}
+
+// Fork returns a new stream whose work follows that of s so far. The fork of a
+// capturing stream records a branch of the same graph.
+func (s *Stream) Fork() (*Stream, error) {
+	s.lock()
+	c, err := s.capture, s.usable()
+	s.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	if c == nil {
+		fork := s.dev.NewStream()
+		return fork, fork.After(s.Record())
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.streams == nil {
+		return nil, errCaptureEnded
+	}
+	e := s.Record()
+	return c.addStream(func(fork *Stream) error { return fork.afterInCapture(e) })
+}
+
+// recordInCapture returns an event that only the capture's streams can wait for.
+// To anyone else it has failed.
+func (s *Stream) recordInCapture() *Event {
+	d := s.dev
+	handle, err := d.ctx.CreateEvent(false)
+	if err == nil {
+		s.capture.events.add(handle)
+		err = d.ctx.RecordEvent(handle, s.lane.handle)
+	}
+	if err != nil {
+		return d.completedEvent(d.explain(err, "recording an event in a graph"))
+	}
+	e := d.completedEvent(driver.ErrStreamCaptureUnsupported.Errorf("the event is part of a graph, so only that graph's streams can wait for it"))
+	e.capture, e.handle = s.capture, handle
+	return e
+}
+
+// afterInCapture accepts the capture's own events. Anything else must have
+// finished, as a graph cannot wait for it.
+func (s *Stream) afterInCapture(dep async.Awaitable) error {
+	if e := s.stepFor(dep).after; e != nil && e.capture == s.capture {
+		return s.dev.check(s.dev.ctx.WaitEvent(s.lane.handle, e.handle))
+	}
+	switch ready, err := dep.Poll(); {
+	case err != nil:
+		return dependencyFailed(err)
+	case !ready:
+		return driver.ErrStreamCaptureIsolation.Errorf("a graph cannot wait for unfinished work; make the stream that launches it wait")
+	default:
+		return nil
+	}
+}
+
+// checkIsolation refuses an event of any capture but the stream's own.
+func (s *Stream) checkIsolation(dep async.Awaitable) error {
+	if wrapper, ok := dep.(eventWrapper); ok {
+		if c := wrapper.DeviceEvent().capture; c != nil && c != s.capture {
+			return driver.ErrStreamCaptureIsolation.Errorf("the event is part of a graph, and the stream is not; Fork makes one that is")
+		}
+	}
+	return nil
+}
+
+// end joins the forks and ends the capture, unless that has been done.
+func (c *capture) end(keep bool) (r recording, err error) {
+	d := c.dev
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer d.captures.remove(c)
+	streams := c.streams
+	if c.streams = nil; streams == nil {
+		return r, errCaptureEnded
+	}
+	for _, s := range streams {
+		s.lock()
+		s.closed = true
+		s.mu.Unlock()
+	}
+	// Closed streams leave their lanes alone, and those stay theirs while they capture.
+	origin := streams[0]
+	for _, fork := range streams[1:] {
+		err = cmp.Or(err, origin.afterInCapture(fork.recordInCapture()))
+	}
+	graph, endErr := d.ctx.EndCapture(origin.lane.handle)
+	r.graph, err = graph, cmp.Or(err, endErr)
+	for _, s := range streams {
+		r.kernels = append(r.kernels, s.leaveCapture()...)
+	}
+	for _, event := range c.events.list() {
+		d.keep(d.ctx.DestroyEvent(event))
+	}
+	if err != nil {
+		err = d.explain(err, "capturing a graph")
+	}
+	if err != nil || !keep {
+		d.discard(r)
+	}
+	return r, err
+}
+
+// leaveCapture returns the kernels that the stream recorded.
+func (s *Stream) leaveCapture() []*function {
+	s.lock()
+	defer s.mu.Unlock()
+	kernels := slices.Clone(s.lane.kernels)
+	s.lane.rest()
+	s.capture = nil
+	s.returnLane()
+	return kernels
+}
+
+func (d *Device) discard(r recording) {
+	if r.graph != 0 {
+		d.keep(d.ctx.DestroyGraph(r.graph))
+	}
+}
+
+// abandonCaptures ends those whose functions have yet to return.
+func (d *Device) abandonCaptures() {
+	for _, c := range d.captures.list() {
+		_, _ = c.end(false) // Its own goroutine reports that it has ended.
+	}
+}
