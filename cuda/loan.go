@@ -28,7 +28,10 @@ func (d *Device) lend(l *loan) error {
 
 func (d *Device) settle(l *loan, err error) {
 	if l.deliver != nil {
-		l.once.Do(func() { l.deliver(err) })
+		l.once.Do(func() {
+			(*Event)(l.event).traceResume()
+			l.deliver(err)
+		})
 	}
 	d.loans.Delete(l)
 }

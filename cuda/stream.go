@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
 // Stream is a queue of work on one device. Its operations run in order, and may
@@ -65,7 +66,12 @@ func (s *Stream) RecordTimed() *Event { return (*Event)(s.inner.RecordTimed()) }
 
 // Synchronize blocks until the stream's work so far is done, or ctx is. It also
 // flushes the kernels' printf.
-func (s *Stream) Synchronize(ctx context.Context) error { return s.inner.Synchronize(ctx) }
+func (s *Stream) Synchronize(ctx context.Context) error {
+	if trace.On() {
+		return s.Record().Wait(ctx) // The event knows where the arrow starts.
+	}
+	return s.inner.Synchronize(ctx)
+}
 
 // Close returns at once, and the queued work still completes.
 func (s *Stream) Close() error { return s.inner.Close() }
@@ -82,10 +88,23 @@ func (e *Event) inner() *device.Event { return (*device.Event)(e) }
 func (e *Event) Poll() (ready bool, err error) { return e.inner().Poll() }
 
 // Wait blocks until the work is over or ctx is done. The work goes on regardless.
-func (e *Event) Wait(ctx context.Context) error { return e.inner().Wait(ctx) }
+func (e *Event) Wait(ctx context.Context) error {
+	err := e.inner().Wait(ctx)
+	e.traceResume()
+	return err
+}
 
 // OnReady queues f on a worker once the work is over.
-func (e *Event) OnReady(f func(error)) { e.inner().OnReady(f) }
+func (e *Event) OnReady(f func(error)) {
+	if !trace.On() {
+		e.inner().OnReady(f)
+		return
+	}
+	e.inner().OnReady(func(err error) {
+		e.traceResume()
+		f(err)
+	})
+}
 
 // Since is the time that passed on the device from start to e. Both must come
 // from [Stream.RecordTimed] on one device, and be ready.

@@ -41,14 +41,23 @@ func goSynchronize(h C.gpu_handle) {
 	if !succeeded(err) || q == nil {
 		return
 	}
+	var start trace.Time
+	var end *device.Event
+	if trace.On() {
+		start = trace.Now()
+	}
 	waitOnDevice(q.Stream, func(crowded bool) {
-		if crowded {
-			err = q.Record().Wait(context.Background()) // The driver's own wait spins.
+		if crowded || trace.On() { // The driver's own wait spins, and has no origin for an arrow.
+			end = q.Record()
+			err = end.Wait(context.Background())
 		} else {
 			err = q.Synchronize(context.Background())
 		}
 	})
 	q.release()
+	if trace.On() && end != nil {
+		traceWait("synchronize", start, end.Origin())
+	}
 	awaited(err)
 }
 

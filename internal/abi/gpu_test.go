@@ -82,16 +82,19 @@ func checkTrace(t *testing.T, c client) {
 	ends := map[string]map[int]string{"s": {}, "f": {}}
 	for _, end := range events {
 		for _, span := range events {
-			if ends[end.Ph] != nil && span.Ph == "X" && span.Tid == end.Tid && span.Ts <= end.Ts && end.Ts <= span.Ts+span.Dur {
+			if ends[end.Ph] != nil && span.Ph == "X" && span.Name != "synchronize" && span.Tid == end.Tid && span.Ts <= end.Ts && end.Ts <= span.Ts+span.Dur {
 				ends[end.Ph][end.ID] = span.Name
 			}
 		}
 	}
 	var arrows []string
 	for id, from := range ends["s"] {
-		arrows = append(arrows, from+" to "+ends["f"][id])
+		if from != "complete" { // A wait that outlasts its spin sleeps on a token too.
+			arrows = append(arrows, from+" to "+ends["f"][id])
+		}
 	}
-	if !slices.Equal(arrows, []string{"append to append", "append to append"}) {
+	slices.Sort(arrows)
+	if !slices.Equal(arrows, []string{"append to append", "append to append", "append to resume", "nothing to resume"}) {
 		t.Errorf("arrows: %q", arrows)
 	}
 }
