@@ -59,8 +59,8 @@ func goDrain() {
 }
 
 func drain() {
-	quietSince := time.Now()
-	for last := settle(); ; {
+	last := settle()
+	for quietSince := time.Now(); ; {
 		for _, f := range drainHooks.all() {
 			f()
 		}

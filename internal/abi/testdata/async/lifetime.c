@@ -36,6 +36,23 @@ static void await_forever(void *unused) { RT(AwaitToken)(RT(CreateToken)()); }
 
 SCENARIO(blocked_at_exit) { RT(Execute)(NULL, await_forever); }
 
+static void *complete_soon(void *token) {
+  usleep(100000);
+  RT(EmplaceToken)(token);
+  return NULL;
+}
+
+static void work_then_await_thread(void *unused) {
+  usleep(2100000);
+  AsyncToken *token = RT(CreateToken)();
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, complete_soon, token) && !finish(token));
+  puts("the task ended");
+}
+
+// The time that a drain allows blocked tasks does not run while they work.
+SCENARIO(blocked_late) { RT(Execute)(NULL, work_then_await_thread); }
+
 static void call_exit(void *status) { exit((long)status); }
 
 SCENARIO(exit_in_task) {
