@@ -1,6 +1,7 @@
 package coro_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -34,6 +35,22 @@ func TestBlockingAwaitsNestBeyondThePool(t *testing.T) {
 	}
 	if got, err := descend(depth).Get(t.Context()); got != depth {
 		t.Errorf("reached %d levels, %v", got, err)
+	}
+}
+
+// The step may run the task itself, which then waits for a later step.
+func TestAStepThatAwaitsATaskIsReplaced(t *testing.T) {
+	pool := newPool(t, 1)
+	for range 100 {
+		pool.Resume(coro.Step(func() {
+			later := make(chan struct{})
+			pool.Resume(coro.Step(func() { close(later) }))
+			task := async.Go(context.Background(), func(context.Context) (struct{}, error) { return <-later, nil })
+			if err := task.Wait(context.Background()); err != nil {
+				t.Error(err)
+			}
+		}))
+		pool.Drain()
 	}
 }
 

@@ -39,7 +39,9 @@ func blocking(wait func()) {
 		go watchLimit()
 	}
 	C.mailbox_make_current(nil)
+	order := mailboxOf(w).nextOrder()
 	w.Block(wait)
+	mailboxOf(w).setNextOrder(order) // The task goes on with another mailbox.
 	C.mailbox_make_current(mailboxOf(w).shared)
 	blockedWorkers.Add(-1)
 }

@@ -23,8 +23,8 @@ func (c continuation) isFrame() bool {
 	return c.resume != unsafe.Pointer(&C.resume_group) && c.resume != unsafe.Pointer(&C.resume_go)
 }
 
-func (c continuation) job() sched.Job {
-	return sched.Job{Runner: frameRunner{c.resume}, Arg: c.argument}
+func (c continuation) job(order uint64) sched.Job {
+	return sched.Job{Runner: frameRunner{c.resume}, Arg: c.argument, Order: order}
 }
 
 // clerk carries out requests. Each mailbox has one, for its author's use.
@@ -36,6 +36,7 @@ type clerk struct {
 
 	// Released jobs go to worker if that is set, and else to jobs.
 	worker *sched.Worker
+	order  uint64
 	jobs   []sched.Job
 	// Go's tokens are completed once no mailbox is locked.
 	wakeups []wakeup
@@ -77,8 +78,8 @@ func (c *clerk) complete(h tokenHandle) {
 	o := h.object()
 	failed := o.failed()
 	w, _ := o.waiters.Settle(future.Outcome(failed))
-	var rest crowd
-	for end, released := &rest.first, 0; w != nil; released++ {
+	var rest *waiter
+	for end, released := &rest, 0; w != nil; released++ {
 		next, then := w.Next, w.Item
 		if released >= crowdSize && then.isFrame() && !trace.On() {
 			*end, end, w.Next = w, &w.Next, nil
@@ -88,28 +89,34 @@ func (c *clerk) complete(h tokenHandle) {
 		}
 		w = next
 	}
-	if rest.first != nil {
-		c.queue(sched.Job{Runner: rest})
+	if rest != nil {
+		c.queue(crowd{rest, c.order + 1}.job())
 	}
 	c.unpin(h, o)
 }
 
 // crowd is a job that releases a long list of frames, crowdSize at a time.
 // Queueing a million at once would need more memory than they take suspended.
-type crowd struct{ first *waiter }
+type crowd struct {
+	first *waiter
+	order uint64
+}
 
 const crowdSize = 256
+
+func (rest crowd) job() sched.Job { return sched.Job{Runner: rest, Order: rest.order} }
 
 func (rest crowd) Run(w *sched.Worker, _ uintptr) {
 	c := &mailboxOf(w).clerk
 	for n := 0; n < crowdSize && rest.first != nil; n++ {
 		first := rest.first
 		rest.first = first.Next
-		w.Ready(first.Item.job())
+		w.Ready(first.Item.job(rest.order))
 		c.waiters.put(first)
 	}
 	if rest.first != nil {
-		w.Ready(sched.Job{Runner: rest})
+		rest.order++
+		w.Ready(rest.job())
 	}
 }
 
@@ -128,7 +135,7 @@ func (c *clerk) release(dependency tokenHandle, then continuation, failed bool) 
 		c.wakeups = append(c.wakeups, wakeup{token.Value().(*async.Token), failed})
 		token.Delete()
 	default:
-		job := then.job()
+		job := then.job(c.order)
 		if trace.On() {
 			job.Runner = c.traced(job.Runner, dependency)
 		}

@@ -15,7 +15,9 @@ import (
 type mailbox struct {
 	shared *C.struct_mailbox
 	pool   *sched.Pool
-	_      [128]byte
+	// firstOrder plus a request's position is the Order of its jobs.
+	firstOrder uint64
+	_          [128]byte
 
 	// noticed is the head, plus one, at which a searcher last saw requests waiting.
 	noticed atomic.Uint64
@@ -28,8 +30,19 @@ type mailbox struct {
 	_      [128]byte
 }
 
+// The order of jobs imitates a sequential run, in which no task awaits a later one.
+// One author's jobs go as posted. A worker that woke later is probably running what
+// an earlier one awaits, so its jobs go first, and those of guests last.
+const guestOrder = 1 << 63
+
+func workerOrder(wakings uint32) uint64 { return guestOrder - uint64(wakings%(1<<30)+1)<<32 }
+
+// nextOrder and setNextOrder are for the author.
+func (m *mailbox) nextOrder() uint64         { return m.firstOrder + uint64(m.shared.tail) }
+func (m *mailbox) setNextOrder(order uint64) { m.firstOrder = order - uint64(m.shared.tail) }
+
 func newMailbox(pool *sched.Pool, guest bool) *mailbox {
-	m := &mailbox{shared: C.mailbox_new(), pool: pool}
+	m := &mailbox{shared: C.mailbox_new(), pool: pool, firstOrder: guestOrder}
 	m.shared._go = C.uintptr_t(cgo.NewHandle(m))
 	m.shared.guest = C.bool(guest)
 	m.clerk.home = uintptr(unsafe.Pointer(m.shared))
@@ -88,6 +101,7 @@ func (m *mailbox) tryServe(c *clerk, w *sched.Worker) bool {
 	c.worker = w
 	position := head / 2
 	for r, kind := m.request(position); r != nil; r, kind = m.request(position) {
+		c.order = m.firstOrder + position
 		c.serve(kind, r)
 		position++
 	}

@@ -81,6 +81,7 @@ type roster struct {
 	scanned // a prefix of all, with every mailbox in use
 	mu      sync.Mutex
 	all     []*mailbox
+	lent    uint32
 }
 
 func (r *roster) lend(w *sched.Worker, pool *sched.Pool) *mailbox {
@@ -91,6 +92,8 @@ func (r *roster) lend(w *sched.Worker, pool *sched.Pool) *mailbox {
 		i, r.all = len(r.all), append(r.all, newMailbox(pool, false))
 	}
 	r.all[i].author = w
+	r.lent++
+	r.all[i].setNextOrder(workerOrder(r.lent))
 	if i >= len(r.list()) {
 		r.publish(r.all[:i+1])
 	}

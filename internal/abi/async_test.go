@@ -2,14 +2,19 @@ package abi_test
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/cuasync/cuasync/internal/testenv"
 )
 
 const (
@@ -51,10 +56,15 @@ func TestAsyncClient(t *testing.T) {
 		c.expect(t, "chain 10000000", 0, endOfMain)
 		c.expect(t, "flat_memory 100000000", 0, "peak memory .*\n"+endOfMain)
 		c.expect(t, "nest 5000", 0, endOfMain)
+		c.expect(t, "blocking_tree 25", 0, "75025\n"+endOfMain)
+		c.expect(t, "blocking_chain 20000", 0, endOfMain)
+		c.expect(t, "blocking_gate 10000", 0, endOfMain)
+		c.expect(t, "blocked_late 0", 0, endOfMain+"the task ended\n")
 		c.expect(t, "nest 20000", 1, "cuasync: more than 8192 tasks are blocked at once.*\n")
 	})
 	t.Run("lifetime", func(t *testing.T) {
 		const forked = "cuasync: the runtime cannot be used in a forked child.*\n"
+		c.expect(t, "CUASYNC_WORKERS=2 guests 200", 0, endOfMain)
 		c.expect(t, "idle 100", 0, endOfMain)
 		c.expect(t, "outlive_main 0", 0, endOfMain+"the task ended\n")
 		c.expect(t, "exit_in_task 9", 9, "")
@@ -70,12 +80,24 @@ func TestAsyncClient(t *testing.T) {
 		}
 		c.expect(t, "CUASYNC_TRACE=/no/such/folder/t leak 0", 0, "cuasync: CUASYNC_TRACE: .*; tracing stops\n"+endOfMain)
 	})
-	t.Run("stuck", c.testStuckReport)
+	t.Run("stuck", func(t *testing.T) {
+		expectReport(t, c.command(t, "stuck 0"), "group 0x.*: pending.*, size 3, added 2, finished 1", "token 0x.*: pending in a group")
+	})
 	t.Run("trace", c.testTraceOfAFailedRun)
 }
 
-func (c client) testStuckReport(t *testing.T) {
-	cmd := c.command(t, "stuck 0")
+// The runner has a handler of its own for the signal.
+func TestStuckReportUnderTheRunner(t *testing.T) {
+	runner, library := testenv.LLVMTool(t, "mlir-runner"), testenv.Runtime(t)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, runner, "--entry-point-result=void", "--shared-libs="+library, "testdata/async/stuck.mlir")
+	expectReport(t, cmd, "token 0x.*: pending")
+}
+
+// expectReport signals a program after its first line, and expects a line for each pattern.
+func expectReport(t *testing.T, cmd *exec.Cmd, patterns ...string) {
+	patterns = append(patterns, "waiting for:")
 	stderr, _ := cmd.StderrPipe()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -87,10 +109,10 @@ func (c client) testStuckReport(t *testing.T) {
 		t.Fatal(err)
 	}
 	var report string
-	for i := 0; i < 3 && lines.Scan(); i++ {
+	for i := 0; i < len(patterns) && lines.Scan(); i++ {
 		report += lines.Text() + "\n"
 	}
-	for _, want := range []string{"waiting for:", "group 0x.*: pending.*, size 3, added 2, finished 1", "token 0x.*: pending in a group"} {
+	for _, want := range patterns {
 		if !regexp.MustCompile(want).MatchString(report) {
 			t.Errorf("the report lacks %q:\n%s", want, report)
 		}

@@ -20,9 +20,7 @@ func (p *Pool) beginBlock() (replaced bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.awake--
-	if p.blocked++; p.blocked == manyBlocked {
-		p.depthFirst.Store(true)
-	}
+	p.countBlocked(1)
 	return !p.withholdsPlaces()
 }
 
@@ -34,11 +32,16 @@ func (p *Pool) endBlock() {
 	if !p.withholdsPlaces() {
 		p.demand.Add(-1)
 	}
-	if p.blocked == manyBlocked {
-		p.depthFirst.Store(false)
-	}
-	p.blocked--
+	p.countBlocked(-1)
 	p.countAwake()
+}
+
+// countBlocked needs p.mu.
+func (p *Pool) countBlocked(change int) {
+	p.blocked += change
+	if scarce := p.blocked >= p.maxReplaced/4; scarce != p.line.scarce.Load() {
+		p.line.scarce.Store(scarce)
+	}
 }
 
 // withholdsPlaces reports whether some blocked worker was not replaced. Its place

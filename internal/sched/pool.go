@@ -25,6 +25,8 @@ type Runner interface {
 type Job struct {
 	Runner Runner
 	Arg    uintptr
+	// Order decides which job starts first, the lowest, while threads are scarce.
+	Order uint64
 }
 
 // Config describes a pool.
@@ -34,7 +36,7 @@ type Config struct {
 	// a processor is free. Jobs may then block in any way they like.
 	Workers int
 	// MaxReplaced is how many blocked workers are replaced at once; any more keep
-	// their places. Zero sets no bound.
+	// their places. From a quarter of that, threads are scarce. Zero sets no bound.
 	MaxReplaced int
 	// Cores is how many threads can run at once. Zero means GOMAXPROCS.
 	Cores int
@@ -61,11 +63,8 @@ type Pool struct {
 	bounded      bool
 	maxSearchers int64
 	maxReplaced  int
-	// depthFirst is set while many workers are blocked. All jobs then share the
-	// first queue and are taken newest first, since blocked jobs mostly wait for
-	// the newest, and starting an old one would only block more.
-	depthFirst atomic.Bool
-	_          [cacheLine]byte
+	line         line
+	_            [cacheLine]byte
 
 	mu       sync.Mutex
 	unused   []*Worker
@@ -108,9 +107,6 @@ func New(c Config) *Pool {
 }
 
 func (p *Pool) local() *queue {
-	if p.depthFirst.Load() {
-		return &p.queues[0]
-	}
 	id := processor()
 	if id >= len(p.queues) {
 		id %= len(p.queues)
@@ -148,7 +144,7 @@ func (p *Pool) raise(by int64) {
 }
 
 func (p *Pool) hasWork() bool {
-	if p.source != nil && p.source.Pending() {
+	if p.line.occupied() || p.source != nil && p.source.Pending() {
 		return true
 	}
 	for i := range p.queues {

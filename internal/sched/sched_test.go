@@ -131,3 +131,32 @@ func TestPlacesComeBack(t *testing.T) {
 		}
 	}
 }
+
+// With a limit of 4, one blocked worker makes threads scarce.
+func TestScarceThreadsGoToJobsInOrderAndOnlyUpToTheLimit(t *testing.T) {
+	const limit, jobs = 4, 100
+	p := New(Config{Workers: 1, MaxReplaced: limit})
+	started, release := make(chan int, jobs), make(chan struct{})
+	block := func(w *Worker) { w.Block(func() { <-release }) }
+	p.Submit(job(func(w *Worker) {
+		for _, order := range rand.New(rand.NewPCG(3, 4)).Perm(jobs) {
+			j := job(func(w *Worker) { started <- order; block(w) })
+			j.Order = uint64(order)
+			p.Submit(j)
+		}
+		block(w)
+	}))
+	p.Await(func(a Activity) bool { return a.Blocked > limit })
+	if free := spare(p.demand.Load()); free != 0 || len(started) != limit {
+		t.Errorf("at the limit, %d jobs have started and %d places are free", len(started), free)
+	}
+	for want := range limit {
+		if got := <-started; got != want {
+			t.Errorf("job %d started in place of %d", got, want)
+		}
+	}
+	close(release)
+	if p.Await(idle); len(started) != jobs-limit {
+		t.Errorf("%d of the other %d jobs ran", len(started), jobs-limit)
+	}
+}

@@ -19,10 +19,7 @@ func (w *Worker) collect(reach Reach) bool {
 
 // victim returns an occupied queue, and a sum that changes when any queue is used.
 func (p *Pool) victim() (q *queue, epoch, sum uint32) {
-	i := len(p.queues) - 1
-	if !p.depthFirst.Load() {
-		i = rand.IntN(len(p.queues))
-	}
+	i := rand.IntN(len(p.queues))
 	for range p.queues {
 		if i++; i == len(p.queues) {
 			i = 0
@@ -36,18 +33,10 @@ func (p *Pool) victim() (q *queue, epoch, sum uint32) {
 	return nil, 0, sum
 }
 
-func (w *Worker) steal(q *queue) {
-	if !w.pool.depthFirst.Load() {
-		w.ready = q.takeOldest(w.ready, stealLimit)
-	} else if job := q.takeNewest(nil); job.Runner != nil {
-		w.Ready(job)
-	}
-}
-
 // grab takes any work at once.
 func (w *Worker) grab() bool {
 	if q, _, _ := w.pool.victim(); q != nil {
-		w.steal(q)
+		w.ready = q.takeOldest(w.ready, stealLimit)
 	}
 	if len(w.ready) == 0 {
 		w.collect(Overdue)
@@ -58,7 +47,7 @@ func (w *Worker) grab() bool {
 // serveOldest puts the oldest job of some queue ahead of the worker's own.
 func (w *Worker) serveOldest() {
 	p := w.pool
-	if q, _, _ := p.victim(); q != nil && !p.depthFirst.Load() {
+	if q, _, _ := p.victim(); q != nil {
 		w.publish(0)
 		w.ready = q.takeOldest(w.ready, 1)
 	}
@@ -98,7 +87,7 @@ func (w *Worker) search() bool {
 			return true
 		}
 		if q != nil && q.epoch.Load() == epoch {
-			w.steal(q)
+			w.ready = q.takeOldest(w.ready, stealLimit)
 		}
 		if len(w.ready) == 0 && (w.collect(Overdue) || sum != lastSum) {
 			active, lastSum = t, sum
@@ -114,6 +103,9 @@ func (w *Worker) search() bool {
 }
 
 func (p *Pool) worthSpinning(spun, quiet time.Duration) bool {
+	if p.line.occupied() {
+		return false
+	}
 	if quiet < quietSpin && spun < longestSpin {
 		return true
 	}

@@ -27,10 +27,6 @@ const (
 	// oldest job of some queue, so that no job waits forever.
 	fairEvery = 256
 
-	// manyBlocked is how many blocked workers make a pool go depth first, giving up
-	// fairness and separate queues to keep the number of threads down.
-	manyBlocked = 2048
-
 	// stealLimit bounds how long a thief holds its victim's lock.
 	stealLimit = 128
 

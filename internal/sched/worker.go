@@ -113,19 +113,26 @@ func (w *Worker) next() (job Job) {
 	if w.ran++; w.ran%fairEvery == 0 {
 		w.serveOldest()
 	}
-	if len(w.ready) == 0 {
-		if job = w.pool.local().takeNewest(nil); job.Runner == nil && !w.search() {
-			return job
-		}
+	if line := &w.pool.line; line.scarce.Load() || line.occupied() {
+		job = w.nextInLine()
+	} else {
+		job = w.nextQueued()
 	}
-	if job.Runner == nil {
-		job, w.ready[0] = w.ready[0], Job{}
-		w.publish(1)
-	}
-	if w.searching {
+	if w.searching && job.Runner != nil {
 		w.searching = false
 		w.pool.raise(searcher)
 	}
+	return job
+}
+
+func (w *Worker) nextQueued() (job Job) {
+	if len(w.ready) == 0 {
+		if job = w.pool.local().takeNewest(nil); job.Runner != nil || !w.search() {
+			return job
+		}
+	}
+	job, w.ready[0] = w.ready[0], Job{}
+	w.publish(1)
 	return job
 }
 

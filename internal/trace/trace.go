@@ -2,8 +2,8 @@
 // JSON format that Perfetto opens.
 //
 // Each event goes straight to the file, followed by a closing bracket that the
-// next event overwrites. The file is therefore whole however the program ends,
-// and needs no closing.
+// next event overwrites. The file is therefore whole between any two events, and
+// needs no closing.
 package trace
 
 import (

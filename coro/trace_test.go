@@ -1,0 +1,62 @@
+package coro_test
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/coro"
+	"github.com/cuasync/cuasync/internal/trace"
+)
+
+// waitInEveryWay gives one value five waiters, and nothing else any.
+func waitInEveryWay(t *testing.T) {
+	value, ran := async.NewValue[int](), make(chan struct{})
+	value.OnReady(func(error) { ran <- struct{}{} })
+	newPool(t, 1).ResumeAfter(value, coro.Step(func() { ran <- struct{}{} }))
+	async.Go(t.Context(), func(context.Context) (int, error) { ran <- struct{}{}; return 0, nil }, value)
+	_, _ = async.NewGroup(1).Add(value)
+	value.Set(1)
+	_, _ = value.Get(t.Context())
+	for range 3 {
+		<-ran
+	}
+	trace.Stop()
+}
+
+func TestTraceHasAnArrowToEachKindOfWaiter(t *testing.T) {
+	if trace.On() {
+		waitInEveryWay(t)
+		return
+	}
+	file := filepath.Join(t.TempDir(), "trace.json")
+	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), "CUASYNC_TRACE="+file)
+	if out, err := child.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	text, _ := os.ReadFile(file)
+	var events []struct {
+		Ph string
+		Ts float64
+	}
+	if err := json.Unmarshal(text, &events); err != nil {
+		t.Fatal(err)
+	}
+	origins, ends := map[float64]bool{}, 0
+	for _, e := range events {
+		switch e.Ph {
+		case "s":
+			origins[e.Ts] = true
+		case "f":
+			ends++
+		}
+	}
+	if len(origins) != 1 || ends != 5 {
+		t.Errorf("%d arrows from %d points, want 5 from 1:\n%s", ends, len(origins), text)
+	}
+}
