@@ -102,6 +102,10 @@ struct gpu_thread {
 };
 extern __thread struct gpu_thread gpu_thread;
 
+// Reads an async token that Go watches, which may have no references left.
+enum { TOKEN_OTHER, TOKEN_SUCCEEDED, TOKEN_RECYCLED };
+int gpu_peek_token(uint64_t token);
+
 // Counts calls of mgpuModuleUnload.
 extern uint64_t gpu_unloads;
 

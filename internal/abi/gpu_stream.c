@@ -1,7 +1,7 @@
 // The entry points for streams and events.
 
 #include "_cgo_export.h"
-#include "async.h"
+#include "async_internal.h"
 #include "fail.h"
 #include "gpu.h"
 
@@ -89,6 +89,12 @@ void mgpuEventRecord(gpu_handle event, gpu_handle stream) {
 uint64_t cuasyncStreamToken(gpu_handle stream) {
   CUASYNC_ENTER();
   return goStreamToken(gpu_stream(stream));
+}
+
+int gpu_peek_token(uint64_t token) {
+  uint64_t word = LOAD(&object_of(token)->word);
+  if ((token ^ word) >> GENERATION_SHIFT) return TOKEN_RECYCLED;
+  return (word & (OBJECT_DONE | OBJECT_FAILED)) == OBJECT_DONE ? TOKEN_SUCCEEDED : TOKEN_OTHER;
 }
 
 void cuasyncStreamWaitToken(gpu_handle stream, uint64_t token) {

@@ -6,10 +6,8 @@ import "C"
 import (
 	"context"
 	"runtime"
-	"sync"
 	"time"
 
-	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/trace"
 )
@@ -120,41 +118,4 @@ func goRecordEvent(event, stream C.gpu_handle) {
 	}
 	q.release()
 	submitted(err)
-}
-
-// streamTokens has the *device.Event of each pending tokenHandle that stands for
-// one, so that a stream can wait for it on the device.
-var streamTokens sync.Map
-
-//export goStreamToken
-func goStreamToken(stream C.gpu_handle) C.uint64_t {
-	defer guard()
-	token, complete := newToken(gpus().OnGPU())
-	e, err := positionOf(stream)
-	if !succeeded(err) || e == nil {
-		complete(err)
-		return C.uint64_t(token)
-	}
-	streamTokens.Store(token, e)
-	e.Notify(func(err error) {
-		delivered(err)
-		if trace.On() {
-			origins.set(token, e.Origin())
-		}
-		complete(err)
-		streamTokens.Delete(token)
-	})
-	return C.uint64_t(token)
-}
-
-//export goStreamWaitToken
-func goStreamWaitToken(stream C.gpu_handle, token C.uint64_t) {
-	defer guard()
-	var dep async.Awaitable
-	if e, ok := streamTokens.Load(tokenHandle(token)); ok {
-		dep = e.(*device.Event)
-	} else {
-		dep = watchToken(tokenHandle(token))
-	}
-	onStream(stream, func(s *device.Stream) error { return s.After(dep) })
 }

@@ -33,6 +33,7 @@ const emulatorDetail = "(cuasync emulator: .*\n)?"
 func checkGoodUse(t *testing.T, c client) {
 	for _, scenario := range []string{
 		"leak 100000", "misuse 600", "threads 500", "forms 0", "one_buffer_for_names 0", "reload 300", "tensor_maps 1",
+		"free_after_token 300",
 	} {
 		c.expect(t, scenario, 0, endOfMain)
 	}

@@ -89,6 +89,11 @@ func (d *Device) mayWaitForHost() bool {
 // barrier stands in for the wait that some driver calls make without promising
 // to. A program may rely on that, so it is told if the wait was cut short.
 func (rt *Runtime) barrier(operation string) {
+	for _, d := range rt.Devices() {
+		if d.held.len() > 0 {
+			d.releaseHeld() // Work whose token has completed counts, though it may not have been let go yet.
+		}
+	}
 	if !rt.settle() {
 		rt.warned.Do(func() {
 			fmt.Fprintf(os.Stderr, "cuasync: warning: %s did not wait for a running kernel, which may be waiting for the host; "+

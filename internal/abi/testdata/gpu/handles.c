@@ -147,3 +147,19 @@ SCENARIO(never_given_back) {
   mgpuMemAlloc(n, NULL, false);
   mgpuModuleLoadJIT(ptx, 2);
 }
+
+// A free is a barrier for work that a token has just released, too.
+SCENARIO(free_after_token) {
+  uint32_t *count = new_word();
+  CuasyncStream *stream = mgpuStreamCreate();
+  for (long i = 1; i <= n; i++) {
+    AsyncToken *token = mlirAsyncRuntimeCreateToken();
+    cuasyncStreamWaitToken(stream, token);
+    launch(stream, "add", count, 1);
+    if (i % 2) mlirAsyncRuntimeDropRef(token, 1);
+    mlirAsyncRuntimeEmplaceToken(token);
+    if (i % 2 == 0) mlirAsyncRuntimeDropRef(token, 1);
+    mgpuMemFree(mgpuMemAlloc(4, stream, false), stream);
+    CHECK(__atomic_load_n(count, __ATOMIC_RELAXED) == i);
+  }
+}
