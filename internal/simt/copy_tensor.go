@@ -142,6 +142,11 @@ func (c *boxCopy) store(move mover) {
 
 // decodeTensorCopy decodes cp.async.bulk.tensor and cp.reduce.async.bulk.tensor.
 func decodeTensorCopy(d *decoder) {
+	for _, mode := range []string{"im2col", "im2col_no_offs"} {
+		if d.take(mode) {
+			d.refuse("mode .%s is not supported", mode)
+		}
+	}
 	toSpace := d.takeSpaceOf(spaceGlobal, spaceShared, spaceCluster)
 	if toSpace == spaceGlobal {
 		decodeTensorStore(d)

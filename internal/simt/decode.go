@@ -31,6 +31,7 @@ func init() {
 // operands of d.in and emits what executes them.
 type decoder struct {
 	module   *ptx.Module
+	target   *target
 	function *ptx.Function
 	in       *ptx.Instruction
 
@@ -59,7 +60,7 @@ type decoder struct {
 // refusal carries a decoder's error up to decodeFunction.
 type refusal struct{ error }
 
-func decodeFunction(loaded *Module, module *ptx.Module, source *ptx.Function, firstSite int) (err error) {
+func decodeFunction(loaded *Module, module *ptx.Module, target *target, source *ptx.Function, firstSite int) (err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -70,7 +71,7 @@ func decodeFunction(loaded *Module, module *ptx.Module, source *ptx.Function, fi
 		}
 	}()
 	head := &ptx.Instruction{Opcode: source.Name, Guard: ptx.NoGuard, Pos: source.Pos}
-	d := &decoder{module: module, function: source, in: head, loaded: loaded, fn: loaded.functions[source.Index]}
+	d := &decoder{module: module, target: target, function: source, in: head, loaded: loaded, fn: loaded.functions[source.Index]}
 	d.fn.sitesEnd = firstSite
 	d.fn.code = make([]instruction, 0, len(source.Body)+1)
 	d.starts = make([]int32, len(source.Body)+1)
@@ -116,6 +117,9 @@ func (d *decoder) decode(in *ptx.Instruction) {
 	d.family()(d)
 	if len(d.rest) > 0 {
 		d.refuse("modifier .%s is not supported here", d.rest[0])
+	}
+	if err := d.target.allows(in.Opcode, in.Modifiers); err != nil {
+		d.refuse("%v", err)
 	}
 	if len(d.fn.code) == start+1 && len(d.widening) == 0 {
 		d.accelerateArithmetic()

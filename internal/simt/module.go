@@ -28,7 +28,8 @@ type Module struct {
 type Allocator func(bytes, align uint64) (*Region, error)
 
 // Load decodes a module and initializes its variables. It refuses an instruction,
-// modifier or operand that it cannot execute with [driver.ErrInvalidPTX].
+// modifier or operand that it cannot execute, or that the module's target or version
+// lacks, with [driver.ErrInvalidPTX].
 func Load(source *ptx.Module, allocate Allocator) (*Module, error) {
 	if source.AddressSize != 64 {
 		return nil, driver.ErrInvalidPTX.Errorf("the PTX has %d-bit addresses; only .address_size 64 is supported", source.AddressSize)
@@ -69,10 +70,14 @@ func (m *Module) Global(name string) (*Region, bool) {
 // decode numbers the memory sites of all device functions first. Those of each
 // kernel follow, since a worker needs no other kernel's.
 func (m *Module) decode(source *ptx.Module) error {
+	target, err := newTarget(source)
+	if err != nil {
+		return err
+	}
 	sites := int(uses)
 	for _, f := range source.Functions {
 		if f.Defined && !f.Kernel {
-			if err := decodeFunction(m, source, f, sites); err != nil {
+			if err := decodeFunction(m, source, target, f, sites); err != nil {
 				return err
 			}
 			sites = m.functions[f.Index].sitesEnd
@@ -80,11 +85,14 @@ func (m *Module) decode(source *ptx.Module) error {
 	}
 	for _, f := range source.Functions {
 		if f.Defined && f.Kernel {
+			if err := target.allowsTuning(f); err != nil {
+				return err
+			}
 			k, err := newKernel(m, f)
 			if err != nil {
 				return err
 			}
-			if err := decodeFunction(m, source, f, sites); err != nil {
+			if err := decodeFunction(m, source, target, f, sites); err != nil {
 				return err
 			}
 			m.kernels[f.Name] = k

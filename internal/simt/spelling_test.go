@@ -173,13 +173,13 @@ func (s *spelling) statement() string {
 }
 
 // refusedByPtxas returns what ptxas says about each statement that it refuses.
-func refusedByPtxas(t *testing.T, statements []string) map[int]string {
+func refusedByPtxas(t *testing.T, header string, statements []string) map[int]string {
 	path := filepath.Join(t.TempDir(), "all.ptx")
-	front := spellingHeader + ".entry k() {\n" + spellingRegisters
+	front := header + ".entry k() {\n" + spellingRegisters
 	if err := os.WriteFile(path, []byte(front+strings.Join(statements, "\n")+"\n}\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	out, _ := exec.Command(testenv.CUDAFile(t, "bin/ptxas"), "-arch=sm_90", path, "-o", path+".cubin").CombinedOutput()
+	out, _ := exec.Command(testenv.CUDAFile(t, "bin/ptxas"), "-arch=sm_90a", path, "-o", path+".cubin").CombinedOutput()
 	if !strings.HasSuffix(string(out), "Ptx assembly aborted due to errors\n") || strings.Contains(string(out), "; fatal") {
 		t.Fatalf("ptxas did not judge every line:\n%s", out[max(0, len(out)-500):])
 	}
@@ -200,7 +200,7 @@ func TestSpellingsAreThoseOfPtxas(t *testing.T) {
 	for _, s := range allSpellings() {
 		statements = append(statements, s.statement())
 	}
-	refused := refusedByPtxas(t, statements)
+	refused := refusedByPtxas(t, spellingHeader, statements)
 	for i, statement := range statements {
 		switch err := loadStatement(statement); {
 		case err != nil && refused[i] == "" && !unspecified.MatchString(statement):
