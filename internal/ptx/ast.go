@@ -21,6 +21,8 @@ type Module struct {
 
 	// Files maps the numbers of ".file" directives to paths.
 	Files map[int32]string
+	// Callers holds the places of inlined calls.
+	Callers []Location
 }
 
 // Pos is a place in the PTX text. Both numbers start at 1; columns count bytes.
@@ -28,7 +30,12 @@ type Pos struct{ Line, Column int32 }
 
 // Location is a place in the source that the PTX was compiled from. Line is zero
 // where the PTX does not say.
-type Location struct{ File, Line, Column int32 }
+type Location struct {
+	File, Line int32
+	// Caller, unless it is zero, says where the code was inlined: Module.Callers[Caller-1]
+	// is the outermost call.
+	Caller int32
+}
 
 // Linkage is a declaration's linking directive.
 type Linkage uint8

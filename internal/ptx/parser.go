@@ -15,9 +15,10 @@ type parser struct {
 
 	function *Function // whose body is being read, or nil
 	location Location
-	body     []Instruction // reused from one function to the next
-	stack    []Operand     // operands of the lists that are still open
-	slab     []Operand     // from which finished lists are cut
+	callers  map[sourcePlace]int32 // what each place was last inlined at
+	body     []Instruction         // reused from one function to the next
+	stack    []Operand             // operands of the lists that are still open
+	slab     []Operand             // from which finished lists are cut
 
 	spellings    map[string][]string // mnemonics, split at their dots
 	functionUses []*Operand          // to be redirected if they name an alias
@@ -50,6 +51,7 @@ func newParser(text []byte) *parser {
 	p := &parser{
 		lexer:     lexer{source: strings.TrimPrefix(string(text), byteOrderMark), line: 1},
 		scopes:    newScopes(),
+		callers:   map[sourcePlace]int32{},
 		module:    &Module{AddressSize: 32, Files: map[int32]string{}},
 		spellings: map[string][]string{},
 		aliases:   map[*Function]*Function{},
@@ -187,25 +189,37 @@ func unquote(text string) string {
 	return text[1 : len(text)-1]
 }
 
+// sourcePlace is what a ".loc" names.
+type sourcePlace struct{ file, line, column int32 }
+
 func (p *parser) loc() {
-	p.location = p.sourceLocation()
-	if p.accept(",") {
-		p.expect("function_name")
-		p.next() // a label, or a section
-		if p.accept("+") {
-			p.count("an offset", math.MaxUint64)
-		}
-		p.expect(",")
-		p.expect("inlined_at")
-		p.sourceLocation()
+	place := p.sourcePlace()
+	p.location = Location{File: place.file, Line: place.line}
+	if !p.accept(",") {
+		delete(p.callers, place)
+		return
 	}
+	p.expect("function_name")
+	p.next() // a label, or a section
+	if p.accept("+") {
+		p.count("an offset", math.MaxUint64)
+	}
+	p.expect(",")
+	p.expect("inlined_at")
+	// A call that is itself inlined has had a ".loc" of its own.
+	call := p.sourcePlace()
+	if p.location.Caller = p.callers[call]; p.location.Caller == 0 {
+		p.module.Callers = append(p.module.Callers, Location{File: call.file, Line: call.line})
+		p.location.Caller = int32(len(p.module.Callers))
+	}
+	p.callers[place] = p.location.Caller
 }
 
-func (p *parser) sourceLocation() Location {
-	return Location{
-		File:   int32(p.count("a file number", math.MaxInt32)),
-		Line:   int32(p.count("a line number", math.MaxUint32)),
-		Column: int32(p.count("a column number", math.MaxUint32)),
+func (p *parser) sourcePlace() sourcePlace {
+	return sourcePlace{
+		file:   int32(p.count("a file number", math.MaxInt32)),
+		line:   int32(p.count("a line number", math.MaxUint32)),
+		column: int32(p.count("a column number", math.MaxUint32)),
 	}
 }
 

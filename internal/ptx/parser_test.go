@@ -186,7 +186,7 @@ func TestFunctions(t *testing.T) {
 		"alias":      {[]any{listing(k), m.Variables[0].Relocations[0].Function.Name}, []any{"call func0; ret", "twice"}},
 		"layout":     {append(offsets, size), []uint64{0, 8, 16, 36, 38}},
 		"tuning":     {k.Tuning, Tuning{MaxThreads: [3]uint32{64, 2, 1}, RequiredCluster: [3]uint32{2, 1, 1}, ExplicitCluster: true}},
-		"places":     {[]any{k.Body[0].Source, k.Body[1].Source, k.Body[1].Pos}, []any{Location{1, 10, 3}, Location{2, 20, 5}, Pos{13, 4}}},
+		"places":     {[]any{k.Body[0].Source, k.Body[1].Source, k.Body[1].Pos}, []any{Location{1, 10, 0}, Location{2, 20, 1}, Pos{13, 4}}},
 	} {
 		if !reflect.DeepEqual(pair[0], pair[1]) {
 			t.Errorf("%s: got %+v, want %+v", what, pair[0], pair[1])

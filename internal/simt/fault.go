@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/ptx"
 )
 
 // ErrCanceled is the result of a launch that was stopped through [Launch.Cancel].
@@ -15,17 +16,21 @@ var ErrCanceled = errors.New("the kernel was canceled")
 // Position is one thread at one instruction.
 type Position struct {
 	Block, Thread driver.Dim
-	Line          int    // in the PTX
-	File          string // of the source, where the PTX has line information
-	SourceLine    int
+	Line          int // in the PTX
+	module        *Module
+	source        ptx.Location
 }
 
 func (p Position) String() string {
 	text := fmt.Sprintf("block %s, thread %s, PTX line %d", dimText(p.Block), dimText(p.Thread), p.Line)
-	if p.SourceLine != 0 {
-		text += fmt.Sprintf(" (%s:%d)", p.File, p.SourceLine)
+	if p.source.Line == 0 {
+		return text
 	}
-	return text
+	place := func(l ptx.Location) string { return fmt.Sprintf("%s:%d", p.module.files[l.File], l.Line) }
+	if p.source.Caller == 0 {
+		return fmt.Sprintf("%s (%s)", text, place(p.source))
+	}
+	return fmt.Sprintf("%s (%s, inlined at %s)", text, place(p.source), place(p.module.callers[p.source.Caller-1]))
 }
 
 func dimText(d driver.Dim) string { return fmt.Sprintf("(%d,%d,%d)", d.X, d.Y, d.Z) }
@@ -51,11 +56,11 @@ func (f *Fault) Unwrap() error { return f.Code }
 func (w *warp) position(lane int) Position {
 	in := &w.fn.code[w.pc]
 	return Position{
-		Block:      w.block.id,
-		Thread:     w.thread(lane),
-		Line:       int(in.line),
-		File:       w.worker.kernel.module.files[in.source.File],
-		SourceLine: int(in.source.Line),
+		Block:  w.block.id,
+		Thread: w.thread(lane),
+		Line:   int(in.line),
+		module: w.worker.kernel.module,
+		source: in.source,
 	}
 }
 

@@ -82,6 +82,19 @@ func TestFaultNamesItsPlace(t *testing.T) {
 	}
 }
 
+func TestFaultInInlinedCodeNamesTheOutermostCall(t *testing.T) {
+	const body = `.loc 1 42 7
+		.loc 2 5 1, function_name a, inlined_at 1 42 7
+		.loc 1 43 7
+		.loc 2 5 1, function_name a, inlined_at 1 43 7
+		.loc 2 9 3, function_name b, inlined_at 2 5 1
+		trap;`
+	_, _, err := program{declarations: `.file 1 "kernel.cu" .file 2 "header.h"`, body: body}.launch(newTestGPU(t), 0)
+	if want := "(header.h:9, inlined at kernel.cu:43)"; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
 // The second page is first touched by vector code, where there is any.
 func TestProtectedHostMemoryIsAFault(t *testing.T) {
 	g := newTestGPU(t)

@@ -21,6 +21,7 @@ type Module struct {
 	globals   map[string]*Region
 	regions   map[*ptx.Variable]*Region
 	files     map[int32]string
+	callers   []ptx.Location
 }
 
 // Allocator provides the memory of a module's variable. The caller of [Load] owns
@@ -39,6 +40,7 @@ func Load(source *ptx.Module, allocate Allocator) (*Module, error) {
 		globals: map[string]*Region{},
 		regions: map[*ptx.Variable]*Region{},
 		files:   source.Files,
+		callers: source.Callers,
 	}
 	for _, f := range source.Functions {
 		m.functions = append(m.functions, &function{name: f.Name, index: f.Index, kernel: f.Kernel})
