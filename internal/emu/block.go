@@ -43,7 +43,7 @@ type block struct {
 	owned
 	kind       blockKind
 	base, size uint64
-	extent     uint64 // what a kernel can reach: an allocation is padded to the granule
+	extent     uint64 // what a kernel can reach: the size, with its padding
 	freedAt    tick   // zero while it is alive
 	used       bool   // a kernel or a transfer has named it
 	region     simt.Region
@@ -58,13 +58,19 @@ func (b *block) settle(base uint64) {
 	b.region = simt.Region{Base: base, Size: b.size, Padding: b.extent - b.size, Name: b.kind.String()}
 }
 
+// charge is how much of a device's capacity the block takes.
+func (b *block) charge() uint64 { return roundUp(b.size, granule) }
+
 func (b *block) String() string { return fmt.Sprintf("%v of %d bytes at %#x", b.kind, b.size, b.base) }
 
 // onHost reports whether a block, or pageable memory for nil, is host memory.
 func (b *block) onHost() bool { return b == nil || b.kind == pinnedBlock || b.kind == registeredBlock }
 
-// aliveFor reports whether work submitted at some time may use the block.
-func (b *block) aliveFor(submitted tick) bool { return b.freedAt == 0 || b.freedAt > submitted }
+// aliveFor reports whether work submitted at some time may use the block. A
+// kernel's free, unlike the host's, waits for nothing.
+func (b *block) aliveFor(submitted tick) bool {
+	return b.freedAt == 0 || b.freedAt > submitted && b.kind != heapBlock
+}
 
 // resolve returns the block that a kernel may touch at address, or else says
 // what is there.

@@ -131,8 +131,18 @@ func (d *Driver) release(b *block) {
 	if b.kind == registeredBlock {
 		d.removeArea(b.base)
 	} else {
-		*b.context.device.pool(b.kind) -= b.extent
+		*b.context.device.pool(b.kind) -= b.charge()
 		d.undrained += b.extent
+	}
+	if b.kind == heapBlock {
+		// One kernel may go through any number of these. A slab stays mapped for
+		// the kernels that are running; a large block's mapping has to wait for them.
+		a := d.overlap(b.base, 1)
+		if len(a.blocks) > 1 {
+			d.isolate(b)
+			return
+		}
+		discard(a.base, a.size)
 	}
 	d.draining = append(d.draining, b)
 	d.reclaim()
@@ -141,21 +151,25 @@ func (d *Driver) release(b *block) {
 // reclaim moves on the freed blocks that no pending work can use.
 func (d *Driver) reclaim() {
 	for len(d.draining) > 0 && (d.oldest == nil || d.oldest.submittedAt > d.draining[0].freedAt) {
-		b := dequeue(&d.draining)
-		b.history = nil
-		b.region.MarkWritten(b.base, b.size) // drops the record of what was written
-		if b.kind == registeredBlock {
-			continue
-		}
-		if a := d.overlap(b.base, 1); len(a.blocks) == 1 && (b.used || b.kind != deviceBlock) {
-			discard(a.base, a.size) // a huge page may reach into the gap
-		}
-		d.undrained -= b.extent
-		d.quarantine = append(d.quarantine, b)
-		d.quarantined += b.extent
-		for len(d.quarantine) > quarantineBlocks || d.quarantined > quarantineBytes {
-			d.forgetOldest()
-		}
+		d.isolate(dequeue(&d.draining))
+	}
+}
+
+// isolate puts a freed block in quarantine.
+func (d *Driver) isolate(b *block) {
+	b.history = nil
+	b.region.MarkWritten(b.base, b.size) // drops the record of what was written
+	if b.kind == registeredBlock {
+		return
+	}
+	if a := d.overlap(b.base, 1); len(a.blocks) == 1 && (b.used || b.kind != deviceBlock) {
+		discard(a.base, a.size) // a huge page may reach into the gap
+	}
+	d.undrained -= b.extent
+	d.quarantine = append(d.quarantine, b)
+	d.quarantined += b.extent
+	for len(d.quarantine) > quarantineBlocks || d.quarantined > quarantineBytes {
+		d.forgetOldest()
 	}
 }
 

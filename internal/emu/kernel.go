@@ -7,8 +7,11 @@ import (
 	"github.com/cuasync/cuasync/internal/simt"
 )
 
-// defaultHeapBytes is the driver's default size for the heap of device malloc.
-const defaultHeapBytes = 8 << 20
+// The heap of device malloc.
+const (
+	defaultHeapBytes = 8 << 20
+	mallocAlignment  = 16
+)
 
 func (d *Driver) runKernel(o *op) error {
 	c, f := o.stream.context, o.launch.function
@@ -60,7 +63,7 @@ func (m *kernelMemory) Malloc(bytes uint64) uint64 {
 	if bytes == 0 || bytes > c.heapLimit-min(c.heapUsed, c.heapLimit) {
 		return 0
 	}
-	b, err := c.allocate(heapBlock, bytes)
+	b, err := c.allocate(heapBlock, bytes, mallocAlignment)
 	if err != nil {
 		return 0
 	}

@@ -24,7 +24,7 @@ func (c *Context) Alloc(kind driver.MemoryKind, bytes uint64) (driver.Ptr, error
 			return 0, driver.ErrOutOfMemory.Errorf("out of memory: allocation %d, of %d bytes, fails by injection", d.allocs, bytes)
 		}
 	}
-	b, err := c.allocate(blockKind(kind), bytes)
+	b, err := c.allocate(blockKind(kind), bytes, granule)
 	if err != nil {
 		return 0, err
 	}
@@ -36,20 +36,21 @@ func (c *Context) Alloc(kind driver.MemoryKind, bytes uint64) (driver.Ptr, error
 	return driver.Ptr(b.base), nil
 }
 
-// allocate makes a block. Pinned memory has the same capacity as a device.
-func (c *Context) allocate(kind blockKind, bytes uint64) (*block, error) {
+// allocate makes a block that is padded to a multiple of unit. Pinned memory has the
+// same capacity as a device.
+func (c *Context) allocate(kind blockKind, bytes, unit uint64) (*block, error) {
 	dev := c.device
 	total := dev.info.MemoryBytes
-	b := &block{owned: owned{c}, kind: kind, size: bytes, extent: roundUp(bytes, granule)}
+	b := &block{owned: owned{c}, kind: kind, size: bytes, extent: roundUp(bytes, unit)}
 	used := dev.pool(kind)
-	if free := total - *used; bytes > free || b.extent > free {
+	if free := total - *used; bytes > free || b.charge() > free {
 		return nil, driver.ErrOutOfMemory.Errorf("out of memory: %v of %d bytes exceeds the %d bytes free, of %d, on emulated device %d; CUASYNC_EMULATOR_MEMORY_MIB sets the capacity",
 			kind, bytes, free, total, dev.ordinal)
 	}
 	if err := c.d.place(b); err != nil {
 		return nil, err
 	}
-	*used += b.extent
+	*used += b.charge()
 	return b, nil
 }
 

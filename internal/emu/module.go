@@ -40,7 +40,7 @@ func (m *module) allocateVariable(bytes, align uint64) (*simt.Region, error) {
 	}
 	m.context.d.mu.Lock()
 	defer m.context.d.mu.Unlock()
-	b, err := m.context.allocate(globalBlock, bytes)
+	b, err := m.context.allocate(globalBlock, bytes, max(align, 1))
 	if err != nil {
 		return nil, err
 	}

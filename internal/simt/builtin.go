@@ -81,8 +81,7 @@ func printAssertion(w *warp, lane int, args []byte) uint64 {
 }
 
 func deviceMalloc(w *warp, _ int, args []byte) uint64 {
-	// The heap orders one owner of an address after another.
-	w.worker.touched.fenced = true
+	w.worker.changeHeap()
 	return w.worker.launch.Memory.Malloc(binary.LittleEndian.Uint64(args))
 }
 
@@ -94,6 +93,13 @@ func deviceFree(w *warp, lane int, args []byte) uint64 {
 	if err := w.worker.launch.Memory.Free(address); err != nil {
 		w.fail(lane, driver.ErrIllegalAddress, "free(%#x): %v", address, err)
 	}
-	w.worker.releaseSites()
+	w.worker.changeHeap()
 	return 0
+}
+
+// changeHeap accounts for an address that gets a new owner: the heap orders that one
+// after the last, and what the sites know of the address no longer holds.
+func (wk *worker) changeHeap() {
+	wk.touched.fenced = true
+	wk.releaseSites()
 }
