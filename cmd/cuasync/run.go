@@ -49,7 +49,7 @@ func defineBuild(flags *pflag.FlagSet) action {
 	output := flags.StringP("output", "o", "", "write the executable to this `file`")
 	b.define(flags, "")
 	return func(ctx context.Context, args []string) error {
-		if *output == "" {
+		if *output == "" || *output == "-" {
 			return usagef("name the executable with -o PROGRAM")
 		}
 		if err := checkOutput(*output, args); err != nil {

@@ -144,6 +144,15 @@ func TestCommandExplains(t *testing.T) {
 			"a tiny float", "func.func @main(%x: f32) -> f8E5M2 { %y = arith.truncf %x : f32 to f8E5M2\n return %y : f8E5M2 }", run,
 			"p.mlir:1:43: pass convert-to-llvm left 'arith.truncf' unlowered...cause: ...f16 or bf16\n1",
 		},
+		{
+			"a float in a generic atomic",
+			inMain("%m = memref.alloca() : memref<f32>", "%x = memref.generic_atomic_rmw %m[] : memref<f32> { ^bb0(%y: f32):", "memref.atomic_yield %y : f32 }"),
+			run, "p.mlir:3:6: ...cause: ...only for integers...1",
+		},
+		{
+			"a power in a kernel module", "gpu.module @m { gpu.func @f(%x: i32) -> i32 { %y = math.ipowi %x, %x : i32\n gpu.return %y : i32 } }",
+			run, "p.mlir:1:52: ...cause: ...as a gpu.launch...1",
+		},
 		{"a nested entry", "module { module { func.func @main() { return } } }", run, "p.mlir:1:19: the entry function @main is in a nested module...1"},
 		{
 			"an assertion in a task's branch",
@@ -180,6 +189,8 @@ func TestCommandExplains(t *testing.T) {
 		{"no MLIR", printSeven, "LLVM=/nowhere " + run, "LLVM is set, but /nowhere/bin/mlir-opt is missing: ...apt install...1"},
 		{"no output", printSeven, "cuasync build p.mlir", "name the executable with -o PROGRAM\n2"},
 		{"a bad chip", printSeven, run + " --chip 'x},y'", `--chip is "x},y"; ...2`},
+		{"a bad CPU", printSeven, run + " --cpu fast", `LLVM knows no CPU named "fast"; ...1`},
+		{"an executable on standard output", printSeven, "cuasync build p.mlir -o -", "name the executable with -o PROGRAM\n2"},
 		{"a bad flag", printSeven, run + " --fast", "unknown flag: --fast; see cuasync help run\n2"},
 		{"a bad command", "", "cuasync walk", `"walk" is not a command...doctor...2`},
 	} {

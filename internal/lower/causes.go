@@ -39,6 +39,10 @@ func (j *job) knownCause(pass string, failure *toolchain.Failure) (string, *mlir
 		return "MLIR cannot bufferize a tensor inside an async value; yield a memref", nil
 	case name == "one-shot-bufferize" && j.Module.Has("tosa."):
 		return noPasses("tosa"), nil
+	case name == "convert-math-to-funcs" && said("does not reference a valid function"):
+		return "MLIR cannot lower math.ipowi beside powers in a gpu.module; write the kernel as a gpu.launch", nil
+	case said("'llvm.cmpxchg' op operand"):
+		return "MLIR lowers memref.generic_atomic_rmw only for integers; use memref.atomic_rmw, or keep the float's bits in an integer", nil
 	case said("is not supported on sm_"), name == "gpu-module-to-binary" && said("Cannot select"):
 		return "the kernel uses an instruction that " + j.Chip + " lacks; name a newer chip with --chip", j.unselectedOp(failure)
 	}

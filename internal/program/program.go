@@ -67,6 +67,9 @@ func compile(ctx context.Context, mlir *toolchain.MLIR, lowered *lower.Result, o
 	}
 	target := []string{fmt.Sprint("-O", options.OptLevel), "-mtriple=" + triples[runtime.GOARCH], "-mcpu=" + options.CPU, "-relocation-model=pic"}
 	if code, err = mlir.Run(ctx, code, "opt", target...); err != nil {
+		if failure, ok := errors.AsType[*toolchain.Failure](err); ok && strings.Contains(failure.Output, "is not a recognized processor") {
+			return fmt.Errorf("LLVM knows no CPU named %q; llc -mcpu=help lists the names", options.CPU)
+		}
 		return lowered.Source.Explain("optimization", err)
 	}
 	_, err = mlir.Run(ctx, code, "llc", append(target, "-filetype=obj", "-o", object)...)
