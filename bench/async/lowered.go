@@ -25,7 +25,7 @@ var passes = strings.Fields(`-async-parallel-for=num-workers=-1 -async-to-async-
 	-convert-vector-to-llvm -convert-to-llvm -reconcile-unrealized-casts`)
 
 func loweredContests(library string) []contest {
-	stock := llvm + "/lib/libmlir_async_runtime.so"
+	stock := llvm + "/lib/libmlir_async_runtime.so.22.1"
 	var contests []contest
 	for _, w := range []struct {
 		name  string
@@ -69,7 +69,7 @@ func (p program) run(library string) ([]byte, *os.ProcessState, error) {
 		return nil, nil, err
 	}
 	return filter(lowered, "mlir-runner", "-O3", "-entry-point-result=void",
-		"-shared-libs="+llvm+"/lib/libmlir_c_runner_utils.so,"+library)
+		"-shared-libs="+llvm+"/lib/libmlir_c_runner_utils.so.22.1,"+library)
 }
 
 var checkLine = regexp.MustCompile(`CHECK: (\S+)`)
