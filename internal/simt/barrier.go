@@ -145,10 +145,17 @@ func (op *barrierOp) arriveInPart(w *warp, m mask, id uint32) {
 func (w *warp) exitDuringBarrier(lanes mask) {
 	a := &w.arrival
 	if skipped := lanes & a.skipping; skipped != 0 {
+		const message = "divergent barrier: thread %s of the same warp went around it, and on to the code after it"
+		fn, pc, thread := w.fn, w.pc, dimText(w.thread(skipped.first()))
 		w.enter(a.fn)
-		w.pc = a.pc
-		w.fail(a.lanes.first(), driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp went around it, and on to the code after it",
-			dimText(w.thread(skipped.first())))
+		if w.pc = a.pc; !w.worker.launch.Tolerant {
+			w.fail(a.lanes.first(), driver.ErrLaunchFailed, message, thread)
+		}
+		if w.isNews(hazardBarrier) {
+			w.warn(a.lanes.first(), message, thread)
+		}
+		w.enter(fn)
+		w.pc = pc
 	}
 	if a.lanes == w.live {
 		w.arrive()

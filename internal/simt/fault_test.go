@@ -109,6 +109,21 @@ func TestProtectedHostMemoryIsAFault(t *testing.T) {
 	}
 }
 
+func TestATolerantLaunchLetsLanesGoAroundABarrier(t *testing.T) {
+	g := newTestGPU(t)
+	g.lenient, g.tolerant = true, true
+	body := "setp.lt.u32 %p1, %t, 16; @!%p1 bra l; bar.sync 0; l: st.u32 [%ai], %t;"
+	got, _, err := program{body: body, block: 32}.launch(g, 0)
+	if err != nil || len(g.warnings) != 1 || !strings.Contains(g.warnings[0].Message, "went around") {
+		t.Fatalf("got %v and warnings %v", err, g.warnings)
+	}
+	for thread, stored := range got {
+		if stored != uint32(thread) {
+			t.Errorf("thread %d stored %d", thread, stored)
+		}
+	}
+}
+
 // Each hazard warns once by default and fails a strict launch, in any order of warps.
 func TestHazards(t *testing.T) {
 	const fill, race, unwritten = ownWord + "st.shared.u32 [%r2], %t;\n", "shared-memory race", "uninitialized shared memory"

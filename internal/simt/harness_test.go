@@ -21,6 +21,7 @@ import (
 type testGPU struct {
 	t        testing.TB
 	lenient  bool
+	tolerant bool
 	patience time.Duration // after which a launch is canceled
 
 	mu             sync.Mutex
@@ -116,6 +117,7 @@ func (g *testGPU) launch(k *Kernel, l Launch, args ...any) error {
 		}
 	}
 	l.Memory, l.Strict, l.Output, l.Errors = g, !g.lenient, &g.output, &g.errors
+	l.Tolerant = g.tolerant
 	l.Warn = func(f *Fault) { g.warnings = append(g.warnings, f) }
 	if l.Cancel == nil {
 		l.Cancel = new(atomic.Bool)

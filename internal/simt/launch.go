@@ -25,6 +25,9 @@ type Launch struct {
 	Seed uint64
 	// Strict makes hazards faults, and watches the shared memory of every block.
 	Strict bool
+	// Tolerant makes it a warning that lanes go around a barrier. A compiler can
+	// make that of an early return, by merging it with the code after the barrier.
+	Tolerant bool
 
 	// Output gets device printf, Errors the messages of failed assertions, and
 	// Warn the first few hazards of each kind in the kernel. A launch calls them
