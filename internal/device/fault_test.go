@@ -43,6 +43,17 @@ func TestFaultFailsEveryPendingToken(t *testing.T) {
 	r.sync(s)
 }
 
+func TestCloseOvertakesTheGoroutineThatNoticedAFault(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	s := r.NewStream()
+	r.launch(s, "nothing")
+	e := s.Record()
+	r.failure.Store(new(error(driver.ErrLaunchFailed))) // the first step of stop
+	r.fails(r.Close(), driver.ErrLaunchFailed)
+	_, err := e.done.Poll()
+	r.fails(err, driver.ErrLaunchFailed)
+}
+
 func TestDrainFindsAFaultThatNobodyWaitedFor(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	s, never, gate := r.NewStream(), r.NewStream(), async.NewToken()

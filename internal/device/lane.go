@@ -248,11 +248,13 @@ func (l *lane) retire() {
 	l.retired = true
 }
 
-// destroy gives the driver its objects back. The lane must have no marks.
+// destroy gives the driver its objects back. Marks can be left only on a device that
+// has failed, if the goroutine that noticed has not come to this lane yet.
 func (l *lane) destroy() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.retired = true
+	l.pass(len(l.marks), l.dev.Err())
 	for _, event := range l.spare {
 		l.dev.keep(l.dev.ctx.DestroyEvent(event))
 	}
