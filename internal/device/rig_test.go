@@ -1,7 +1,6 @@
 package device
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
 	"encoding/binary"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/testenv"
 )
 
 //go:embed testdata/kernels.ptx
@@ -32,7 +32,7 @@ type rig struct {
 	ctx    context.Context // ends a wait that would hang
 	emu    *emu.Driver
 	module *Module
-	output lockedBuffer
+	output testenv.Output
 	// refuse has the error that a driver call of the given name returns.
 	refuse sync.Map
 
@@ -172,23 +172,6 @@ func (r *rig) eventually(what string, done func() bool) {
 func pending(e *Event) bool {
 	ready, _ := e.Poll()
 	return !ready
-}
-
-type lockedBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }
 
 type refusingDriver struct {

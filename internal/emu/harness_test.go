@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/testenv"
 )
 
 //go:embed testdata/kernels.ptx
@@ -22,29 +23,12 @@ type machine struct {
 	testing.TB
 	*Context
 	module           driver.Module
-	output, warnings *text
-}
-
-type text struct {
-	mu sync.Mutex
-	b  strings.Builder
-}
-
-func (t *text) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.b.Write(p)
-}
-
-func (t *text) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.b.String()
+	output, warnings *testenv.Output
 }
 
 func newMachine(tb testing.TB, options Options) *machine {
 	tb.Helper()
-	m := &machine{TB: tb, output: new(text), warnings: new(text)}
+	m := &machine{TB: tb, output: new(testenv.Output), warnings: new(testenv.Output)}
 	options.Output, options.Warnings = m.output, m.warnings
 	d, err := Open(options)
 	m.ok(err)
