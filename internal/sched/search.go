@@ -8,9 +8,9 @@ import (
 // This file is how a worker with nothing to do finds jobs. Each function leaves
 // what it finds in w.ready.
 
-var epoch = time.Now()
+var began = time.Now()
 
-func now() time.Duration { return time.Since(epoch) }
+func now() time.Duration { return time.Since(began) }
 
 // collect asks the Source, and reports whether it had any request.
 func (w *Worker) collect(reach Reach) bool {

@@ -2,7 +2,8 @@ package sched
 
 import "time"
 
-// These were chosen with `make bench` on the machine in docs/performance.md.
+// Other values of patience and of the sweep were compared on the workloads of
+// `make bench`, on the machine in docs/performance.md. The rest are reasoned.
 const (
 	// patience is how long a queue must stay occupied before a searcher steals
 	// from it. Moving a job to another core costs more than running a tiny one.
@@ -31,7 +32,7 @@ const (
 	stealLimit = 128
 
 	// These bound how long a request may lie in a Source while its author
-	// computes. Sweeping each millisecond throughout slows long tasks by 2%.
+	// computes. Each sweep takes a core from a task, hence the back-off.
 	shortestSweep = time.Millisecond
 	longestSweep  = 8 * time.Millisecond
 
