@@ -5,7 +5,6 @@ package cuasync_test
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"regexp"
 	"runtime/debug"
 	"slices"
@@ -96,7 +95,7 @@ func runInChild(t *testing.T, name string, env ...string) {
 		t.Fatal(err)
 	}
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
-	child := exec.Command(self, "-test.v", "-test.timeout=4m", "-test.run="+pattern)
+	child := testenv.Exec(t, self, "-test.v", "-test.timeout=4m", "-test.run="+pattern)
 	child.Env = slices.Concat(os.Environ(), env, []string{"GORACE=atexit_sleep_ms=0"})
 	out, err := child.CombinedOutput()
 	// The prefix keeps tools from taking the child's results for this process's.

@@ -2,7 +2,6 @@ package abi_test
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"slices"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/cuasync/cuasync/internal/testenv"
 )
@@ -89,9 +87,7 @@ func TestAsyncClient(t *testing.T) {
 // The runner has a handler of its own for the signal.
 func TestStuckReportUnderTheRunner(t *testing.T) {
 	runner, library := testenv.LLVMTool(t, "mlir-runner"), testenv.Runtime(t)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, runner, "--entry-point-result=void", "--shared-libs="+library, "testdata/async/stuck.mlir")
+	cmd := testenv.Exec(t, runner, "--entry-point-result=void", "--shared-libs="+library, "testdata/async/stuck.mlir")
 	expectReport(t, cmd, "token 0x.*: pending")
 }
 

@@ -1,7 +1,6 @@
 package abi_test
 
 import (
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/cuasync/cuasync/internal/testenv"
 )
@@ -33,10 +31,8 @@ func buildClient(t *testing.T, folder string, flags ...string) client {
 
 // command prepares a scenario, given as "NAME N" after any variables.
 func (c client) command(t *testing.T, line string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	t.Cleanup(cancel)
 	words := strings.Fields(line)
-	cmd := exec.CommandContext(ctx, string(c), words[len(words)-2:]...)
+	cmd := testenv.Exec(t, string(c), words[len(words)-2:]...)
 	cmd.Env = slices.Concat(os.Environ(), words[:len(words)-2], []string{"ASAN_OPTIONS=detect_stack_use_after_return=1"})
 	return cmd
 }

@@ -1,30 +1,21 @@
 package e2e
 
 import (
-	"context"
 	"os"
-	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
-)
 
-// hangLimit is far above any script's time, including a cold Go build.
-const hangLimit = 5 * time.Minute
+	"github.com/cuasync/cuasync/internal/testenv"
+)
 
 // shell runs a bash script in a folder and returns what it printed. The first
 // command that fails, even inside a pipeline, fails the test.
 func shell(t *testing.T, folder, script string, env ...string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), hangLimit)
-	defer cancel()
 	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", script)
+	cmd := testenv.Exec(t, "bash", "-euo", "pipefail", "-c", script)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = folder, &stdout, &stderr
 	cmd.Env = append(append(os.Environ(), "CUASYNC_BACKEND=emulator"), env...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); err != nil {
 		t.Fatalf("%s\n%v\n%s%s", script, err, &stdout, &stderr)
 	}

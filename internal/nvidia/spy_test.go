@@ -116,7 +116,7 @@ func TestMain(m *testing.M) {
 
 func play(t *testing.T, driverDir, name, env string) string {
 	t.Helper()
-	child := exec.Command(os.Args[0])
+	child := testenv.Exec(t, os.Args[0])
 	child.Env = append(strings.Fields(env), "SPY_SCENARIO="+name, "LD_LIBRARY_PATH="+driverDir, "GORACE=atexit_sleep_ms=0")
 	out, err := child.Output()
 	if err != nil {
