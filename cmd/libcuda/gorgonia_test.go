@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -34,7 +35,22 @@ func TestLocked(t *testing.T) {
 }
 `
 
-// TestGorgonia runs gorgonia/cu's own tests, unedited, in a scratch copy of its module.
+// finishLastBatch mends a race in TestBatchContext. Its goroutine signals "work" and
+// then "done"; when the loop sees both at once it may take the second, and the driver
+// is never given the last batch. TestLargeBatch has the missing call.
+func finishLastBatch(t *testing.T, module string) {
+	const leave = "case <-doneChan:\n"
+	path := filepath.Join(module, "batch_test.go")
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = os.WriteFile(path, bytes.Replace(text, []byte(leave), []byte(leave+"bctx.DoWork()\n"), 1), 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// TestGorgonia runs gorgonia/cu's own tests in a scratch copy of its module.
 func TestGorgonia(t *testing.T) {
 	include, library := filepath.Dir(header(t)), filepath.Dir(testenv.Driver(t))
 	run(t, "", nil, "go", "mod", "download", "gorgonia.org/cu")
@@ -51,6 +67,7 @@ func TestGorgonia(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	finishLastBatch(t, module)
 
 	env := append(testenv.DriverEnv(t), "C_INCLUDE_PATH="+include, "LIBRARY_PATH="+library, "GOFLAGS=-mod=mod", "GOWORK=off")
 	output := run(t, module, env, "go", "test", "-trimpath", "-vet=off", "-count=1", "-v", "-run", "^TestLocked$", ".")
