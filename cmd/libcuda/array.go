@@ -51,14 +51,14 @@ func createArray(handle *uintptr, d arrayDescriptor3D) result {
 	})
 }
 
-//export cuArrayCreate_v2
-func cuArrayCreate_v2(handle *uintptr, descriptor unsafe.Pointer) result {
+//export goArrayCreate_v2
+func goArrayCreate_v2(handle *uintptr, descriptor unsafe.Pointer) result {
 	d := cmp.Or((*arrayDescriptor2D)(descriptor), &arrayDescriptor2D{})
 	return createArray(handle, arrayDescriptor3D{width: d.width, height: d.height, format: d.format, channels: d.channels})
 }
 
-//export cuArray3DCreate_v2
-func cuArray3DCreate_v2(handle *uintptr, descriptor unsafe.Pointer) result {
+//export goArray3DCreate_v2
+func goArray3DCreate_v2(handle *uintptr, descriptor unsafe.Pointer) result {
 	return createArray(handle, *cmp.Or((*arrayDescriptor3D)(descriptor), &arrayDescriptor3D{}))
 }
 
@@ -72,21 +72,21 @@ func onArray(handle uintptr, body func(*context, *array) error) result {
 	})
 }
 
-//export cuArrayGetDescriptor_v2
-func cuArrayGetDescriptor_v2(descriptor unsafe.Pointer, handle uintptr) result {
+//export goArrayGetDescriptor_v2
+func goArrayGetDescriptor_v2(descriptor unsafe.Pointer, handle uintptr) result {
 	return onArray(handle, func(_ *context, a *array) error {
 		d := a.descriptor
 		return store((*arrayDescriptor2D)(descriptor), arrayDescriptor2D{d.width, d.height, d.format, d.channels})
 	})
 }
 
-//export cuArray3DGetDescriptor_v2
-func cuArray3DGetDescriptor_v2(descriptor unsafe.Pointer, handle uintptr) result {
+//export goArray3DGetDescriptor_v2
+func goArray3DGetDescriptor_v2(descriptor unsafe.Pointer, handle uintptr) result {
 	return onArray(handle, func(_ *context, a *array) error { return store((*arrayDescriptor3D)(descriptor), a.descriptor) })
 }
 
-//export cuArrayDestroy
-func cuArrayDestroy(handle uintptr) result {
+//export goArrayDestroy
+func goArrayDestroy(handle uintptr) result {
 	return onArray(handle, func(c *context, a *array) error {
 		c.arrays.take(handle)
 		return c.Free(driver.DeviceMemory, a.memory)

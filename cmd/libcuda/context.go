@@ -101,8 +101,8 @@ func (t *thread) push(handle uintptr) error {
 
 func (t *thread) pop() { t.depth = max(t.depth-1, 0) }
 
-//export cuCtxCreate_v2
-func cuCtxCreate_v2(handle *uintptr, flags uint32, device int32) result {
+//export goCtxCreate_v2
+func goCtxCreate_v2(handle *uintptr, flags uint32, device int32) result {
 	return call(func(t *thread) error {
 		if handle == nil || flags > contextFlags {
 			return driver.ErrInvalidValue
@@ -118,24 +118,24 @@ func cuCtxCreate_v2(handle *uintptr, flags uint32, device int32) result {
 	})
 }
 
-//export cuCtxCreate_v3
-func cuCtxCreate_v3(handle *uintptr, affinities unsafe.Pointer, count int32, flags uint32, device int32) result {
+//export goCtxCreate_v3
+func goCtxCreate_v3(handle *uintptr, affinities unsafe.Pointer, count int32, flags uint32, device int32) result {
 	if affinities != nil && count > 0 {
 		return result(driver.ErrUnsupportedExecAffinity)
 	}
-	return cuCtxCreate_v2(handle, flags, device)
+	return goCtxCreate_v2(handle, flags, device)
 }
 
-//export cuCtxCreate_v4
-func cuCtxCreate_v4(handle *uintptr, parameters *unsafe.Pointer, flags uint32, device int32) result {
+//export goCtxCreate_v4
+func goCtxCreate_v4(handle *uintptr, parameters *unsafe.Pointer, flags uint32, device int32) result {
 	if parameters != nil && *parameters != nil { // their first field lists affinities
 		return result(driver.ErrUnsupportedExecAffinity)
 	}
-	return cuCtxCreate_v2(handle, flags, device)
+	return goCtxCreate_v2(handle, flags, device)
 }
 
-//export cuCtxDestroy_v2
-func cuCtxDestroy_v2(handle uintptr) result {
+//export goCtxDestroy_v2
+func goCtxDestroy_v2(handle uintptr) result {
 	return call(func(t *thread) error {
 		c, err := findContext(handle)
 		if err != nil {
@@ -153,13 +153,13 @@ func cuCtxDestroy_v2(handle uintptr) result {
 	})
 }
 
-//export cuCtxPushCurrent_v2
-func cuCtxPushCurrent_v2(handle uintptr) result {
+//export goCtxPushCurrent_v2
+func goCtxPushCurrent_v2(handle uintptr) result {
 	return call(func(t *thread) error { return t.push(handle) })
 }
 
-//export cuCtxPopCurrent_v2
-func cuCtxPopCurrent_v2(handle *uintptr) result {
+//export goCtxPopCurrent_v2
+func goCtxPopCurrent_v2(handle *uintptr) result {
 	return call(func(t *thread) error {
 		storeIfWanted(handle, t.top())
 		if t.depth == 0 {
@@ -170,8 +170,8 @@ func cuCtxPopCurrent_v2(handle *uintptr) result {
 	})
 }
 
-//export cuCtxSetCurrent
-func cuCtxSetCurrent(handle uintptr) result {
+//export goCtxSetCurrent
+func goCtxSetCurrent(handle uintptr) result {
 	return call(func(t *thread) error {
 		if handle == 0 {
 			t.pop()
@@ -185,29 +185,29 @@ func cuCtxSetCurrent(handle uintptr) result {
 	})
 }
 
-//export cuCtxGetCurrent
-func cuCtxGetCurrent(handle *uintptr) result {
+//export goCtxGetCurrent
+func goCtxGetCurrent(handle *uintptr) result {
 	return call(func(t *thread) error { return store(handle, t.top()) })
 }
 
-//export cuCtxGetDevice
-func cuCtxGetDevice(device *int32) result {
+//export goCtxGetDevice
+func goCtxGetDevice(device *int32) result {
 	return inCurrent(func(c *context) error { return store(device, int32(c.Ordinal())) })
 }
 
-//export cuCtxSynchronize
-func cuCtxSynchronize() result { return inCurrent((*context).Synchronize) }
+//export goCtxSynchronize
+func goCtxSynchronize() result { return inCurrent((*context).Synchronize) }
 
-//export cuCtxEnablePeerAccess
-func cuCtxEnablePeerAccess(peer uintptr, flags uint32) result {
+//export goCtxEnablePeerAccess
+func goCtxEnablePeerAccess(peer uintptr, flags uint32) result {
 	if flags != 0 {
 		return result(driver.ErrInvalidValue)
 	}
 	return setPeerAccess(peer, true)
 }
 
-//export cuCtxDisablePeerAccess
-func cuCtxDisablePeerAccess(peer uintptr) result { return setPeerAccess(peer, false) }
+//export goCtxDisablePeerAccess
+func goCtxDisablePeerAccess(peer uintptr) result { return setPeerAccess(peer, false) }
 
 func setPeerAccess(handle uintptr, enabled bool) result {
 	return inCurrent(func(c *context) error {

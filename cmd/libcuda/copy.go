@@ -39,54 +39,54 @@ func copier(dst, src uintptr, bytes uint64, sides int) func(*context, driver.Str
 	return func(c *context, s driver.Stream) error { return c.copy(dst, src, bytes, sides, s) }
 }
 
-//export cuMemcpy
-func cuMemcpy(dst, src uintptr, bytes uint64) result { return blocking(copier(dst, src, bytes, 0)) }
+//export goMemcpy
+func goMemcpy(dst, src uintptr, bytes uint64) result { return blocking(copier(dst, src, bytes, 0)) }
 
-//export cuMemcpyAsync
-func cuMemcpyAsync(dst, src uintptr, bytes uint64, stream uintptr) result {
+//export goMemcpyAsync
+func goMemcpyAsync(dst, src uintptr, bytes uint64, stream uintptr) result {
 	return onStream(stream, copier(dst, src, bytes, 0))
 }
 
-//export cuMemcpyHtoD_v2
-func cuMemcpyHtoD_v2(dst, src uintptr, bytes uint64) result {
+//export goMemcpyHtoD_v2
+func goMemcpyHtoD_v2(dst, src uintptr, bytes uint64) result {
 	return blocking(copier(dst, src, bytes, toDevice))
 }
 
-//export cuMemcpyHtoDAsync_v2
-func cuMemcpyHtoDAsync_v2(dst, src uintptr, bytes uint64, stream uintptr) result {
+//export goMemcpyHtoDAsync_v2
+func goMemcpyHtoDAsync_v2(dst, src uintptr, bytes uint64, stream uintptr) result {
 	return onStream(stream, copier(dst, src, bytes, toDevice))
 }
 
-//export cuMemcpyDtoH_v2
-func cuMemcpyDtoH_v2(dst, src uintptr, bytes uint64) result {
+//export goMemcpyDtoH_v2
+func goMemcpyDtoH_v2(dst, src uintptr, bytes uint64) result {
 	return blocking(copier(dst, src, bytes, fromDevice))
 }
 
-//export cuMemcpyDtoHAsync_v2
-func cuMemcpyDtoHAsync_v2(dst, src uintptr, bytes uint64, stream uintptr) result {
+//export goMemcpyDtoHAsync_v2
+func goMemcpyDtoHAsync_v2(dst, src uintptr, bytes uint64, stream uintptr) result {
 	return onStream(stream, copier(dst, src, bytes, fromDevice))
 }
 
 // Copies between device addresses, and fills, do not wait for the device.
 //
-//export cuMemcpyDtoD_v2
-func cuMemcpyDtoD_v2(dst, src uintptr, bytes uint64) result {
-	return cuMemcpyDtoDAsync_v2(dst, src, bytes, 0)
+//export goMemcpyDtoD_v2
+func goMemcpyDtoD_v2(dst, src uintptr, bytes uint64) result {
+	return goMemcpyDtoDAsync_v2(dst, src, bytes, 0)
 }
 
-//export cuMemcpyDtoDAsync_v2
-func cuMemcpyDtoDAsync_v2(dst, src uintptr, bytes uint64, stream uintptr) result {
+//export goMemcpyDtoDAsync_v2
+func goMemcpyDtoDAsync_v2(dst, src uintptr, bytes uint64, stream uintptr) result {
 	return onStream(stream, copier(dst, src, bytes, toDevice|fromDevice))
 }
 
-//export cuMemcpyPeer
-func cuMemcpyPeer(dst, dstContext, src, srcContext uintptr, bytes uint64) result {
+//export goMemcpyPeer
+func goMemcpyPeer(dst, dstContext, src, srcContext uintptr, bytes uint64) result {
 	return blocking(copier(dst, src, bytes, toDevice|fromDevice))
 }
 
-//export cuMemcpyPeerAsync
-func cuMemcpyPeerAsync(dst, dstContext, src, srcContext uintptr, bytes uint64, stream uintptr) result {
-	return cuMemcpyDtoDAsync_v2(dst, src, bytes, stream)
+//export goMemcpyPeerAsync
+func goMemcpyPeerAsync(dst, dstContext, src, srcContext uintptr, bytes uint64, stream uintptr) result {
+	return goMemcpyDtoDAsync_v2(dst, src, bytes, stream)
 }
 
 func filler(dst uintptr, value uint32, width int, count uint64) func(*context, driver.Stream) error {
@@ -106,32 +106,32 @@ func fillNow(dst uintptr, value uint32, width int, count uint64) result {
 	})
 }
 
-//export cuMemsetD8_v2
-func cuMemsetD8_v2(dst uintptr, value uint8, count uint64) result {
+//export goMemsetD8_v2
+func goMemsetD8_v2(dst uintptr, value uint8, count uint64) result {
 	return fillNow(dst, uint32(value), 1, count)
 }
 
-//export cuMemsetD16_v2
-func cuMemsetD16_v2(dst uintptr, value uint16, count uint64) result {
+//export goMemsetD16_v2
+func goMemsetD16_v2(dst uintptr, value uint16, count uint64) result {
 	return fillNow(dst, uint32(value), 2, count)
 }
 
-//export cuMemsetD32_v2
-func cuMemsetD32_v2(dst uintptr, value uint32, count uint64) result {
+//export goMemsetD32_v2
+func goMemsetD32_v2(dst uintptr, value uint32, count uint64) result {
 	return fillNow(dst, value, 4, count)
 }
 
-//export cuMemsetD8Async
-func cuMemsetD8Async(dst uintptr, value uint8, count uint64, stream uintptr) result {
+//export goMemsetD8Async
+func goMemsetD8Async(dst uintptr, value uint8, count uint64, stream uintptr) result {
 	return onStream(stream, filler(dst, uint32(value), 1, count))
 }
 
-//export cuMemsetD16Async
-func cuMemsetD16Async(dst uintptr, value uint16, count uint64, stream uintptr) result {
+//export goMemsetD16Async
+func goMemsetD16Async(dst uintptr, value uint16, count uint64, stream uintptr) result {
 	return onStream(stream, filler(dst, uint32(value), 2, count))
 }
 
-//export cuMemsetD32Async
-func cuMemsetD32Async(dst uintptr, value uint32, count uint64, stream uintptr) result {
+//export goMemsetD32Async
+func goMemsetD32Async(dst uintptr, value uint32, count uint64, stream uintptr) result {
 	return onStream(stream, filler(dst, value, 4, count))
 }

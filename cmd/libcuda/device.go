@@ -19,18 +19,18 @@ func onDevice(ordinal int32, body func(primary *context) error) result {
 	})
 }
 
-//export cuDeviceGetCount
-func cuDeviceGetCount(count *int32) result {
+//export goDeviceGetCount
+func goDeviceGetCount(count *int32) result {
 	return call(func(*thread) error { return store(count, int32(len(primaries))) })
 }
 
-//export cuDeviceGet
-func cuDeviceGet(device *int32, ordinal int32) result {
+//export goDeviceGet
+func goDeviceGet(device *int32, ordinal int32) result {
 	return onDevice(ordinal, func(*context) error { return store(device, ordinal) })
 }
 
-//export cuDeviceGetName
-func cuDeviceGetName(name *byte, size, device int32) result {
+//export goDeviceGetName
+func goDeviceGetName(name *byte, size, device int32) result {
 	return onDevice(device, func(c *context) error {
 		if name == nil || size <= 0 {
 			return driver.ErrInvalidValue
@@ -40,8 +40,8 @@ func cuDeviceGetName(name *byte, size, device int32) result {
 	})
 }
 
-//export cuDeviceGetUuid
-func cuDeviceGetUuid(uuid unsafe.Pointer, device int32) result {
+//export goDeviceGetUuid
+func goDeviceGetUuid(uuid unsafe.Pointer, device int32) result {
 	return onDevice(device, func(*context) error {
 		id := [16]byte{15: byte(device)}
 		copy(id[:], "cuasync-emu")
@@ -49,18 +49,18 @@ func cuDeviceGetUuid(uuid unsafe.Pointer, device int32) result {
 	})
 }
 
-//export cuDeviceGetUuid_v2
-func cuDeviceGetUuid_v2(uuid unsafe.Pointer, device int32) result {
-	return cuDeviceGetUuid(uuid, device)
+//export goDeviceGetUuid_v2
+func goDeviceGetUuid_v2(uuid unsafe.Pointer, device int32) result {
+	return goDeviceGetUuid(uuid, device)
 }
 
-//export cuDeviceTotalMem_v2
-func cuDeviceTotalMem_v2(bytes *uint64, device int32) result {
+//export goDeviceTotalMem_v2
+func goDeviceTotalMem_v2(bytes *uint64, device int32) result {
 	return onDevice(device, func(c *context) error { return store(bytes, c.Info().MemoryBytes) })
 }
 
-//export cuDeviceComputeCapability
-func cuDeviceComputeCapability(major, minor *int32, device int32) result {
+//export goDeviceComputeCapability
+func goDeviceComputeCapability(major, minor *int32, device int32) result {
 	return onDevice(device, func(c *context) error {
 		if err := store(major, int32(c.Info().Major)); err != nil {
 			return err
@@ -69,8 +69,8 @@ func cuDeviceComputeCapability(major, minor *int32, device int32) result {
 	})
 }
 
-//export cuDeviceCanAccessPeer
-func cuDeviceCanAccessPeer(can *int32, device, peer int32) result {
+//export goDeviceCanAccessPeer
+func goDeviceCanAccessPeer(can *int32, device, peer int32) result {
 	if r := onDevice(peer, func(*context) error { return nil }); r != result(driver.Success) {
 		return r
 	}
@@ -84,8 +84,8 @@ func truth(b bool) int32 {
 	return 0
 }
 
-//export cuDeviceGetAttribute
-func cuDeviceGetAttribute(value *int32, attribute, device int32) result {
+//export goDeviceGetAttribute
+func goDeviceGetAttribute(value *int32, attribute, device int32) result {
 	return onDevice(device, func(c *context) error {
 		const lastAttribute = 143
 		if attribute < 1 || attribute > lastAttribute {
@@ -138,8 +138,8 @@ func deviceAttributes(c *context) map[int32]int {
 	}
 }
 
-//export cuDevicePrimaryCtxRetain
-func cuDevicePrimaryCtxRetain(handle *uintptr, device int32) result {
+//export goDevicePrimaryCtxRetain
+func goDevicePrimaryCtxRetain(handle *uintptr, device int32) result {
 	return onDevice(device, func(c *context) error {
 		return create(handle, func() (uintptr, error) {
 			c.Retain()
@@ -148,8 +148,8 @@ func cuDevicePrimaryCtxRetain(handle *uintptr, device int32) result {
 	})
 }
 
-//export cuDevicePrimaryCtxRelease_v2
-func cuDevicePrimaryCtxRelease_v2(device int32) result {
+//export goDevicePrimaryCtxRelease_v2
+func goDevicePrimaryCtxRelease_v2(device int32) result {
 	return onDevice(device, func(c *context) error {
 		if c.Close() != nil {
 			return driver.ErrInvalidContext.Errorf("the primary context of device %d is not retained", device)
@@ -158,21 +158,21 @@ func cuDevicePrimaryCtxRelease_v2(device int32) result {
 	})
 }
 
-//export cuDevicePrimaryCtxReset_v2
-func cuDevicePrimaryCtxReset_v2(device int32) result {
+//export goDevicePrimaryCtxReset_v2
+func goDevicePrimaryCtxReset_v2(device int32) result {
 	return onDevice(device, func(c *context) error {
 		c.Reset()
 		return nil
 	})
 }
 
-//export cuDevicePrimaryCtxSetFlags_v2
-func cuDevicePrimaryCtxSetFlags_v2(device int32, flags uint32) result {
+//export goDevicePrimaryCtxSetFlags_v2
+func goDevicePrimaryCtxSetFlags_v2(device int32, flags uint32) result {
 	return onDevice(device, func(c *context) error { return c.setFlags(flags) })
 }
 
-//export cuDevicePrimaryCtxGetState
-func cuDevicePrimaryCtxGetState(device int32, flags *uint32, active *int32) result {
+//export goDevicePrimaryCtxGetState
+func goDevicePrimaryCtxGetState(device int32, flags *uint32, active *int32) result {
 	return onDevice(device, func(c *context) error {
 		storeIfWanted(flags, c.flags.Load())
 		return store(active, truth(c.Active()))

@@ -12,8 +12,8 @@ import (
 
 // Every capture is relaxed: the stricter modes only forbid more.
 //
-//export cuStreamBeginCapture_v2
-func cuStreamBeginCapture_v2(stream uintptr, mode uint32) result {
+//export goStreamBeginCapture_v2
+func goStreamBeginCapture_v2(stream uintptr, mode uint32) result {
 	return onStream(stream, func(c *context, s driver.Stream) error {
 		const relaxed = 2
 		if mode > relaxed {
@@ -23,15 +23,15 @@ func cuStreamBeginCapture_v2(stream uintptr, mode uint32) result {
 	})
 }
 
-//export cuStreamEndCapture
-func cuStreamEndCapture(stream uintptr, graph *uintptr) result {
+//export goStreamEndCapture
+func goStreamEndCapture(stream uintptr, graph *uintptr) result {
 	return onStream(stream, func(c *context, s driver.Stream) error {
 		return create(graph, func() (driver.Graph, error) { return c.EndCapture(s) })
 	})
 }
 
-//export cuStreamIsCapturing
-func cuStreamIsCapturing(stream uintptr, status *int32) result {
+//export goStreamIsCapturing
+func goStreamIsCapturing(stream uintptr, status *int32) result {
 	return describeStream(stream, func(_ *context, state emu.StreamState) error {
 		const invalidated = 2 // 0 and 1 say whether it is capturing
 		if state.Invalidated {
@@ -41,13 +41,13 @@ func cuStreamIsCapturing(stream uintptr, status *int32) result {
 	})
 }
 
-//export cuGraphDestroy
-func cuGraphDestroy(graph uintptr) result {
+//export goGraphDestroy
+func goGraphDestroy(graph uintptr) result {
 	return inOwner(graph, func(c *context) error { return c.DestroyGraph(driver.Graph(graph)) })
 }
 
-//export cuGraphInstantiateWithFlags
-func cuGraphInstantiateWithFlags(exec *uintptr, graph uintptr, flags uint64) result {
+//export goGraphInstantiateWithFlags
+func goGraphInstantiateWithFlags(exec *uintptr, graph uintptr, flags uint64) result {
 	return inCurrent(func(c *context) error {
 		const deviceLaunch = 4
 		if flags&deviceLaunch != 0 {
@@ -57,9 +57,9 @@ func cuGraphInstantiateWithFlags(exec *uintptr, graph uintptr, flags uint64) res
 	})
 }
 
-//export cuGraphInstantiate_v2
-func cuGraphInstantiate_v2(exec *uintptr, graph uintptr, errorNode, log unsafe.Pointer, logSize uint64) result {
-	return cuGraphInstantiateWithFlags(exec, graph, 0)
+//export goGraphInstantiate_v2
+func goGraphInstantiate_v2(exec *uintptr, graph uintptr, errorNode, log unsafe.Pointer, logSize uint64) result {
+	return goGraphInstantiateWithFlags(exec, graph, 0)
 }
 
 // updateInfo is a CUgraphExecUpdateResultInfo. Nodes have no handles to report.
@@ -68,8 +68,8 @@ type updateInfo struct {
 	node, fromNode uintptr
 }
 
-//export cuGraphExecUpdate_v2
-func cuGraphExecUpdate_v2(exec, graph uintptr, info unsafe.Pointer) result {
+//export goGraphExecUpdate_v2
+func goGraphExecUpdate_v2(exec, graph uintptr, info unsafe.Pointer) result {
 	return inOwner(exec, func(c *context) error {
 		const failed = 1 // CU_GRAPH_EXEC_UPDATE_ERROR
 		if info == nil {
@@ -87,12 +87,12 @@ func cuGraphExecUpdate_v2(exec, graph uintptr, info unsafe.Pointer) result {
 	})
 }
 
-//export cuGraphLaunch
-func cuGraphLaunch(exec, stream uintptr) result {
+//export goGraphLaunch
+func goGraphLaunch(exec, stream uintptr) result {
 	return inCurrentOn(stream, func(c *context, s driver.Stream) error { return c.LaunchGraph(driver.GraphExec(exec), s) })
 }
 
-//export cuGraphExecDestroy
-func cuGraphExecDestroy(exec uintptr) result {
+//export goGraphExecDestroy
+func goGraphExecDestroy(exec uintptr) result {
 	return inOwner(exec, func(c *context) error { return c.DestroyGraphExec(driver.GraphExec(exec)) })
 }

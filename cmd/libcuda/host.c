@@ -5,11 +5,12 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // The state is not thread-local storage: Go makes all of a library's static, and
 // dlopen has little of that to give.
 static pthread_key_t thread_key;
-static bool forked;
+bool forked;
 
 static void note_fork(void) { forked = true; }
 
@@ -18,8 +19,15 @@ __attribute__((constructor)) static void set_up(void) {
   pthread_atfork(NULL, NULL, note_fork);
 }
 
+int refuse_forked_child(void) {
+  static const char message[] = "cuasync emulator: a forked child has none of the driver's threads; call exec, or "
+                                "fork before the library is loaded (CUDA_ERROR_NOT_INITIALIZED)\n";
+  static bool reported;
+  if (!__atomic_exchange_n(&reported, true, __ATOMIC_RELAXED)) (void)!write(STDERR_FILENO, message, sizeof message - 1);
+  return not_initialized;
+}
+
 thread_state *this_thread(void) {
-  if (forked) return NULL;
   thread_state *thread = pthread_getspecific(thread_key);
   if (!thread) {
     if (!(thread = calloc(1, sizeof *thread))) abort();

@@ -15,8 +15,13 @@ typedef struct {
   uintptr_t contexts[max_context_depth];
 } thread_state;
 
-// Returns the calling thread's state, or null in a forked child.
 thread_state *this_thread(void);
+
+// Set in the child of a fork, which must not enter Go.
+extern bool forked;
+enum { not_initialized = 3 };
+// Says once why, and returns not_initialized.
+int refuse_forked_child(void);
 
 // Both keep their place among what the program has written through stdio.
 void write_output(const char *text, size_t size);

@@ -8,8 +8,8 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
-//export cuFuncGetAttribute
-func cuFuncGetAttribute(value *int32, attribute int32, function uintptr) result {
+//export goFuncGetAttribute
+func goFuncGetAttribute(value *int32, attribute int32, function uintptr) result {
 	return inOwner(function, func(c *context) error {
 		n, err := c.FunctionAttribute(driver.Function(function), driver.FunctionAttribute(attribute))
 		if err != nil {
@@ -19,8 +19,8 @@ func cuFuncGetAttribute(value *int32, attribute int32, function uintptr) result 
 	})
 }
 
-//export cuFuncSetAttribute
-func cuFuncSetAttribute(function uintptr, attribute, value int32) result {
+//export goFuncSetAttribute
+func goFuncSetAttribute(function uintptr, attribute, value int32) result {
 	return inOwner(function, func(c *context) error {
 		return c.SetFunctionAttribute(driver.Function(function), driver.FunctionAttribute(attribute), int(value))
 	})
@@ -28,11 +28,11 @@ func cuFuncSetAttribute(function uintptr, attribute, value int32) result {
 
 // Modules load eagerly, so there is only the handle to check.
 //
-//export cuFuncLoad
-func cuFuncLoad(function uintptr) result { return hintFunction(function, true) }
+//export goFuncLoad
+func goFuncLoad(function uintptr) result { return hintFunction(function, true) }
 
-//export cuFuncGetParamInfo
-func cuFuncGetParamInfo(function uintptr, index uint64, offset, size *uint64) result {
+//export goFuncGetParamInfo
+func goFuncGetParamInfo(function uintptr, index uint64, offset, size *uint64) result {
 	return inOwner(function, func(c *context) error {
 		info, err := c.FunctionInfo(driver.Function(function))
 		if err != nil {
@@ -46,8 +46,8 @@ func cuFuncGetParamInfo(function uintptr, index uint64, offset, size *uint64) re
 	})
 }
 
-//export cuOccupancyMaxActiveBlocksPerMultiprocessor
-func cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks *int32, function uintptr, threads int32, sharedBytes uint64) result {
+//export goOccupancyMaxActiveBlocksPerMultiprocessor
+func goOccupancyMaxActiveBlocksPerMultiprocessor(blocks *int32, function uintptr, threads int32, sharedBytes uint64) result {
 	return inOwner(function, func(c *context) error {
 		n, err := c.Occupancy(driver.Function(function), int(threads), sharedBytes)
 		if err != nil {
@@ -57,9 +57,9 @@ func cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks *int32, function uintptr
 	})
 }
 
-//export cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
-func cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks *int32, function uintptr, threads int32, sharedBytes uint64, _ uint32) result {
-	return cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, sharedBytes)
+//export goOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+func goOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks *int32, function uintptr, threads int32, sharedBytes uint64, _ uint32) result {
+	return goOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, sharedBytes)
 }
 
 // launchConfig and launchAttribute mirror CUlaunchConfig and CUlaunchAttribute.
@@ -162,18 +162,18 @@ func plainConfig(gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32
 	}
 }
 
-//export cuLaunchKernel
-func cuLaunchKernel(function uintptr, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32, stream uintptr, params, extra unsafe.Pointer) result {
+//export goLaunchKernel
+func goLaunchKernel(function uintptr, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32, stream uintptr, params, extra unsafe.Pointer) result {
 	return launch(plainConfig(gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes, stream), function, false, params, extra)
 }
 
-//export cuLaunchCooperativeKernel
-func cuLaunchCooperativeKernel(function uintptr, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32, stream uintptr, params unsafe.Pointer) result {
+//export goLaunchCooperativeKernel
+func goLaunchCooperativeKernel(function uintptr, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32, stream uintptr, params unsafe.Pointer) result {
 	return launch(plainConfig(gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes, stream), function, true, params, nil)
 }
 
-//export cuLaunchKernelEx
-func cuLaunchKernelEx(config unsafe.Pointer, function uintptr, params, extra unsafe.Pointer) result {
+//export goLaunchKernelEx
+func goLaunchKernelEx(config unsafe.Pointer, function uintptr, params, extra unsafe.Pointer) result {
 	if config == nil {
 		return result(driver.ErrInvalidValue)
 	}

@@ -1,16 +1,13 @@
 package main_test
 
 import (
-	"context"
 	"debug/elf"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/cuasync/cuasync/internal/testenv"
 )
@@ -18,9 +15,7 @@ import (
 // run returns all that a command prints, and ends the test if it fails.
 func run(t *testing.T, dir string, env []string, name string, args ...string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-	defer cancel()
-	command := exec.CommandContext(ctx, name, args...)
+	command := testenv.Exec(t, name, args...)
 	command.Dir, command.Env = dir, append(os.Environ(), env...)
 	output, err := command.CombinedOutput()
 	if err != nil {
@@ -38,7 +33,21 @@ func header(t *testing.T) string {
 	return found[0]
 }
 
+// declaredFunctions returns the names of the functions in cuda.h.
+func declaredFunctions(t *testing.T) (names []string) {
+	t.Helper()
+	declarations := run(t, "", nil, testenv.Program(t, "gcc"), "-E", "-P", header(t))
+	for _, match := range regexp.MustCompile(`CUresult\s+(cu\w+)\s*\(`).FindAllStringSubmatch(declarations, -1) {
+		names = append(names, match[1])
+	}
+	if len(names) < 400 {
+		t.Fatalf("found only %d functions in cuda.h", len(names))
+	}
+	return names
+}
+
 func TestCClient(t *testing.T) {
+	env := append(testenv.DriverEnv(t), "FUNCTIONS="+strings.Join(declaredFunctions(t), " "))
 	client := filepath.Join(t.TempDir(), "client")
 	run(t, "", nil, testenv.Program(t, "gcc"), "-Wall", "-Werror", "-pthread", "-I", filepath.Dir(header(t)), "-o", client, "testdata/client.c", testenv.Driver(t))
 	for name, printed := range map[string]string{
@@ -51,9 +60,10 @@ func TestCClient(t *testing.T) {
 		"memory":         `unmapped|no memory of this process`,
 		"graphs":         `topology`,
 		"addresses":      `^$`,
+		"forks":          `^(cuasync emulator: a forked child .*\n){2}$`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := run(t, "", testenv.DriverEnv(t), client, name, "../../internal/emu/testdata/kernels.ptx")
+			got := run(t, "", env, client, name, "../../internal/emu/testdata/kernels.ptx")
 			if !regexp.MustCompile(printed).MatchString(got) {
 				t.Errorf("the output does not match %s:\n%s", printed, got)
 			}
@@ -62,7 +72,6 @@ func TestCClient(t *testing.T) {
 }
 
 func TestExportsAreThoseOfTheHeader(t *testing.T) {
-	declarations := run(t, "", nil, testenv.Program(t, "gcc"), "-E", "-P", header(t))
 	library, err := elf.Open(testenv.Driver(t))
 	if err != nil {
 		t.Fatal(err)
@@ -81,13 +90,9 @@ func TestExportsAreThoseOfTheHeader(t *testing.T) {
 			t.Errorf("%s is exported", symbol.Name)
 		}
 	}
-	functions := regexp.MustCompile(`CUresult\s+(cu\w+)\s*\(`).FindAllStringSubmatch(declarations, -1)
-	if len(functions) < 400 {
-		t.Fatalf("found only %d functions in cuda.h", len(functions))
-	}
-	for _, function := range functions {
-		if !exported[function[1]] {
-			t.Errorf("%s is not exported", function[1])
+	for _, name := range declaredFunctions(t) {
+		if !exported[name] {
+			t.Errorf("%s is not exported", name)
 		}
 	}
 }

@@ -29,8 +29,8 @@ func onLink(handle uintptr, body func(*context, *link) error) result {
 	})
 }
 
-//export cuLinkCreate_v2
-func cuLinkCreate_v2(count uint32, keys *int32, values, handle *uintptr) result {
+//export goLinkCreate_v2
+func goLinkCreate_v2(count uint32, keys *int32, values, handle *uintptr) result {
 	return inCurrent(func(*context) error {
 		return create(handle, func() (uintptr, error) {
 			h := newHandle()
@@ -52,8 +52,8 @@ func (l *link) add(c *context, image []byte) error {
 	return c.UnloadModule(m)
 }
 
-//export cuLinkAddData_v2
-func cuLinkAddData_v2(handle uintptr, inputType int32, data *byte, size uint64, name *byte, count uint32, keys, values unsafe.Pointer) result {
+//export goLinkAddData_v2
+func goLinkAddData_v2(handle uintptr, inputType int32, data *byte, size uint64, name *byte, count uint32, keys, values unsafe.Pointer) result {
 	return onLink(handle, func(c *context, l *link) error {
 		if data == nil {
 			return driver.ErrInvalidValue
@@ -62,8 +62,8 @@ func cuLinkAddData_v2(handle uintptr, inputType int32, data *byte, size uint64, 
 	})
 }
 
-//export cuLinkAddFile_v2
-func cuLinkAddFile_v2(handle uintptr, inputType int32, path *byte, count uint32, keys, values unsafe.Pointer) result {
+//export goLinkAddFile_v2
+func goLinkAddFile_v2(handle uintptr, inputType int32, path *byte, count uint32, keys, values unsafe.Pointer) result {
 	return onLink(handle, func(c *context, l *link) error {
 		image, err := readImage(path)
 		if err != nil {
@@ -73,8 +73,8 @@ func cuLinkAddFile_v2(handle uintptr, inputType int32, path *byte, count uint32,
 	})
 }
 
-//export cuLinkComplete
-func cuLinkComplete(handle uintptr, image *unsafe.Pointer, size *uint64) result {
+//export goLinkComplete
+func goLinkComplete(handle uintptr, image *unsafe.Pointer, size *uint64) result {
 	return onLink(handle, func(_ *context, l *link) error {
 		if l.image == nil {
 			return driver.ErrInvalidValue.Errorf("the link has no input")
@@ -84,8 +84,8 @@ func cuLinkComplete(handle uintptr, image *unsafe.Pointer, size *uint64) result 
 	})
 }
 
-//export cuLinkDestroy
-func cuLinkDestroy(handle uintptr) result {
+//export goLinkDestroy
+func goLinkDestroy(handle uintptr) result {
 	return call(func(*thread) error {
 		l, ok := links.take(handle)
 		if !ok {

@@ -1,6 +1,7 @@
 // Command libcuda is the emulator as a CUDA driver, built as libcuda.so.1. It
 // translates the C API of CUDA 12.9 and keeps each thread's context stack; all
-// else is package emu's. The calls in unsupported.c do not exist in the emulator.
+// else is package emu's. entries.c lists the calls that it implements, and
+// unsupported.c the rest.
 package main
 
 // #cgo LDFLAGS: -ldl
@@ -42,25 +43,22 @@ var start = sync.OnceValue(func() error {
 	return nil
 })
 
-//export cuInit
-func cuInit(flags uint32) result {
-	switch {
-	case C.this_thread() == nil:
-		return result(driver.ErrNotInitialized)
-	case flags != 0:
+//export goInit
+func goInit(flags uint32) result {
+	if flags != 0 {
 		return result(driver.ErrInvalidValue)
 	}
 	return report(start())
 }
 
-//export cuDriverGetVersion
-func cuDriverGetVersion(version *int32) result { return report(store(version, emu.Version)) }
+//export goDriverGetVersion
+func goDriverGetVersion(version *int32) result { return report(store(version, emu.Version)) }
 
 // call runs the body of an entry point that needs cuInit.
 func call(body func(t *thread) error) (r result) {
 	t := (*thread)(C.this_thread())
 	switch {
-	case t == nil || emulator.Load() == nil:
+	case emulator.Load() == nil:
 		return result(driver.ErrNotInitialized)
 	case bool(t.in_callback):
 		return report(driver.ErrNotPermitted.Errorf("a host function may not call the driver"))

@@ -20,28 +20,28 @@ func allocate(p *uintptr, kind driver.MemoryKind, bytes uint64, validFlags bool)
 	})
 }
 
-//export cuMemAlloc_v2
-func cuMemAlloc_v2(p *uintptr, bytes uint64) result {
+//export goMemAlloc_v2
+func goMemAlloc_v2(p *uintptr, bytes uint64) result {
 	return allocate(p, driver.DeviceMemory, bytes, true)
 }
 
-//export cuMemAllocManaged
-func cuMemAllocManaged(p *uintptr, bytes uint64, flags uint32) result {
+//export goMemAllocManaged
+func goMemAllocManaged(p *uintptr, bytes uint64, flags uint32) result {
 	const attachGlobal, attachHost = 1, 2
 	return allocate(p, driver.ManagedMemory, bytes, flags == attachGlobal || flags == attachHost)
 }
 
-//export cuMemHostAlloc
-func cuMemHostAlloc(p *uintptr, bytes uint64, flags uint32) result {
+//export goMemHostAlloc
+func goMemHostAlloc(p *uintptr, bytes uint64, flags uint32) result {
 	const allFlags = 7 // portable, mapped, write-combined
 	return allocate(p, driver.PinnedMemory, bytes, flags <= allFlags)
 }
 
-//export cuMemAllocHost_v2
-func cuMemAllocHost_v2(p *uintptr, bytes uint64) result { return cuMemHostAlloc(p, bytes, 0) }
+//export goMemAllocHost_v2
+func goMemAllocHost_v2(p *uintptr, bytes uint64) result { return goMemHostAlloc(p, bytes, 0) }
 
-//export cuMemAllocPitch_v2
-func cuMemAllocPitch_v2(p *uintptr, pitch *uint64, width, height uint64, elementBytes uint32) result {
+//export goMemAllocPitch_v2
+func goMemAllocPitch_v2(p *uintptr, pitch *uint64, width, height uint64, elementBytes uint32) result {
 	const pitchAlignment = 512
 	padded := (width + pitchAlignment - 1) &^ (pitchAlignment - 1)
 	overflow, bytes := bits.Mul64(padded, height)
@@ -80,11 +80,11 @@ func free(kind driver.MemoryKind, p uintptr) result {
 	})
 }
 
-//export cuMemFree_v2
-func cuMemFree_v2(p uintptr) result { return free(driver.DeviceMemory, p) }
+//export goMemFree_v2
+func goMemFree_v2(p uintptr) result { return free(driver.DeviceMemory, p) }
 
-//export cuMemFreeHost
-func cuMemFreeHost(p uintptr) result { return free(driver.PinnedMemory, p) }
+//export goMemFreeHost
+func goMemFreeHost(p uintptr) result { return free(driver.PinnedMemory, p) }
 
 // outsideCapture runs a body unless it would have to become a graph's node.
 func outsideCapture(stream uintptr, body func(c *context) error) result {
@@ -96,20 +96,20 @@ func outsideCapture(stream uintptr, body func(c *context) error) result {
 	})
 }
 
-//export cuMemAllocAsync
-func cuMemAllocAsync(p *uintptr, bytes uint64, stream uintptr) result {
+//export goMemAllocAsync
+func goMemAllocAsync(p *uintptr, bytes uint64, stream uintptr) result {
 	return outsideCapture(stream, func(c *context) error {
 		return create(p, func() (driver.Ptr, error) { return c.Alloc(driver.DeviceMemory, bytes) })
 	})
 }
 
-//export cuMemFreeAsync
-func cuMemFreeAsync(p, stream uintptr) result {
+//export goMemFreeAsync
+func goMemFreeAsync(p, stream uintptr) result {
 	return outsideCapture(stream, func(c *context) error { return c.Free(driver.DeviceMemory, driver.Ptr(p)) })
 }
 
-//export cuMemGetInfo_v2
-func cuMemGetInfo_v2(free, total *uint64) result {
+//export goMemGetInfo_v2
+func goMemGetInfo_v2(free, total *uint64) result {
 	return inCurrent(func(c *context) error {
 		freeBytes, totalBytes, err := c.MemoryInfo()
 		storeIfWanted(free, freeBytes)
@@ -118,8 +118,8 @@ func cuMemGetInfo_v2(free, total *uint64) result {
 	})
 }
 
-//export cuMemHostRegister_v2
-func cuMemHostRegister_v2(p uintptr, bytes uint64, flags uint32) result {
+//export goMemHostRegister_v2
+func goMemHostRegister_v2(p uintptr, bytes uint64, flags uint32) result {
 	return inCurrent(func(c *context) error {
 		const allFlags = 15 // portable, mapped, I/O memory, read-only
 		if flags > allFlags {
@@ -129,8 +129,8 @@ func cuMemHostRegister_v2(p uintptr, bytes uint64, flags uint32) result {
 	})
 }
 
-//export cuMemHostUnregister
-func cuMemHostUnregister(p uintptr) result {
+//export goMemHostUnregister
+func goMemHostUnregister(p uintptr) result {
 	return call(func(t *thread) error {
 		c, err := t.holder(p)
 		if err != nil {
@@ -151,8 +151,8 @@ func describe(p uintptr, missing driver.Code, body func(emu.Allocation) error) r
 	})
 }
 
-//export cuMemHostGetDevicePointer_v2
-func cuMemHostGetDevicePointer_v2(device *uintptr, host uintptr, flags uint32) result {
+//export goMemHostGetDevicePointer_v2
+func goMemHostGetDevicePointer_v2(device *uintptr, host uintptr, flags uint32) result {
 	return describe(host, driver.ErrInvalidValue, func(a emu.Allocation) error {
 		if a.Kind == driver.DeviceMemory || flags != 0 {
 			return driver.ErrInvalidValue
@@ -161,8 +161,8 @@ func cuMemHostGetDevicePointer_v2(device *uintptr, host uintptr, flags uint32) r
 	})
 }
 
-//export cuMemGetAddressRange_v2
-func cuMemGetAddressRange_v2(base *uintptr, bytes *uint64, p uintptr) result {
+//export goMemGetAddressRange_v2
+func goMemGetAddressRange_v2(base *uintptr, bytes *uint64, p uintptr) result {
 	return describe(p, driver.ErrNotFound, func(a emu.Allocation) error {
 		storeIfWanted(base, uintptr(a.Base))
 		storeIfWanted(bytes, a.Bytes)
@@ -178,8 +178,8 @@ const (
 	unifiedMemory
 )
 
-//export cuPointerGetAttribute
-func cuPointerGetAttribute(out unsafe.Pointer, attribute int32, p uintptr) result {
+//export goPointerGetAttribute
+func goPointerGetAttribute(out unsafe.Pointer, attribute int32, p uintptr) result {
 	return describe(p, driver.ErrInvalidValue, func(a emu.Allocation) error {
 		word, number := (*uintptr)(out), (*int32)(out)
 		switch attribute {
@@ -215,8 +215,8 @@ func cuPointerGetAttribute(out unsafe.Pointer, attribute int32, p uintptr) resul
 	})
 }
 
-//export cuTensorMapEncodeTiled
-func cuTensorMapEncodeTiled(out unsafe.Pointer, dataType, rank uint32, base uintptr, dims, strides *uint64, box, steps *uint32,
+//export goTensorMapEncodeTiled
+func goTensorMapEncodeTiled(out unsafe.Pointer, dataType, rank uint32, base uintptr, dims, strides *uint64, box, steps *uint32,
 	interleave, swizzle, l2Promotion, outOfBoundsFill uint32,
 ) result {
 	return inCurrent(func(c *context) error {

@@ -58,8 +58,8 @@ func readImage(path *byte) ([]byte, error) {
 	return image, nil
 }
 
-//export cuModuleLoadDataEx
-func cuModuleLoadDataEx(module *uintptr, image unsafe.Pointer, count uint32, keys *int32, values *uintptr) result {
+//export goModuleLoadDataEx
+func goModuleLoadDataEx(module *uintptr, image unsafe.Pointer, count uint32, keys *int32, values *uintptr) result {
 	return inCurrent(func(c *context) error {
 		if image == nil {
 			return driver.ErrInvalidValue
@@ -70,18 +70,18 @@ func cuModuleLoadDataEx(module *uintptr, image unsafe.Pointer, count uint32, key
 	})
 }
 
-//export cuModuleLoadData
-func cuModuleLoadData(module *uintptr, image unsafe.Pointer) result {
-	return cuModuleLoadDataEx(module, image, 0, nil, nil)
+//export goModuleLoadData
+func goModuleLoadData(module *uintptr, image unsafe.Pointer) result {
+	return goModuleLoadDataEx(module, image, 0, nil, nil)
 }
 
-//export cuModuleLoadFatBinary
-func cuModuleLoadFatBinary(module *uintptr, image unsafe.Pointer) result {
-	return cuModuleLoadData(module, image)
+//export goModuleLoadFatBinary
+func goModuleLoadFatBinary(module *uintptr, image unsafe.Pointer) result {
+	return goModuleLoadData(module, image)
 }
 
-//export cuModuleLoad
-func cuModuleLoad(module *uintptr, path *byte) result {
+//export goModuleLoad
+func goModuleLoad(module *uintptr, path *byte) result {
 	return inCurrent(func(c *context) error {
 		image, err := readImage(path)
 		if err != nil {
@@ -91,26 +91,26 @@ func cuModuleLoad(module *uintptr, path *byte) result {
 	})
 }
 
-//export cuModuleUnload
-func cuModuleUnload(module uintptr) result {
+//export goModuleUnload
+func goModuleUnload(module uintptr) result {
 	return inOwner(module, func(c *context) error { return c.UnloadModule(driver.Module(module)) })
 }
 
-//export cuModuleGetLoadingMode
-func cuModuleGetLoadingMode(mode *int32) result {
+//export goModuleGetLoadingMode
+func goModuleGetLoadingMode(mode *int32) result {
 	const eager = 1
 	return call(func(*thread) error { return store(mode, eager) })
 }
 
-//export cuModuleGetFunction
-func cuModuleGetFunction(function *uintptr, module uintptr, name *byte) result {
+//export goModuleGetFunction
+func goModuleGetFunction(function *uintptr, module uintptr, name *byte) result {
 	return inOwner(module, func(c *context) error {
 		return create(function, func() (driver.Function, error) { return c.Function(driver.Module(module), goString(name)) })
 	})
 }
 
-//export cuModuleGetGlobal_v2
-func cuModuleGetGlobal_v2(p *uintptr, bytes *uint64, module uintptr, name *byte) result {
+//export goModuleGetGlobal_v2
+func goModuleGetGlobal_v2(p *uintptr, bytes *uint64, module uintptr, name *byte) result {
 	return inOwner(module, func(c *context) error {
 		address, size, err := c.Global(driver.Module(module), goString(name))
 		storeIfWanted(p, uintptr(address))

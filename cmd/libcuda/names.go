@@ -76,8 +76,8 @@ func symbol(name string, version int32) unsafe.Pointer {
 
 // Every flavour of default stream gets the legacy form, which orders no less.
 //
-//export cuGetProcAddress_v2
-func cuGetProcAddress_v2(name *byte, function *unsafe.Pointer, version int32, flags uint64, status *int32) result {
+//export goGetProcAddress_v2
+func goGetProcAddress_v2(name *byte, function *unsafe.Pointer, version int32, flags uint64, status *int32) result {
 	const found, notFound, perThreadStream = 0, 1, 2
 	if name == nil || function == nil || version > emu.Version || flags > perThreadStream {
 		return result(driver.ErrInvalidValue)
@@ -89,22 +89,22 @@ func cuGetProcAddress_v2(name *byte, function *unsafe.Pointer, version int32, fl
 	return result(driver.Success)
 }
 
-//export cuGetProcAddress
-func cuGetProcAddress(name *byte, function *unsafe.Pointer, version int32, flags uint64) result {
-	r := cuGetProcAddress_v2(name, function, version, flags, nil)
+//export goGetProcAddress
+func goGetProcAddress(name *byte, function *unsafe.Pointer, version int32, flags uint64) result {
+	r := goGetProcAddress_v2(name, function, version, flags, nil)
 	if r == result(driver.Success) && *function == nil {
 		return result(driver.ErrNotFound)
 	}
 	return r
 }
 
-//export cuGetErrorName
-func cuGetErrorName(code int32, name **C.char) result {
+//export goGetErrorName
+func goGetErrorName(code int32, name **C.char) result {
 	return errorText(code, name, func(name string) string { return name })
 }
 
-//export cuGetErrorString
-func cuGetErrorString(code int32, description **C.char) result {
+//export goGetErrorString
+func goGetErrorString(code int32, description **C.char) result {
 	return errorText(code, description, func(name string) string {
 		if driver.Code(code) == driver.Success {
 			return "no error"

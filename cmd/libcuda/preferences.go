@@ -28,43 +28,43 @@ func setPreference(preference *atomic.Uint32, value, highest uint32) error {
 
 func (c *context) setFlags(flags uint32) error { return setPreference(&c.flags, flags, contextFlags) }
 
-//export cuCtxGetFlags
-func cuCtxGetFlags(flags *uint32) result {
+//export goCtxGetFlags
+func goCtxGetFlags(flags *uint32) result {
 	return inCurrent(func(c *context) error { return store(flags, c.flags.Load()) })
 }
 
-//export cuCtxSetFlags
-func cuCtxSetFlags(flags uint32) result {
+//export goCtxSetFlags
+func goCtxSetFlags(flags uint32) result {
 	return inCurrent(func(c *context) error { return c.setFlags(flags) })
 }
 
-//export cuCtxGetCacheConfig
-func cuCtxGetCacheConfig(config *uint32) result {
+//export goCtxGetCacheConfig
+func goCtxGetCacheConfig(config *uint32) result {
 	return inCurrent(func(c *context) error { return store(config, c.cacheConfig.Load()) })
 }
 
-//export cuCtxSetCacheConfig
-func cuCtxSetCacheConfig(config uint32) result {
+//export goCtxSetCacheConfig
+func goCtxSetCacheConfig(config uint32) result {
 	return inCurrent(func(c *context) error { return setPreference(&c.cacheConfig, config, lastCacheConfig) })
 }
 
-//export cuCtxGetSharedMemConfig
-func cuCtxGetSharedMemConfig(config *uint32) result {
+//export goCtxGetSharedMemConfig
+func goCtxGetSharedMemConfig(config *uint32) result {
 	return inCurrent(func(c *context) error { return store(config, c.bankSize.Load()) })
 }
 
-//export cuCtxSetSharedMemConfig
-func cuCtxSetSharedMemConfig(config uint32) result {
+//export goCtxSetSharedMemConfig
+func goCtxSetSharedMemConfig(config uint32) result {
 	return inCurrent(func(c *context) error { return setPreference(&c.bankSize, config, lastBankSize) })
 }
 
-//export cuFuncSetCacheConfig
-func cuFuncSetCacheConfig(function uintptr, config uint32) result {
+//export goFuncSetCacheConfig
+func goFuncSetCacheConfig(function uintptr, config uint32) result {
 	return hintFunction(function, config <= lastCacheConfig)
 }
 
-//export cuFuncSetSharedMemConfig
-func cuFuncSetSharedMemConfig(function uintptr, config uint32) result {
+//export goFuncSetSharedMemConfig
+func goFuncSetSharedMemConfig(function uintptr, config uint32) result {
 	return hintFunction(function, config <= lastBankSize)
 }
 
@@ -78,8 +78,8 @@ func hintFunction(function uintptr, valid bool) result {
 	})
 }
 
-//export cuCtxGetLimit
-func cuCtxGetLimit(value *uint64, limit uint32) result {
+//export goCtxGetLimit
+func goCtxGetLimit(value *uint64, limit uint32) result {
 	return inCurrent(func(c *context) error {
 		if int(limit) >= len(c.limits) {
 			return driver.ErrUnsupportedLimit
@@ -88,8 +88,8 @@ func cuCtxGetLimit(value *uint64, limit uint32) result {
 	})
 }
 
-//export cuCtxSetLimit
-func cuCtxSetLimit(limit uint32, value uint64) result {
+//export goCtxSetLimit
+func goCtxSetLimit(limit uint32, value uint64) result {
 	return inCurrent(func(c *context) error {
 		if int(limit) >= len(c.limits) {
 			return driver.ErrUnsupportedLimit
@@ -101,8 +101,8 @@ func cuCtxSetLimit(limit uint32, value uint64) result {
 	})
 }
 
-//export cuCtxGetApiVersion
-func cuCtxGetApiVersion(handle uintptr, version *uint32) result {
+//export goCtxGetApiVersion
+func goCtxGetApiVersion(handle uintptr, version *uint32) result {
 	return call(func(t *thread) error {
 		if handle == 0 {
 			handle = t.top()
@@ -116,8 +116,8 @@ func cuCtxGetApiVersion(handle uintptr, version *uint32) result {
 
 // All streams have one priority.
 //
-//export cuCtxGetStreamPriorityRange
-func cuCtxGetStreamPriorityRange(least, greatest *int32) result {
+//export goCtxGetStreamPriorityRange
+func goCtxGetStreamPriorityRange(least, greatest *int32) result {
 	return inCurrent(func(*context) error {
 		storeIfWanted(least, 0)
 		storeIfWanted(greatest, 0)
@@ -125,18 +125,18 @@ func cuCtxGetStreamPriorityRange(least, greatest *int32) result {
 	})
 }
 
-//export cuMemAdvise
-func cuMemAdvise(p uintptr, bytes uint64, advice uint32, device int32) result {
+//export goMemAdvise
+func goMemAdvise(p uintptr, bytes uint64, advice uint32, device int32) result {
 	return hintManaged(p, bytes)
 }
 
-//export cuMemPrefetchAsync
-func cuMemPrefetchAsync(p uintptr, bytes uint64, device int32, stream uintptr) result {
+//export goMemPrefetchAsync
+func goMemPrefetchAsync(p uintptr, bytes uint64, device int32, stream uintptr) result {
 	return hintManaged(p, bytes)
 }
 
-//export cuStreamAttachMemAsync
-func cuStreamAttachMemAsync(stream, p uintptr, bytes uint64, flags uint32) result {
+//export goStreamAttachMemAsync
+func goStreamAttachMemAsync(stream, p uintptr, bytes uint64, flags uint32) result {
 	return hintManaged(p, bytes)
 }
 

@@ -94,21 +94,21 @@ func lift(p unsafe.Pointer) *copy3D {
 	return &copy3D{src: flat.src.lift(), dst: flat.dst.lift(), width: flat.width, height: flat.height, depth: 1}
 }
 
-//export cuMemcpy2D_v2
-func cuMemcpy2D_v2(p unsafe.Pointer) result { return blocking(boxCopier(lift(p))) }
+//export goMemcpy2D_v2
+func goMemcpy2D_v2(p unsafe.Pointer) result { return blocking(boxCopier(lift(p))) }
 
-//export cuMemcpy2DUnaligned_v2
-func cuMemcpy2DUnaligned_v2(p unsafe.Pointer) result { return cuMemcpy2D_v2(p) }
+//export goMemcpy2DUnaligned_v2
+func goMemcpy2DUnaligned_v2(p unsafe.Pointer) result { return goMemcpy2D_v2(p) }
 
-//export cuMemcpy2DAsync_v2
-func cuMemcpy2DAsync_v2(p unsafe.Pointer, stream uintptr) result {
+//export goMemcpy2DAsync_v2
+func goMemcpy2DAsync_v2(p unsafe.Pointer, stream uintptr) result {
 	return onStream(stream, boxCopier(lift(p)))
 }
 
-//export cuMemcpy3D_v2
-func cuMemcpy3D_v2(p unsafe.Pointer) result { return blocking(boxCopier((*copy3D)(p))) }
+//export goMemcpy3D_v2
+func goMemcpy3D_v2(p unsafe.Pointer) result { return blocking(boxCopier((*copy3D)(p))) }
 
-//export cuMemcpy3DAsync_v2
-func cuMemcpy3DAsync_v2(p unsafe.Pointer, stream uintptr) result {
+//export goMemcpy3DAsync_v2
+func goMemcpy3DAsync_v2(p unsafe.Pointer, stream uintptr) result {
 	return onStream(stream, boxCopier((*copy3D)(p)))
 }

@@ -48,8 +48,8 @@ func inCurrentOn(handle uintptr, body func(c *context, s driver.Stream) error) r
 	})
 }
 
-//export cuStreamCreate
-func cuStreamCreate(stream *uintptr, flags uint32) result {
+//export goStreamCreate
+func goStreamCreate(stream *uintptr, flags uint32) result {
 	return inCurrent(func(c *context) error {
 		switch flags {
 		case 0:
@@ -62,30 +62,30 @@ func cuStreamCreate(stream *uintptr, flags uint32) result {
 	})
 }
 
-//export cuStreamCreateWithPriority
-func cuStreamCreateWithPriority(stream *uintptr, flags uint32, _ int32) result {
-	return cuStreamCreate(stream, flags)
+//export goStreamCreateWithPriority
+func goStreamCreateWithPriority(stream *uintptr, flags uint32, _ int32) result {
+	return goStreamCreate(stream, flags)
 }
 
-//export cuStreamDestroy_v2
-func cuStreamDestroy_v2(stream uintptr) result {
+//export goStreamDestroy_v2
+func goStreamDestroy_v2(stream uintptr) result {
 	return inOwner(stream, func(c *context) error { return c.DestroyStream(driver.Stream(stream)) })
 }
 
-//export cuStreamGetFlags
-func cuStreamGetFlags(stream uintptr, flags *uint32) result {
+//export goStreamGetFlags
+func goStreamGetFlags(stream uintptr, flags *uint32) result {
 	return describeStream(stream, func(_ *context, state emu.StreamState) error {
 		return store(flags, uint32(truth(!state.Blocking)))
 	})
 }
 
-//export cuStreamGetPriority
-func cuStreamGetPriority(stream uintptr, priority *int32) result {
+//export goStreamGetPriority
+func goStreamGetPriority(stream uintptr, priority *int32) result {
 	return describeStream(stream, func(*context, emu.StreamState) error { return store(priority, 0) })
 }
 
-//export cuStreamGetCtx
-func cuStreamGetCtx(stream uintptr, handle *uintptr) result {
+//export goStreamGetCtx
+func goStreamGetCtx(stream uintptr, handle *uintptr) result {
 	return describeStream(stream, func(c *context, _ emu.StreamState) error { return store(handle, c.handle) })
 }
 
@@ -99,13 +99,13 @@ func describeStream(stream uintptr, body func(*context, emu.StreamState) error) 
 	})
 }
 
-//export cuStreamSynchronize
-func cuStreamSynchronize(stream uintptr) result {
+//export goStreamSynchronize
+func goStreamSynchronize(stream uintptr) result {
 	return onStream(stream, (*context).SynchronizeStream)
 }
 
-//export cuStreamQuery
-func cuStreamQuery(stream uintptr) result {
+//export goStreamQuery
+func goStreamQuery(stream uintptr) result {
 	return onStream(stream, func(c *context, s driver.Stream) error { return readiness(c.QueryStream(s)) })
 }
 
@@ -116,8 +116,8 @@ func readiness(done bool, err error) error {
 	return err
 }
 
-//export cuStreamWaitEvent
-func cuStreamWaitEvent(stream, event uintptr, flags uint32) result {
+//export goStreamWaitEvent
+func goStreamWaitEvent(stream, event uintptr, flags uint32) result {
 	return onStream(stream, func(c *context, s driver.Stream) error {
 		if flags != 0 {
 			return driver.ErrInvalidValue
@@ -126,8 +126,8 @@ func cuStreamWaitEvent(stream, event uintptr, flags uint32) result {
 	})
 }
 
-//export cuLaunchHostFunc
-func cuLaunchHostFunc(stream, function, data uintptr) result {
+//export goLaunchHostFunc
+func goLaunchHostFunc(stream, function, data uintptr) result {
 	return onStream(stream, func(c *context, s driver.Stream) error {
 		if function == 0 {
 			return driver.ErrInvalidValue
@@ -136,8 +136,8 @@ func cuLaunchHostFunc(stream, function, data uintptr) result {
 	})
 }
 
-//export cuStreamAddCallback
-func cuStreamAddCallback(stream, callback, data uintptr, flags uint32) result {
+//export goStreamAddCallback
+func goStreamAddCallback(stream, callback, data uintptr, flags uint32) result {
 	return onStream(stream, func(c *context, s driver.Stream) error {
 		if callback == 0 || flags != 0 {
 			return driver.ErrInvalidValue
@@ -148,8 +148,8 @@ func cuStreamAddCallback(stream, callback, data uintptr, flags uint32) result {
 	})
 }
 
-//export cuEventCreate
-func cuEventCreate(event *uintptr, flags uint32) result {
+//export goEventCreate
+func goEventCreate(event *uintptr, flags uint32) result {
 	return inCurrent(func(c *context) error {
 		if flags&^(eventBlockingSync|eventDisableTiming) != 0 {
 			return driver.ErrInvalidValue
@@ -158,36 +158,36 @@ func cuEventCreate(event *uintptr, flags uint32) result {
 	})
 }
 
-//export cuEventDestroy_v2
-func cuEventDestroy_v2(event uintptr) result {
+//export goEventDestroy_v2
+func goEventDestroy_v2(event uintptr) result {
 	return inOwner(event, func(c *context) error { return c.DestroyEvent(driver.Event(event)) })
 }
 
-//export cuEventRecord
-func cuEventRecord(event, stream uintptr) result {
+//export goEventRecord
+func goEventRecord(event, stream uintptr) result {
 	return onStream(stream, func(c *context, s driver.Stream) error { return c.RecordEvent(driver.Event(event), s) })
 }
 
-//export cuEventRecordWithFlags
-func cuEventRecordWithFlags(event, stream uintptr, flags uint32) result {
+//export goEventRecordWithFlags
+func goEventRecordWithFlags(event, stream uintptr, flags uint32) result {
 	if flags != 0 {
 		return report(driver.ErrNotSupported.Errorf("graphs have no event nodes"))
 	}
-	return cuEventRecord(event, stream)
+	return goEventRecord(event, stream)
 }
 
-//export cuEventSynchronize
-func cuEventSynchronize(event uintptr) result {
+//export goEventSynchronize
+func goEventSynchronize(event uintptr) result {
 	return inOwner(event, func(c *context) error { return c.SynchronizeEvent(driver.Event(event)) })
 }
 
-//export cuEventQuery
-func cuEventQuery(event uintptr) result {
+//export goEventQuery
+func goEventQuery(event uintptr) result {
 	return inOwner(event, func(c *context) error { return readiness(c.QueryEvent(driver.Event(event))) })
 }
 
-//export cuEventElapsedTime
-func cuEventElapsedTime(milliseconds *float32, start, end uintptr) result {
+//export goEventElapsedTime
+func goEventElapsedTime(milliseconds *float32, start, end uintptr) result {
 	return inOwner(start, func(c *context) error {
 		elapsed, err := c.Elapsed(driver.Event(start), driver.Event(end))
 		if err != nil {
@@ -197,7 +197,7 @@ func cuEventElapsedTime(milliseconds *float32, start, end uintptr) result {
 	})
 }
 
-//export cuEventElapsedTime_v2
-func cuEventElapsedTime_v2(milliseconds *float32, start, end uintptr) result {
-	return cuEventElapsedTime(milliseconds, start, end)
+//export goEventElapsedTime_v2
+func goEventElapsedTime_v2(milliseconds *float32, start, end uintptr) result {
+	return goEventElapsedTime(milliseconds, start, end)
 }

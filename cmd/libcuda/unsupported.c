@@ -4,9 +4,12 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "host.h"
+
 enum { not_supported = 801 };
 
 static int refuse(const char *name, atomic_bool *reported) {
+  if (forked) return refuse_forked_child();
   if (!atomic_exchange(reported, 1))
     fprintf(stderr, "cuasync emulator: %s is not implemented (CUDA_ERROR_NOT_SUPPORTED)\n", name);
   return not_supported;

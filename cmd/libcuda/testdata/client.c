@@ -1,8 +1,10 @@
 // A client of the driver API, built against NVIDIA's cuda.h. Each case runs in a
 // process of its own: client CASE KERNELS.ptx
 
+#define _GNU_SOURCE
 #include <cuda.h>
 #include <cudaTypedefs.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -76,10 +78,30 @@ static void initialization(void) {
   CHECK(n == 227 * 1024);
   FAILS(cuDeviceGetAttribute(&n, CU_DEVICE_ATTRIBUTE_MAX, 0), INVALID_VALUE);
   FAILS(cuTexObjectDestroy(0), NOT_SUPPORTED);
+}
 
-  int status;
-  if (fork() == 0) _exit(cuInit(0));
-  CHECK(wait(&status) > 0 && WEXITSTATUS(status) == CUDA_ERROR_NOT_INITIALIZED);
+// Calls each function that $FUNCTIONS names. Only C knows of the fork, so a call
+// that reaches Go hangs or gives another answer.
+static void refused_in_child(void) {
+  const char *text;
+  for (char *name = strtok(getenv("FUNCTIONS"), " "); name; name = strtok(NULL, " ")) {
+    CUresult (*call)(long, long) = dlsym(RTLD_DEFAULT, name);
+    if (call(0, 0) != CUDA_ERROR_NOT_INITIALIZED) printf("%s was not refused\n", name);
+  }
+  OK(cuGetErrorName(cuInit(0), &text));
+  CHECK(!strcmp(text, "CUDA_ERROR_NOT_INITIALIZED"));
+  OK(cuGetErrorString(cuInit(0), &text));
+  CHECK(!strcmp(text, "not initialized"));
+}
+
+// The first fork usually comes while Go is still starting.
+static void forks(void) {
+  for (int round = 0, status; round < 2; round++) {
+    if (round) start();
+    if (fork() == 0) refused_in_child(), exit(0);
+    CHECK(wait(&status) > 0 && status == 0);
+  }
+  CHECK(last_word(filled(7)) == 7);
 }
 
 static void *without_context(void *stream) {
@@ -284,6 +306,6 @@ int main(int argc, char **argv) {
   CHECK(argc == 3);
   kernels = argv[2];
   CASE(initialization) CASE(contexts) CASE(launches) CASE(bad_ptx) CASE(sticky)
-  CASE(output) CASE(memory) CASE(graphs) CASE(addresses)
+  CASE(output) CASE(memory) CASE(graphs) CASE(addresses) CASE(forks)
   return 2;
 }
