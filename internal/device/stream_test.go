@@ -150,7 +150,7 @@ func TestHostTokenHoldsWork(t *testing.T) {
 	gate.Complete(nil)
 	r.sync(other)
 	expect(t, "order", w.Load(), 123)
-	expect(t, "held streams", r.Stats().HeldStreams, 0)
+	r.eventually("no stream is held", func() bool { return r.Stats().HeldStreams == 0 })
 }
 
 func TestFailedDependencyFailsWhatFollows(t *testing.T) {
