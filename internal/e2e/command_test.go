@@ -133,8 +133,8 @@ func TestCommandExplains(t *testing.T) {
 		},
 		{"a memory space", inMain("%m = gpu.alloc () : memref<4xf32, 1>"), run, "p.mlir:2:6: pass gpu-to-llvm failed: ...cause: ...no memory space...1"},
 		{
-			"shared memory allocated", inKernel("%m = memref.alloc() : memref<4xf32, #gpu.address_space<workgroup>>"), run,
-			"p.mlir:4:6: 'memref.alloc' in a kernel cannot allocate workgroup memory\n...1",
+			"shared memory of a dynamic size", inKernel("%m = memref.alloc(%j) : memref<?xf32, #gpu.address_space<workgroup>>"), run,
+			"p.mlir:4:6: 'memref.alloc' in a kernel cannot allocate workgroup memory of a dynamic size...gpu.dynamic_shared_memory\n1",
 		},
 		{
 			"a mapping that is not applied", inKernel("scf.forall (%x) in (4) {} {mapping = [#gpu.thread<x>]}"), run,

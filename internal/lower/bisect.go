@@ -4,15 +4,14 @@ import (
 	"errors"
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/cuasync/cuasync/internal/mlirtext"
 	"github.com/cuasync/cuasync/internal/toolchain"
 )
 
 // crashingOp returns the operation at which a pass crashes, or nil. A crash names
-// none, so this hides the operations after some point, by moving them to a dialect
-// that no pass knows, and searches for the point where the crash comes back.
+// none, so this hides the operations after some point, and searches for the point
+// where the crash comes back.
 func (j *job) crashingOp(pass string) *mlirtext.Op {
 	suspects := slices.DeleteFunc(slices.Collect(j.Module.Ops()), func(op *mlirtext.Op) bool {
 		return op.Tail != "" || op.EndsBlock || op.Symbol() != "" // others are verified against these
@@ -24,9 +23,9 @@ func (j *job) crashingOp(pass string) *mlirtext.Op {
 				return op.Head
 			}
 			hidden = hidden[1:]
-			return strings.Replace(op.Head, `"`, `"hidden.`, 1)
+			return hide(op)
 		})
-		_, err := j.mlir.Run(j.ctx, module.String(), "mlir-opt", "--allow-unregistered-dialect", "--pass-pipeline="+pipeline([]string{pass}))
+		_, err := j.mlir.Run(j.ctx, module.String(), "mlir-opt", allowHidden, "--pass-pipeline="+pipeline([]string{pass}))
 		failure, ok := errors.AsType[*toolchain.Failure](err)
 		return ok && failure.Signal != 0
 	}

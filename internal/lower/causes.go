@@ -89,8 +89,6 @@ func whyUnsupported(op *mlirtext.Op) string {
 		return "MLIR lowers gpu.memset only for contiguous memrefs of 16- or 32-bit integers or floats; fill the buffer in a kernel"
 	case op.Is("gpu.memcpy", "gpu.alloc", "gpu.dealloc"):
 		return "MLIR lowers this operation only for memrefs with the identity layout and no memory space; copy a view through a plain buffer"
-	case op.Is("gpu.warp_execute_on_lane_0"):
-		return "MLIR lowers this operation only inside a func.func; write the kernel as a gpu.launch"
 	case op.Is("async.runtime.create", "async.runtime.load", "async.runtime.store"):
 		return "an async value can hold only a type that converts to LLVM, such as a number, a vector or a memref"
 	}

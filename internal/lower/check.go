@@ -6,33 +6,18 @@ import (
 	"github.com/cuasync/cuasync/internal/mlirtext"
 )
 
-var (
-	workgroupBuffer = regexp.MustCompile(`, (3( : i\d+)?|#gpu\.address_space<workgroup>)> loc\(`)
-	forallMapping   = regexp.MustCompile(`mapping = \[#gpu\.`)
-)
+var forallMapping = regexp.MustCompile(`mapping = \[#gpu\.`)
 
 // checkKernels refuses what the passes would accept and turn into a wrong kernel.
 func (j *job) checkKernels() error {
-	for op := range j.Module.Ops("memref.alloc", "memref.alloca", "scf.forall") {
-		if problem, remedy := miscompiled(op); problem != "" && onDevice(op) {
-			e := j.Source.Errorf(op.Location(), "'%s' in a kernel %s", op.Name, problem)
-			e.Cause = remedy
+	for op := range j.Module.Ops("scf.forall") {
+		if onDevice(op) && forallMapping.MatchString(op.Head+op.Tail) {
+			e := j.Source.Errorf(op.Location(), "'%s' in a kernel has a mapping that nothing applied", op.Name)
+			e.Cause = "every thread would run the whole loop; add a transform script with transform.gpu.map_nested_forall_to_threads, or use gpu.thread_id"
 			return e
 		}
 	}
 	return nil
-}
-
-func miscompiled(op *mlirtext.Op) (problem, remedy string) {
-	switch {
-	case op.Is("memref.") && workgroupBuffer.MatchString(op.Head):
-		return "cannot allocate workgroup memory",
-			"each thread would get a buffer of its own; use the kernel's workgroup(...) list, a memref.global or gpu.dynamic_shared_memory"
-	case op.Is("scf.forall") && forallMapping.MatchString(op.Head+op.Tail):
-		return "has a mapping that nothing applied",
-			"every thread would run the whole loop; add a transform script with transform.gpu.map_nested_forall_to_threads, or use gpu.thread_id"
-	}
-	return "", ""
 }
 
 // checkLowered finds what the passes left behind without complaint. A leftover

@@ -62,7 +62,7 @@ var (
 	fatalError = regexp.MustCompile(`(?m)^LLVM ERROR: (.*)$`)
 	currentOp  = regexp.MustCompile(`see current operation:\s+(?:%[^"]*)?"([\w.]+)"`)
 	blamed     = regexp.MustCompile(`, at '[\w.]+'$`)
-	anchored   = regexp.MustCompile(`^(?:[\w.]+\()?([\w-]+)`)
+	anchored   = regexp.MustCompile(`^(?:[\w.]+\()*([\w-]+)`)
 )
 
 // Explain turns a tool's failure into an [*Error] with its first diagnostic. The

@@ -56,7 +56,11 @@ func (j *job) compileKernels() error {
 	var p plan
 	// Line directives let the emulator name the source of a fault. MLIR 19 can
 	// emit only full line tables, which mark the PTX as a debug build.
-	p.add(j.mlir.Major >= 22, "ensure-debug-info-scope-on-llvm-func{emission-kind=DebugDirectivesOnly}")
+	if j.mlir.Major >= 22 {
+		// The pass crashes at a global that an inlined operation brought.
+		j.adopt("locations lose their call sites", j.Module.WithoutCallSites())
+		p = plan{"ensure-debug-info-scope-on-llvm-func{emission-kind=DebugDirectivesOnly}"}
+	}
 	p.add(true, "gpu-module-to-binary{format=isa"+library+"}")
 	return j.run(p...)
 }

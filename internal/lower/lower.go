@@ -8,6 +8,7 @@ package lower
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/mlirtext"
@@ -54,9 +55,12 @@ func Lower(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Op
 		j.applySchedule,
 		j.checkKernels,
 		j.decompose,
+		j.bufferize,
+		j.lowerWarpRegions,
 		j.lowerToLoops,
 		j.expand,
 		j.outlineKernels,
+		j.declareWorkgroupMemory,
 		j.splitParallelLoops,
 		j.lowerAsyncFunctions,
 		j.convertSharedTokens,
@@ -95,11 +99,14 @@ func (j *job) parse() error {
 
 // run applies passes to the module. If they fail together it runs them again one
 // at a time, to name the pass and to see the module that it was given.
-func (j *job) run(passes ...string) error {
+func (j *job) run(passes ...string) error { return j.runWith(nil, passes...) }
+
+// runWith is run with more flags for mlir-opt.
+func (j *job) runWith(flags []string, passes ...string) error {
 	if len(passes) == 0 {
 		return nil
 	}
-	args := append([]string{"--pass-pipeline=" + pipeline(passes)}, mlirtext.PrintFlags...)
+	args := slices.Concat([]string{"--pass-pipeline=" + pipeline(passes)}, flags, mlirtext.PrintFlags)
 	text, err := j.mlir.Run(j.ctx, j.Module.String(), "mlir-opt", args...)
 	if err == nil {
 		j.Module, j.Passes = mlirtext.Parse(text), append(j.Passes, passes...)
@@ -109,33 +116,11 @@ func (j *job) run(passes ...string) error {
 		return j.explainPass(passes[0], err)
 	}
 	for _, pass := range passes {
-		if err := j.run(pass); err != nil {
+		if err := j.runWith(flags, pass); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// edit returns the text that takes an operation's place. The number is unique, for
-// naming new values.
-type edit func(op *mlirtext.Op, number int) string
-
-func numbered(e edit) func(*mlirtext.Op) string {
-	number := 0
-	return func(op *mlirtext.Op) string {
-		number++
-		return e(op, number)
-	}
-}
-
-// repair edits every operation.
-func (j *job) repair(description string, e edit) { j.adopt(description, j.Module.Replace(numbered(e))) }
-
-// adopt goes on with an edited module, and records the edit if it changed anything.
-func (j *job) adopt(description string, edited *mlirtext.Module) {
-	if edited.String() != j.Module.String() {
-		j.Module, j.Repairs = edited, append(j.Repairs, description)
-	}
 }
 
 // plan is a list of passes.

@@ -19,11 +19,9 @@ func (j *job) applySchedule() error {
 	return j.run(p...)
 }
 
-// lowerToLoops leaves loops over memrefs in place of tensors, linalg, affine and
-// warp-level operations.
-func (j *job) lowerToLoops() error {
-	m := j.Module
-	sparse := strings.Contains(m.String(), "#sparse_tensor.")
+// bufferize leaves memrefs in place of tensors.
+func (j *job) bufferize() error {
+	sparse := strings.Contains(j.Module.String(), "#sparse_tensor.")
 	// On a global or a constant of LLVM's, a tensor type only describes the literal.
 	tensors := j.holds(func(op *mlirtext.Op) bool { return op.Mentions("tensor<") && !op.Is("memref.global", "llvm.") })
 
@@ -32,9 +30,14 @@ func (j *job) lowerToLoops() error {
 	p.add(sparse, onFunctions("linalg-generalize-named-ops"), "sparsification-and-bufferization", "sparse-storage-specifier-to-llvm")
 	p.add(tensors && !sparse, "one-shot-bufferize{bufferize-function-boundaries}")
 	p.add(tensors, "canonicalize", "convert-bufferization-to-memref")
-	p.add(m.Has("gpu.warp_execute_on_lane_0", "vector.warp_execute_on_lane_0"),
-		onFunctions("test-vector-warp-distribute{rewrite-warp-ops-to-scf-if}"), "canonicalize")
-	p.add(tensors || m.Has("linalg."), "convert-linalg-to-loops")
+	return j.run(p...)
+}
+
+// lowerToLoops leaves the loops of scf in place of linalg and affine operations.
+func (j *job) lowerToLoops() error {
+	m := j.Module
+	var p plan
+	p.add(m.Has("linalg."), "convert-linalg-to-loops")
 	p.add(m.Has("affine."), "lower-affine")
 	p.add(m.Has("scf.forall"), "scf-forall-to-parallel")
 	return j.run(p...)

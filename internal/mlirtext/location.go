@@ -27,18 +27,24 @@ func (l Location) String() string { return fmt.Sprintf("%s:%d:%d", l.File, l.Lin
 var (
 	filePlace = regexp.MustCompile(`"([^"]*)":(\d+):(\d+)`)
 	alias     = regexp.MustCompile(`#loc\d*`)
+	callSite  = regexp.MustCompile(`callsite\((#loc\d*) at #loc\d*\)`)
 	escape    = regexp.MustCompile(`\\(\\|[0-9A-F]{2})`)
 )
 
 // Location returns where the operation came from, or failing that its parent.
 func (op *Op) Location() Location {
 	for ; op != nil; op = op.Parent {
-		line := cmp.Or(op.Tail, op.Head)
-		if l := op.module.resolve(line[strings.LastIndex(line, " loc(")+1:]); l.Line > 0 {
+		if l := op.module.resolve(op.Loc()); l.Line > 0 {
 			return l
 		}
 	}
 	return Location{}
+}
+
+// Loc returns the operation's location as it is printed, for a new operation to share.
+func (op *Op) Loc() string {
+	line := cmp.Or(op.Tail, op.Head)
+	return line[strings.LastIndex(line, " loc(")+1:]
 }
 
 // resolve returns the first file position in a location, which may be fused from
@@ -58,6 +64,9 @@ func (m *Module) resolve(text string) Location {
 	}
 	return Location{}
 }
+
+// WithoutCallSites returns the module with each inlined operation located only where it was written.
+func (m *Module) WithoutCallSites() *Module { return Parse(callSite.ReplaceAllString(m.text, "$1")) }
 
 // Quote returns text as an MLIR string literal.
 func Quote(text string) string {

@@ -32,7 +32,8 @@ type Op struct {
 	EndsBlock    bool
 
 	module *Module
-	offset int // of Head in the text
+	// The offsets in the text of Head and of Tail.
+	offset, tailOffset int
 }
 
 // Parse reads the output of mlir-opt under [PrintFlags].
@@ -56,7 +57,7 @@ func Parse(text string) *Module {
 		case strings.HasPrefix(line, "^") && !strings.HasPrefix(line, "^bb0"):
 			branched[open] = true
 		case strings.HasPrefix(line, "})") && open != nil:
-			open.Tail = line
+			open.Tail, open.tailOffset = line, offset+strings.Index(whole, line)
 			open, last = open.Parent, open
 		case strings.HasPrefix(line, "%") || strings.HasPrefix(line, `"`):
 			_, rest, _ := strings.Cut(line, `"`)
@@ -121,12 +122,26 @@ func (m *Module) Replace(edit func(*Op) string) *Module {
 	return Parse(text.String())
 }
 
+// ReplaceOp returns the module with text in the place of an operation that has
+// regions, from its Head to its Tail.
+func (m *Module) ReplaceOp(op *Op, text string) *Module {
+	return Parse(m.text[:op.offset] + text + m.text[op.tailOffset+len(op.Tail):])
+}
+
 var branchTarget = regexp.MustCompile(`(?m)^ *\^bb[1-9].*$`)
 
 // ReplaceLabels returns the module with the first line of each block, other than
 // entry blocks, replaced by what edit returns for it.
 func (m *Module) ReplaceLabels(edit func(label string) string) *Module {
 	return Parse(branchTarget.ReplaceAllStringFunc(m.text, edit))
+}
+
+// Body returns the text between the operation's Head and its Tail.
+func (op *Op) Body() string {
+	if op.Tail == "" {
+		return ""
+	}
+	return op.module.text[op.offset+len(op.Head) : op.tailOffset]
 }
 
 // Is reports whether the operation has one of the names. A name that ends in a

@@ -65,6 +65,35 @@ func TestEditing(t *testing.T) {
 	}
 }
 
+func TestReplaceOp(t *testing.T) {
+	m := Parse(sample)
+	branch := m.Find(func(op *Op) bool { return op.Is("scf.if") })
+	before, after, _ := strings.Cut(sample, branch.Head+branch.Body()+branch.Tail)
+	if got := m.ReplaceOp(branch, "new").String(); after == "" || got != before+"new"+after {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestFunction(t *testing.T) {
+	for _, test := range []struct{ properties, label, want string }{
+		{`function_type = () -> ()`, "", "[] [] [] []"},
+		{`function_type = (i1) -> f32, sym_name = "f"`, `^bb0(%a: i1 loc("a, b":1:2)):`, "[i1] [f32] [%a] [i1]"},
+		{
+			`arg_attrs = [{}], function_type = ((i1) -> i8) -> (!async.token, memref<2xf32, 3>)`,
+			`^bb0(%a: (i1) -> i8 loc(unknown), %b: memref<f32, 3> loc(unknown)):`,
+			"[(i1) -> i8] [!async.token memref<2xf32, 3>] [%a %b] [(i1) -> i8 memref<f32, 3>]",
+		},
+	} {
+		for op := range Parse(`"a.func"() <{` + test.properties + "}> ({\n" + test.label + "\n}) : () -> ()").Ops() {
+			inputs, results := op.Signature()
+			names, types := op.Arguments()
+			if got := fmt.Sprint(inputs, results, names, types); got != test.want {
+				t.Errorf("got %s, want %s", got, test.want)
+			}
+		}
+	}
+}
+
 func TestSplitTypes(t *testing.T) {
 	want := []string{"index", "memref<2x2xf32, affine_map<(i, j) -> (j, i)>, 3>", "(i1, i8) -> (i1, i8)", "!async.value<i1>"}
 	if got := splitTypes(strings.Join(want, ", ")); !slices.Equal(got, want) {
@@ -78,6 +107,8 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		same := Parse(text).Replace(func(op *Op) string {
 			_, _, _ = op.Location(), op.Symbol(), op.Parts()
+			_, _ = op.Signature()
+			_, _ = op.Arguments()
 			return op.Head
 		})
 		if same.String() != text {

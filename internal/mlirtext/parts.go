@@ -33,29 +33,31 @@ func (op *Op) Parts() Parts {
 }
 
 // splitTypes splits a list at the commas that are outside every type.
-func splitTypes(list string) (types []string) {
+func splitTypes(list string) []string { return splitOutside(list, ",") }
+
+// splitOutside splits text at each separator that is outside all brackets.
+func splitOutside(text, separator string) (pieces []string) {
 	depth, start := 0, 0
-	for i, c := range list {
+	for i, c := range text {
 		switch {
 		case c == '<' || c == '(':
 			depth++
-		case c == ')' || c == '>' && !strings.HasSuffix(list[:i], "-"):
+		case c == ')' || c == '>' && !strings.HasSuffix(text[:i], "-"):
 			depth--
-		case c == ',' && depth == 0:
-			types, start = append(types, strings.TrimSpace(list[start:i])), i+1
+		case depth == 0 && i >= start && strings.HasPrefix(text[i:], separator):
+			pieces, start = append(pieces, strings.TrimSpace(text[start:i])), i+len(separator)
 		}
 	}
-	if last := strings.TrimSpace(list[start:]); last != "" {
-		types = append(types, last)
+	if last := strings.TrimSpace(text[start:]); last != "" {
+		pieces = append(pieces, last)
 	}
-	return types
+	return pieces
 }
 
 // String returns the operation in generic form.
 func (p Parts) String() string {
-	text := fmt.Sprintf("%q(%s)%s : (%s) -> (%s) %s",
-		p.Name, strings.Join(p.Operands, ", "), p.Attributes,
-		strings.Join(p.OperandTypes, ", "), strings.Join(p.ResultTypes, ", "), p.Location)
+	text := fmt.Sprintf("%q(%s)%s : %s %s",
+		p.Name, strings.Join(p.Operands, ", "), p.Attributes, FunctionType(p.OperandTypes, p.ResultTypes), p.Location)
 	if len(p.Results) == 0 {
 		return text
 	}

@@ -1,0 +1,79 @@
+package lower
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cuasync/cuasync/internal/mlirtext"
+)
+
+// MLIR's pass for gpu.warp_execute_on_lane_0 enters only a func.func. It passes
+// values between lanes through globals, which it declares in the top module, where
+// a gpu.module cannot see them, and it uses one global for all values of a type.
+
+const exchangePrefix = "__shared_"
+
+func isWarpRegion(op *mlirtext.Op) bool {
+	return op.Is("gpu.warp_execute_on_lane_0", "vector.warp_execute_on_lane_0")
+}
+
+// lowerWarpRegions turns the regions that lane 0 runs into branches.
+func (j *job) lowerWarpRegions() error {
+	if !j.holds(isWarpRegion) {
+		return nil
+	}
+	moved := j.moveBodies()
+	const distribute = "test-vector-warp-distribute{rewrite-warp-ops-to-scf-if}"
+	// Threads would race to declare the globals.
+	flags := []string{"--verify-each=false", "--mlir-disable-threading"}
+	if err := j.runWith(flags, onFunctions(distribute), onKernels(onFunctions(distribute))); err != nil {
+		return err
+	}
+	j.repair("each value that passes between the lanes of a warp gets a buffer of its own", separateBuffers)
+	var p plan
+	p.add(moved, onKernels("inline"))
+	return j.run(append(p, "canonicalize")...)
+}
+
+// moveBodies makes each gpu.func with a warp region call a func.func that has its
+// body, and reports whether there was any.
+func (j *job) moveBodies() bool {
+	m := j.Module
+	for number := 0; ; number++ {
+		region := m.Find(func(op *mlirtext.Op) bool { return isWarpRegion(op) && op.Inside("gpu.func") != nil })
+		if region == nil {
+			j.adopt("the body of a gpu.func with a warp region moves to a func.func", m)
+			return number > 0
+		}
+		function := region.Inside("gpu.func")
+		m = m.ReplaceOp(function, callBody(function, fmt.Sprint("cuasync_body", number)))
+	}
+}
+
+// callBody returns a gpu.func that only calls the named function, and that function.
+func callBody(function *mlirtext.Op, name string) string {
+	arguments, types := function.Arguments() // with the workgroup and private buffers
+	_, results := function.Signature()
+	call := mlirtext.Parts{
+		Results: valueNames("result", len(results)), Name: "func.call", Operands: arguments, Attributes: " <{callee = @" + name + "}>",
+		OperandTypes: types, ResultTypes: results, Location: function.Loc(),
+	}
+	leave := mlirtext.Parts{Name: "gpu.return", Operands: call.Results, OperandTypes: results, Location: call.Location}
+	return strings.Join([]string{
+		function.Head, mlirtext.Label(arguments, types), call.String(), leave.String(), function.Tail,
+		defineFunction(name, "private", types, results, strings.ReplaceAll(function.Body(), `"gpu.return"(`, `"func.return"(`), call.Location),
+	}, "\n")
+}
+
+// separateBuffers replaces each use of the pass's globals with an allocation.
+func separateBuffers(op *mlirtext.Op, _ int) string {
+	switch {
+	case op.Is("memref.global") && strings.HasPrefix(op.Symbol(), exchangePrefix):
+		return ""
+	case op.Is("memref.get_global") && op.Mentions("@"+exchangePrefix):
+		p := op.Parts()
+		p.Name, p.Attributes = "memref.alloc", " <{operandSegmentSizes = array<i32: 0, 0>}>"
+		return p.String()
+	}
+	return op.Head
+}
