@@ -30,6 +30,12 @@ func inKernel(lines ...string) string {
 		strings.Join(lines, "\n"), "gpu.terminator }")
 }
 
+// asyncMain returns an async main function that runs the lines after it has awaited a task.
+func asyncMain(results string, lines ...string) string {
+	return "async.func @main(%count: i32, %words: !llvm.ptr) -> " + results + " {\n" +
+		"%task = async.execute { async.yield }\nasync.await %task : !async.token\n" + strings.Join(lines, "\n") + "\n}\n"
+}
+
 var printSeven = inMain("%x = arith.constant 7 : i32", "vector.print %x : i32")
 
 func example(t *testing.T) string {
@@ -44,10 +50,24 @@ func TestCommand(t *testing.T) {
 		{"standard input", printSeven, `cuasync run <p.mlir; cuasync run - <p.mlir`, "7\n7\n"},
 		{"exit status", named("main"), `cuasync run p.mlir || echo $?`, "3\n3\n"},
 		{"the only function", named("a"), `cuasync run p.mlir || true`, "3\n"},
+		{"the only plain function", named("a") + "async.func @b() -> !async.token { async.return }", `cuasync run p.mlir || true`, "3\n"},
 		{"a named entry", named(`"a.b c"`) + printSeven, `cuasync run p.mlir --entry 'a.b c' || true`, "3\n"},
 		{
 			"arguments", "func.func @main(%count: i32, %words: !llvm.ptr) -> i32 { return %count : i32 }",
 			`cuasync run p.mlir || echo $?; cuasync build p.mlir -o p; ./p a b || echo $?`, "1\n3\n",
+		},
+		{"an async entry", asyncMain("!async.token", "vector.print %count : i32", "async.return"), `cuasync run p.mlir`, "1\n"},
+		{
+			"an async entry's status", asyncMain("(!async.token, !async.value<i32>)", "async.return %count : i32"),
+			`cuasync lower p.mlir | cuasync build -o p; ./p a b || echo $?`, "3\n",
+		},
+		{
+			"an async entry that fails", asyncMain("!async.token", "%no = arith.constant false", `cf.assert %no, "broken"`, "async.return"),
+			`ulimit -c 0; { cuasync run p.mlir >out || echo $?; } 2>/dev/null; cat out`, "134\nAwaited async operand is in error state\n",
+		},
+		{
+			"the only async function", `async.func @"a b"() -> !async.value<f32> { %x = arith.constant 1.5 : f32` + "\n async.return %x : f32 }",
+			`cuasync run p.mlir; cuasync run p.mlir -e 'a b'`, "1.500000e+00\n1.500000e+00\n",
 		},
 		{"a float result", "func.func @main() -> f32 { %x = arith.constant 1.5 : f32\n return %x : f32 }", `cuasync run p.mlir`, "1.500000e+00\n"},
 		{
@@ -72,6 +92,11 @@ func TestCommand(t *testing.T) {
 			`"$LLVM/bin/mlir-opt" p.mlir --pass-pipeline="$(cuasync lower --pipeline p.mlir)" -o q.mlir
 			 cuasync lower --pipeline q.mlir; cuasync run q.mlir`,
 			"builtin.module()\n" + pipelineOutput,
+		},
+		{
+			"an inlined kernel",
+			"func.func @outer() { call @main() : () -> ()\n return }\n" + inKernel(`gpu.printf "inlined"`),
+			`"$LLVM/bin/mlir-opt" p.mlir --inline --mlir-print-debuginfo | cuasync run -e outer`, "inlined",
 		},
 		{"bytecode", printSeven, `"$LLVM/bin/mlir-opt" p.mlir --emit-bytecode | cuasync run`, "7\n"},
 		{
@@ -120,12 +145,6 @@ func TestCommandExplains(t *testing.T) {
 			"p.mlir:2:6: pass convert-to-llvm left 'gpu.thread_id' unlowered\n  2 | ...cause: ...move it into a kernel\n1",
 		},
 		{
-			"a token passed on by a switch",
-			inMain("%n = arith.constant 1 : i32", "%t = async.execute { async.yield }",
-				"cf.switch %n : i32, [default: ^next(%t : !async.token), 0: ^next(%t : !async.token)]", "^next(%u: !async.token):"),
-			run, "p.mlir:4:1: pass async-runtime-ref-counting failed: ...cause: ...scf.index_switch...1",
-		},
-		{
 			"a tensor in a value",
 			inMain("%t, %v = async.execute -> !async.value<tensor<1xf32>> { %e = arith.constant dense<1.0> : tensor<1xf32>",
 				"async.yield %e : tensor<1xf32> }", "%w = async.await %v : !async.value<tensor<1xf32>>"),
@@ -155,28 +174,16 @@ func TestCommandExplains(t *testing.T) {
 		},
 		{"a nested entry", "module { module { func.func @main() { return } } }", run, "p.mlir:1:19: the entry function @main is in a nested module...1"},
 		{
-			"an assertion in a task's branch",
-			inMain("%b = ub.poison : i1", "%t = async.execute { scf.if %b {", `cf.assert %b, "no" }`, "async.yield }"),
-			"cuasync run <p.mlir", "stdin:4:1: pass async-to-async-runtime failed: ...cause: ...async.func...1",
-		},
-		{
-			"a value in a group",
-			inMain("%n = arith.constant 1 : index", "%g = async.create_group %n : !async.group",
-				"%t, %v = async.execute -> !async.value<index> { async.yield %n : index }", "async.add_to_group %v, %g : !async.value<index>"),
-			run, "p.mlir:5:1: pass convert-async-to-llvm failed: ...cause: ...add the task's token...1",
-		},
-		{
-			"branches in both an async function and its task",
-			"async.func @f(%b: i1, %t: !async.token) -> !async.token { scf.if %b { async.await %t : !async.token }\n" +
-				"%u = async.execute { scf.if %b { vector.print %b : i1 }\n async.yield }\n async.return }",
-			run, "p.mlir:2:6: pass convert-scf-to-cf failed: ...cause: ...a function of its own...1",
-		},
-		{
 			"a GPU token out of an async function",
 			"async.func @f() -> !async.value<!gpu.async.token> { %t = gpu.wait async\n async.return %t : !gpu.async.token }",
 			run, "p.mlir:...pass gpu-to-llvm failed: ...cause: ...cuasyncStreamToken...1",
 		},
-		{"a warp's index", inKernel("%x = gpu.subgroup_id : index", `gpu.printf "%d", %x : index`), run, "p.mlir:4:6: ...cause: ...gpu.thread_id...1"},
+		{
+			"a warp region in an async function",
+			strings.NewReplacer("func.func @main()", "async.func @main() -> !async.token", "return", "async.return").Replace(
+				inKernel("gpu.warp_execute_on_lane_0(%g)[32] {", `gpu.printf "lane 0" }`)),
+			run, "p.mlir:4:1: ...cause: ...to a func.func...1",
+		},
 		{"printing in a kernel", inKernel("vector.print %g : index"), run, "p.mlir:4:1: ...cause: ...use gpu.printf...1"},
 		{"an old chip", inKernel("%x = gpu.cluster_id x", `gpu.printf "%d", %x : index`), run + " --chip sm_80", "p.mlir:4:6: ...sm_80 lacks...1"},
 		{

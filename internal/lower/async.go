@@ -1,10 +1,14 @@
 package lower
 
-import "github.com/cuasync/cuasync/internal/mlirtext"
+import (
+	"fmt"
+
+	"github.com/cuasync/cuasync/internal/mlirtext"
+)
 
 // A suspension splits the block that holds it, so the control flow around it must
 // become branches. Yet the body of async.execute may have only one block, so the
-// host's control flow cannot simply be flattened first.
+// host's control flow cannot simply be flattened first; see flattenTasks.
 
 // splitParallelLoops turns the host's parallel loops into tasks.
 func (j *job) splitParallelLoops() error {
@@ -13,20 +17,31 @@ func (j *job) splitParallelLoops() error {
 	return j.run(p...)
 }
 
+// groupTokens adds to a group, in place of a value, the token of a task that waits
+// for it. The runtime's groups hold only tokens.
+func (j *job) groupTokens() error {
+	j.repair("a value that is added to a group gets a task that waits for it", func(op *mlirtext.Op, number int) string {
+		if !op.Is("async.add_to_group") || !op.Mentions("(!async.value<") {
+			return op.Head
+		}
+		p := op.Parts()
+		token := fmt.Sprint("%member", number)
+		task := fmt.Sprintf(`%s = "async.execute"(%s) <{operandSegmentSizes = array<i32: 0, 1>}> ({
+			%s
+			"async.yield"() : () -> () %[5]s
+			}) : (%[4]s) -> !async.token %[5]s`,
+			token, p.Operands[0], mlirtext.Label([]string{token + "_held"}, valueType.FindStringSubmatch(p.OperandTypes[0])[1:]), p.OperandTypes[0], p.Location)
+		p.Operands[0], p.OperandTypes[0] = token, "!async.token"
+		return task + "\n" + p.String()
+	})
+	return nil
+}
+
 // lowerAsyncFunctions turns async functions into coroutines.
 func (j *job) lowerAsyncFunctions() error {
 	var p plan
 	p.add(j.holds(func(op *mlirtext.Op) bool { return splitsControlFlow(op, "async.func") }), "async.func(convert-scf-to-cf)")
 	p.add(j.Module.Has("async.func"), "async-func-to-async-runtime")
-	return j.run(p...)
-}
-
-// lowerTasks turns async.execute into coroutines. The pass flattens control flow
-// where it must, but rejects the arithmetic that an scf.for needs.
-func (j *job) lowerTasks() error {
-	var p plan
-	p.add(j.holds(func(op *mlirtext.Op) bool { return splitsControlFlow(op, "async.execute") }), "scf-for-to-while")
-	p.add(j.Module.Has("async."), "async-to-async-runtime")
 	return j.run(p...)
 }
 
@@ -58,5 +73,9 @@ func (j *job) lowerAsyncRuntime() error {
 	var p plan
 	p.add(count, "async-runtime-ref-counting")
 	p.add(async || j.Module.Has("async."), "convert-async-to-llvm")
-	return j.run(p...)
+	if err := j.run(p...); err != nil || !j.Module.Has("async.coro.") {
+		return err
+	}
+	// A coroutine that never suspends has unreachable blocks, which were not converted.
+	return j.run("canonicalize")
 }

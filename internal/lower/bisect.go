@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/cuasync/cuasync/internal/mlirtext"
 	"github.com/cuasync/cuasync/internal/toolchain"
@@ -23,7 +24,7 @@ func (j *job) crashingOp(pass string) *mlirtext.Op {
 				return op.Head
 			}
 			hidden = hidden[1:]
-			return hide(op)
+			return strings.Replace(op.Head, `"`, `"`+hiddenDialect, 1)
 		})
 		_, err := j.mlir.Run(j.ctx, module.String(), "mlir-opt", allowHidden, "--pass-pipeline="+pipeline([]string{pass}))
 		failure, ok := errors.AsType[*toolchain.Failure](err)

@@ -19,22 +19,11 @@ func (j *job) knownCause(pass string, failure *toolchain.Failure) (string, *mlir
 	switch {
 	case said("does not refer to a registered pass"):
 		return fmt.Sprintf("MLIR %s in %s lacks this pass; those named test-* need a build with MLIR's tests, as Debian's is", j.mlir.Version, j.mlir.Prefix), nil
-	case said("can't handle terminators that are not ReturnLike"):
-		return "MLIR cannot count references to an async token or value that cf.switch passes on; use scf.index_switch or cf.cond_br", nil
-	case name == "async-to-async-runtime" && said("to have 0 or 1 blocks"):
-		return "MLIR cannot lower an assertion inside a loop or branch of async.execute; move the task's body into an async.func",
-			j.Module.Find(func(op *mlirtext.Op) bool { return op.Is("cf.assert") && splitsControlFlow(op, "async.execute") })
-	case said("'async.execute' op expects region"):
-		return "MLIR cannot lower an async.func that awaits inside a loop or branch and also holds a task with one; move the task into a function of its own", nil
 	case name == "gpu-to-llvm" && j.mentions(sharedToken):
 		return "MLIR cannot lower a GPU token in an async value if any function takes or returns async types; make an async token with cuasyncStreamToken", nil
 	case name == "gpu-to-llvm" && j.holds(allocatesInSpace):
 		op := j.Module.Find(allocatesInSpace)
 		return whyUnsupported(op), op
-	case said("operation 'gpu.subgroup_id'"), said("operation 'gpu.subgroup_size'"), said("operation 'gpu.num_subgroups'"):
-		return "MLIR does not lower this for NVIDIA GPUs; compute it from gpu.thread_id and the 32 threads of a warp", nil
-	case said("failed to legalize operation 'async.runtime.add_to_group'"):
-		return "MLIR can add only tokens to a group; add the task's token in place of its value", nil
 	case name == "one-shot-bufferize" && j.mentions("!async.value<tensor<"):
 		return "MLIR cannot bufferize a tensor inside an async value; yield a memref", nil
 	case name == "one-shot-bufferize" && j.Module.Has("tosa."):
@@ -76,6 +65,8 @@ func whyMisplaced(op *mlirtext.Op) string {
 	switch {
 	case op.Is("vector.print") && onDevice(op):
 		return "vector.print calls a library on the host; in a kernel, use gpu.printf"
+	case isKernelsWarpRegion(op): // outlined, so the pass for it was missed
+		return "MLIR does not lower this operation in a gpu.launch of an async.func; move the launch to a func.func"
 	case op.Is("async.") && onDevice(op):
 		return "async operations run on the host; move this one out of the kernel"
 	}

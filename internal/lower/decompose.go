@@ -9,9 +9,9 @@ import (
 
 // decompositions holds the transform steps for operations that no pass lowers.
 var decompositions = []struct {
-	op            string
-	gpuModuleOnly bool // MLIR has a pass, but it does not enter a gpu.module
-	steps         string
+	op      string
+	hasPass bool // MLIR has a pass, but it does not enter a gpu.module or an async.func
+	steps   string
 }{
 	{"linalg.softmax", false, `
 		%softmax = transform.structured.match ops{["linalg.softmax"]} in %root : (!transform.any_op) -> !transform.any_op
@@ -42,7 +42,9 @@ func vectorPatterns(op, patterns string) string {
 func (j *job) decompose() error {
 	var steps strings.Builder
 	for _, d := range decompositions {
-		if j.holds(func(op *mlirtext.Op) bool { return op.Is(d.op) && (!d.gpuModuleOnly || op.Inside("gpu.module") != nil) }) {
+		if j.holds(func(op *mlirtext.Op) bool {
+			return op.Is(d.op) && (!d.hasPass || op.Inside("gpu.module", "async.func") != nil)
+		}) {
 			steps.WriteString(d.steps)
 		}
 	}

@@ -2,7 +2,6 @@ package lower
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/cuasync/cuasync/internal/mlirtext"
 )
@@ -36,8 +35,6 @@ const (
 	allowHidden   = "--allow-unregistered-dialect"
 )
 
-func hide(op *mlirtext.Op) string { return strings.Replace(op.Head, `"`, `"`+hiddenDialect, 1) }
-
 // valueNames returns names for new values.
 func valueNames(stem string, count int) []string {
 	names := make([]string, count)
@@ -48,7 +45,11 @@ func valueNames(stem string, count int) []string {
 }
 
 // defineFunction returns a func.func.
-func defineFunction(name, visibility string, inputs, results []string, body, location string) string {
+func defineFunction(name string, private bool, inputs, results []string, body, location string) string {
+	visibility := "public"
+	if private {
+		visibility = "private"
+	}
 	return fmt.Sprintf("\"func.func\"() <{function_type = %s, sym_name = %s, sym_visibility = %q}> ({\n%s\n}) : () -> () %s",
 		mlirtext.FunctionType(inputs, results), mlirtext.Quote(name), visibility, body, location)
 }

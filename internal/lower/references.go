@@ -24,14 +24,13 @@ const (
 var (
 	counted         = regexp.MustCompile(`^` + countedType + `$`)
 	countedArgument = regexp.MustCompile(`%(\w+): (` + countedType + `) loc\(`)
-	twoTargets      = regexp.MustCompile(`^\[(\^\w+), (\^\w+)\].*operandSegmentSizes = array<i32: 1, (\d+)`)
+	targetList      = regexp.MustCompile(`^\[(.*?)\]`)
+	segments        = regexp.MustCompile(`(operandSegmentSizes = array<i32: 1, )(\d+, \d+)`)
+	caseSegments    = regexp.MustCompile(`(case_operand_segments = array<i32: )([\d, ]+)`)
 )
 
-// passReferences lets loops, branches and selects carry async objects.
+// passReferences lets loops, branches, switches and selects carry async objects.
 func (j *job) passReferences() {
-	if j.holds(func(op *mlirtext.Op) bool { return carriesObject(op) && op.Is("cf.switch") }) {
-		return // knownCause explains
-	}
 	j.adopt("async tokens and values that a branch or a select passes on travel as pointers",
 		j.Module.Replace(numbered(splitEdges)).Replace(numbered(sendPointers)).ReplaceLabels(receivePointers))
 }
@@ -41,25 +40,50 @@ func carriesObject(op *mlirtext.Op) bool {
 		slices.ContainsFunc(op.Parts().OperandTypes, counted.MatchString)
 }
 
-// splitEdges gives each side of a conditional branch a block of its own, so that
-// only the side that is taken adds references.
+// splitEdges gives each target of a conditional branch or a switch a block of its
+// own, so that only the edge that is taken adds references.
 func splitEdges(op *mlirtext.Op, number int) string {
-	if !op.Is("cf.cond_br") || !carriesObject(op) {
+	if !op.Is("cf.cond_br", "cf.switch") || !carriesObject(op) {
 		return op.Head
 	}
 	p := op.Parts()
-	match := twoTargets.FindStringSubmatch(p.Attributes)
-	taken, _ := strconv.Atoi(match[3])
-	branch := func(name, attributes string, from, to int) mlirtext.Parts {
+	branch := func(name, attributes string, from, to int) string {
 		return mlirtext.Parts{
 			Name: name, Attributes: attributes, Operands: p.Operands[from:to], OperandTypes: p.OperandTypes[from:to], Location: p.Location,
-		}
+		}.String()
 	}
-	yes, no := fmt.Sprint("^yes", number), fmt.Sprint("^no", number)
-	return fmt.Sprintf("%s\n%s:\n%s\n%s:\n%s",
-		branch(p.Name, "["+yes+", "+no+"] <{operandSegmentSizes = array<i32: 1, 0, 0>}>", 0, 1),
-		yes, branch("cf.br", "["+match[1]+"]", 1, 1+taken),
-		no, branch("cf.br", "["+match[2]+"]", 1+taken, len(p.Operands)))
+	counts, attributes := takeOperandCounts(p.Attributes)
+	var edges []string
+	var blocks strings.Builder
+	next := 1
+	for i, target := range strings.Split(targetList.FindStringSubmatch(attributes)[1], ", ") {
+		edges = append(edges, fmt.Sprintf("^edge%d_%d", number, i))
+		fmt.Fprintf(&blocks, "\n%s:\n%s", edges[i], branch("cf.br", "["+target+"]", next, next+counts[i]))
+		next += counts[i]
+	}
+	return branch(p.Name, targetList.ReplaceAllString(attributes, "["+strings.Join(edges, ", ")+"]"), 0, 1) + blocks.String()
+}
+
+// takeOperandCounts returns how many operands a branch passes to each target, and
+// the attributes of a branch that passes none.
+func takeOperandCounts(attributes string) (counts []int, cleared string) {
+	take := func(list *regexp.Regexp) (sizes []int) {
+		match := list.FindStringSubmatch(attributes)
+		if match == nil {
+			return nil
+		}
+		for size := range strings.SplitSeq(match[2], ", ") {
+			n, _ := strconv.Atoi(size)
+			sizes = append(sizes, n)
+		}
+		attributes = strings.Replace(attributes, match[0], match[1]+"0"+strings.Repeat(", 0", len(sizes)-1), 1)
+		return sizes
+	}
+	counts = take(segments)
+	if cases := take(caseSegments); cases != nil {
+		counts = append(counts[:1], cases...) // the second segment is their sum
+	}
+	return counts, attributes
 }
 
 // sendPointers makes an operation take each async object as a pointer that holds

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/mlirtext"
@@ -37,10 +38,23 @@ func (j *job) bufferize() error {
 func (j *job) lowerToLoops() error {
 	m := j.Module
 	var p plan
-	p.add(m.Has("linalg."), "convert-linalg-to-loops")
+	p.add(m.Has("linalg.") || j.holds(copiesViewOnDevice), "convert-linalg-to-loops")
 	p.add(m.Has("affine."), "lower-affine")
 	p.add(m.Has("scf.forall"), "scf-forall-to-parallel")
+	j.repair("a kernel's copy of a view becomes a loop", func(op *mlirtext.Op, _ int) string {
+		if !copiesViewOnDevice(op) {
+			return op.Head
+		}
+		c := op.Parts()
+		return fmt.Sprintf("linalg.copy ins(%s : %s) outs(%s : %s) %s", c.Operands[0], c.OperandTypes[0], c.Operands[1], c.OperandTypes[1], c.Location)
+	})
 	return j.run(p...)
+}
+
+// copiesViewOnDevice reports whether op is a copy in a kernel for which MLIR may
+// call a library on the host.
+func copiesViewOnDevice(op *mlirtext.Op) bool {
+	return op.Is("memref.copy") && op.Mentions("strided<") && onDevice(op)
 }
 
 // expand rewrites the operations that have no direct conversion to LLVM, and
@@ -54,6 +68,11 @@ func (j *job) expand() error {
 	p.add(m.Has("math.ipowi"), "convert-math-to-funcs")
 	p.add(m.Has("vector.multi_reduction"), onFunctions("lower-vector-multi-reduction"))
 	p.add(m.Has("vector.mask"), onFunctions("lower-vector-mask"))
-	p.add(m.Has("vector.transfer_read", "vector.transfer_write", "vector.print"), "convert-vector-to-scf")
+	// Loops need a buffer on the stack, and the pass crashes if it must put one in an async.func.
+	unroll := j.holds(func(op *mlirtext.Op) bool { return isTransfer(op) && op.Inside("async.func") != nil })
+	p.add(unroll, "convert-vector-to-scf{full-unroll}")
+	p.add(!unroll && (j.holds(isTransfer) || m.Has("vector.print")), "convert-vector-to-scf")
 	return j.run(p...)
 }
+
+func isTransfer(op *mlirtext.Op) bool { return op.Is("vector.transfer_read", "vector.transfer_write") }

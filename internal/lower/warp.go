@@ -17,12 +17,22 @@ func isWarpRegion(op *mlirtext.Op) bool {
 	return op.Is("gpu.warp_execute_on_lane_0", "vector.warp_execute_on_lane_0")
 }
 
+func isKernelsWarpRegion(op *mlirtext.Op) bool {
+	return isWarpRegion(op) && op.Inside("gpu.func") != nil
+}
+
 // lowerWarpRegions turns the regions that lane 0 runs into branches.
 func (j *job) lowerWarpRegions() error {
 	if !j.holds(isWarpRegion) {
 		return nil
 	}
-	moved := j.moveBodies()
+	var p plan
+	// This lowers gpu.all_reduce while it is still in a gpu.func, as it must be.
+	p.add(j.holds(isKernelsWarpRegion) && j.Module.Has("gpu.all_reduce"), "test-gpu-rewrite")
+	if err := j.run(p...); err != nil {
+		return err
+	}
+	j.moveBodies()
 	const distribute = "test-vector-warp-distribute{rewrite-warp-ops-to-scf-if}"
 	// Threads would race to declare the globals.
 	flags := []string{"--verify-each=false", "--mlir-disable-threading"}
@@ -30,20 +40,17 @@ func (j *job) lowerWarpRegions() error {
 		return err
 	}
 	j.repair("each value that passes between the lanes of a warp gets a buffer of its own", separateBuffers)
-	var p plan
-	p.add(moved, onKernels("inline"))
-	return j.run(append(p, "canonicalize")...)
+	return j.run("canonicalize")
 }
 
-// moveBodies makes each gpu.func with a warp region call a func.func that has its
-// body, and reports whether there was any.
-func (j *job) moveBodies() bool {
+// moveBodies makes each gpu.func with a warp region call a func.func that has its body.
+func (j *job) moveBodies() {
 	m := j.Module
 	for number := 0; ; number++ {
-		region := m.Find(func(op *mlirtext.Op) bool { return isWarpRegion(op) && op.Inside("gpu.func") != nil })
+		region := m.Find(isKernelsWarpRegion)
 		if region == nil {
 			j.adopt("the body of a gpu.func with a warp region moves to a func.func", m)
-			return number > 0
+			return
 		}
 		function := region.Inside("gpu.func")
 		m = m.ReplaceOp(function, callBody(function, fmt.Sprint("cuasync_body", number)))
@@ -61,7 +68,7 @@ func callBody(function *mlirtext.Op, name string) string {
 	leave := mlirtext.Parts{Name: "gpu.return", Operands: call.Results, OperandTypes: results, Location: call.Location}
 	return strings.Join([]string{
 		function.Head, mlirtext.Label(arguments, types), call.String(), leave.String(), function.Tail,
-		defineFunction(name, "private", types, results, strings.ReplaceAll(function.Body(), `"gpu.return"(`, `"func.return"(`), call.Location),
+		defineFunction(name, true, types, results, strings.ReplaceAll(function.Body(), `"gpu.return"(`, `"func.return"(`), call.Location),
 	}, "\n")
 }
 

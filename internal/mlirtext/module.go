@@ -165,13 +165,3 @@ func (op *Op) Inside(names ...string) *Op {
 func (op *Op) Mentions(text string) bool {
 	return strings.Contains(op.Head, text) || strings.Contains(op.Tail, text)
 }
-
-var symbolName = regexp.MustCompile(`\bsym_name = "([^"]*)"`)
-
-// Symbol returns the name that the operation defines, if any.
-func (op *Op) Symbol() string {
-	if match := symbolName.FindStringSubmatch(op.Head + op.Tail); match != nil {
-		return unescape(match[1])
-	}
-	return ""
-}

@@ -56,10 +56,14 @@ func splitOutside(text, separator string) (pieces []string) {
 
 // String returns the operation in generic form.
 func (p Parts) String() string {
-	text := fmt.Sprintf("%q(%s)%s : %s %s",
+	return fmt.Sprintf("%s%q(%s)%s : %s %s", Assignment(p.Results),
 		p.Name, strings.Join(p.Operands, ", "), p.Attributes, FunctionType(p.OperandTypes, p.ResultTypes), p.Location)
-	if len(p.Results) == 0 {
-		return text
+}
+
+// Assignment returns what precedes the name of an operation with the results.
+func Assignment(results []string) string {
+	if len(results) == 0 {
+		return ""
 	}
-	return strings.Join(p.Results, ", ") + " = " + text
+	return strings.Join(results, ", ") + " = "
 }

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -34,13 +35,19 @@ func entryFlags(lowered *lower.Result, name string) ([]string, error) {
 	flags := resultFlags(entry)
 	if flags == nil {
 		return nil, lowered.Source.Errorf(entry.Location(),
-			"the entry function @%s must take no arguments or those of C's main, and return nothing, an integer or a float", entry.Symbol())
+			"the entry function @%s must take no arguments or those of C's main, and return nothing, an integer or a float", entryName(entry))
 	}
 	symbol := entry.Symbol()
 	if symbol == "main" {
 		symbol = "__real_main"
 	}
 	return append(flags, "-DENTRY="+strconv.Quote(strconv.Quote(symbol))), nil
+}
+
+// entryName returns the name that the program gives a function, or the async
+// function that it awaits.
+func entryName(function *mlirtext.Op) string {
+	return strings.TrimSuffix(function.Symbol(), lower.AwaitedSuffix)
 }
 
 func resultFlags(function *mlirtext.Op) []string {
@@ -56,30 +63,35 @@ func resultFlags(function *mlirtext.Op) []string {
 }
 
 // findEntry returns the named function; without a name, main, entry or the only
-// public function that could be one.
+// public function that could be one, an async function only if there is no other.
 func findEntry(lowered *lower.Result, name string) (*mlirtext.Op, error) {
 	defined := map[string]*mlirtext.Op{}
-	var candidates []string
+	var candidates, plain []string
 	// A definition, unlike a declaration, has an entry block.
 	for op := range lowered.Module.Ops("llvm.") {
 		if function := op.Parent; op.InEntryBlock && op.EndsBlock && function.Is("llvm.func") {
 			if defined[function.Symbol()] == nil || function.Parent.Parent == nil {
 				defined[function.Symbol()] = function
 			}
-			if resultFlags(function) != nil && !function.Mentions(`sym_visibility = "private"`) {
-				candidates = append(candidates, function.Symbol())
+			if resultFlags(function) != nil && !function.IsPrivate() {
+				candidates = append(candidates, entryName(function))
+				if entryName(function) == function.Symbol() {
+					plain = append(plain, function.Symbol())
+				}
 			}
 		}
 	}
 	wanted := []string{name}
 	if name == "" {
 		wanted = []string{"main", "entry"}
-		if len(candidates) == 1 {
-			wanted = append(wanted, candidates[0])
+		for _, names := range [][]string{plain, candidates} {
+			if len(names) == 1 {
+				wanted = append(wanted, names[0])
+			}
 		}
 	}
 	for _, symbol := range wanted {
-		switch function := defined[symbol]; {
+		switch function := cmp.Or(defined[symbol+lower.AwaitedSuffix], defined[symbol]); {
 		case function == nil:
 		case function.Parent.Parent != nil:
 			return nil, lowered.Source.Errorf(function.Location(), "the entry function @%s is in a nested module; move it to the top one", symbol)

@@ -1,11 +1,12 @@
 // Warp regions in a kernel with a workgroup buffer and in a function that it calls.
-// Lane i computes i*i - i from two vectors of one type; those add up to 10416 - 496.
+// Lane i computes i*i - i from two vectors of one type; with the sum of all i, those
+// add up to the sum of the squares.
 
 // RUN: cuasync run %s | FileCheck %s --match-full-lines
 // REQUIRES: mlir22
 // CHECK: 20
 // CHECK-NEXT: 930
-// CHECK-NEXT: 9920
+// CHECK-NEXT: 10416
 
 module attributes {gpu.container_module} {
   gpu.module @kernels {
@@ -33,7 +34,9 @@ module attributes {gpu.container_module} {
       %x = memref.load %staged[%lane] : memref<32xi32, #gpu.address_space<workgroup>>
       memref.store %x, %out[%lane] : memref<33xi32>
       %sum = func.call @total(%lane, %r) : (index, vector<1xi32>) -> i32
-      memref.store %sum, %out[%c32] : memref<33xi32>
+      %lanes = gpu.all_reduce add %i uniform {} : (i32) -> i32
+      %squares = arith.addi %sum, %lanes : i32
+      memref.store %squares, %out[%c32] : memref<33xi32>
       gpu.return
     }
   }
