@@ -20,11 +20,11 @@ func (j *job) expandSubgroups() error {
 		}
 		p := op.Parts()
 		c := indexCode{stem: fmt.Sprintf("%%subgroup%d", number), location: p.Location}
-		p.Name, p.Attributes = "arith.constant", fmt.Sprintf(" <{value = %d : index}>", warpSize)
+		p.Name, p.Attributes = "arith.constant", indexValue(warpSize)
 		if op.Is("gpu.subgroup_size") {
 			return p.String()
 		}
-		size := c.emit(p.Name, p.Attributes)
+		size := c.constant(warpSize)
 		p.Attributes, p.OperandTypes = "", []string{"index", "index"}
 		if op.Is("gpu.subgroup_id") {
 			p.Name, p.Operands = "arith.divui", []string{c.threadIndex(), size}
@@ -50,6 +50,10 @@ func (c *indexCode) emit(name, attributes string, operands ...string) string {
 	}.String())
 	return result
 }
+
+func indexValue(n int) string { return fmt.Sprintf(" <{value = %d : index}>", n) }
+
+func (c *indexCode) constant(n int) string { return c.emit("arith.constant", indexValue(n)) }
 
 func (c *indexCode) along(name, dimension string) string {
 	return c.emit(name, " <{dimension = #gpu<dim "+dimension+">}>")

@@ -7,11 +7,8 @@ import (
 	"github.com/cuasync/cuasync/internal/mlirtext"
 )
 
-// MLIR's pass for gpu.warp_execute_on_lane_0 enters only a func.func. It passes
-// values between lanes through globals, which it declares in the top module, where
-// a gpu.module cannot see them, and it uses one global for all values of a type.
-
-const exchangePrefix = "__shared_"
+// MLIR's pass for gpu.warp_execute_on_lane_0 enters only a func.func. The globals that
+// it declares in the top module, unseen by a gpu.module, are replaced in exchange.go.
 
 func isWarpRegion(op *mlirtext.Op) bool {
 	return op.Is("gpu.warp_execute_on_lane_0", "vector.warp_execute_on_lane_0")
@@ -33,13 +30,14 @@ func (j *job) lowerWarpRegions() error {
 		return err
 	}
 	j.moveBodies()
+	widths := j.regionWidths()
 	const distribute = "test-vector-warp-distribute{rewrite-warp-ops-to-scf-if}"
 	// Threads would race to declare the globals.
 	flags := []string{"--verify-each=false", "--mlir-disable-threading"}
 	if err := j.runWith(flags, onFunctions(distribute), onKernels(onFunctions(distribute))); err != nil {
 		return err
 	}
-	j.repair("each value that passes between the lanes of a warp gets a buffer of its own", separateBuffers)
+	j.separateBuffers(widths)
 	return j.run("canonicalize")
 }
 
@@ -70,17 +68,4 @@ func callBody(function *mlirtext.Op, name string) string {
 		function.Head, mlirtext.Label(arguments, types), call.String(), leave.String(), function.Tail,
 		defineFunction(name, true, types, results, strings.ReplaceAll(function.Body(), `"gpu.return"(`, `"func.return"(`), call.Location),
 	}, "\n")
-}
-
-// separateBuffers replaces each use of the pass's globals with an allocation.
-func separateBuffers(op *mlirtext.Op, _ int) string {
-	switch {
-	case op.Is("memref.global") && strings.HasPrefix(op.Symbol(), exchangePrefix):
-		return ""
-	case op.Is("memref.get_global") && op.Mentions("@"+exchangePrefix):
-		p := op.Parts()
-		p.Name, p.Attributes = "memref.alloc", " <{operandSegmentSizes = array<i32: 0, 0>}>"
-		return p.String()
-	}
-	return op.Head
 }
