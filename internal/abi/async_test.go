@@ -68,6 +68,7 @@ func TestAsyncClient(t *testing.T) {
 		c.expect(t, "exit_in_task 9", 9, "")
 		c.expect(t, "fork 0", 0, forked+endOfMain)
 		c.expect(t, "fork 1", 0, forked+endOfMain)
+		c.expect(t, "fork_in_task 0", 0, forked+forked+endOfMain)
 		c.expect(t, "blocked_at_exit 0", 0, endOfMain+
 			"cuasync: tasks are still blocked at the end of the program, waiting for:\n  token .*\n  tasks blocked in an await: 1\n")
 		c.expect(t, "CUASYNC_LEAKS=report leak 0", 0, endOfMain+"cuasync: leaked at exit:\n  token .*: ready, references 1\n")

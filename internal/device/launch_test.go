@@ -62,6 +62,8 @@ func TestModuleCache(t *testing.T) {
 	r.fails(err, driver.ErrNotFound, `"absent"`, "add, append")
 	_, err = r.LoadModule([]byte(".version 8.0\n.target sm_90\n.address_size 64\n.entry broken() { frobnicate; }"), -1)
 	r.fails(err, driver.ErrInvalidPTX, "broken", "frobnicate")
+	_, err = r.LoadModule(kernelsPTX, 5)
+	r.fails(err, driver.ErrInvalidValue, "level is 5", "0 to 4")
 
 	s, open := r.gated()
 	w := r.word()

@@ -17,12 +17,18 @@ type Module struct {
 	peers   map[*Device]*Module // the same image on other devices
 }
 
+// maxOptLevel is the highest CU_JIT_OPTIMIZATION_LEVEL.
+const maxOptLevel = 4
+
 // LoadModule loads PTX, a fatbin or a cubin, and keeps no reference to image. A
 // negative optLevel is the driver's default. Loading known content makes no
 // driver call.
 func (d *Device) LoadModule(image []byte, optLevel int) (*Module, error) {
 	if err := d.Err(); err != nil {
 		return nil, err
+	}
+	if optLevel > maxOptLevel {
+		return nil, driver.ErrInvalidValue.Errorf("the optimization level is %d; the driver's levels are 0 to %d", optLevel, maxOptLevel)
 	}
 	c, err := d.acquireCode(image, max(optLevel, -1))
 	if err != nil {

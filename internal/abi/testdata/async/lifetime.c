@@ -71,6 +71,28 @@ SCENARIO(fork) {
   CHECK(!finish(trivial_task()));
 }
 
+// A task's children run a program, use the runtime, and return to the scheduler.
+static void start_children(void *done) {
+  CHECK(WEXITSTATUS(system("exit 5")) == 5);
+  for (int child = 0; child < 3; child++) {
+    if (!fork()) {
+      if (child == 0) execl("/bin/sh", "sh", "-c", "exit 6", NULL);
+      if (child == 1) exit(finish(trivial_task()));
+      return;
+    }
+    int status;
+    wait(&status);
+    CHECK(WIFEXITED(status) && WEXITSTATUS(status) == (child ? 1 : 6));
+  }
+  emplace(done);
+}
+
+SCENARIO(fork_in_task) {
+  AsyncToken *done = RT(CreateToken)();
+  RT(Execute)(done, start_children);
+  CHECK(!finish(done));
+}
+
 // Says when it is stuck on a group with one of three members finished and one missing.
 SCENARIO(stuck) {
   AsyncGroup *group = RT(CreateGroup)(3);
