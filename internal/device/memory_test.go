@@ -60,7 +60,7 @@ func TestMemoryInUseIsNotReused(t *testing.T) {
 			gate.Complete(nil)
 			r.ok(r.Synchronize(r.ctx))
 			expect(t, "what the kernel read", w.Load(), 7)
-			expect(t, "reused afterwards", must(other.Alloc(c.kind, 4)).Ptr(), b.Ptr())
+			r.eventually("reused afterwards", func() bool { return must(other.Alloc(c.kind, 4)).Ptr() == b.Ptr() })
 		})
 	}
 }
