@@ -109,14 +109,19 @@ func (m *Module) Has(names ...string) bool {
 }
 
 // Replace returns the module with the Head of each operation replaced by what
-// edit returns for it.
+// edit returns for it. If that changes nothing, the result is m itself.
 func (m *Module) Replace(edit func(*Op) string) *Module {
 	var text strings.Builder
 	copied := 0
 	for _, op := range m.ops {
-		text.WriteString(m.text[copied:op.offset])
-		text.WriteString(edit(op))
-		copied = op.offset + len(op.Head)
+		if edited := edit(op); edited != op.Head {
+			text.WriteString(m.text[copied:op.offset])
+			text.WriteString(edited)
+			copied = op.offset + len(op.Head)
+		}
+	}
+	if copied == 0 {
+		return m
 	}
 	text.WriteString(m.text[copied:])
 	return Parse(text.String())
