@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/cuda"
-	"github.com/cuasync/cuasync/internal/testenv"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 // behaviour is one test of the suite.

@@ -9,7 +9,7 @@ KIT_MEBIBYTES := 40
 
 BENCH_C := bench/launch/c
 BENCH_CC := $(CC) -O2 -Wall -pthread
-BENCH_HEADERS := $(wildcard $(BENCH_C)/*.h) internal/nvidia/libcuda.h bench/internal/worker/kernels.ptx
+BENCH_HEADERS := $(wildcard $(BENCH_C)/*.h) internal/driver/nvidia/libcuda.h bench/internal/worker/kernels.ptx
 WORKER_C := $(BENCH_C)/common.c $(BENCH_C)/worker.c
 # A PIE reuses the packages compiled for the shared objects.
 BENCH_GO := $(GO_BUILD) -buildmode=pie -ldflags '-s -w -X main.version=$(VERSION)'
@@ -34,7 +34,7 @@ $(LIBEXEC)/bench: FORCE
 $(LIBEXEC)/launch-go: FORCE
 	$(BENCH_GO) -o $@ ./bench/launch/goapi
 
-$(LIBEXEC)/libcuda.so.1: $(wildcard bench/launch/empty/*) internal/nvidia/libcuda.h | $(LIBEXEC)
+$(LIBEXEC)/libcuda.so.1: $(wildcard bench/launch/empty/*) internal/driver/nvidia/libcuda.h | $(LIBEXEC)
 	$(BENCH_CC) -shared -fPIC -Wl,-Bsymbolic,-soname,$(@F) -o $@ $(filter %.c,$^)
 
 $(LIBEXEC)/launch-c: $(BENCH_C)/baselines.c $(WORKER_C) | $(LIBEXEC)

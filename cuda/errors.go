@@ -5,7 +5,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/nvidia"
+	"github.com/cuasync/cuasync/internal/driver/nvidia"
 )
 
 // Errors that leave the device usable. Test for them with [errors.Is].

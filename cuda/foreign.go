@@ -10,7 +10,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/nvidia"
+	"github.com/cuasync/cuasync/internal/driver/nvidia"
 )
 
 // WrapContext makes a device that works in an existing CUcontext. Close the device

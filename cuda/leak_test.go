@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/async"
-	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
 // Goroutines call the API at random, on two devices, through injected faults and

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/cuasync/cuasync/bench/internal/measure"
-	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
 // fullSide gives the one-dimensional kernels 4 Mi elements.

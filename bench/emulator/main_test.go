@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
 // The comparison fails if a kernel's result differs from that of C.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cuasync/cuasync/internal/testenv"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 // timedMain replaces the example's main. It prints the seconds that a number of

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cuasync/cuasync/internal/toolchain"
+	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
 // bench replaces this process with the installed benchmark program, which has

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/cuasync/cuasync/internal/command/toolchain"
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/nvidia"
-	"github.com/cuasync/cuasync/internal/toolchain"
+	"github.com/cuasync/cuasync/internal/driver/nvidia"
 )
 
 // checkup prints findings, and remembers those that would stop cuasync run.

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sys/unix"
 
-	"github.com/cuasync/cuasync/internal/lower"
-	"github.com/cuasync/cuasync/internal/toolchain"
+	"github.com/cuasync/cuasync/internal/command/lower"
+	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
 // lowering holds the flags that run, build and lower share.

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sys/unix"
 
-	"github.com/cuasync/cuasync/internal/lower"
-	"github.com/cuasync/cuasync/internal/program"
-	"github.com/cuasync/cuasync/internal/toolchain"
+	"github.com/cuasync/cuasync/internal/command/lower"
+	"github.com/cuasync/cuasync/internal/command/program"
+	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
 // building holds the flags that run and build share.

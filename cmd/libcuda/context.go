@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
 // context is an emulator context, with what only the C API asks about.

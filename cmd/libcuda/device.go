@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/simt"
+	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
 // onDevice runs a body with a device's primary context, retained or not.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cuasync/cuasync/internal/testenv"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 var largeBatch = flag.Bool("large-batch", false, "also run gorgonia/cu's TestLargeBatch, which spins through 100,000 launches")

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
 // Every capture is relaxed: the stricter modes only forbid more.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cuasync/cuasync/internal/testenv"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 // run returns all that a command prints, and ends the test if it fails.
@@ -63,7 +63,7 @@ func TestCClient(t *testing.T) {
 		"forks":          `^(cuasync emulator: a forked child .*\n){2}$`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := run(t, "", env, client, name, "../../internal/emu/testdata/kernels.ptx")
+			got := run(t, "", env, client, name, "../../internal/driver/emu/testdata/kernels.ptx")
 			if !regexp.MustCompile(printed).MatchString(got) {
 				t.Errorf("the output does not match %s:\n%s", printed, got)
 			}

@@ -15,7 +15,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
 func main() {}

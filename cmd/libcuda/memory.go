@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
-	"github.com/cuasync/cuasync/internal/tensormap"
+	"github.com/cuasync/cuasync/internal/driver/emu"
+	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
 
 func allocate(p *uintptr, kind driver.MemoryKind, bytes uint64, validFlags bool) result {

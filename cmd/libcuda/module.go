@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
 // jitOptions is a pair of C arrays: CUjit_option keys, and a word for each.

@@ -11,7 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
 // revision is a later form of a function, and the CUDA version that brought it.

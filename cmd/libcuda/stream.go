@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
 const (

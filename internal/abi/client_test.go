@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cuasync/cuasync/internal/testenv"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 // client is a C program of scenarios, built from a folder of testdata.

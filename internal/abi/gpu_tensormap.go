@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/tensormap"
+	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
 
 func newTiling(format *C.struct_gpu_tensor_format, rank int64) (*driver.TensorTiling, error) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cuasync/cuasync/internal/testenv"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 func TestGPUClient(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
-	"github.com/cuasync/cuasync/internal/nvidia"
+	"github.com/cuasync/cuasync/internal/driver/emu"
+	"github.com/cuasync/cuasync/internal/driver/nvidia"
 	"github.com/cuasync/cuasync/internal/settings"
 )
 

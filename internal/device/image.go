@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
 // literals are the prefixes under which MLIR, clang, nvcc and libdevice emit

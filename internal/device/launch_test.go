@@ -9,8 +9,8 @@ import (
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
-	"github.com/cuasync/cuasync/internal/testenv"
+	"github.com/cuasync/cuasync/internal/driver/emu"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 func dim(x, y, z uint32) driver.Dim { return driver.Dim{X: x, Y: y, Z: z} }

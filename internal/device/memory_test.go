@@ -12,7 +12,7 @@ import (
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
+	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
 func TestStreamReusesItsOwnFrees(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/emu"
-	"github.com/cuasync/cuasync/internal/testenv"
+	"github.com/cuasync/cuasync/internal/driver/emu"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 //go:embed testdata/kernels.ptx

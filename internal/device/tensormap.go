@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/tensormap"
+	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
 
 // EncodeTensorMap validates a tiling and encodes it into host memory.

@@ -3,7 +3,7 @@
 #ifndef BENCH_DRIVER_H
 #define BENCH_DRIVER_H
 
-#include "../../../internal/nvidia/libcuda.h"
+#include "../../../internal/driver/nvidia/libcuda.h"
 #include "common.h"
 
 typedef struct CUlinkState_st *nv_link;

@@ -3,7 +3,7 @@
 #ifndef BENCH_EMPTY_H
 #define BENCH_EMPTY_H
 
-#include "../../../internal/nvidia/libcuda.h"
+#include "../../../internal/driver/nvidia/libcuda.h"
 
 // This model makes an access one instruction, even in a library opened at run time.
 #define PER_THREAD __thread __attribute__((tls_model("initial-exec")))

@@ -1,0 +1,111 @@
+package lower
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cuasync/cuasync/internal/command/mlirtext"
+	"github.com/cuasync/cuasync/internal/command/toolchain"
+)
+
+// knownCause returns why a pass is known to fail as it did, and the operation to
+// blame if the tool's own message does not point at it.
+func (j *job) knownCause(pass string, failure *toolchain.Failure) (string, *mlirtext.Op) {
+	name := passName(pass)
+	said := func(text string) bool { return strings.Contains(failure.Output, text) }
+	switch {
+	case said("does not refer to a registered pass"):
+		return fmt.Sprintf("MLIR %s in %s lacks this pass; those named test-* need a build with MLIR's tests, as Debian's is", j.mlir.Version, j.mlir.Prefix), nil
+	case name == "gpu-to-llvm" && j.mentions(sharedToken):
+		return "MLIR cannot lower a GPU token in an async value if any function takes or returns async types; make an async token with cuasyncStreamToken", nil
+	case name == "gpu-to-llvm" && j.holds(allocatesInSpace):
+		op := j.Module.Find(allocatesInSpace)
+		return whyUnsupported(op), op
+	case name == "one-shot-bufferize" && j.mentions("!async.value<tensor<"):
+		return "MLIR cannot bufferize a tensor inside an async value; yield a memref", nil
+	case name == "one-shot-bufferize" && j.Module.Has("tosa."):
+		return noPasses("tosa"), nil
+	case name == "convert-math-to-funcs" && said("does not reference a valid function"):
+		return "MLIR cannot lower math.ipowi beside powers in a gpu.module; write the kernel as a gpu.launch", nil
+	case said("'llvm.cmpxchg' op operand"):
+		return "MLIR lowers memref.generic_atomic_rmw only for integers; use memref.atomic_rmw, or keep the float's bits in an integer", nil
+	case said("is not supported on sm_"), name == "gpu-module-to-binary" && said("Cannot select"):
+		return "the kernel uses an instruction that " + j.Chip + " lacks; name a newer chip with --chip", j.unselectedOp(failure)
+	}
+	if op := j.Module.Find(func(op *mlirtext.Op) bool { return whyMisplaced(op) != "" }); op != nil {
+		return whyMisplaced(op), op
+	}
+	if failure.Signal != 0 {
+		if op := j.crashingOp(pass); op != nil {
+			return whyUnsupported(op), op
+		}
+	}
+	return "", nil
+}
+
+var memorySpace = regexp.MustCompile(`, (\d+( : i\d+)?|#gpu\.address_space<\w+>)>$`)
+
+func allocatesInSpace(op *mlirtext.Op) bool {
+	return op.Is("gpu.alloc") && slices.ContainsFunc(op.Parts().ResultTypes, memorySpace.MatchString)
+}
+
+var unselected = regexp.MustCompile(`Cannot select: intrinsic %llvm\.(nvvm\.\w+)`)
+
+// unselectedOp returns the first operation of the family that LLVM could not compile.
+func (j *job) unselectedOp(failure *toolchain.Failure) *mlirtext.Op {
+	match := unselected.FindStringSubmatch(failure.Output)
+	return j.Module.Find(func(op *mlirtext.Op) bool { return match != nil && op.Is(match[1], match[1]+".") })
+}
+
+// whyMisplaced returns why op cannot be in the kernel that holds it, if so.
+func whyMisplaced(op *mlirtext.Op) string {
+	switch {
+	case op.Is("vector.print") && onDevice(op):
+		return "vector.print calls a library on the host; in a kernel, use gpu.printf"
+	case isKernelsWarpRegion(op): // outlined, so the pass for it was missed
+		return "MLIR does not lower this operation in a gpu.launch of an async.func; move the launch to a func.func"
+	case op.Is("async.") && onDevice(op):
+		return "async operations run on the host; move this one out of the kernel"
+	}
+	return ""
+}
+
+// whyUnsupported returns the limit that MLIR is known to put on an operation.
+func whyUnsupported(op *mlirtext.Op) string {
+	switch {
+	case op.Is("gpu.memset"):
+		return "MLIR lowers gpu.memset only for contiguous memrefs of 16- or 32-bit integers or floats; fill the buffer in a kernel"
+	case op.Is("gpu.memcpy", "gpu.alloc", "gpu.dealloc"):
+		return "MLIR lowers this operation only for memrefs with the identity layout and no memory space; copy a view through a plain buffer"
+	case op.Is("async.runtime.create", "async.runtime.load", "async.runtime.store"):
+		return "an async value can hold only a type that converts to LLVM, such as a number, a vector or a memref"
+	}
+	return ""
+}
+
+var tinyFloat = regexp.MustCompile(`f[468]E\d`)
+
+// whyUnlowered returns why an operation is known to be left behind.
+func whyUnlowered(op *mlirtext.Op) string {
+	if why := cmp.Or(whyMisplaced(op), whyUnsupported(op)); why != "" {
+		return why
+	}
+	switch dialect, _, _ := strings.Cut(op.Name, "."); {
+	case op.Is(cast):
+		return "two passes converted a type differently, or none converts it"
+	case op.Is("arith.", "math.") && tinyFloat.MatchString(op.Head):
+		return "MLIR's conversion to LLVM has no arithmetic on floats of 8 bits or fewer; use f16 or bf16"
+	case op.Is("gpu.", "nvgpu.") && !onDevice(op):
+		return "this operation has no meaning on the host; move it into a kernel"
+	case !op.Is("arith.", "async.", "cf.", "func.", "gpu.", "index.", "linalg.", "math.", "memref.", "nvgpu.", "scf.", "vector."):
+		return noPasses(dialect)
+	}
+	return ""
+}
+
+func noPasses(dialect string) string {
+	return "cuasync has no passes for the " + dialect + " dialect; lower it with mlir-opt first, and pipe the result in"
+}

@@ -1,0 +1,132 @@
+// Package emu is the back end that runs on the CPU. It keeps the CUDA driver's
+// rules for streams, events, memory, modules and graphs, hands kernels to
+// package simt, and reports the bugs that a GPU would let pass.
+//
+// One lock per Driver guards all bookkeeping. Kernels, copies and host
+// functions run without it.
+package emu
+
+import (
+	"math/rand/v2"
+	"sync"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/simt"
+)
+
+// Version is the CUDA release whose behaviour the emulator follows.
+const Version = 12090
+
+// Driver is one emulated machine. Drivers share nothing, and each is safe for
+// concurrent use.
+type Driver struct {
+	options Options
+	devices []*device
+
+	mu         sync.Mutex
+	now        tick
+	objects    map[uintptr]object
+	lastHandle uintptr
+	scheduler
+	heap
+	counters
+	detector
+	warned   map[string]bool
+	onHazard func(*simt.Fault) // warnOfFault, bound once
+}
+
+// tick orders the calls that a Driver has received.
+type tick uint64
+
+func (d *Driver) tick() tick {
+	d.now++
+	return d.now
+}
+
+type device struct {
+	ordinal int
+	info    driver.Info
+	used    uint64 // bytes of device memory
+	pinned  uint64 // bytes of pinned memory
+	primary *Context
+}
+
+// Open starts an emulated machine. It holds no goroutine while it is idle.
+func Open(options Options) (*Driver, error) {
+	if err := options.complete(); err != nil {
+		return nil, err
+	}
+	d := &Driver{
+		options:    options,
+		objects:    map[uintptr]object{},
+		lastHandle: firstHandle,
+		warned:     map[string]bool{},
+	}
+	d.onHazard = d.warnOfFault
+	d.calls = map[string]uint64{}
+	d.slots = map[uint64][]uint64{}
+	if options.Seed != 0 {
+		d.random = rand.New(rand.NewPCG(options.Seed, 0))
+	}
+	for ordinal := range options.Devices {
+		dev := &device{ordinal: ordinal, info: describeDevice(options.MemoryBytes)}
+		dev.primary = d.newContext(dev)
+		d.devices = append(d.devices, dev)
+	}
+	return d, nil
+}
+
+// describeDevice gives the limits of an H100.
+func describeDevice(memoryBytes uint64) driver.Info {
+	return driver.Info{
+		Name:               "cuasync emulator",
+		Major:              9,
+		Minor:              0,
+		Multiprocessors:    simt.Multiprocessors,
+		MemoryBytes:        memoryBytes,
+		MaxGrid:            driver.Dim{X: 1<<31 - 1, Y: 65535, Z: 65535},
+		MaxBlock:           driver.Dim{X: 1024, Y: 1024, Z: 64},
+		MaxThreads:         1024,
+		SharedBytes:        48 << 10,
+		SharedBytesOptedIn: 227 << 10,
+		ChecksMemory:       true,
+	}
+}
+
+// Name is "emulator".
+func (*Driver) Name() string { return "emulator" }
+
+// Version is the CUDA version, as 1000*major + 10*minor.
+func (*Driver) Version() int { return Version }
+
+// DeviceCount is the number of emulated devices.
+func (d *Driver) DeviceCount() int { return len(d.devices) }
+
+// Open retains the primary context of a device.
+func (d *Driver) Open(ordinal int) (driver.Context, error) {
+	c, err := d.Primary(ordinal)
+	if err != nil {
+		return nil, err
+	}
+	c.Retain()
+	return c, nil
+}
+
+// Primary returns a device's primary context without retaining it.
+func (d *Driver) Primary(ordinal int) (*Context, error) {
+	if ordinal < 0 || ordinal >= len(d.devices) {
+		return nil, driver.ErrInvalidDevice.Errorf("there is no device %d: the emulator has %d", ordinal, len(d.devices))
+	}
+	return d.devices[ordinal].primary, nil
+}
+
+// NewContext makes and retains a context apart from the device's primary one.
+func (d *Driver) NewContext(ordinal int) (*Context, error) {
+	primary, err := d.Primary(ordinal)
+	if err != nil {
+		return nil, err
+	}
+	c := d.newContext(primary.device)
+	c.Retain()
+	return c, nil
+}

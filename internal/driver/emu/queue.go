@@ -1,0 +1,202 @@
+package emu
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cuasync/cuasync/internal/kernel/simt"
+)
+
+// A stream is in one of four states, and advance moves it between them:
+//
+//	idle     its queue is empty
+//	parked   its head waits for a point of another stream, which lists it as a dependent
+//	ready    its head can start, and the scheduler lists it
+//	running  a goroutine is executing its head
+//
+// Only a running stream occupies a goroutine.
+type stream struct {
+	owned
+	handle uintptr // zero for the legacy stream, and for a graph's inner streams
+	number uint64  // for messages
+
+	head, tail           *op
+	submitted, completed uint64
+	state                queueState
+	readyIndex           int
+
+	// Sleepers and dependents are woken once completed reaches wakeAt.
+	wakeAt     uint64
+	sleepers   sync.Cond
+	dependents []*stream
+
+	ordering
+	capture  *capture
+	frontier []int // during capture, the nodes that the next one depends on
+}
+
+type queueState uint8
+
+const (
+	idle queueState = iota
+	parked
+	ready
+	running
+)
+
+// maxQueued is the queue length at which a submitting call blocks, as the
+// driver's does, so that a host which runs ahead uses bounded memory.
+const maxQueued = 1 << 16
+
+// point is the moment at which a stream has completed count operations. The
+// zero point is always reached.
+type point struct {
+	stream *stream
+	count  uint64
+}
+
+func (p point) reached() bool { return p.count == 0 || p.stream.completed >= p.count }
+
+type workKind uint8
+
+const (
+	waitWork  workKind = iota // holds the stream until after is reached
+	stampWork                 // notes the time
+	kernelWork
+	copyWork
+	fillWork
+	hostWork
+)
+
+// work is what an operation does. Graphs keep it and submit it many times.
+type work struct {
+	kind     workKind
+	after    point
+	stamp    *time.Time
+	launch   launch
+	transfer transfer
+	host     hostCall
+}
+
+// op is work in a stream's queue. Ops are recycled as soon as they complete.
+type op struct {
+	work
+	position
+	submittedAt  tick
+	next         *op // in its stream
+	older, newer *op // among all pending ops
+
+	// These are set while it runs.
+	startedAt   tick
+	cancel      atomic.Bool
+	reachesHost bool // it has touched memory that the host can watch
+	footprint   simt.Footprint
+}
+
+func (c *Context) newStream() *stream {
+	s := &stream{owned: owned{c}, wakeAt: math.MaxUint64}
+	s.sleepers.L = &c.d.mu
+	return s
+}
+
+// enqueue appends a copy of w to the stream.
+func (d *Driver) enqueue(s *stream, w *work) {
+	o := d.spare
+	if o == nil {
+		o = new(op)
+	} else {
+		d.spare, o.next = o.next, nil
+		d.spares--
+	}
+	buffer := o.launch.arguments[:0]
+	buffer = append(buffer, w.launch.arguments...)
+	o.work = *w
+	o.launch.arguments = buffer
+	s.submitted++
+	o.position, o.submittedAt = s.end(), d.tick()
+	d.addPending(o)
+	if s.head == nil {
+		s.head, s.tail = o, o
+		d.advance(s)
+	} else {
+		s.tail.next, s.tail = o, o
+	}
+}
+
+// advance passes the waits and time stamps at the head of a stream that nobody
+// is running, and leaves it idle, parked or ready.
+func (d *Driver) advance(s *stream) {
+	for o := s.head; o != nil; o = s.head {
+		switch {
+		case o.kind == stampWork:
+			*o.stamp = time.Now()
+		case o.kind != waitWork:
+			d.makeReady(s)
+			return
+		case !o.after.reached():
+			awaited := o.after.stream
+			awaited.dependents = append(awaited.dependents, s)
+			awaited.wakeAt = min(awaited.wakeAt, o.after.count)
+			s.state = parked
+			return
+		}
+		d.retire(s)
+	}
+	s.state = idle
+}
+
+// retire completes the head of a stream.
+func (d *Driver) retire(s *stream) {
+	o := s.head
+	if s.head = o.next; s.head == nil {
+		s.tail = nil
+	}
+	s.completed++
+	d.removePending(o)
+	if d.spares < maxSpareOps {
+		o.work, o.position = work{launch: launch{arguments: o.launch.arguments}}, position{}
+		if f := &o.footprint; cap(f.Reads)+cap(f.Writes)+cap(f.Signals) > maxRanges {
+			o.footprint = simt.Footprint{}
+		}
+		o.next, d.spare = d.spare, o
+		d.spares++
+	}
+	d.reclaim()
+	if s.completed < s.wakeAt {
+		return
+	}
+	// Whoever is not yet satisfied lowers wakeAt again.
+	s.wakeAt = math.MaxUint64
+	s.sleepers.Broadcast()
+	dependents := s.dependents
+	s.dependents = nil
+	for _, dependent := range dependents {
+		d.advance(dependent)
+	}
+}
+
+func (d *Driver) addPending(o *op) {
+	o.older, o.newer = d.newest, nil
+	if d.newest == nil {
+		d.oldest = o
+	} else {
+		d.newest.newer = o
+	}
+	d.newest = o
+}
+
+func (d *Driver) removePending(o *op) {
+	if o.older == nil {
+		d.oldest = o.newer
+	} else {
+		o.older.newer = o.newer
+	}
+	if o.newer == nil {
+		d.newest = o.older
+	} else {
+		o.newer.older = o.older
+	}
+	o.older, o.newer = nil, nil
+}

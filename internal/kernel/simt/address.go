@@ -1,0 +1,158 @@
+package simt
+
+import "github.com/cuasync/cuasync/internal/kernel/ptx"
+
+// address is a decoded address operand: a register plus a constant.
+type address struct {
+	base   reg
+	narrow bool // the register has 32 bits, and the sum wraps at that
+	offset uint64
+}
+
+func (a address) at(w *warp, lane int) uint64 {
+	if a.narrow {
+		return uint64(w.u32(a.base)[lane] + uint32(a.offset))
+	}
+	return w.u64(a.base)[lane] + a.offset
+}
+
+// address decodes "[base+offset]" as an address in a space.
+func (d *decoder) address(op *ptx.Operand, s space) address {
+	if op.Kind != ptx.AddressOperand {
+		d.refuse("an address in brackets is expected")
+	}
+	base := &op.Elements[0]
+	switch {
+	case base.Kind == ptx.VariableOperand:
+		a, home := d.variable(base.Variable)
+		if s == spaceGeneric {
+			a.offset += home.window()
+		} else if s != home && (s != spaceCluster || home != spaceShared) {
+			d.refuse("%s is in the %v space, not the %v space", base.Name, home, s)
+		}
+		a.offset += base.Value + op.Value
+		return a
+	case base.Kind == ptx.RegisterOperand && d.function.Registers[base.Index].Type.Size() == 4:
+		return address{base: d.source(base, ptx.B32), narrow: true, offset: op.Value}
+	default:
+		return address{base: d.source(base, ptx.B64), offset: op.Value}
+	}
+}
+
+// variable returns a variable's address in its own space. Parameters other than a
+// kernel's own are local.
+func (d *decoder) variable(v *ptx.Variable) (address, space) {
+	if offset, ok := d.arguments[v]; ok {
+		return address{base: d.constant(0, ptx.B64), offset: offset}, spaceParam
+	}
+	if offset, ok := d.locals[v]; ok {
+		return address{base: d.fn.framePointer, narrow: true, offset: offset}, spaceLocal
+	}
+	if v.Space == ptx.Shared {
+		return address{base: d.intern(constant{slot: slot{bytes: narrowRowBytes}, shared: v}), narrow: true}, spaceShared
+	}
+	region := d.loaded.regions[v]
+	if region == nil {
+		d.refuse("%v variable %s is not defined in this module", v.Space, v.Name)
+	}
+	if v.Space == ptx.Const {
+		return address{base: d.constant(region.Base, ptx.B64)}, spaceConst
+	}
+	return address{base: d.constant(region.Base, ptx.B64)}, spaceGlobal
+}
+
+// addressValue returns a register that holds the address of a variable.
+func (d *decoder) addressValue(op *ptx.Operand, t ptx.Type) reg {
+	if t.Size() != 4 && t.Size() != 8 || t.IsFloat() {
+		d.refuse("the address of %s is no value of type .%v", op.Name, t)
+	}
+	if op.Variable.Space == ptx.Shared {
+		return d.intern(constant{slot: slot{bytes: rowBytes(t)}, shared: op.Variable, value: op.Value})
+	}
+	a, home := d.variable(op.Variable)
+	if home.window() == 0 && t.Size() == 4 {
+		d.refuse("the address of %s needs 64 bits", op.Name)
+	}
+	a.offset += op.Value
+	result := slot{d.temporary(t), rowBytes(t)}
+	d.emit(func(w *warp, m mask) {
+		for lane := range m.lanes() {
+			result.set(w, lane, a.at(w, lane))
+		}
+	})
+	return result.reg
+}
+
+func init() {
+	define(decodeConvertAddress, "cvta")
+	define(decodeIsSpace, "isspacep")
+}
+
+func decodeConvertAddress(d *decoder) {
+	to, s, t := d.take("to"), d.takeSpace(), d.takeType(ptx.U64)
+	if s == spaceGeneric {
+		d.refuse("a state space is required")
+	}
+	d.arity(2)
+	delta := s.window()
+	if s == spaceParam && !d.fn.kernel {
+		delta = localWindow
+	}
+	if to {
+		delta = -delta
+	}
+	if op := d.operand(1); op.Kind == ptx.VariableOperand {
+		if _, home := d.variable(op.Variable); home.window() != delta {
+			d.refuse("%s is in the %v space", op.Name, home)
+		}
+	}
+	a, r := d.src(1, t), d.dst(0, t)
+	if delta == 0 {
+		d.emitMove(slot{r, wideRowBytes}, a)
+		return
+	}
+	d.emit(func(w *warp, m mask) {
+		from, result := w.u64(a), w.u64(r)
+		for lane := range m.lanes() {
+			result[lane] = from[lane] + delta
+		}
+	})
+	d.accelerate("add.s64", r, a, d.constant(delta, t))
+}
+
+func decodeIsSpace(d *decoder) {
+	s := d.takeSpace()
+	if s == spaceGeneric {
+		d.refuse("a state space is required")
+	}
+	d.arity(2)
+	a, p := d.src(1, ptx.U64), d.dst(0, ptx.Pred)
+	d.emit(func(w *warp, m mask) {
+		var inside mask
+		for lane := range m.lanes() {
+			if w.pointsInto(s, w.u64(a)[lane]) {
+				inside |= 1 << lane
+			}
+		}
+		w.setPred(p, m, inside)
+	})
+}
+
+func (w *warp) pointsInto(s space, generic uint64) bool {
+	actual, address := w.resolve(spaceGeneric, generic)
+	switch actual {
+	case spaceGlobal:
+		if r, err := w.worker.launch.Memory.Find(address); err == nil && r.ReadOnly {
+			return s == spaceConst
+		}
+	case spaceShared:
+		return s == spaceShared || s == spaceCluster
+	case spaceCluster:
+		return s == spaceCluster || s == spaceShared && int(address>>rankShift) == w.block.rank+1
+	case spaceParam:
+		// The parameter window lies inside the global one.
+		return s == spaceParam || s == spaceGlobal
+	default:
+	}
+	return s == actual
+}

@@ -1,0 +1,201 @@
+package simt
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/cuasync/cuasync/internal/kernel/fp"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
+
+// trial is what one thread of a test kernel reads and writes.
+type trial struct {
+	operands [4]uint64
+	active   uint32
+	flag     uint32 // the carry, and the old value of p8; both are read back
+	result   uint64
+}
+
+// trialKernel runs a statement on registers 1 to 4, and stores register number
+// result. Register 0 starts as a copy of 1.
+func trialKernel(statement string, t ptx.Type, result int) string {
+	var text strings.Builder
+	text.WriteString(spellingHeader + ".entry k(.param .u64 trials) {\n" + spellingRegisters +
+		"ld.param.u64 d8, [trials]; mov.u32 r8, %tid.x; mad.wide.u32 d8, r8, 48, d8;\n")
+	for i := range 5 {
+		fmt.Fprintf(&text, "ld.u64 d%d, [d8+%d]; ld.u32 r%[1]d, [d8+%[2]d]; cvt.u16.u32 h%[1]d, r%[1]d; cvt.u8.u32 b%[1]d, r%[1]d;\n"+
+			"and.b32 r8, r%[1]d, 1; setp.ne.u32 p%[1]d, r8, 0;\n", i, 8*max(i-1, 0))
+	}
+	text.WriteString("ld.v2.u32 {r6, r7}, [d8+32]; setp.ne.u32 p6, r6, 0; setp.ne.u32 p8, r7, 0; add.cc.u32 r8, r7, -1;\n@p6 " + statement + "\n")
+	if strings.Contains(statement, "p8") {
+		text.WriteString("selp.u32 r7, 1, 0, p8;")
+	} else {
+		text.WriteString("addc.u32 r7, 0, 0;")
+	}
+	if t == ptx.Pred {
+		fmt.Fprintf(&text, "selp.u16 h%d, 1, 0, p%[1]d;", result)
+		t = ptx.U16
+	}
+	fmt.Fprintf(&text, "st.u32 [d8+36], r7; st.b%d [d8+40], %s; }", 8*t.Size(), registerFor(t, result))
+	return text.String()
+}
+
+func runTrials(g *testGPU, k *Kernel, trials []trial) []trial {
+	p := upload(g, trials)
+	if err := g.run(k, 1, len(trials), p); err != nil {
+		g.t.Fatal(err)
+	}
+	return download[trial](g, p, len(trials))
+}
+
+func loadStatement(statement string) error {
+	_, err := new(testGPU).load(spellingHeader + ".entry k() {\n" + spellingRegisters + statement + "}")
+	return err
+}
+
+// randomOperand favours the edges of a type. Bits above the type are garbage.
+func randomOperand(rng *rand.Rand, t ptx.Type) uint64 {
+	v := rng.Uint64()
+	if f, count, ok := formatNamed(t); ok {
+		for e := range uint(count) {
+			edges := []float64{0, 1, 0.5, 2.5, math.Inf(1), math.NaN(), f.Max(), f.SmallestNormal(), f.SmallestNormal() / 2,
+				math.Ldexp(1, 7+8*rng.IntN(8)), math.Ldexp(rng.Float64(), rng.IntN(70)), math.Ldexp(float64(rng.IntN(4096)), -rng.IntN(36))}
+			if i := rng.IntN(2 * len(edges)); i < 3*len(edges)/2 {
+				x := f.Encode(edges[min(i, len(edges)-1)], fp.NearestEven) ^ f.SignBit()*rng.Uint64N(2)
+				v = v&^(lowBits(f.Bits())<<(e*f.Bits())) | x<<(e*f.Bits())
+			}
+		}
+		return v
+	}
+	edge := []uint64{v, v, v >> rng.IntN(64), rng.Uint64N(70), -rng.Uint64N(4), 1<<(8<<rng.IntN(4)-1) - rng.Uint64N(2)}[rng.IntN(6)]
+	return v&^lowBits(8*uint(t.Size())) | edge&lowBits(8*uint(t.Size()))
+}
+
+// agrees says whether got is a result that the specification allows.
+func (s *spelling) agrees(got, want uint64) bool {
+	t := s.operands[0]
+	if t == ptx.Pred {
+		return got == want&1
+	}
+	want &= lowBits(8 * uint(t.Size()))
+	f, count, isFloat := formatNamed(t)
+	if got == want || !isFloat || s.opcode == "selp" || s.opcode == "slct" {
+		return got == want
+	}
+	openNaN := t == ptx.F64 || s.opcode == "abs" || s.opcode == "neg" || s.opcode == "copysign"
+	tolerance := oneIf(s.has("approx"))
+	if t == ptx.F64 && s.has("approx") && s.has("ftz") {
+		tolerance = 1 << 34 // four units of the upper word
+	}
+	for e := range uint(count) {
+		a, b := got>>(e*f.Bits())&lowBits(f.Bits()), want>>(e*f.Bits())&lowBits(f.Bits())
+		if max(a, b)-min(a, b) > tolerance && (!openNaN || !math.IsNaN(f.Decode(a)) || !math.IsNaN(f.Decode(b))) {
+			return false
+		}
+	}
+	return true
+}
+
+// TestEverySpelling runs two full warps and one with idle lanes. In half of the
+// kernels the result overwrites the first operand.
+func TestEverySpelling(t *testing.T) {
+	g, rng, tested := newTestGPU(t), rand.New(rand.NewPCG(1, 2)), map[string]bool{}
+	for _, s := range allSpellings() {
+		statement := s.statement()
+		if loadStatement(statement) != nil {
+			continue
+		}
+		tested[s.opcode] = true
+		trials := make([]trial, 3*warpSize)
+		for i := range trials {
+			trials[i] = trial{active: uint32(oneIf(i < 2*warpSize || rng.IntN(3) > 0)), flag: rng.Uint32N(2)}
+			for j, t := range s.operands[1:] {
+				trials[i].operands[j] = randomOperand(rng, t)
+			}
+			if i%8 == 0 && len(s.operands) > 2 {
+				trials[i].operands[1] = trials[i].operands[0]
+			}
+		}
+		result := rng.IntN(2)
+		statement = strings.Replace(statement, " "+registerFor(s.operands[0], 0), " "+registerFor(s.operands[0], result), 1)
+		for i, got := range runTrials(g, g.kernel(trialKernel(statement, s.operands[0], result), "k"), trials) {
+			want, flag := got.operands[0], trials[i].flag == 1
+			if got.active == 1 {
+				want, flag = s.expected(got.operands, flag)
+			}
+			if !s.agrees(got.result, want) || flag != (got.flag == 1) {
+				t.Errorf("%s on %#x: got %#x and flag %d, want %#x and %t", statement, trials[i], got.result, got.flag, want, flag)
+				break
+			}
+		}
+	}
+	for _, pattern := range spellingPatterns {
+		for opcode := range strings.SplitSeq(strings.Fields(pattern)[0], "|") {
+			if !tested[opcode] {
+				t.Errorf("no form of %s loads", opcode)
+			}
+		}
+	}
+}
+
+// The results here are worked out from the specification. They cover the operand
+// forms that a spelling does not determine, and its stated special cases.
+func TestWorkedExamples(t *testing.T) {
+	g := newTestGPU(t)
+	for _, c := range []struct {
+		statement  string
+		a, b, c, d uint64
+	}{
+		{"vadd.u32.u32.s32 r0, r1.b2, r2.h1;", 0x00ff0000, 0xfffe0000, 0, 0xfd},
+		{"vsub.s32.u32.u32.sat r0.b1, r1.h0, r2.b3, r3;", 1, 0xff000000, 0x11223344, 0x11228044},
+		{"vset.s32.s32.lt r0.h1, r1.b0, r2, r3;", 0x80, 0, 0x11223344, 0x00013344},
+		{"vmad.s32.u32.u32 r0, -r1.h0, r2.h0, r3;", 3, 5, 100, 85},
+		{"vmad.s32.u32.u32.sat r0, r1, r2, -r3;", 0xffffffff, 0xffffffff, 1, 0x7fffffff},
+		{"vmad.s32.u32.u32.sat.shr7 r0, -r1, r2, r3;", 0xffffffff, 0xffffffff, 1, 0x80000000},
+		{"vadd2.u32.u32.u32 r0.h1, r1.h01, r2.h03, r3;", 0x00020001, 0x00400030, 0xaaaabbbb, 0x0002bbbb},
+		{"vmax4.u32.u32.u32.add r0.b20, r1.b0123, r2.b4444, r3;", 0x09070501, 0x06, 100, 115},
+		{"lop3.and.b32 r0|p5, r1, r2, r3, 0x80, !p3; selp.u32 r0, r0, 9, p5;", 6, 14, 12, 4},
+		{"lop3.or.b32 _|p5, r1, r2, r3, 0x80, p3; selp.u32 r0, 7, 9, p5;", 1, 2, 4, 9},
+		{"setp.lt.or.s32 _|p5, r1, r2, !p3; selp.u32 r0, 7, 9, p5;", 1, 2, 1, 9},
+		{"cvt.s8.u32 r0, r1;", 0x180, 0, 0, 0xffffff80},
+		{"cvt.u32.s8 r0, d1;", 0x1234567880, 0, 0, 0xffffff80},
+		{"fma.rn.f32 r0, r1, r1, r3;", 0x3f800800, 0, 0x21800000, 0x3f801001}, // a tie, broken by a tiny addend
+		{"add.rm.f32 r0, r1, r2;", 0x3f800000, 0xbf800000, 0, 0x80000000},
+		{"mul.f32 r0, r1, 0.0;", 0x7f800000, 0, 0, 0x7fffffff},
+		{"min.f32 r0, r1, r2;", 0, 0x80000000, 0, 0x80000000},
+		{"div.approx.f32 r0, r1, r2;", 0x7f000000, 0xff000000, 0, 0x80000000},
+		{"ex2.approx.f32 r0, 10.0;", 0, 0, 0, 0x44800000},
+		{"lg2.approx.f32 r0, r1;", 1, 0, 0, 0xc3150000},
+		{"rsqrt.approx.ftz.f32 r0, r1;", 0x80000001, 0, 0, 0xff800000},
+		{"fma.rn.oob.f16x2 r0, r1, r2, r3;", 0x7ff73c00, 0x3c004000, 0x3c003c00, 0x00004200},
+		{"cvt.rna.tf32.f32 r0, r1;", 0x3f801000, 0, 0, 0x3f802000},
+		{"rcp.approx.ftz.f64 d0, d1; mov.b64 {_, r0}, d0;", 0xfff8000000000000, 0, 0, 0x7fffffff},
+	} {
+		trials := []trial{{operands: [4]uint64{c.a, c.b, c.c}, active: 1}}
+		if got := runTrials(g, g.kernel(trialKernel(c.statement, ptx.U32, 0), "k"), trials)[0].result; got != c.d {
+			t.Errorf("%s on %#x, %#x, %#x: got %#x, want %#x", c.statement, c.a, c.b, c.c, got, c.d)
+		}
+	}
+}
+
+func TestBadArithmeticOperands(t *testing.T) {
+	for statement, want := range map[string]string{
+		"add.s32 r0, r1;":                         "3 operands",
+		"add.s32 r0, r1.b0, r2;":                  "selector",
+		"add.rs.f32 r0, r1, r2;":                  ".rs",
+		"lop3.b32 r0, r1, r2, r3, 256;":           "look-up table",
+		"vadd.u32.u32.u32 r0, r1.b4, r2;":         ".b4",
+		"vadd.u32.u32.u32 r0, -r1, r2;":           "sign",
+		"vadd2.u32.u32.u32 r0.h01, r1, r2, r3;":   ".h01",
+		"vadd4.u32.u32.u32 r0, r1.b10, r2, r3;":   ".b10",
+		"vmad.s32.s32.s32 r0, -r1, r2, -r3;":      "only one",
+		"cvt.rn.satfinite.e2m1x2.f32 h0, r1, r2;": "type",
+	} {
+		if err := loadStatement(statement); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "line 6") {
+			t.Errorf("%s: got %v, want an error on line 6 about %q", statement, err, want)
+		}
+	}
+}

@@ -1,0 +1,238 @@
+package simt
+
+import (
+	"fmt"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
+
+func init() { define(decodeBarrier, "bar", "barrier") }
+
+// barrier is one of a block's named barriers. It counts whole warps: a warp arrives
+// when all its live lanes have.
+type barrier struct {
+	arrived  uint32 // warps
+	expected uint32 // warps, or 0 for all that are live
+	waiting  uint32 // a bit for each warp
+	tally    tally
+	fn       *function // with pc, where an aligned barrier of the whole block is
+	pc       int32
+}
+
+// tally counts the threads at a barrier and their true predicates, for bar.red.
+type tally struct{ threads, yes uint32 }
+
+// arrival is the lanes of a warp that are at a barrier.
+type arrival struct {
+	lanes    mask
+	skipping mask // lanes that were seen to go around an aligned barrier
+	id       uint32
+	expected uint32
+	waits    bool // unlike bar.arrive
+	fn       *function
+	pc       int32
+	yes      mask // lanes with a true predicate
+}
+
+// barrierOp is a decoded bar or barrier.
+type barrierOp struct {
+	id, threads, predicate reg
+	aligned, waits         bool
+}
+
+func decodeBarrier(d *decoder) {
+	d.take("cta")
+	mode := d.require("sync", "arrive", "red")
+	op := &barrierOp{aligned: d.take("aligned") || d.in.Opcode == "bar", waits: mode != "arrive", predicate: alwaysTrue}
+	first, end := 0, len(d.in.Operands)
+	switch mode {
+	case "sync":
+		d.arity(1, 2)
+	case "arrive":
+		d.arity(2)
+	default:
+		d.arity(3, 4)
+		first, end = 1, end-1
+		op.predicate = d.src(end, ptx.Pred)
+	}
+	op.id, op.threads = d.src(first, ptx.U32), d.constant(0, ptx.U32)
+	if end > first+1 {
+		op.threads = d.src(first+1, ptx.U32)
+	}
+	switch zero := d.constant(0, ptx.U32); {
+	case mode == "red":
+		d.emit(op.run)
+		d.decodeBarrierResult()
+	case op.waits && op.id == zero && op.threads == zero:
+		d.emit(op.runPlain)
+	default:
+		d.emit(op.run)
+	}
+}
+
+func (d *decoder) decodeBarrierResult() {
+	op, t := d.require("popc", "and", "or"), ptx.Pred
+	if op == "popc" {
+		t = ptx.U32
+	}
+	result := slot{d.dst(0, d.takeType(t)), rowBytes(t)}
+	d.emit(func(w *warp, m mask) {
+		votes := w.votes
+		switch op {
+		case "and":
+			votes.yes /= votes.threads
+		case "or":
+			votes.yes = min(votes.yes, 1)
+		}
+		result.fill(w, m, uint64(votes.yes))
+	})
+}
+
+func (op *barrierOp) run(w *warp, m mask) {
+	lane, a := m.first(), &w.arrival
+	id, threads := w.u32(op.id)[lane], w.u32(op.threads)[lane]
+	if id >= namedBarriers || threads%warpSize != 0 || threads > maxBlockThreads {
+		w.fail(lane, driver.ErrIllegalInstruction, "there is no barrier %d for %d threads: a block has %d barriers, each for a multiple of %d up to %d",
+			id, threads, namedBarriers, warpSize, maxBlockThreads)
+	}
+	if a.lanes == 0 {
+		a.id, a.expected, a.waits, a.skipping, a.yes = id, threads/warpSize, op.waits, 0, 0
+	}
+	if op.aligned && threads == 0 && a.lanes == 0 {
+		w.compareWithBlock(&w.block.barriers[id], lane)
+	}
+	a.yes |= *w.pred(op.predicate) & m
+	if m == w.live {
+		a.lanes, w.held, w.stop = m, true, 0
+	} else {
+		op.arriveInPart(w, m, id)
+	}
+	if a.lanes == w.live {
+		w.arrive()
+	}
+}
+
+// runPlain is __syncthreads. It does less for a converged warp that is neither the first
+// nor the last.
+func (op *barrierOp) runPlain(w *warp, m mask) {
+	b := w.block
+	bar := &b.barriers[0]
+	if m != w.live || b.races != nil || bar.arrived == 0 || bar.fn != w.fn || bar.pc != w.pc || int(bar.arrived)+1 >= b.liveWarps {
+		op.run(w, m)
+		return
+	}
+	w.arrival.lanes, w.arrival.id, w.held, w.stop = m, 0, true, 0
+	bar.arrived++
+	bar.waiting |= 1 << (w.index % warpSize)
+}
+
+func (op *barrierOp) arriveInPart(w *warp, m mask, id uint32) {
+	a := &w.arrival
+	if a.lanes == 0 {
+		a.fn, a.pc = w.fn, w.pc
+	} else if a.id != id || op.aligned && (a.fn != w.fn || a.pc != w.pc) {
+		w.fail(m.first(), driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp is at another one, at PTX line %d",
+			dimText(w.thread(a.lanes.first())), a.fn.code[a.pc].line)
+	}
+	if a.lanes |= m; a.lanes != w.live && op.aligned {
+		a.skipping |= w.lanesSkippingBarrier(m)
+	}
+	w.divert(m, w.pc+1, atBarrier)
+}
+
+// exitDuringBarrier handles lanes that exit while others of their warp wait.
+func (w *warp) exitDuringBarrier(lanes mask) {
+	a := &w.arrival
+	if skipped := lanes & a.skipping; skipped != 0 {
+		const message = "divergent barrier: thread %s of the same warp went around it, and on to the code after it"
+		fn, pc, thread := w.fn, w.pc, dimText(w.thread(skipped.first()))
+		w.enter(a.fn)
+		if w.pc = a.pc; !w.worker.launch.Tolerant {
+			w.fail(a.lanes.first(), driver.ErrLaunchFailed, message, thread)
+		}
+		if w.isNews(hazardBarrier) {
+			w.warn(a.lanes.first(), message, thread)
+		}
+		w.enter(fn)
+		w.pc = pc
+	}
+	if a.lanes == w.live {
+		w.arrive()
+	}
+}
+
+// arrive counts a warp whose live lanes are all at a barrier.
+func (w *warp) arrive() {
+	a, b := &w.arrival, w.block
+	bar := &b.barriers[a.id]
+	if bar.arrived > 0 && b.warpsAwaited(bar.expected) != b.warpsAwaited(a.expected) {
+		w.fail(w.live.first(), driver.ErrLaunchFailed, "divergent barrier: this thread expects %d warps at barrier %d, and those there already expect %d",
+			b.warpsAwaited(a.expected), a.id, b.warpsAwaited(bar.expected))
+	}
+	bar.arrived++
+	b.barriersInUse |= 1 << a.id
+	bar.expected = a.expected
+	bar.tally.threads += uint32(a.lanes.count())
+	bar.tally.yes += uint32(a.yes.count())
+	if b.races != nil {
+		b.races.release(w, &b.races.named[a.id])
+	}
+	if a.waits {
+		bar.waiting |= 1 << w.index
+	} else {
+		w.resume()
+	}
+	b.releaseIfComplete(a.id)
+}
+
+func (b *block) warpsAwaited(expected uint32) uint32 {
+	if expected == 0 {
+		return uint32(b.liveWarps)
+	}
+	return expected
+}
+
+func (b *block) releaseIfComplete(id uint32) {
+	bar := &b.barriers[id]
+	if bar.arrived < b.warpsAwaited(bar.expected) {
+		return
+	}
+	everyone := mask(bar.waiting).count() == b.liveWarps
+	for index := range mask(bar.waiting).lanes() {
+		w := b.warps[index]
+		w.votes = bar.tally
+		w.resume()
+		if b.races != nil && !everyone {
+			b.races.known[index].merge(&b.races.named[id])
+		}
+	}
+	if b.races != nil && everyone {
+		b.races.settle()
+	}
+	*bar = barrier{}
+	b.barriersInUse &^= 1 << id
+}
+
+// releaseWithoutExited follows a warp's exit, which may complete a barrier.
+func (b *block) releaseWithoutExited() {
+	for id := range mask(b.barriersInUse).lanes() {
+		b.releaseIfComplete(uint32(id))
+	}
+}
+
+func (w *warp) resume() {
+	w.arrival.lanes, w.held = 0, false
+	for i := range w.paths {
+		w.paths[i].state = runnable
+	}
+}
+
+func whyAtBarrier(w *warp, _ int) string {
+	a := &w.arrival
+	if missing := w.live &^ a.lanes; missing != 0 {
+		return fmt.Sprintf("waits at barrier %d for thread %s of its warp", a.id, dimText(w.thread(missing.first())))
+	}
+	bar := &w.block.barriers[a.id]
+	return fmt.Sprintf("waits at barrier %d, which has %d of its %d threads", a.id, bar.arrived*warpSize, w.block.warpsAwaited(bar.expected)*warpSize)
+}

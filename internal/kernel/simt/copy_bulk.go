@@ -1,0 +1,200 @@
+package simt
+
+import (
+	"encoding/binary"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
+
+func init() {
+	define(decodeAsyncStore, "st.async")
+	define(decodeAsyncReduction, "red.async")
+}
+
+const (
+	bulkAlignment = 16
+	completesOnTx = "mbarrier::complete_tx::bytes"
+)
+
+var reductions = []string{"add", "min", "max", "inc", "dec", "and", "or", "xor"}
+
+// reducer returns a mover that combines each element into its target, or nil if
+// the type has no such operation.
+func reducer(operation string, t ptx.Type) mover {
+	combine, size := atomicOperation(operation, t), t.Size()
+	if combine == nil {
+		return nil
+	}
+	return func(to, from []byte) {
+		for i := 0; i < len(from); i += size {
+			var operand [8]byte
+			copy(operand[:], from[i:i+size])
+			atomicUpdate(to[i:i+size], combine, binary.LittleEndian.Uint64(operand[:]))
+		}
+	}
+}
+
+func (d *decoder) takeReducer(types ...ptx.Type) (mover, ptx.Type) {
+	operation, t := d.require(reductions...), d.takeType(types...)
+	move := reducer(operation, t)
+	if move == nil {
+		d.refuse("there is no .%s of .%v", operation, t)
+	}
+	return move, t
+}
+
+// delivery is the shared memory that a copy goes to, in one block or several, and
+// the mbarrier that counts its bytes there.
+type delivery struct {
+	space     space
+	to        address
+	barrier   mbarrierOperand
+	multicast bool
+	blocks    reg
+}
+
+// delivery decodes operand 0, the mbarrier in operand i and a multicast mask after it.
+func (d *decoder) delivery(s space, i int) *delivery {
+	d.require(completesOnTx)
+	v := &delivery{space: s, to: d.address(d.operand(0), s), barrier: mbarrierOperand{s, d.address(d.operand(i), s), s != spaceShared}}
+	if v.multicast = s == spaceCluster && d.take("multicast::cluster"); v.multicast {
+		i++
+		v.blocks = d.src(i, ptx.B16)
+	}
+	d.takeCacheHint(i + 1)
+	return v
+}
+
+// targets is the ranks of the blocks that a lane's copy goes to.
+func (v *delivery) targets(w *warp, lane int, owner *block) mask {
+	if !v.multicast {
+		return 1 << owner.rank
+	}
+	ranks, size := mask(uint16(w.u32(v.blocks)[lane])), len(w.block.cluster.blocks)
+	if ranks>>size != 0 {
+		w.fail(lane, driver.ErrIllegalInstruction, "the multicast ctaMask is %#x, but the cluster has %d blocks", uint32(ranks), size)
+	}
+	return ranks
+}
+
+// emitDelivery emits a step that has issue make a lane's asyncCopy, and count its
+// bytes, for each block that it goes to. That block's copy is at a cluster address.
+func (d *decoder) emitDelivery(v *delivery, issue func(w *warp, lane int, address uint64) (asyncCopy, uint64)) {
+	why := v.barrier.whyUninitialized
+	d.emit(func(w *warp, m mask) {
+		blocks := w.block.cluster.blocks
+		var early mask
+	lanes:
+		for lane := range m.lanes() {
+			owner, offset := w.locateShared(lane, v.space, v.to.at(w, lane))
+			barrierOwner, barrier := v.barrier.locate(w, lane)
+			if barrierOwner != owner {
+				w.fail(lane, driver.ErrIllegalInstruction, "the copy goes to block %d of the cluster, but its mbarrier is in block %d", owner.rank, barrierOwner.rank)
+			}
+			targets := v.targets(w, lane, owner)
+			for rank := range targets.lanes() {
+				if blocks[rank].mbarriers()[barrier] == nil {
+					early |= 1 << lane
+					continue lanes
+				}
+			}
+			for rank := range targets.lanes() {
+				blocks[rank].mbarriers()[barrier].track(issue(w, lane, w.clusterAddress(uint32(rank), offset)))
+			}
+		}
+		w.stall(early, why)
+	})
+}
+
+// decodeBulkCopy decodes cp.async.bulk and cp.reduce.async.bulk.
+func decodeBulkCopy(d *decoder) {
+	switch tensor := d.take("tensor"); {
+	case d.take("prefetch"):
+		decodeBulkPrefetch(d, tensor)
+		return
+	case tensor:
+		decodeTensorCopy(d)
+		return
+	}
+	move, use := mover(copyAndPad), useWrite
+	if d.take("reduce") {
+		d.take("noftz")
+		move, _ = d.takeReducer()
+		use = useAtomic
+	}
+	toSpace, fromSpace := d.takeSpaceOf(spaceGlobal, spaceShared, spaceCluster), d.takeSpaceOf(spaceGlobal, spaceShared)
+	if toSpace == fromSpace {
+		d.refuse("the source and the destination are in the same state space")
+	}
+	from, size := d.address(d.operand(1), fromSpace), d.src(2, ptx.U32)
+	issue := func(w *warp, lane int, s space, to uint64) (t asyncCopy, n uint64) {
+		if n = uint64(w.u32(size)[lane]); n%bulkAlignment != 0 {
+			w.fail(lane, driver.ErrIllegalInstruction, "the size of a bulk copy is %d bytes, and must be a multiple of %d", n, bulkAlignment)
+		}
+		if n == 0 {
+			return asyncCopy{move: move}, 0
+		}
+		return asyncCopy{w.bytes(lane, s, to, n, bulkAlignment, use), w.bytes(lane, fromSpace, from.at(w, lane), n, bulkAlignment, useRead), move}, n
+	}
+	if toSpace != spaceGlobal {
+		d.emitDelivery(d.delivery(toSpace, 3), func(w *warp, lane int, to uint64) (asyncCopy, uint64) { return issue(w, lane, spaceCluster, to) })
+		return
+	}
+	to := d.address(d.operand(0), spaceGlobal)
+	d.emitBulkGroup(3, func(w *warp, lane int) asyncCopy {
+		t, _ := issue(w, lane, spaceGlobal, to.at(w, lane))
+		return t
+	})
+}
+
+// emitBulkGroup emits a copy to global memory, which joins its lane's bulk group.
+func (d *decoder) emitBulkGroup(operands int, issue func(w *warp, lane int) asyncCopy) {
+	d.require("bulk_group")
+	d.takeCacheHint(operands)
+	d.emit(func(w *warp, m mask) {
+		for lane := range m.lanes() {
+			w.bulkCopies().add(lane, issue(w, lane))
+		}
+	})
+}
+
+func decodeBulkPrefetch(d *decoder, tensor bool) {
+	d.require("L2")
+	d.takeSpaceOf(spaceGlobal)
+	if tensor {
+		d.boxOperand(0)
+		d.takeCacheHint(1)
+	} else {
+		d.address(d.operand(0), spaceGlobal)
+		d.src(1, ptx.U32)
+		d.takeCacheHint(2)
+	}
+	d.emit(doNothing)
+}
+
+func decodeAsyncStore(d *decoder) {
+	d.choice("weak", "cluster")
+	elements := d.takeVector()
+	d.decodeAsyncWrite(copyAndPad, useWrite, d.takeType(ptx.B32, ptx.U32, ptx.S32, ptx.F32, ptx.B64, ptx.U64, ptx.S64, ptx.F64), elements)
+}
+
+func decodeAsyncReduction(d *decoder) {
+	d.require("relaxed")
+	d.require("cluster")
+	move, t := d.takeReducer(ptx.B32, ptx.U32, ptx.S32, ptx.U64)
+	d.decodeAsyncWrite(move, useAtomic, t, 1)
+}
+
+// decodeAsyncWrite decodes a bulk copy whose source is registers.
+func (d *decoder) decodeAsyncWrite(move mover, u use, t ptx.Type, elements int) {
+	values, size := d.srcVector(1, t, elements), uint64(t.Size())
+	d.emitDelivery(d.delivery(d.takeSpaceOf(spaceGeneric, spaceCluster), 2), func(w *warp, lane int, to uint64) (asyncCopy, uint64) {
+		n := size * uint64(elements)
+		from := make([]byte, 0, n)
+		for _, r := range values {
+			from = append(from, w.rowBytes(r, warpSize*size)[uint64(lane)*size:][:size]...)
+		}
+		return asyncCopy{w.bytes(lane, spaceCluster, to, n, n, u), from, move}, n
+	})
+}

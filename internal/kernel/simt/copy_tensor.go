@@ -1,0 +1,195 @@
+package simt
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/fp"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/tensormap"
+)
+
+// boxAlignment is what a box's address in shared memory is a multiple of.
+const boxAlignment = 128
+
+var tensorTypes = [...]ptx.Type{
+	tensormap.Uint8: ptx.U8, tensormap.Uint16: ptx.U16, tensormap.Uint32: ptx.U32, tensormap.Int32: ptx.S32,
+	tensormap.Uint64: ptx.U64, tensormap.Int64: ptx.S64, tensormap.Float16: ptx.F16, tensormap.BFloat16: ptx.BF16,
+	tensormap.Float32: ptx.F32, tensormap.Float32FTZ: ptx.F32, tensormap.TFloat32: ptx.F32, tensormap.TFloat32FTZ: ptx.F32,
+	tensormap.Float64: ptx.F64,
+}
+
+// boxOperand is "[tensorMap, {coordinates}]".
+type boxOperand struct {
+	tensorMap address
+	corner    []reg
+}
+
+func (d *decoder) boxOperand(i int) *boxOperand {
+	rank := int(d.require("1d", "2d", "3d", "4d", "5d")[0] - '0')
+	d.take("tile")
+	op := *d.operand(i)
+	if op.Kind != ptx.AddressOperand || len(op.Elements) != 2 || op.Elements[1].Kind != ptx.VectorOperand || len(op.Elements[1].Elements) != rank {
+		d.refuse("operand %d must be a tensor map with %d coordinates", i+1, rank)
+	}
+	coordinates := op.Elements[1].Elements
+	op.Elements = op.Elements[:1]
+	b := &boxOperand{tensorMap: d.address(&op, spaceGeneric)}
+	for j := range coordinates {
+		b.corner = append(b.corner, d.source(&coordinates[j], ptx.S32))
+	}
+	return b
+}
+
+// box reads a lane's tensor map and coordinates.
+func (o *boxOperand) box(w *warp, lane int) (b tensormap.Box) {
+	address := o.tensorMap.at(w, lane)
+	encoded := w.bytes(lane, spaceGeneric, address, uint64(len(driver.TensorMap{})), tensormap.Alignment, useRead)
+	var err error
+	switch b.TensorTiling, err = tensormap.Decode((*driver.TensorMap)(encoded)); {
+	case err != nil:
+		w.fail(lane, driver.ErrIllegalInstruction, "the tensorMap operand, %#x, is not valid: %v", address, err)
+	case int(b.Rank) != len(o.corner):
+		w.fail(lane, driver.ErrIllegalInstruction, "the copy has %d coordinates, but the tensorRank of its tensor map is %d", len(o.corner), b.Rank)
+	case b.Interleave != tensormap.InterleaveNone:
+		w.fail(lane, driver.ErrIllegalInstruction, "the tensor map has an interleave, which the emulator does not support")
+	}
+	for i, r := range o.corner {
+		b.Corner[i] = int32(w.u32(r)[lane])
+	}
+	if start := int(b.Corner[0]) * tensormap.ElementSize(b.DataType); start%bulkAlignment != 0 && w.isNews(hazardBoxAlignment) {
+		w.warn(lane, "coordinate 0 of a tensor copy is %d, so the box starts %d bytes into a row; a GPU needs a multiple of %d", b.Corner[0], start, bulkAlignment)
+	}
+	return b
+}
+
+// boxCopy is a box whose memory has passed its checks.
+type boxCopy struct {
+	tensormap.Box
+	tile []byte // its shared memory
+	base uint32 // the tile's shared address, on which the swizzle depends
+	rows []boxRow
+}
+
+type boxRow struct {
+	tensormap.Row
+	global []byte
+}
+
+// checkBox resolves a box at a cluster address.
+func (w *warp) checkBox(lane int, b tensormap.Box, address uint64, sharedUse, globalUse use) *boxCopy {
+	_, base := w.sharedOwner(lane, address)
+	c := &boxCopy{Box: b, base: uint32(base), tile: w.bytes(lane, spaceCluster, address, b.SharedBytes(), boxAlignment, sharedUse)}
+	c.rows = make([]boxRow, 0, b.Bytes()/uint64(b.RowBytes()))
+	for row := range b.Rows() {
+		var global []byte
+		if row.Start < row.End {
+			global = w.bytes(lane, spaceGlobal, row.Global, uint64(row.End-row.Start), 1, globalUse)
+		}
+		c.rows = append(c.rows, boxRow{row, global})
+	}
+	return c
+}
+
+type boxChunk = [tensormap.ChunkBytes]byte
+
+// chunk finds the chunk that would lie at an offset in the tile but for the swizzle.
+func (c *boxCopy) chunk(offset uint32) *boxChunk {
+	return (*boxChunk)(c.tile[tensormap.Swizzle(c.Swizzle, c.base+offset)-c.base:])
+}
+
+func (c *boxCopy) load(_, _ []byte) {
+	var room [tensormap.MaxRowBytes]byte
+	line := room[:c.RowBytes()]
+	for _, row := range c.rows {
+		if len(row.global) < len(line) {
+			c.fill(line)
+		}
+		copy(line[row.Start:], row.global)
+		if c.DataType == tensormap.TFloat32 || c.DataType == tensormap.TFloat32FTZ {
+			roundToTF32(line[row.Start:row.End])
+		}
+		for i := 0; i < len(line); i += tensormap.ChunkBytes {
+			*c.chunk(row.Shared + uint32(i)) = boxChunk(line[i:])
+		}
+	}
+}
+
+func (c *boxCopy) fill(line []byte) {
+	clear(line)
+	for i := 0; c.OutOfBoundsFill == tensormap.FillNaN && i < len(line); i += 2 {
+		binary.LittleEndian.PutUint16(line[i:], outOfBoundsNaN)
+	}
+}
+
+func roundToTF32(values []byte) {
+	for ; len(values) > 0; values = values[4:] {
+		x := math.Float32frombits(binary.LittleEndian.Uint32(values))
+		binary.LittleEndian.PutUint32(values, uint32(fp.TF32.Encode(float64(x), fp.NearestEven)))
+	}
+}
+
+func (c *boxCopy) store(move mover) {
+	line := make([]byte, c.RowBytes())
+	for _, row := range c.rows {
+		for i := 0; i < len(line); i += tensormap.ChunkBytes {
+			*(*boxChunk)(line[i:]) = *c.chunk(row.Shared + uint32(i))
+		}
+		move(row.global, line[row.Start:row.End])
+	}
+}
+
+// decodeTensorCopy decodes cp.async.bulk.tensor and cp.reduce.async.bulk.tensor.
+func decodeTensorCopy(d *decoder) {
+	for _, mode := range []string{"im2col", "im2col_no_offs"} {
+		if d.take(mode) {
+			d.refuse("mode .%s is not supported", mode)
+		}
+	}
+	toSpace := d.takeSpaceOf(spaceGlobal, spaceShared, spaceCluster)
+	if toSpace == spaceGlobal {
+		decodeTensorStore(d)
+		return
+	}
+	d.takeSpaceOf(spaceGlobal)
+	from := d.boxOperand(1)
+	d.emitDelivery(d.delivery(toSpace, 2), func(w *warp, lane int, to uint64) (asyncCopy, uint64) {
+		c := w.checkBox(lane, from.box(w, lane), to, useWrite, useRead)
+		return asyncCopy{move: c.load}, c.Bytes()
+	})
+}
+
+func decodeTensorStore(d *decoder) {
+	to, from := d.boxOperand(0), d.address(d.operand(1), d.takeSpaceOf(spaceShared))
+	operation := ""
+	if d.take("reduce") {
+		operation = d.require(reductions...)
+	}
+	d.emitBulkGroup(2, func(w *warp, lane int) asyncCopy {
+		b := to.box(w, lane)
+		for i, coordinate := range b.Corner {
+			if coordinate < 0 {
+				w.fail(lane, driver.ErrIllegalInstruction, "coordinate %d of a tensor store is %d, and must not be negative", i, coordinate)
+			}
+		}
+		move, use := mover(copyAndPad), useWrite
+		if operation != "" {
+			move, use = w.tensorReducer(lane, operation, tensorTypes[b.DataType]), useAtomic
+		}
+		c := w.checkBox(lane, b, from.at(w, lane), useRead, use)
+		return asyncCopy{move: func(_, _ []byte) { c.store(move) }}
+	})
+}
+
+func (w *warp) tensorReducer(lane int, operation string, t ptx.Type) mover {
+	operand := t
+	if operation == "and" || operation == "or" || operation == "xor" {
+		operand = map[ptx.Type]ptx.Type{ptx.U32: ptx.B32, ptx.S32: ptx.B32, ptx.U64: ptx.B64, ptx.S64: ptx.B64}[t]
+	}
+	move := reducer(operation, operand)
+	if move == nil {
+		w.fail(lane, driver.ErrIllegalInstruction, "there is no .%s for a tensor map whose tensorDataType is %v", operation, t)
+	}
+	return move
+}

@@ -1,0 +1,90 @@
+package simt
+
+import "github.com/cuasync/cuasync/internal/kernel/ptx"
+
+// function is a decoded kernel or device function. Every warp has one register
+// file for each function that it has entered.
+type function struct {
+	name          string
+	index         int
+	kernel        bool
+	code          []instruction // nil if the module only declares the function
+	afterPrologue int32
+
+	registerBytes uint32
+	constants     []constant // what a new register file holds
+	state         []slot     // the other registers, which recursion saves
+
+	// The function's frame on each thread's stack holds its param and local
+	// variables. framePointer is the register with the frame's local address.
+	stackBytes, stackAlign uint32
+	usesStack              bool
+	framePointer           reg
+	variadic               bool
+	params, results        places
+
+	callees         []*function
+	callsIndirectly bool
+	usesReserved    bool // shared memory
+	sharedVariables []*ptx.Variable
+	sitesEnd        int // one more than the last of its indices in worker.sites
+}
+
+// constant is a register that has the same value in all lanes, for good.
+type constant struct {
+	slot
+	value  uint64
+	shared *ptx.Variable // if set, its address in the running kernel is added
+}
+
+// execFunc runs an instruction for the lanes of m, which is never empty.
+type execFunc func(w *warp, m mask)
+
+// instruction is a decoded instruction, or one step of it.
+type instruction struct {
+	shortcut shortcut
+	exec     execFunc
+	// The instruction runs in the lanes where guard differs from flip.
+	guard reg
+	flip  mask
+
+	flow        flow
+	followsWork bool  // it is unguarded, and ends a basic block that has others
+	target      int32 // of a branch
+
+	line   int32
+	source ptx.Location
+	warned uint32 // the hazards that have been reported here; accessed atomically
+}
+
+// flow is where an instruction sends the lanes that execute it.
+type flow uint8
+
+const (
+	flowNext flow = iota
+	flowBranch
+	flowTable // brx.idx
+	flowLeave // ret and exit
+)
+
+// enter makes fn the running function, with the warp's register file for it.
+func (w *warp) enter(fn *function) {
+	if w.fn != fn {
+		w.use(w.frameOf(fn))
+	}
+}
+
+func (w *warp) use(f *frame) { w.fn, w.frame, w.registers = f.fn, f, f.registers }
+
+func (w *warp) frameOf(fn *function) *frame {
+	f := w.frames[fn]
+	if f == nil {
+		f = &frame{fn: fn, registers: newRegisterFile(fn.registerBytes)}
+		w.frames[fn] = f
+		view := warp{registers: f.registers}
+		for _, c := range fn.constants {
+			c.fill(&view, allLanes, c.value+w.worker.kernel.shared.addresses[c.shared])
+		}
+	}
+	return f
+}

@@ -1,0 +1,171 @@
+package simt
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
+
+// Kernel is a module's entry function. Goroutines may share it, and must not
+// modify it.
+type Kernel struct {
+	Name              string
+	Params            []driver.Param
+	ParamBytes        int
+	StaticSharedBytes int
+	LocalBytes        int        // of the kernel's own stack frame
+	MaxThreads        int        // per block
+	RequiredCluster   driver.Dim // zero if any will do
+
+	module   *Module
+	entry    *function
+	tuning   ptx.Tuning
+	workers  sync.Pool
+	warnings [32]atomic.Int32 // by kind of hazard
+
+	linked        sync.Once
+	shared        sharedLayout
+	registerBytes uint64 // of one warp, over all the functions that it may call
+}
+
+func newKernel(m *Module, f *ptx.Function) (*Kernel, error) {
+	offsets, size := ptx.Layout(f.Params)
+	if size > maxParamBytes {
+		return nil, f.Pos.Errorf("the parameters of %s take %d bytes; the limit is %d", f.Name, size, maxParamBytes)
+	}
+	k := &Kernel{
+		Name:            f.Name,
+		ParamBytes:      int(size),
+		MaxThreads:      maxBlockThreads,
+		RequiredCluster: dimOf(f.Tuning.RequiredCluster),
+		module:          m,
+		entry:           m.functions[f.Index],
+		tuning:          f.Tuning,
+	}
+	for i, p := range f.Params {
+		k.Params = append(k.Params, driver.Param{Offset: uint32(offsets[i]), Size: uint32(p.Size)})
+	}
+	for _, bound := range [][3]uint32{f.Tuning.MaxThreads, f.Tuning.RequiredThreads} {
+		if threads := volume(dimOf(bound)); threads != 0 {
+			k.MaxThreads = int(min(threads, uint64(k.MaxThreads)))
+		}
+	}
+	return k, nil
+}
+
+func dimOf(d [3]uint32) driver.Dim { return driver.Dim{X: d[0], Y: d[1], Z: d[2]} }
+
+func volume(d driver.Dim) uint64 { return uint64(d.X) * uint64(d.Y) * uint64(d.Z) }
+
+// coordinates is the nth point of an extent, with x running fastest.
+func coordinates(n uint64, extent driver.Dim) driver.Dim {
+	if n < uint64(extent.X) {
+		return driver.Dim{X: uint32(n)}
+	}
+	rows := n / uint64(extent.X)
+	return driver.Dim{X: uint32(n % uint64(extent.X)), Y: uint32(rows % uint64(extent.Y)), Z: uint32(rows / uint64(extent.Y))}
+}
+
+// link works out what depends on the functions that the kernel can reach. It is
+// put off until the kernel is asked for, which keeps loading linear.
+func (k *Kernel) link() {
+	var variables []*ptx.Variable
+	reserved := false
+	for _, fn := range k.reachable() {
+		variables = append(variables, fn.sharedVariables...)
+		reserved = reserved || fn.usesReserved
+		k.registerBytes += uint64(fn.registerBytes)
+	}
+	k.shared = layOutShared(variables, reserved)
+	k.StaticSharedBytes = int(k.shared.staticBytes)
+	k.LocalBytes = int(k.entry.stackBytes)
+}
+
+func (k *Kernel) reachable() []*function {
+	found, seen := []*function{k.entry}, map[*function]bool{}
+	sawAll := false
+	for i := 0; i < len(found); i++ {
+		callees := found[i].callees
+		if found[i].callsIndirectly && !sawAll {
+			callees, sawAll = k.module.functions, true
+		}
+		for _, callee := range callees {
+			if !callee.kernel && !seen[callee] {
+				seen[callee] = true
+				found = append(found, callee)
+			}
+		}
+	}
+	return found
+}
+
+// Check tests a launch against the kernel's own requirements, and sets l.Cluster
+// if the kernel dictates it. The device's limits are the caller's to test.
+func (k *Kernel) Check(l *Launch) error {
+	threads := volume(l.Block)
+	required := dimOf(k.tuning.RequiredThreads)
+	switch {
+	case threads == 0 || volume(l.Grid) == 0:
+		return k.refuse(driver.ErrInvalidValue, "grid %s of blocks %s is empty", dimText(l.Grid), dimText(l.Block))
+	case len(l.Args) < k.ParamBytes:
+		return k.refuse(driver.ErrInvalidValue, "it takes %d bytes of arguments, and was given %d", k.ParamBytes, len(l.Args))
+	case required != driver.Dim{} && required != l.Block:
+		return k.refuse(driver.ErrInvalidValue, "block %s is not the %s of its .reqntid", dimText(l.Block), dimText(required))
+	case threads > uint64(k.MaxThreads):
+		return k.refuse(driver.ErrInvalidValue, "block %s has %d threads; its limit is %d", dimText(l.Block), threads, k.MaxThreads)
+	case k.StaticSharedBytes > SharedPerMultiprocessor || k.shared.end(l.SharedBytes) > 1<<rankShift:
+		return k.refuse(driver.ErrLaunchOutOfResources, "%d bytes of static and %d of dynamic shared memory do not fit", k.StaticSharedBytes, l.SharedBytes)
+	case k.registerBytes*uint64(warpsFor(threads)) > maxRegisterBytes:
+		return k.refuse(driver.ErrLaunchOutOfResources, "the registers of a block of %d threads exceed %d bytes", threads, maxRegisterBytes)
+	}
+	if err := k.checkCluster(l); err != nil {
+		return err
+	}
+	if l.Cooperative && volume(l.Grid) > k.residentBlocks(l) {
+		return k.refuse(driver.ErrCooperativeLaunchTooLarge, "a cooperative grid of %d blocks exceeds the %d that can be resident", volume(l.Grid), k.residentBlocks(l))
+	}
+	return nil
+}
+
+func (k *Kernel) checkCluster(l *Launch) error {
+	var none driver.Dim
+	if l.Cluster == none {
+		l.Cluster = k.RequiredCluster
+	}
+	c, maxRank := l.Cluster, uint64(k.tuning.MaxClusterRank)
+	switch {
+	case c == none && k.tuning.ExplicitCluster:
+		return k.refuse(driver.ErrInvalidClusterSize, "it has .explicitcluster, and was launched without a cluster")
+	case c == none:
+		return nil
+	case k.RequiredCluster != none && c != k.RequiredCluster:
+		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s is not the %s of its .reqnctapercluster", dimText(c), dimText(k.RequiredCluster))
+	case volume(c) == 0 || l.Grid.X%c.X != 0 || l.Grid.Y%c.Y != 0 || l.Grid.Z%c.Z != 0:
+		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s does not divide grid %s", dimText(c), dimText(l.Grid))
+	case maxRank != 0 && volume(c) > maxRank:
+		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s exceeds the %d blocks of its .maxclusterrank", dimText(c), maxRank)
+	}
+	return nil
+}
+
+func (k *Kernel) refuse(code driver.Code, format string, args ...any) error {
+	return code.Errorf("kernel %s: "+format, append([]any{k.Name}, args...)...)
+}
+
+func warpsFor(threads uint64) int { return int((threads + warpSize - 1) / warpSize) }
+
+// Occupancy is how many blocks of a size a multiprocessor holds at once.
+func (k *Kernel) Occupancy(threads int, sharedBytes uint32) int {
+	blocks := min(BlocksPerMultiprocessor, ThreadsPerMultiprocessor/warpSize/warpsFor(uint64(max(threads, 1))))
+	if shared := k.StaticSharedBytes + int(sharedBytes); shared > 0 {
+		blocks = min(blocks, SharedPerMultiprocessor/shared)
+	}
+	return blocks
+}
+
+// residentBlocks is how many of a launch's blocks the device holds at once.
+func (k *Kernel) residentBlocks(l *Launch) uint64 {
+	return uint64(k.Occupancy(int(volume(l.Block)), l.SharedBytes)) * Multiprocessors
+}

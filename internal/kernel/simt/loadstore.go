@@ -1,0 +1,277 @@
+package simt
+
+import (
+	"bytes"
+	"math/bits"
+
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
+
+func init() {
+	define(decodeLoad, "ld", "ldu")
+	define(decodeStore, "st")
+}
+
+var (
+	scopes      = []string{"cta", "cluster", "gpu", "sys"}
+	l2Evictions = []string{"L2::evict_normal", "L2::evict_first", "L2::evict_last", "L2::evict_unchanged"}
+	memoryTypes = []ptx.Type{
+		ptx.B8, ptx.B16, ptx.B32, ptx.B64, ptx.B128, ptx.U8, ptx.U16, ptx.U32, ptx.U64,
+		ptx.S8, ptx.S16, ptx.S32, ptx.S64, ptx.F32, ptx.F64,
+	}
+)
+
+// maxAccessBytes is the size of the widest vector.
+const maxAccessBytes = 16
+
+// transfer is a load or a store of one or more elements.
+type transfer struct {
+	access
+	elements []reg
+	bytes    int  // of each element
+	signed   bool // a loaded element is sign-extended to 32 bits
+}
+
+// takeVector consumes a vector modifier, and returns the number of elements.
+func (d *decoder) takeVector() int { return 1 << (1 + d.choice("v2", "v4", "v8")) }
+
+// takeCacheHint requires n operands, and then a cache policy if there is a hint.
+func (d *decoder) takeCacheHint(n int) {
+	if d.take("L2::cache_hint") {
+		d.arity(n, n+1)
+	} else {
+		d.arity(n)
+	}
+}
+
+// decodeTransfer decodes what ld and st share, except the elements.
+func (d *decoder) decodeTransfer(u use, addressOperand int, ordering string) (x *transfer, t ptx.Type, n int) {
+	x = &transfer{access: access{use: u, reads: u == useRead, writes: u == useWrite, site: d.newSite()}}
+	d.take("mmio")
+	if !d.take("weak") && d.choice("volatile", "relaxed", ordering) >= 0 {
+		d.choice(scopes...)
+		x.use, x.reads = useAtomic, false
+	}
+	d.choice("L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate")
+	d.choice(l2Evictions...)
+	d.takeCacheHint(2)
+	x.space, n, t = d.takeSpace(), d.takeVector(), d.takeType(memoryTypes...)
+	x.size = uint64(n * t.Size())
+	x.align, x.bytes = x.size, min(t.Size(), 8)
+	if x.size > maxAccessBytes {
+		d.refuse("a vector cannot have %d bytes", x.size)
+	}
+	op := d.operand(addressOperand)
+	if x.space == spaceParam && !d.isArgument(op) {
+		x.space = spaceLocal
+	}
+	x.address = d.address(op, x.space)
+	return x, t, n
+}
+
+// isArgument reports whether a .param address is among the kernel's arguments,
+// rather than those of a call.
+func (d *decoder) isArgument(op *ptx.Operand) bool {
+	if op.Kind != ptx.AddressOperand || op.Elements[0].Kind != ptx.VariableOperand {
+		return d.fn.kernel
+	}
+	_, ok := d.arguments[op.Elements[0].Variable]
+	return ok
+}
+
+// halves replaces b128 registers with their halves.
+func halves(regs []reg, t ptx.Type) []reg {
+	if t != ptx.B128 {
+		return regs
+	}
+	var split []reg
+	for _, r := range regs {
+		split = append(split, r, r.high())
+	}
+	return split
+}
+
+func decodeLoad(d *decoder) {
+	d.choice("ca", "cg", "cs", "lu", "cv")
+	d.choice("L2::64B", "L2::128B", "L2::256B")
+	d.take("nc")
+	x, t, n := d.decodeTransfer(useRead, 1, "acquire")
+	x.signed = t.IsSigned()
+	x.elements = halves(d.dstVector(0, d.loadedType(t), n), t)
+	known := d.operand(1).Elements[0].Kind == ptx.VariableOperand
+	switch {
+	case x.space == spaceParam && known && x.offset%x.size == 0 && x.offset < d.argumentBytes && x.offset+x.size <= d.argumentBytes:
+		d.emit(x.loadArgument)
+		d.accelerateArgument(x)
+	case x.use == useAtomic:
+		d.emit(x.loadOrdered)
+	default:
+		d.emit(x.load)
+		d.accelerateTransfer(x)
+	}
+}
+
+// loadedType is the type as which a load writes its destination. Loads extend to
+// 32 bits by themselves, which saves a step where the register has 16 or 32.
+func (d *decoder) loadedType(t ptx.Type) ptx.Type {
+	op := d.operand(0)
+	if op.Kind != ptx.RegisterOperand || t.Size() >= 4 {
+		return t
+	}
+	if declared := d.function.Registers[op.Index].Type; declared.Size() > t.Size() && declared.Size() <= 4 {
+		return declared
+	}
+	return t
+}
+
+func decodeStore(d *decoder) {
+	d.choice("wb", "cg", "cs", "wt")
+	x, t, n := d.decodeTransfer(useWrite, 0, "release")
+	if x.space == spaceConst || x.space == spaceParam {
+		d.refuse("the %v space is read-only", x.space)
+	}
+	x.elements = halves(d.srcVector(1, t, n), t)
+	if x.use == useAtomic {
+		d.emit(x.storeOrdered)
+		return
+	}
+	d.emit(x.store)
+	d.accelerateTransfer(x)
+}
+
+func (x *transfer) loadArgument(w *warp, m mask) {
+	for i, r := range x.elements {
+		value := readValue(hostAddressOf(w.worker.args[int(x.offset)+i*x.bytes:]), x.bytes)
+		if spare := 64 - 8*x.bytes; x.signed {
+			value = uint64(int64(value<<spare) >> spare)
+		}
+		slot{r, uint32(max(x.bytes, 4)) * warpSize}.fill(w, m, value)
+	}
+}
+
+func (x *transfer) load(w *warp, m mask) {
+	hosts, watched := w.locate(&x.access, m)
+	for lane := range watched.lanes() {
+		w.block.races.check(w, &x.access, lane, hosts[lane], false)
+	}
+	x.gather(w, hosts, m)
+}
+
+func (x *transfer) loadOrdered(w *warp, m mask) {
+	hosts, _ := w.locate(&x.access, m)
+	x.gather(w, hosts, m)
+	w.worker.fence()
+	w.synchronize()
+	first := hosts[m.first()]
+	w.observe(&x.access, first, readValue(first, x.bytes))
+}
+
+func (x *transfer) store(w *warp, m mask) {
+	hosts, watched := w.locate(&x.access, m)
+	for lane := range watched.lanes() {
+		var before [maxAccessBytes]byte
+		memory := hosts[lane].bytes(x.size)
+		copy(before[:], memory)
+		x.scatter(w, hosts, 1<<lane)
+		w.block.races.check(w, &x.access, lane, hosts[lane], bytes.Equal(before[:x.size], memory))
+	}
+	x.scatter(w, hosts, m&^watched)
+}
+
+func (x *transfer) storeOrdered(w *warp, m mask) {
+	hosts, watched := w.locate(&x.access, m)
+	for lane := range watched.lanes() {
+		w.block.markWritten(uint64(hosts[lane]-hostAddressOf(w.block.shared)), x.size)
+	}
+	w.synchronize()
+	w.worker.fence()
+	x.scatter(w, hosts, m)
+}
+
+func (x *transfer) gather(w *warp, hosts *[warpSize]hostAddress, m mask) {
+	for i, r := range x.elements {
+		offset := hostAddress(i * x.bytes)
+		switch {
+		case x.bytes == 4:
+			gather[uint32](w.u32(r), hosts, offset, m)
+		case x.bytes == 8:
+			gather[uint64](w.u64(r), hosts, offset, m)
+		case x.bytes == 2 && x.signed:
+			gather[int16](w.u32(r), hosts, offset, m)
+		case x.bytes == 2:
+			gather[uint16](w.u32(r), hosts, offset, m)
+		case x.signed:
+			gather[int8](w.u32(r), hosts, offset, m)
+		default:
+			gather[uint8](w.u32(r), hosts, offset, m)
+		}
+	}
+}
+
+func (x *transfer) scatter(w *warp, hosts *[warpSize]hostAddress, m mask) {
+	for i, r := range x.elements {
+		offset := hostAddress(i * x.bytes)
+		switch x.bytes {
+		case 4:
+			scatter[uint32](w.u32(r), hosts, offset, m)
+		case 8:
+			scatter[uint64](w.u64(r), hosts, offset, m)
+		case 2:
+			scatter[uint16](w.u32(r), hosts, offset, m)
+		default:
+			scatter[uint8](w.u32(r), hosts, offset, m)
+		}
+	}
+}
+
+// stored is a type that memory holds.
+type stored interface {
+	int8 | uint8 | int16 | uint16 | uint32 | uint64
+}
+
+// Kernels synchronize in ways that Go's race detector cannot see, so it is kept
+// away from the functions that move their data.
+//
+//go:norace
+func gather[M stored, R uint32 | uint64](to *[warpSize]R, hosts *[warpSize]hostAddress, offset hostAddress, m mask) {
+	for ; m != 0; m &= m - 1 {
+		lane := bits.TrailingZeros32(uint32(m)) % warpSize
+		to[lane] = R(*at[M](hosts[lane] + offset))
+	}
+}
+
+//go:norace
+func scatter[M stored, R uint32 | uint64](from *[warpSize]R, hosts *[warpSize]hostAddress, offset hostAddress, m mask) {
+	for ; m != 0; m &= m - 1 {
+		lane := bits.TrailingZeros32(uint32(m)) % warpSize
+		*at[M](hosts[lane] + offset) = M(from[lane])
+	}
+}
+
+//go:norace
+func readValue(p hostAddress, size int) uint64 {
+	switch size {
+	case 4:
+		return uint64(*at[uint32](p))
+	case 8:
+		return *at[uint64](p)
+	case 2:
+		return uint64(*at[uint16](p))
+	default:
+		return uint64(*at[uint8](p))
+	}
+}
+
+//go:norace
+func writeValue(p hostAddress, size int, value uint64) {
+	switch size {
+	case 4:
+		*at[uint32](p) = uint32(value)
+	case 8:
+		*at[uint64](p) = value
+	case 2:
+		*at[uint16](p) = uint16(value)
+	default:
+		*at[uint8](p) = uint8(value)
+	}
+}

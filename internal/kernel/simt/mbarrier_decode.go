@@ -1,0 +1,192 @@
+package simt
+
+import (
+	"fmt"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
+
+func init() {
+	define(decodeMBarrierInit, "mbarrier.init")
+	define(decodeMBarrierInvalidate, "mbarrier.inval")
+	define(decodeMBarrierBytes, "mbarrier.expect_tx", "mbarrier.complete_tx")
+	define(decodeMBarrierArrive, "mbarrier.arrive", "mbarrier.arrive_drop")
+	define(decodeMBarrierWait, "mbarrier.test_wait", "mbarrier.try_wait")
+	define(decodePendingCount, "mbarrier.pending_count")
+}
+
+const mbarrierBytes = 8
+
+type mbarrierOperand struct {
+	space   space
+	address address
+	remote  bool // it may be in another block
+}
+
+// takeMBarrier decodes operand i. The widest space that it may be in is the
+// block's shared memory or the cluster's.
+func (d *decoder) takeMBarrier(i int, widest space) mbarrierOperand {
+	d.takeType(ptx.B64)
+	s := d.takeSpaceOf(spaceGeneric, spaceShared, widest)
+	return mbarrierOperand{s, d.address(d.operand(i), s), widest == spaceCluster && s != spaceShared}
+}
+
+func (o mbarrierOperand) locate(w *warp, lane int) (*block, uint64) {
+	owner, offset := w.locateShared(lane, o.space, o.address.at(w, lane))
+	if owner != w.block && !o.remote {
+		w.fail(lane, driver.ErrIllegalInstruction, "this operation needs an mbarrier of the thread's own block, not one of block %d of the cluster", owner.rank)
+	}
+	return owner, offset
+}
+
+func (o mbarrierOperand) whyUninitialized(w *warp, lane int) string {
+	_, address := o.locate(w, lane)
+	return fmt.Sprintf("uses the mbarrier at shared address %#x, which no mbarrier.init has initialized", address)
+}
+
+// each visits the barrier of each lane. Those whose barrier is missing are to wait
+// for it, since a thread that has not had its turn may be about to make it.
+func (o mbarrierOperand) each(w *warp, m mask, visit func(w *warp, lane int, b *mbarrier)) (missing mask) {
+	var (
+		b    *mbarrier
+		last uint64
+	)
+	for lane := range m.lanes() {
+		if address := o.address.at(w, lane); b == nil || address != last {
+			owner, offset := o.locate(w, lane)
+			b, last = owner.mbarriers()[offset], address
+		}
+		if b == nil {
+			missing |= 1 << lane
+		} else {
+			visit(w, lane, b)
+		}
+	}
+	return missing
+}
+
+func (d *decoder) emitOnMBarrier(o mbarrierOperand, exec func(w *warp, lane int, b *mbarrier)) {
+	why := o.whyUninitialized
+	d.emit(func(w *warp, m mask) { w.stall(o.each(w, m, exec), why) })
+}
+
+// takeOrdering consumes a semantics and a scope. One goroutine runs a cluster, so
+// they make no difference.
+func (d *decoder) takeOrdering(semantics ...string) {
+	d.choice(semantics...)
+	d.choice("cta", "cluster")
+}
+
+func decodeMBarrierInit(d *decoder) {
+	d.arity(2)
+	o, count := d.takeMBarrier(0, spaceShared), d.src(1, ptx.U32)
+	d.emit(func(w *warp, m mask) {
+		for lane := range m.lanes() {
+			_, address := o.locate(w, lane)
+			w.bytes(lane, spaceShared, address, mbarrierBytes, mbarrierBytes, useWrite)
+			w.initMBarrier(lane, address, w.u32(count)[lane])
+		}
+	})
+}
+
+func decodeMBarrierInvalidate(d *decoder) {
+	d.arity(1)
+	o := d.takeMBarrier(0, spaceShared)
+	d.emit(func(w *warp, m mask) {
+		for lane := range m.lanes() {
+			_, address := o.locate(w, lane)
+			delete(w.block.mbarriers(), address)
+		}
+	})
+}
+
+func decodeMBarrierBytes(d *decoder) {
+	d.arity(2)
+	d.takeOrdering("relaxed")
+	expects, bytes := d.in.Modifiers[0] == "expect_tx", d.src(1, ptx.U32)
+	d.emitOnMBarrier(d.takeMBarrier(0, spaceCluster), func(w *warp, lane int, b *mbarrier) {
+		if expects {
+			b.addBytes(w, lane, &b.expected, w.u32(bytes)[lane])
+		} else {
+			b.addBytes(w, lane, &b.arrived, w.u32(bytes)[lane])
+		}
+	})
+}
+
+func decodeMBarrierArrive(d *decoder) {
+	d.arity(2, 3)
+	d.takeOrdering("release", "relaxed")
+	drops, expects := d.in.Modifiers[0] == "arrive_drop", d.take("expect_tx")
+	mustNotComplete := !expects && d.take("noComplete")
+	count, bytes := d.constant(1, ptx.U32), d.constant(0, ptx.U32)
+	if expects {
+		bytes = d.src(2, ptx.U32)
+	} else if mustNotComplete || len(d.in.Operands) == 3 {
+		count = d.src(2, ptx.U32)
+	}
+	o, state := d.takeMBarrier(1, spaceCluster), d.dst(0, ptx.B64)
+	d.emitOnMBarrier(o, func(w *warp, lane int, b *mbarrier) {
+		n := w.u32(count)[lane]
+		b.addBytes(w, lane, &b.expected, w.u32(bytes)[lane])
+		if mustNotComplete && n == b.pending && b.arrived >= b.expected {
+			w.fail(lane, driver.ErrIllegalInstruction, "a .noComplete arrival with a count of %d completes the phase: %v", n, b)
+		}
+		if drops {
+			b.count -= n
+		}
+		w.u64(state)[lane] = b.arrive(w, lane, n)
+	})
+}
+
+// decodeMBarrierWait makes even test_wait block, until it succeeds or is told to
+// give up. A loop around it then costs nothing, and cannot hide a deadlock.
+func decodeMBarrierWait(d *decoder) {
+	if d.in.Modifiers[0] == "try_wait" && len(d.in.Operands) == 4 {
+		d.src(3, ptx.U32) // how long to wait, as a hint
+	} else {
+		d.arity(3)
+	}
+	d.takeOrdering("acquire", "relaxed")
+	parity := d.awaitedParity()
+	o, result := d.takeMBarrier(1, spaceShared), d.dst(0, ptx.Pred)
+	why := func(w *warp, lane int) string {
+		owner, address := o.locate(w, lane)
+		if b := owner.mbarriers()[address]; b != nil {
+			return fmt.Sprintf("waits while %v", b)
+		}
+		return o.whyUninitialized(w, lane)
+	}
+	d.emit(func(w *warp, m mask) {
+		var done mask
+		o.each(w, m, func(w *warp, lane int, b *mbarrier) {
+			if b.hasCompleted(w, lane, parity(w, lane)) {
+				done |= 1 << lane
+			}
+		})
+		if done != 0 {
+			w.synchronize()
+		}
+		w.setPred(result, done|w.stallForAWhile(m&^done, why), done)
+	})
+}
+
+func (d *decoder) awaitedParity() func(w *warp, lane int) uint32 {
+	if d.take("parity") {
+		parity := d.src(2, ptx.U32)
+		return func(w *warp, lane int) uint32 { return w.u32(parity)[lane] }
+	}
+	state := d.src(2, ptx.B64)
+	return func(w *warp, lane int) uint32 { return uint32(w.u64(state)[lane] >> 32) }
+}
+
+func decodePendingCount(d *decoder) {
+	d.arity(2)
+	d.takeType(ptx.B64)
+	state, count := d.src(1, ptx.B64), d.dst(0, ptx.U32)
+	d.emit(func(w *warp, m mask) {
+		for lane := range m.lanes() {
+			w.u32(count)[lane] = uint32(w.u64(state)[lane])
+		}
+	})
+}

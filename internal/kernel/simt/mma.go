@@ -1,0 +1,182 @@
+package simt
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/fp"
+	"github.com/cuasync/cuasync/internal/kernel/matrix"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
+
+// This file has mma, and what the three generations of it share.
+
+func init() { define(decodeMMA, "mma") }
+
+var matrixOperands = sync.Pool{New: func() any { return new(matrix.Operands) }}
+
+// fragmentRegisters are the registers that hold a matrix fragment.
+type fragmentRegisters struct {
+	regs     []reg
+	rowBytes uint64
+}
+
+func (d *decoder) fragment(i int, f *matrix.Fragment, vector func(int, ptx.Type, int) []reg) fragmentRegisters {
+	t := ptx.B32
+	if f.Element == matrix.F64 {
+		t = ptx.B64
+	}
+	return fragmentRegisters{vector(i, t, f.Registers()), uint64(rowBytes(t))}
+}
+
+func (w *warp) rowBytes(r reg, size uint64) []byte {
+	return (hostAddress(w.registers) + hostAddress(r)).bytes(size)
+}
+
+// read reuses room to return the fragment's bytes.
+func (f fragmentRegisters) read(w *warp, room []byte) []byte {
+	room = room[:0]
+	for _, r := range f.regs {
+		room = append(room, w.rowBytes(r, f.rowBytes)...)
+	}
+	return room
+}
+
+func (f fragmentRegisters) write(w *warp, bytes []byte) {
+	for _, r := range f.regs {
+		bytes = bytes[copy(w.rowBytes(r, f.rowBytes), bytes):]
+	}
+}
+
+// emitWarpWide emits a step that all 32 lanes take together.
+func (d *decoder) emitWarpWide(exec func(w *warp, o *matrix.Operands)) {
+	d.require("sync")
+	d.take("aligned") // implied before PTX 6.3
+	opcode := d.in.Opcode
+	d.emitAligned(func(w *warp, m mask) {
+		if m != allLanes {
+			w.fail(m.first(), driver.ErrIllegalInstruction, "%s needs all 32 lanes of the warp, but only lanes %#08x execute it", opcode, uint32(m))
+		}
+		o := matrixOperands.Get().(*matrix.Operands)
+		exec(w, o)
+		matrixOperands.Put(o)
+	})
+}
+
+// matrixBytes is bytes for an access that a whole warp makes. Only other warps can
+// race with it. Tiles may have unused parts, so it may read unwritten memory.
+func (w *warp) matrixBytes(lane int, s space, address, size, align uint64, u use) []byte {
+	memory := w.bytes(lane, s, address, size, align, u)
+	if races := w.block.races; races != nil {
+		if s, _ = w.resolve(s, address); s == spaceShared {
+			races.syncWarp(w)
+			races.check(w, &access{space: s, size: size, use: u, writes: u == useWrite}, lane, hostAddressOf(memory), false)
+			races.syncWarp(w)
+		}
+	}
+	return memory
+}
+
+func (d *decoder) takeShape() matrix.Shape {
+	for _, modifier := range d.modifiers() {
+		if shape, ok := matrix.ParseShape(modifier); ok {
+			d.take(modifier)
+			return shape
+		}
+	}
+	d.refuse("the shape is missing")
+	return matrix.Shape{}
+}
+
+// takeElements consumes the element types in order. Their number must be one of counts.
+func (d *decoder) takeElements(counts ...int) (elements []*matrix.Element) {
+	for _, modifier := range slices.Clone(d.modifiers()) {
+		if i := slices.IndexFunc(matrix.Elements, func(e *matrix.Element) bool { return e.Name == modifier }); i >= 0 {
+			d.take(modifier)
+			elements = append(elements, matrix.Elements[i])
+		}
+	}
+	if !slices.Contains(counts, len(elements)) {
+		d.refuse("it takes %d supported element types, not %d", counts[0], len(elements))
+	}
+	return elements
+}
+
+// takeColumnMajor consumes the next .row or .col.
+func (d *decoder) takeColumnMajor() bool {
+	i := slices.IndexFunc(d.modifiers(), func(m string) bool { return m == "row" || m == "col" })
+	if i < 0 {
+		d.refuse("a .row or .col is missing")
+	}
+	return d.require(d.modifiers()[i]) == "col"
+}
+
+// product consumes the modifiers that only some element types have.
+func (d *decoder) product(f matrix.Form) *matrix.Product {
+	f.Saturate = d.take("satfinite")
+	switch f.A {
+	case matrix.B1:
+		f.Xor = f.Instruction != matrix.WGMMA && d.take("xor")
+		if !f.Xor {
+			d.require("and")
+		}
+		d.require("popc")
+	case matrix.F64:
+		f.Rounding = [...]fp.Rounding{fp.NearestEven, fp.NearestEven, fp.TowardZero, fp.Down, fp.Up}[1+d.choice("rn", "rz", "rm", "rp")]
+	}
+	p, err := matrix.NewProduct(f)
+	if err != nil {
+		d.refuse("%v", err)
+	}
+	return p
+}
+
+// sparsity is the metadata and selector operands. The zero value is dense.
+type sparsity struct {
+	metadata fragmentRegisters
+	selector int
+}
+
+func (d *decoder) sparsity(i int, p *matrix.Product) sparsity {
+	selector := d.immediate(i + 1)
+	if selector >= uint64(p.Selectors) {
+		d.refuse("the sparsity selector is %d, and must be below %d in this shape", selector, p.Selectors)
+	}
+	return sparsity{fragmentRegisters{[]reg{d.src(i, ptx.B32)}, narrowRowBytes}, int(selector)}
+}
+
+// multiply runs a product whose A, B and C are in o.
+func (w *warp) multiply(p *matrix.Product, o *matrix.Operands, s sparsity, result fragmentRegisters) {
+	o.Metadata, o.Selector = s.metadata.read(w, o.Metadata), s.selector
+	if err := p.Run(o); err != nil {
+		w.fail(0, driver.ErrIllegalInstruction, "%v", err)
+	}
+	result.write(w, o.D)
+}
+
+func decodeMMA(d *decoder) {
+	d.decodeRegisterProduct(matrix.MMA, d.choice("sp", "sp::ordered_metadata") >= 0, d.takeElements(4))
+}
+
+// decodeRegisterProduct decodes "d, a, b, c", whose types are in that order too.
+func (d *decoder) decodeRegisterProduct(instruction matrix.Instruction, sparse bool, types []*matrix.Element) {
+	p := d.product(matrix.Form{
+		Instruction: instruction, Shape: d.takeShape(), Sparse: sparse,
+		D: types[0], A: types[1], B: types[2], C: types[3],
+		ColumnA: d.takeColumnMajor(), RowB: !d.takeColumnMajor(),
+	})
+	var s sparsity
+	if sparse {
+		d.arity(6)
+		s = d.sparsity(4, p)
+	} else {
+		d.arity(4)
+	}
+	a, b, c := d.fragment(1, p.A, d.srcVector), d.fragment(2, p.B, d.srcVector), d.fragment(3, p.C, d.srcVector)
+	result := d.fragment(0, p.D, d.dstVector)
+	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
+		o.A, o.B, o.C = a.read(w, o.A), b.read(w, o.B), c.read(w, o.C)
+		w.multiply(p, o, s, result)
+	})
+}

@@ -1,0 +1,179 @@
+package simt
+
+import (
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/matrix"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/tensormap"
+)
+
+// Each warp of a warpgroup computes its own rows of a wgmma as soon as it issues
+// it, which leaves the fences and groups with nothing to do.
+
+func init() {
+	define(decodeWGMMA, "wgmma.mma_async")
+	define(func(d *decoder) { d.emitWarpgroupStep(0, doNothing) }, "wgmma.fence", "wgmma.commit_group")
+	define(func(d *decoder) { d.emitWarpgroupStep(1, (*warp).waitForWarpgroup) }, "wgmma.wait_group")
+	define(decodeSetMaxRegisters, "setmaxnreg")
+}
+
+const warpgroupWarps = 4
+
+func (d *decoder) emitWarpgroupStep(immediates int, exec execFunc) {
+	d.arity(immediates)
+	for i := range immediates {
+		d.immediate(i)
+	}
+	d.require("sync")
+	d.require("aligned")
+	d.emitAligned(exec)
+}
+
+func doNothing(*warp, mask) {}
+
+// waitForWarpgroup keeps a warpgroup in step, as its shared products do on a GPU.
+// Its warps leave a wgmma.wait_group once all have reached it, in order, and each
+// gives way at its next loop. Otherwise one could run to its end, and reuse shared
+// memory, before another had read its operands.
+func (w *warp) waitForWarpgroup(m mask) {
+	t, first := ensure(&w.tensor), w.index&^(warpgroupWarps-1)
+	t.groupWaitsReached = t.groupWaitsLeft + 1
+	for _, peer := range w.block.warps[first:min(first+warpgroupWarps, len(w.block.warps))] {
+		progress := ensure(&peer.tensor).groupWaitsReached
+		if peer.index < w.index {
+			progress = peer.tensor.groupWaitsLeft
+		}
+		if peer.live != 0 && progress < t.groupWaitsReached {
+			if w.stallForAWhile(m, whyAtGroupWait) == 0 {
+				return
+			}
+			break
+		}
+	}
+	t.groupWaitsLeft++
+	w.fuel = min(w.fuel, 1)
+}
+
+func whyAtGroupWait(*warp, int) string {
+	return "waits at wgmma.wait_group for the rest of its warpgroup"
+}
+
+func decodeSetMaxRegisters(d *decoder) {
+	d.require("inc", "dec")
+	d.takeType(ptx.U32)
+	if n := d.immediate(0); n < 24 || n > 256 || n%8 != 0 {
+		d.refuse("the register count is %d, and must be a multiple of 8 from 24 to 256", n)
+	}
+	d.emitWarpgroupStep(1, doNothing)
+}
+
+// sharedMatrix is a multiplicand that a descriptor points at.
+type sharedMatrix struct {
+	name       string
+	descriptor reg
+	transposed bool
+	// The part that one warp reads, and how far the next warp's part is.
+	lines, chunks         uint32
+	warpLines, warpChunks uint32
+}
+
+// sharedMatrix decodes operand i as a multiplicand with so many rows along M or N.
+func (d *decoder) sharedMatrix(name string, i int, f *matrix.Fragment, rows int, transposed bool) *sharedMatrix {
+	s := &sharedMatrix{name: name, descriptor: d.src(i, ptx.B64), transposed: transposed, lines: uint32(rows)}
+	if transposed {
+		s.lines = uint32(f.Rows * f.Cols / rows)
+	}
+	s.chunks = uint32(f.Bytes()) / s.lines / tensormap.ChunkBytes
+	return s
+}
+
+// read reuses room to return the warp's lines, dense and unswizzled.
+func (s *sharedMatrix) read(w *warp, room []byte) []byte {
+	type chunk = [tensormap.ChunkBytes]byte
+	bits, shared := w.u64(s.descriptor)[0], w.block.shared
+	descriptor := matrix.ParseDescriptor(bits, s.transposed)
+	quarter := uint32(w.index % warpgroupWarps)
+	room = sized(room, int(s.lines*s.chunks)*len(chunk{}))
+	rest := room
+	for line := range s.lines {
+		for n := range s.chunks {
+			address := int(descriptor.Chunk(line+quarter*s.warpLines, n+quarter*s.warpChunks))
+			if address < sharedStart || address+len(chunk{}) > len(shared) {
+				w.fail(0, driver.ErrIllegalAddress, "the matrix descriptor of %s, %#016x, leads to shared address %#x, outside the block's %#x to %#x",
+					s.name, bits, address, sharedStart, len(shared))
+			}
+			*(*chunk)(rest) = chunk(shared[address:])
+			rest = rest[len(chunk{}):]
+		}
+	}
+	return room
+}
+
+// wgmmaForm decodes the modifiers and the trailing constants, and returns the
+// position of the scale-d operand too.
+func (d *decoder) wgmmaForm() (f matrix.Form, scaleD int) {
+	types := d.takeElements(3)
+	f = matrix.Form{
+		Instruction: matrix.WGMMA, Shape: d.takeShape(), Sparse: d.take("sp"),
+		D: types[0], C: types[0], A: types[1], B: types[2], SharedA: d.operand(1).Kind != ptx.VectorOperand,
+	}
+	scaleD = 3
+	if f.Sparse {
+		scaleD = 5
+	}
+	last := scaleD
+	flag := func(name string, no, yes int64) bool {
+		last++
+		value := int64(d.immediate(last))
+		if value != no && value != yes {
+			d.refuse("%s is %d, and must be %d or %d", name, value, no, yes)
+		}
+		return value == yes
+	}
+	if f.D != matrix.S32 {
+		f.Negate = flag("imm-scale-a", 1, -1) != flag("imm-scale-b", 1, -1)
+	}
+	if f.A.Bits == 16 {
+		f.ColumnA = f.SharedA && flag("imm-trans-a", 0, 1)
+		f.RowB = flag("imm-trans-b", 0, 1)
+	}
+	d.arity(last + 1)
+	return f, scaleD
+}
+
+func decodeWGMMA(d *decoder) {
+	f, scaleD := d.wgmmaForm()
+	p := d.product(f)
+	var s sparsity
+	if f.Sparse {
+		s = d.sparsity(3, p)
+	}
+	readA, b := d.wgmmaA(f, p), d.sharedMatrix("B", 2, p.B, f.N, f.RowB)
+	accumulate := d.src(scaleD, ptx.Pred)
+	c := d.fragment(0, p.C, d.srcVector)
+	result := d.fragment(0, p.D, d.dstVector)
+	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
+		if w.index|(warpgroupWarps-1) >= len(w.block.warps) {
+			w.fail(0, driver.ErrIllegalInstruction, "wgmma needs a whole warpgroup of 128 threads, but the block has only %d warps", len(w.block.warps))
+		}
+		o.A, o.B, o.C = readA(w, o.A), b.read(w, o.B), c.read(w, o.C)
+		if !w.pred(accumulate).has(0) {
+			clear(o.C)
+		}
+		w.multiply(p, o, s, result)
+	})
+}
+
+// wgmmaA returns what reads a warp's rows of A.
+func (d *decoder) wgmmaA(f matrix.Form, p *matrix.Product) func(w *warp, room []byte) []byte {
+	if !f.SharedA {
+		return d.fragment(1, p.A, d.srcVector).read
+	}
+	a := d.sharedMatrix("A", 1, p.A, matrix.WarpRows, f.ColumnA)
+	if f.ColumnA {
+		a.warpChunks = a.chunks
+	} else {
+		a.warpLines = a.lines
+	}
+	return a.read
+}

@@ -1,0 +1,100 @@
+package simt
+
+import (
+	"slices"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/matrix"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
+
+func init() {
+	define(decodeWMMALoad, "wmma.load")
+	define(decodeWMMAStore, "wmma.store")
+	define(decodeWMMAProduct, "wmma.mma")
+}
+
+func decodeWMMAProduct(d *decoder) {
+	types := d.takeElements(4, 2)
+	if len(types) == 2 {
+		types = slices.Insert(types, 1, matrix.F16, matrix.F16)
+	}
+	d.decodeRegisterProduct(matrix.WMMA, false, types)
+}
+
+// storedMatrix is a matrix in memory: lines, which are its rows or its columns,
+// at a stride.
+type storedMatrix struct {
+	*matrix.Fragment
+	columnMajor bool
+	space       space
+	address     address
+	stride      reg // in elements
+	lines       int
+}
+
+// storedMatrix decodes the modifiers, the address in operand i, and the stride.
+func (d *decoder) storedMatrix(role matrix.Role, i int) *storedMatrix {
+	d.arity(2, 3)
+	f, err := matrix.WMMAFragment(role, d.takeShape(), d.takeElements(1)[0])
+	if err != nil {
+		d.refuse("%v", err)
+	}
+	s := &storedMatrix{Fragment: f, columnMajor: d.takeColumnMajor(), space: d.takeSpaceOf(spaceGeneric, spaceGlobal, spaceShared), lines: f.Rows}
+	if s.columnMajor {
+		s.lines = f.Cols
+	}
+	if f.Element.Bits < 8 && s.columnMajor != (role == matrix.RoleB) {
+		d.refuse("this form takes only a row-major A and a column-major B")
+	}
+	s.address = d.address(d.operand(i), s.space)
+	if len(d.in.Operands) == 3 {
+		s.stride = d.src(2, ptx.U32)
+	} else {
+		s.stride = d.constant(uint64(f.Rows*f.Cols/s.lines), ptx.U32)
+	}
+	return s
+}
+
+func (s *storedMatrix) denseBytes() int { return s.Rows * s.Cols * s.Element.Bits / 8 }
+
+// eachLine visits each line in memory, with its part of a dense copy.
+func (s *storedMatrix) eachLine(w *warp, dense []byte, u use, visit func(memory, dense []byte)) {
+	start, stride := s.address.at(w, 0), w.u32(s.stride)
+	for lane := range warpSize {
+		if s.address.at(w, lane) != start || stride[lane] != stride[0] {
+			w.fail(lane, driver.ErrIllegalInstruction, "wmma needs one address and stride for the warp, but this lane has %#x and %d, and lane 0 has %#x and %d",
+				s.address.at(w, lane), stride[lane], start, stride[0])
+		}
+	}
+	size, bits := len(dense)/s.lines, uint64(s.Element.Bits)
+	for line := range s.lines {
+		address := start + uint64(line)*uint64(stride[0])*bits/8
+		visit(w.matrixBytes(0, s.space, address, uint64(size), max(4, bits/8), u), dense[line*size:][:size])
+	}
+}
+
+func sized(room []byte, size int) []byte { return slices.Grow(room[:0], size)[:size] }
+
+func decodeWMMALoad(d *decoder) {
+	role := map[string]matrix.Role{"a": matrix.RoleA, "b": matrix.RoleB, "c": matrix.RoleAccumulator}[d.require("a", "b", "c")]
+	s := d.storedMatrix(role, 1)
+	result := d.fragment(0, s.Fragment, d.dstVector)
+	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
+		o.C, o.D = sized(o.C, s.denseBytes()), sized(o.D, s.Bytes())
+		s.eachLine(w, o.C, useRead, func(memory, dense []byte) { copy(dense, memory) })
+		s.Load(o.D, o.C, s.columnMajor)
+		result.write(w, o.D)
+	})
+}
+
+func decodeWMMAStore(d *decoder) {
+	d.require("d")
+	s := d.storedMatrix(matrix.RoleAccumulator, 0)
+	source := d.fragment(1, s.Fragment, d.srcVector)
+	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
+		o.C, o.D = sized(o.C, s.denseBytes()), source.read(w, o.D)
+		s.Store(o.C, o.D, s.columnMajor)
+		s.eachLine(w, o.C, useWrite, func(memory, dense []byte) { copy(memory, dense) })
+	})
+}

@@ -1,0 +1,169 @@
+// Package simt executes PTX kernels on the CPU, a warp at a time.
+//
+// [Load] decodes each instruction once, into a closure over rows of registers. A
+// launch hands clusters of blocks to workers. A worker is one goroutine: it gives
+// turns to the warps of its resident clusters, so nothing inside a cluster needs
+// a lock. Global memory is reached through real addresses, each checked against
+// the regions that the launch's [Memory] knows.
+package simt
+
+import (
+	"encoding/binary"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
+
+// Module is a loaded module. Goroutines may share it.
+type Module struct {
+	functions []*function // by ptx.Function.Index
+	kernels   map[string]*Kernel
+	globals   map[string]*Region
+	regions   map[*ptx.Variable]*Region
+	files     map[int32]string
+	callers   []ptx.Location
+}
+
+// Allocator provides the memory of a module's variable. The caller of [Load] owns
+// that memory, also when Load fails.
+type Allocator func(bytes, align uint64) (*Region, error)
+
+// Load decodes a module and initializes its variables. It refuses an instruction,
+// modifier or operand that it cannot execute, or that the module's target or version
+// lacks, with [driver.ErrInvalidPTX].
+func Load(source *ptx.Module, allocate Allocator) (*Module, error) {
+	if source.AddressSize != 64 {
+		return nil, driver.ErrInvalidPTX.Errorf("the PTX has %d-bit addresses; only .address_size 64 is supported", source.AddressSize)
+	}
+	m := &Module{
+		kernels: map[string]*Kernel{},
+		globals: map[string]*Region{},
+		regions: map[*ptx.Variable]*Region{},
+		files:   source.Files,
+		callers: source.Callers,
+	}
+	for _, f := range source.Functions {
+		m.functions = append(m.functions, &function{name: f.Name, index: f.Index, kernel: f.Kernel})
+	}
+	if err := m.loadVariables(source, allocate); err != nil {
+		return nil, err
+	}
+	if err := m.decode(source); err != nil {
+		return nil, driver.ErrInvalidPTX.Errorf("%w", err)
+	}
+	return m, nil
+}
+
+// Kernel returns the kernel of a name.
+func (m *Module) Kernel(name string) (*Kernel, bool) {
+	k, ok := m.kernels[name]
+	if ok {
+		k.linked.Do(k.link)
+	}
+	return k, ok
+}
+
+// Global returns the memory of a module-level global or constant variable.
+func (m *Module) Global(name string) (*Region, bool) {
+	r, ok := m.globals[name]
+	return r, ok
+}
+
+// decode numbers the memory sites of all device functions first. Those of each
+// kernel follow, since a worker needs no other kernel's.
+func (m *Module) decode(source *ptx.Module) error {
+	target, err := newTarget(source)
+	if err != nil {
+		return err
+	}
+	sites := int(uses)
+	for _, f := range source.Functions {
+		if f.Defined && !f.Kernel {
+			if err := decodeFunction(m, source, target, f, sites); err != nil {
+				return err
+			}
+			sites = m.functions[f.Index].sitesEnd
+		}
+	}
+	for _, f := range source.Functions {
+		if f.Defined && f.Kernel {
+			if err := target.allowsTuning(f); err != nil {
+				return err
+			}
+			k, err := newKernel(m, f)
+			if err != nil {
+				return err
+			}
+			if err := decodeFunction(m, source, target, f, sites); err != nil {
+				return err
+			}
+			m.kernels[f.Name] = k
+		}
+	}
+	return nil
+}
+
+func (m *Module) loadVariables(source *ptx.Module, allocate Allocator) error {
+	variables := deviceVariables(source)
+	var constBytes uint64
+	for _, v := range variables {
+		if v.Space == ptx.Const {
+			if constBytes += v.Size; constBytes > maxConstBytes {
+				return driver.ErrInvalidPTX.Errorf("%w", v.Pos.Errorf("constant data exceeds %d bytes", maxConstBytes))
+			}
+		}
+		r, err := allocate(max(v.Size, 1), v.Align)
+		if err != nil {
+			return err
+		}
+		r.Name, r.ReadOnly = "variable "+v.Name, v.Space == ptx.Const
+		m.regions[v] = r
+	}
+	for _, v := range source.Variables {
+		if r := m.regions[v]; r != nil {
+			m.globals[v.Name] = r
+		}
+	}
+	for _, v := range variables {
+		if err := m.initialize(v); err != nil {
+			return driver.ErrInvalidPTX.Errorf("%w", err)
+		}
+	}
+	return nil
+}
+
+// deviceVariables returns the global and constant variables that a module defines.
+func deviceVariables(source *ptx.Module) (found []*ptx.Variable) {
+	collect := func(variables []*ptx.Variable) {
+		for _, v := range variables {
+			if (v.Space == ptx.Global || v.Space == ptx.Const) && v.Linkage != ptx.Extern {
+				found = append(found, v)
+			}
+		}
+	}
+	collect(source.Variables)
+	for _, f := range source.Functions {
+		collect(f.Variables)
+	}
+	return found
+}
+
+func (m *Module) initialize(v *ptx.Variable) error {
+	memory := hostAddress(m.regions[v].Base).bytes(v.Size)
+	clear(memory[copy(memory, v.Init):])
+	for _, r := range v.Relocations {
+		var address uint64
+		switch {
+		case r.Function != nil:
+			address = functionAddress(r.Function.Index)
+		case m.regions[r.Variable] != nil:
+			address = m.regions[r.Variable].Base
+		default:
+			return v.Pos.Errorf("%s is initialized with the address of %s, which is no global or constant variable of this module", v.Name, r.Variable.Name)
+		}
+		var value [8]byte
+		binary.LittleEndian.PutUint64(value[:], (address+uint64(r.Addend))>>r.Shift)
+		copy(memory[r.Offset:], value[:r.Size])
+	}
+	return nil
+}

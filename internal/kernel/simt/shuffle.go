@@ -1,0 +1,147 @@
+package simt
+
+import "github.com/cuasync/cuasync/internal/kernel/ptx"
+
+func init() {
+	define(decodeShuffle, "shfl")
+	define(decodeVote, "vote")
+	define(decodeMatch, "match")
+	define(decodeWarpReduction, "redux.sync")
+	define(decodeWarpBarrier, "bar.warp")
+	define(decodeActiveMask, "activemask")
+}
+
+// emitCollective finishes an instruction with n operands before its member mask.
+// The forms without .sync, from before sm_70, involve whichever lanes are active.
+func (d *decoder) emitCollective(c *collective, n int, synchronizes bool) {
+	if !synchronizes {
+		d.arity(n)
+		d.emit(func(w *warp, m mask) { c.compute(w, m, &c.operands) })
+		return
+	}
+	d.arity(n + 1)
+	c.spelling, c.members = d.in.Mnemonic(), d.src(n, ptx.B32)
+	d.emit(c.run)
+}
+
+// The modes of shfl.
+const (
+	shuffleUp = iota
+	shuffleDown
+	shuffleButterfly
+	shuffleIndex
+)
+
+var shuffleModes = []string{"up", "down", "bfly", "idx"}
+
+func decodeShuffle(d *decoder) {
+	mode, t := d.choice(shuffleModes...), d.takeType(ptx.B32)
+	if mode < 0 {
+		d.refuse("one of the modifiers %v is required", shuffleModes)
+	}
+	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, t), d.srcSlot(2, t), d.srcSlot(3, t)}, out: d.resultPair(t)}}
+	c.compute = func(w *warp, group mask, o *collectiveOperands) {
+		values, b, c, result := *w.u32(o.in[0].reg), w.u32(o.in[1].reg), w.u32(o.in[2].reg), w.u32(o.out[0].reg)
+		var inRange mask
+		for lane := range group.lanes() {
+			from, ok := shuffleSource(mode, lane, int(b[lane]%warpSize), int(c[lane]))
+			if ok {
+				inRange |= 1 << lane
+			} else {
+				from = lane
+			}
+			result[lane] = values[from&(warpSize-1)]
+		}
+		w.setPred(o.out[1].reg, group, inRange)
+	}
+	d.emitCollective(c, 4, d.take("sync"))
+	d.accelerateShuffle(c, mode)
+}
+
+func shuffleSource(mode, lane, b, c int) (from int, inRange bool) {
+	segment := c >> 8 & (warpSize - 1)
+	bound := lane&segment | c&(warpSize-1)&^segment
+	switch mode {
+	case shuffleUp:
+		return lane - b, lane-b >= bound
+	case shuffleDown:
+		from = lane + b
+	case shuffleButterfly:
+		from = lane ^ b
+	default:
+		from = lane&segment | b&^segment
+	}
+	return from, from <= bound
+}
+
+func decodeVote(d *decoder) {
+	mode, t := d.require("all", "any", "uni", "ballot"), ptx.Pred
+	if mode == "ballot" {
+		t = ptx.B32
+	}
+	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, ptx.Pred)}, out: [2]slot{d.result(d.takeType(t))}}}
+	c.compute = func(w *warp, group mask, o *collectiveOperands) {
+		yes := *w.pred(o.in[0].reg) & group
+		var result uint64
+		switch {
+		case mode == "ballot":
+			result = uint64(yes)
+		case yes == group, mode == "any" && yes != 0, mode == "uni" && yes == 0:
+			result = 1
+		}
+		o.out[0].fill(w, group, result)
+	}
+	d.emitCollective(c, 2, d.take("sync"))
+}
+
+func decodeMatch(d *decoder) {
+	all := d.require("any", "all") == "all"
+	d.require("sync")
+	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, d.takeType(ptx.B32, ptx.B64))}, out: d.resultPair(ptx.B32)}}
+	c.compute = func(w *warp, group mask, o *collectiveOperands) {
+		var values [warpSize]uint64
+		for lane := range group.lanes() {
+			values[lane] = o.in[0].get(w, lane)
+		}
+		for rest := group; rest != 0; {
+			alike := lanesEqual(&values, rest, values[rest.first()])
+			result := alike
+			if all && alike != group {
+				result = 0
+			}
+			o.out[0].fill(w, alike, uint64(result))
+			w.setPred(o.out[1].reg, alike, result)
+			rest &^= alike
+		}
+	}
+	d.emitCollective(c, 2, true)
+}
+
+func decodeWarpReduction(d *decoder) {
+	op, t := d.require("add", "min", "max", "and", "or", "xor"), d.takeType(ptx.U32, ptx.S32, ptx.B32)
+	combine := atomicOperation(op, t)
+	if combine == nil {
+		d.refuse("operation .%s does not apply to this type", op)
+	}
+	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, t)}, out: [2]slot{d.result(t)}}}
+	c.compute = func(w *warp, group mask, o *collectiveOperands) {
+		values := w.u32(o.in[0].reg)
+		total := values[group.first()]
+		for lane := range (group & (group - 1)).lanes() {
+			total = uint32(combine(uint64(total), uint64(values[lane])))
+		}
+		o.out[0].fill(w, group, uint64(total))
+	}
+	d.emitCollective(c, 2, true)
+}
+
+func decodeWarpBarrier(d *decoder) {
+	d.require("sync")
+	d.emitCollective(&collective{compute: func(*warp, mask, *collectiveOperands) {}}, 0, true)
+}
+
+func decodeActiveMask(d *decoder) {
+	d.arity(1)
+	result := d.result(d.takeType(ptx.B32))
+	d.emit(func(w *warp, m mask) { result.fill(w, m, uint64(m)) })
+}

@@ -1,0 +1,162 @@
+package simt
+
+import (
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
+
+func init() {
+	define(decodeAlloca, "alloca")
+	define(decodeStackSave, "stacksave")
+	define(decodeStackRestore, "stackrestore")
+}
+
+// stack is the local memory and the calls in progress of a warp's threads. Local
+// addresses count from the bottom of a thread's stack, which grows upwards, so an
+// overrun of the newest frame and a pointer into a dead one are both out of bounds.
+type stack struct {
+	memory []byte // stride bytes for each lane
+	stride uint32
+	top    [warpSize]uint32
+	calls  [warpSize][]activation
+	saved  [warpSize][]uint64 // the registers of functions that were entered again
+}
+
+func (s *stack) at(lane int, address uint32) hostAddress {
+	return hostAddressOf(s.memory) + hostAddress(lane)*hostAddress(s.stride) + hostAddress(address)
+}
+
+// holds reports whether a plain access is aligned and inside a lane's live frames.
+func (s *stack) holds(lane int, address uint64, a *access) bool {
+	return s != nil && address < maxStackBytes && address+a.size <= uint64(s.top[lane]) && address&(a.align-1) == 0 && a.use != useAtomic
+}
+
+// layOutFrame places the function's parameters and variables. Local variables come
+// last, so that an overrun of one leaves the frame. Only variable arguments follow.
+func (d *decoder) layOutFrame() {
+	f, fn := d.function, d.fn
+	d.arguments, d.locals = map[*ptx.Variable]uint64{}, map[*ptx.Variable]uint64{}
+	candidates := [][]*ptx.Variable{f.Variables, f.Params, f.Results}
+	if f.Kernel {
+		var offsets []uint64
+		offsets, d.argumentBytes = ptx.Layout(f.Params)
+		for i, v := range f.Params {
+			d.arguments[v] = offsets[i]
+		}
+		candidates = candidates[:1]
+	}
+	var variables []*ptx.Variable
+	fn.stackAlign = 16
+	for _, space := range []ptx.Space{ptx.Param, ptx.Local} {
+		for _, list := range candidates {
+			for _, v := range list {
+				if v.Space == space && !v.Unsized {
+					variables = append(variables, v)
+					fn.stackAlign = max(fn.stackAlign, uint32(min(v.Align, maxStackBytes)))
+				}
+			}
+		}
+	}
+	if fn.variadic = isVariadic(f); fn.variadic {
+		variables = append(variables, f.Params[len(f.Params)-1])
+	}
+	offsets, size := ptx.Layout(variables)
+	if size > maxStackBytes {
+		panic(refusal{f.Pos.Errorf("the stack frame of %s has %d bytes; the limit is %d", f.Name, size, maxStackBytes)})
+	}
+	for i, v := range variables {
+		d.locals[v] = offsets[i]
+	}
+	fn.stackBytes, fn.usesStack = uint32(size), size > 0
+	if f.Kernel {
+		fn.framePointer = d.constant(0, ptx.U32)
+		return
+	}
+	fn.framePointer = d.newRegister(narrowRowBytes)
+	fn.params, fn.results = d.formalPlaces(f.Params), d.formalPlaces(f.Results)
+}
+
+func (w *warp) resetStack() {
+	if w.stack == nil {
+		w.stack = new(stack)
+	}
+	s, size := w.stack, w.worker.kernel.entry.stackBytes
+	s.reserve(max(size, 1))
+	for lane := range warpSize {
+		s.top[lane], s.calls[lane], s.saved[lane] = size, s.calls[lane][:0], s.saved[lane][:0]
+	}
+	for _, f := range w.frames {
+		f.inside = 0
+	}
+}
+
+func (s *stack) reserve(bytes uint32) {
+	if bytes <= s.stride {
+		return
+	}
+	stride := uint32(alignUp(uint64(max(bytes, 2*s.stride)), cacheLineBytes))
+	memory := make([]byte, stride*warpSize)
+	for lane := range uint32(warpSize) {
+		copy(memory[lane*stride:], s.memory[lane*s.stride:][:s.stride])
+	}
+	s.memory, s.stride = memory, stride
+}
+
+// push allocates on a lane's stack, and returns the local address.
+func (w *warp) push(lane int, bytes, align uint64) uint32 {
+	const activationBytes, registerBytes = 16, 4 // roughly what hardware would use
+	s := w.stack
+	start := alignUp(uint64(s.top[lane]), align)
+	hidden := uint64(activationBytes*len(s.calls[lane]) + registerBytes*len(s.saved[lane]))
+	if bytes > maxStackBytes || start+bytes+hidden > maxStackBytes {
+		w.fail(lane, driver.ErrHardwareStackError, "stack overflow: %d more bytes at call depth %d exceed the %d of a thread", bytes, len(s.calls[lane]), maxStackBytes)
+	}
+	s.reserve(uint32(start + bytes))
+	s.top[lane] = uint32(start + bytes)
+	return uint32(start)
+}
+
+func decodeAlloca(d *decoder) {
+	t := d.takeType(ptx.U32, ptx.U64)
+	d.arity(2, 3)
+	align := uint64(8)
+	if len(d.in.Operands) == 3 {
+		align = d.immediate(2)
+	}
+	if align == 0 || align&(align-1) != 0 || align > maxStackBytes {
+		d.refuse("%d is no alignment", align)
+	}
+	size, result := d.srcSlot(1, t), d.result(t)
+	d.fn.usesStack = true
+	d.emit(func(w *warp, m mask) {
+		for lane := range m.lanes() {
+			result.set(w, lane, uint64(w.push(lane, size.get(w, lane), max(align, 8))))
+		}
+	})
+}
+
+func decodeStackSave(d *decoder) {
+	d.arity(1)
+	result := d.result(d.takeType(ptx.U32, ptx.U64))
+	d.fn.usesStack = true
+	d.emit(func(w *warp, m mask) {
+		for lane := range m.lanes() {
+			result.set(w, lane, uint64(w.stack.top[lane]))
+		}
+	})
+}
+
+func decodeStackRestore(d *decoder) {
+	d.arity(1)
+	saved, fn := d.srcSlot(0, d.takeType(ptx.U32, ptx.U64)), d.fn
+	fn.usesStack = true
+	d.emit(func(w *warp, m mask) {
+		for lane := range m.lanes() {
+			top := saved.get(w, lane)
+			if top > uint64(w.stack.top[lane]) || top < uint64(w.u32(fn.framePointer)[lane]+fn.stackBytes) {
+				w.fail(lane, driver.ErrHardwareStackError, "stackrestore to %#x, which no stacksave of this call gave", top)
+			}
+			w.stack.top[lane] = uint32(top)
+		}
+	})
+}

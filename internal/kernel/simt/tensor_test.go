@@ -1,0 +1,192 @@
+package simt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/tensormap"
+)
+
+const clusterSync = "barrier.cluster.arrive.release; barrier.cluster.wait.acquire;\n"
+
+// Each of three blocks writes to the next in five ways, and shows what it got.
+func TestDistributedSharedMemory(t *testing.T) {
+	body := `@!%leader bra SYNC; // the other threads leave after the first barrier
+		st.shared.v4.u32 [smem+128], {%rank, 1, 2, 3}; st.shared.u32 [smem+40], 100;` + expectBytes(16+16+8+4) + `
+	SYNC:	` + clusterSync + `@!%leader ret;
+		add.u32 %r0, %rank, 1; rem.u32 %r0, %r0, 3;
+		mapa.shared::cluster.u32 %r1, %s, %r0; mapa.shared::cluster.u32 %r2, bar, %r0;
+		getctarank.shared::cluster.u32 %r3, %r1;
+		cvta.shared.u64 %x0, smem; mapa.u64 %x0, %x0, %r0; getctarank.u64 %r4, %x0;
+		cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%r1], [smem+128], 16, [%r2];
+		setp.eq.u32 %q, %rank, 1; { .reg .b16 %all; mov.b16 %all, 7;
+		@%q cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [smem+16], [%p0], 16, [bar], %all; }
+		st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.u32 [%r1+32], {%r3, %r4}, [%r2];
+		red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.u32 [%r1+40], %rank, [%r2];
+		st.u32 [%x0+44], %rank;` + awaitBar + clusterSync + "mad.wide.u32 %x1, %rank, 48, %p1;" + show("%x1", 48)
+	for seed := range uint64(10) {
+		g := newTestGPU(t)
+		out := upload(g, make([]uint32, 36))
+		if err := g.runTensor(Launch{Block: along(64), Cluster: along(3), Seed: seed}, body, upload(g, []uint32{5, 6, 7, 8}), out); err != nil {
+			t.Fatal(err)
+		}
+		for rank := range uint32(3) {
+			previous := (rank + 2) % 3
+			expectWords(g, out+48*uint64(rank), previous, 1, 2, 3, 5, 6, 7, 8, rank, rank, 100+previous, previous)
+		}
+	}
+}
+
+func TestElect(t *testing.T) {
+	g := newTestGPU(t)
+	out := upload(g, make([]uint32, 8))
+	g.mustRunTensor(8, `setp.lt.u32 %q, %t, 3; selp.b32 %r0, 0x07, 0xf8, %q; elect.sync %r1|%q, %r0;
+		@%q add.u32 %r1, %r1, 100; mad.wide.u32 %x0, %t, 4, %p0; st.global.u32 [%x0], %r1;`, out)
+	expectWords(g, out, 100, 0, 0, 103, 3, 3, 3, 3)
+}
+
+func TestMBarrierPhases(t *testing.T) {
+	var (
+		body string
+		want []uint32
+	)
+	step := func(text string, value uint32) {
+		body += fmt.Sprintf("%s st.global.u32 [%%p0+%d], %%r0;\n", text, 4*len(want))
+		want = append(want, value)
+	}
+	const (
+		byToken  = "mbarrier.test_wait.shared.b64 %q, [bar], %x0; selp.u32 %r0, 1, 0, %q;"
+		byParity = "mbarrier.try_wait.parity.shared.b64 %%q, [bar], %d; selp.u32 %%r0, 1, 0, %%q;"
+	)
+	step("mbarrier.init.shared.b64 [bar], 4;"+fmt.Sprintf(byParity, 1), 1) // the phase before the first
+	step("mbarrier.arrive.noComplete.shared.b64 %x0, [bar], 2; mbarrier.pending_count.b64 %r0, %x0;", 4)
+	step(byToken, 0)
+	step("mbarrier.expect_tx.shared.b64 [bar], 48; mbarrier.arrive_drop.shared.b64 _, [bar], 2;"+byToken, 0)
+	step("mbarrier.complete_tx.shared.b64 [bar], 48;"+byToken, 1)
+	step("mbarrier.arrive.shared.b64 %x0, [bar];"+fmt.Sprintf(byParity, 1), 0)
+	step("cvta.shared.u64 %x1, bar; mbarrier.arrive.b64 _, [%x1];"+fmt.Sprintf(byParity, 1), 1)
+	g := newTestGPU(t)
+	out := upload(g, make([]uint32, len(want)))
+	g.mustRunTensor(1, body, out)
+	expectWords(g, out, want...)
+}
+
+// These finish on a GPU, so they must under every schedule.
+func TestMBarrierMakesProgress(t *testing.T) {
+	const arrive = "mbarrier.arrive.shared.b64 _, [bar];"
+	for name, body := range map[string]string{
+		"every thread initializes, with no barrier": "mbarrier.init.shared.b64 [bar], 128;" + arrive + awaitBar,
+		"one thread initializes, with no barrier":   "@%leader mbarrier.init.shared.b64 [bar], 128;" + arrive + awaitBar,
+		"a look fails while others wait": `@%leader mbarrier.init.shared.b64 [bar], 1; bar.sync 0; setp.ne.u32 %q, %t, 127; @%q bra WAIT;
+			mbarrier.test_wait.parity.shared.b64 %q, [bar], 0; @%q trap;` + arrive + "WAIT:" + awaitBar,
+		"a look fails while others spin": `@%leader mbarrier.init.shared.b64 [bar], 1; @%leader st.shared.u32 [smem], 0; bar.sync 0; @!%leader bra SPIN;
+			mbarrier.test_wait.parity.shared.b64 %q, [bar], 0; st.volatile.shared.u32 [smem], 1;
+			SPIN: ld.volatile.shared.u32 %r0, [smem]; setp.eq.u32 %q, %r0, 0; @%q bra SPIN;`,
+	} {
+		for seed := range uint64(3) {
+			if err := newTestGPU(t).runTensor(Launch{Block: along(128), Seed: seed}, body); err != nil {
+				t.Errorf("%s, seed %d: %v", name, seed, err)
+			}
+		}
+	}
+}
+
+func TestTensorFaultsNameTheField(t *testing.T) {
+	const (
+		bulk  = "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes%s [smem], [%%p2], %d, [bar]%s;"
+		wgmma = "mov.b64 %x0, 0; wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%c0, %c1}, %x0, %x0, 0, 1, 1, 0, 0;"
+	)
+	box := func(rank, offset int, corner string) string {
+		return expectBytes(16) + fmt.Sprintf(loadBox, rank, offset, corner)
+	}
+	for _, c := range []struct {
+		threads    int
+		body, want string
+	}{
+		{1, expectBytes(32) + fmt.Sprintf(bulk, "", 16, "") + awaitBar, "16 of its 32 bytes (the txCount of expect_tx)"},
+		{1, expectBytes(32) + "SPIN: mbarrier.test_wait.parity.shared.b64 %q, [bar], 0; @!%q bra SPIN;", "0 of its 32 bytes"},
+		{1, expectBytes(16) + fmt.Sprintf(bulk, "", 32, "") + awaitBar, "expect 16 bytes (the txCount of expect_tx), but copies bring 32"},
+		{1, expectBytes(0) + fmt.Sprintf(bulk, "", 32, "") + awaitBar, "expect 0 bytes (the txCount of expect_tx), but copies bring 32"},
+		{1, expectBytes(1 << 20), "the txCount is 1048576"},
+		{128, "mbarrier.init.shared.b64 [bar], 129; mbarrier.arrive.shared.b64 _, [bar];" + awaitBar, "128 of its 129 arrivals"},
+		{1, "mov.u32 %r0, 0; mbarrier.init.shared.b64 [bar], %r0;", "the count of mbarrier.init is 0"},
+		{1, "mbarrier.init.shared.b64 [bar], 1; mbarrier.arrive.shared.b64 _, [bar], 2;", "a count of 2"},
+		{1, "mbarrier.init.shared.b64 [bar], 1; mbarrier.arrive.noComplete.shared.b64 _, [bar], 1;", ".noComplete"},
+		{1, "mbarrier.init.shared.b64 [bar], 1; mbarrier.inval.shared.b64 [bar];" + awaitBar, "no mbarrier.init"},
+		{64, fmt.Sprintf(bulk, "", 16, ""), "no mbarrier.init"},
+		{2, "mbarrier.init.shared.b64 [bar], 1; mov.u32 %r0, bar; mad.lo.u32 %r0, %t, 8, %r0; SPIN: mbarrier.try_wait.parity.shared.b64 %q, [%r0], 0; @!%q bra SPIN;", "deadlock"},
+		{1, "mbarrier.init.b64 [%p2], 1;", "not in shared memory"},
+		{1, "mov.u32 %r0, 24; cp.async.bulk.global.shared::cta.bulk_group [%p2], [smem], %r0;", "the size of a bulk copy is 24"},
+		{1, expectBytes(16) + fmt.Sprintf(bulk, ".multicast::cluster", 16, ", 3"), "ctaMask is 0x3"},
+		{1, "mov.u32 %r0, 9; cp.async.ca.shared.global [smem], [%p2], 8, %r0;", "src-size of 9"},
+		{1, box(1, 0, "0"), "tensorRank of its tensor map is 2"},
+		{1, box(2, 16, "0, 0"), "128"},
+		{1, box(2, 0, "1, 0"), "coordinate 0 of a tensor copy is 1"},
+		{1, "mov.b64 %p0, %p2;" + box(2, 0, "0, 0"), "not written by cuTensorMapEncodeTiled"},
+		{1, fmt.Sprintf(storeBox, 2, "0, -1", 0), "coordinate 1 of a tensor store is -1"},
+		{64, "@%leader barrier.cluster.arrive; barrier.cluster.wait;", "63 of the cluster's 64 threads have not arrived"},
+		{64, "barrier.cluster.arrive; barrier.cluster.arrive;", "twice"},
+		{16, "movmatrix.sync.aligned.m8n8.trans.b16 %r0, %t;", "all 32 lanes"},
+		{32, "mad.wide.u32 %x0, %t, 32, %p2; wmma.load.a.sync.aligned.row.m8n8k32.s4 {%a0}, [%x0];", "one address and stride"},
+		{32, "mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%d0, %d1}, {%t, %t}, {%t, %t}, {%t, %t}, %t, 0;", "sparsity metadata of row 0, chunk 0"},
+		{64, "@%leader st.shared.u32 [smem], 1; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r0}, [smem];", "no barrier orders this 16-byte read"},
+		{64, wgmma, "whole warpgroup"},
+		{128, wgmma, "matrix descriptor of A"},
+	} {
+		g := newTestGPU(t)
+		data := upload(g, make([]uint32, 64))
+		m := g.matrixMap(tensormap.Uint32, data)
+		err := g.runTensor(Launch{Block: along(c.threads)}, c.body, m, m, data)
+		if err == nil || !strings.Contains(err.Error(), c.want) || !driver.CodeOf(err).Sticky() {
+			t.Errorf("%s\ngot %v, want a fault with %q", c.body, err, c.want)
+		}
+	}
+}
+
+func TestExpectingTooFewBytesWarnsUnlessStrict(t *testing.T) {
+	g := newTestGPU(t)
+	g.lenient = true
+	words := []uint32{1, 2, 3, 4, 5, 6, 7, 8}
+	out := upload(g, make([]uint32, 8))
+	g.mustRunTensor(1, expectBytes(16)+"cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [smem], [%p0], 32, [bar];"+
+		awaitBar+show("%p1", 32), upload(g, words), out)
+	expectWords(g, out, words...)
+	if !slices.ContainsFunc(g.warnings, func(f *Fault) bool { return strings.Contains(f.Message, "txCount") }) {
+		t.Errorf("the warnings are %v", g.warnings)
+	}
+}
+
+func TestTensorRefusals(t *testing.T) {
+	for body, want := range map[string]string{
+		"mma.sync.aligned.m16n8k32.row.col.f32.f16.f16.f32 {%d0}, {%a0}, {%b0}, {%c0};":                                     "no shape .m16n8k32 for .f16",
+		"mma.sync.aligned.m16n8k16.row.col.f16.bf16.bf16.f16 {%d0}, {%a0}, {%b0}, {%c0};":                                   "no form with A .bf16",
+		"mma.sync.aligned.m16n8k16.col.col.f32.f16.f16.f32 {%d0}, {%a0}, {%b0}, {%c0};":                                     "row-major A",
+		"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%d0}, {%a0}, {%b0}, {%c0};":                                     "vector of 4",
+		"mma.sp.sync.aligned.m16n8k32.row.col.f16.f16.f16.f16 {%d0}, {%a0}, {%b0}, {%c0}, %e0, 2;":                          "selector is 2",
+		"wmma.load.a.sync.aligned.row.m16n16k8.f16 {%a0}, [%p0];":                                                           "no such fragment",
+		"wgmma.mma_async.sync.aligned.m64n40k32.s32.s8.s8 {%c0}, %x0, %x0, 1;":                                              "no shape .m64n40k32",
+		"wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%c0, %c1}, %x0, %x0, 1, 2, 1, 0, 0;":                            "imm-scale-a is 2",
+		"cp.async.cg.shared.global [smem], [%p0], 8;":                                                                       "cp-size is 8",
+		"cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%p0, {0, 0}], [smem];":                                      "3 coordinates",
+		"cp.async.bulk.tensor.3d.global.shared::cta.im2col_no_offs.bulk_group [%p0, {0, 0, 0}], [smem];":                    ".im2col_no_offs",
+		"cp.reduce.async.bulk.global.shared::cta.bulk_group.inc.f32 [%p0], [smem], 16;":                                     "no .inc of .f32",
+		"cp.reduce.async.bulk.tensor.1d.shared::cluster.global.add.mbarrier::complete_tx::bytes [smem], [%p0, {0}], [bar];": ".reduce",
+		"setmaxnreg.inc.sync.aligned.u32 100;":                                                                              "register count is 100",
+	} {
+		if _, err := newTestGPU(t).load(tensorPTX(body)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s\ngot %v, want a refusal with %q", body, err, want)
+		}
+	}
+}
+
+func TestTensorHintsChangeNothing(t *testing.T) {
+	g := newTestGPU(t)
+	data := upload(g, []uint32{1, 2, 3, 4})
+	g.mustRunTensor(128, `setmaxnreg.dec.sync.aligned.u32 40; prefetch.tensormap [%p0]; fence.proxy.tensormap::generic.acquire.sys [%p0], 128;
+		cp.async.bulk.prefetch.L2.global [%p1], 16; cp.async.bulk.prefetch.tensor.2d.L2.global.tile [%p0, {0, 0}];
+		fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;`, g.matrixMap(tensormap.Uint32, data), data)
+	expectWords(g, data, 1, 2, 3, 4)
+}
