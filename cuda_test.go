@@ -1,4 +1,4 @@
-// One behaviour suite for package cuda, run on every back end that is present.
+// This test runs internal/test/suite on every back end that is present.
 // The compiled test (go test -c) needs neither Go nor the source tree.
 package cuasync_test
 
@@ -12,28 +12,23 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/cuda"
+	"github.com/cuasync/cuasync/internal/test/suite"
 	"github.com/cuasync/cuasync/internal/test/testenv"
 )
-
-// behaviour is one test of the suite.
-type behaviour struct {
-	name string
-	run  func(*rig)
-}
-
-var suite = slices.Concat(launchBehaviours, memoryBehaviours, orderBehaviours, graphBehaviours, deviceBehaviours)
 
 // childVariable marks a process that the suite started. It must find a driver, and
 // if its value is "fault" it may be ruined.
 const childVariable = "CUASYNC_TEST_CHILD"
 
 func TestEmulator(t *testing.T) {
-	for _, b := range slices.Concat(suite, faultBehaviours) {
-		t.Run(b.name, func(t *testing.T) {
-			b.run(newRig(t, emulator(t, cuda.EmulatorOptions{})))
+	for _, b := range slices.Concat(suite.Behaviours, suite.Faults) {
+		t.Run(b.Name, func(t *testing.T) {
+			b.Run(t, suite.Emulator(t, cuda.EmulatorOptions{}))
 		})
 	}
 }
+
+func TestInjectedFaults(t *testing.T) { suite.InjectedFaults(t) }
 
 // TestGPU runs on whichever libcuda.so.1 the dynamic loader finds.
 func TestGPU(t *testing.T) {
@@ -52,18 +47,18 @@ func TestGPU(t *testing.T) {
 	}
 	t.Log("device:", d.Info().Name)
 
-	run := func(t *testing.T, b behaviour) {
+	run := func(t *testing.T, b suite.Behaviour) {
 		runtime, err := cuda.Open(cuda.NVIDIA)
 		if err != nil {
 			t.Fatal(err)
 		}
-		b.run(newRig(t, runtime))
+		b.Run(t, runtime)
 	}
-	for _, b := range suite {
-		t.Run(b.name, func(t *testing.T) { run(t, b) })
+	for _, b := range suite.Behaviours {
+		t.Run(b.Name, func(t *testing.T) { run(t, b) })
 	}
-	for _, b := range faultBehaviours {
-		t.Run(b.name, func(t *testing.T) {
+	for _, b := range suite.Faults {
+		t.Run(b.Name, func(t *testing.T) {
 			if os.Getenv(childVariable) == "fault" {
 				run(t, b)
 			} else {
@@ -106,15 +101,4 @@ func runInChild(t *testing.T, name string, env ...string) {
 	if err != nil || !strings.Contains(string(out), "--- PASS: "+name+" ") {
 		t.Fatalf("%s did not pass in the child process: %v", name, err)
 	}
-}
-
-// emulator opens an emulator with two devices.
-func emulator(t *testing.T, options cuda.EmulatorOptions) *cuda.Runtime {
-	t.Helper()
-	options.Devices = 2
-	runtime, err := cuda.OpenEmulator(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return runtime
 }

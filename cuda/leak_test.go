@@ -15,7 +15,7 @@ import (
 // a Close that comes at any moment. Errors are expected. The emulator's own counts
 // then judge what is left, which Device.Stats could not do for itself.
 func TestNothingOutlivesTheRuntime(t *testing.T) {
-	image, err := os.ReadFile("../testdata/cuda/kernels.ptx")
+	image, err := os.ReadFile("../internal/test/suite/testdata/kernels.ptx")
 	if err != nil {
 		t.Fatal(err)
 	}

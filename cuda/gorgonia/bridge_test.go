@@ -38,7 +38,7 @@ type program struct {
 func newProgram() *program {
 	runtime.LockOSThread()
 	p := &program{ctx: must(cu.Device(0).MakeContext(cu.SchedAuto))}
-	module := must(cu.LoadData(string(must(os.ReadFile("../../testdata/cuda/kernels.ptx")))))
+	module := must(cu.LoadData(string(must(os.ReadFile("../../internal/test/suite/testdata/kernels.ptx")))))
 	p.function, p.word = must(module.Function("append")), must(cu.MemAlloc(4))
 	check(cu.MemsetD32(p.word, 0, 1))
 	check(cu.Synchronize())

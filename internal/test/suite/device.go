@@ -1,4 +1,4 @@
-package cuasync_test
+package suite
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ import (
 	"github.com/cuasync/cuasync/cuda"
 )
 
-var deviceBehaviours = []behaviour{
+var deviceBehaviours = []Behaviour{
 	{"Info", info},
 	{"TokensBetweenDevices", tokensBetweenDevices},
 	{"FreeWaitsForOtherDevices", freeWaitsForOtherDevices},

@@ -1,4 +1,4 @@
-package cuasync_test
+package suite
 
 import (
 	"cmp"
@@ -9,8 +9,8 @@ import (
 	"github.com/cuasync/cuasync/cuda"
 )
 
-// Each of these ruins its device, and on a GPU its process.
-var faultBehaviours = []behaviour{
+// Faults each ruin their device, and on a GPU their process.
+var Faults = []Behaviour{
 	{"BadAddress", func(r *rig) { r.fault(r.kernels["append"], cuda.ErrIllegalAddress, cuda.Scalar(uintptr(0x1000)), one) }},
 	{"MisalignedAddress", func(r *rig) {
 		r.fault(r.kernels["append"], cuda.ErrMisalignedAddress, cuda.Scalar(upload[uint32](r, 0, 0).Addr()+1), one)

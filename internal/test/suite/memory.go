@@ -1,4 +1,4 @@
-package cuasync_test
+package suite
 
 import (
 	"math"
@@ -10,7 +10,7 @@ import (
 	"github.com/cuasync/cuasync/cuda"
 )
 
-var memoryBehaviours = []behaviour{
+var memoryBehaviours = []Behaviour{
 	{"CopiesBetweenAllKinds", copiesBetweenAllKinds},
 	{"HostViews", hostViews},
 	{"Fills", fills},

@@ -1,4 +1,4 @@
-package cuasync_test
+package suite
 
 import (
 	"context"
@@ -15,9 +15,9 @@ import (
 )
 
 var (
-	//go:embed testdata/cuda/kernels.ptx
+	//go:embed testdata/kernels.ptx
 	kernelsPTX []byte
-	//go:embed testdata/cuda/hopper.ptx
+	//go:embed testdata/hopper.ptx
 	hopperPTX []byte
 )
 

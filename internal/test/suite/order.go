@@ -1,4 +1,4 @@
-package cuasync_test
+package suite
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"github.com/cuasync/cuasync/cuda"
 )
 
-var orderBehaviours = []behaviour{
+var orderBehaviours = []Behaviour{
 	{"EventFollowsItsWork", eventFollowsItsWork},
 	{"EventIsASnapshot", eventIsASnapshot},
 	{"StreamWaitsForStream", streamWaitsForStream},

@@ -1,4 +1,4 @@
-package cuasync_test
+package suite
 
 import (
 	"errors"
@@ -7,7 +7,7 @@ import (
 	"github.com/cuasync/cuasync/cuda"
 )
 
-var graphBehaviours = []behaviour{
+var graphBehaviours = []Behaviour{
 	{"GraphReplays", graphReplays},
 	{"GraphUpdate", graphUpdate},
 	{"GraphKeepsWhatItNames", graphKeepsWhatItNames},

@@ -1,4 +1,4 @@
-package cuasync_test
+package suite
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ import (
 	"github.com/cuasync/cuasync/cuda"
 )
 
-var launchBehaviours = []behaviour{
+var launchBehaviours = []Behaviour{
 	{"Saxpy", saxpy},
 	{"ArgumentsOfEverySize", argumentsOfEverySize},
 	{"ArgumentsAreCopied", argumentsAreCopied},

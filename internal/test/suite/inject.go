@@ -1,4 +1,4 @@
-package cuasync_test
+package suite
 
 import (
 	"errors"
@@ -42,9 +42,10 @@ func (r *rig) pipeline(second *rig) (waits []async.Awaitable, result *async.Valu
 	return append(waits, there.Record(), result), result, err
 }
 
-// Whichever allocation or launch fails, every token completes, the failure is
-// reported, and nothing is left on either device.
-func TestInjectedFaults(t *testing.T) {
+// InjectedFaults makes each allocation and launch of a program fail in turn, on the
+// emulator. Every token must complete, the failure must be reported, and nothing
+// may be left on either device.
+func InjectedFaults(t *testing.T) {
 	t.Setenv("CUASYNC_MEMORY_POOL", "off") // The pool would try again, and so hide the failure.
 	const allocations, launches = 3, 4     // the pipeline's
 	type injection struct {
@@ -62,7 +63,7 @@ func TestInjectedFaults(t *testing.T) {
 		for seed := range uint64(8) {
 			in.options.Seed, in.options.Warnings = seed, io.Discard
 			t.Run(fmt.Sprintf("alloc=%d,launch=%d,seed=%d", in.options.FailAlloc, in.options.FailLaunch, seed), func(t *testing.T) {
-				r := newRig(t, emulator(t, in.options))
+				r := newRig(t, Emulator(t, in.options))
 				second := r.on(1)
 				waits, result, err := r.pipeline(second)
 				for _, w := range waits {
