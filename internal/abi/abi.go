@@ -1,11 +1,11 @@
-// Package abi exports the C functions of libcuasync.so: MLIR's async runtime, in
-// the files named async, and its CUDA wrappers, in those named gpu. It holds
-// handles and translation; the policy is in packages sched and device.
+// Package abi links in every C function of libcuasync.so. Its sub-packages translate
+// between C and Go; the policy is in packages coro and device.
 package abi
 
-// #cgo CFLAGS: -D_GNU_SOURCE -Wall
-import "C"
-
-import "github.com/cuasync/cuasync/internal/trace"
+import (
+	_ "github.com/cuasync/cuasync/internal/abi/gpu"  // the mgpu functions
+	_ "github.com/cuasync/cuasync/internal/abi/task" // the mlirAsyncRuntime functions
+	"github.com/cuasync/cuasync/internal/trace"
+)
 
 func init() { trace.Start() }

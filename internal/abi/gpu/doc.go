@@ -1,0 +1,6 @@
+// Package gpu exports MLIR's CUDA wrappers, the mgpu functions. It holds handles and
+// translation; the policy is in package device.
+package gpu
+
+// #cgo CFLAGS: -D_GNU_SOURCE -Wall
+import "C"

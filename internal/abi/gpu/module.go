@@ -1,0 +1,156 @@
+package gpu
+
+// #include <string.h>
+// #include "gpu.h"
+import "C"
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/abi/process"
+	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// loadedModule is the state behind a module handle.
+type loadedModule struct {
+	*device.Module
+	functions map[string]gpuHandle
+}
+
+var (
+	// modulesMu guards modules and what they hold. A launch does not take it.
+	modulesMu sync.Mutex
+	modules   = map[gpuHandle]*loadedModule{}
+	// kernels has the *device.Kernel of each gpuHandle of a function.
+	kernels sync.Map
+
+	lastModule, lastFunction atomic.Uint64
+)
+
+func nextHandle(tag uint64, last *atomic.Uint64) gpuHandle {
+	return gpuHandle(tag<<C.GPU_TAG_SHIFT | last.Add(1)&C.GPU_SERIAL_MASK<<C.GPU_SERIAL_SHIFT)
+}
+
+func kernelFor(function gpuHandle) *device.Kernel {
+	value, _ := kernels.Load(function)
+	k, _ := value.(*device.Kernel)
+	return k
+}
+
+//export goLoadModule
+func goLoadModule(image unsafe.Pointer, bytes C.size_t, optLevel C.int, ordinal C.uint32_t) C.gpu_handle {
+	defer process.Guard()
+	m, err := loadModule(image, uint64(bytes), int(optLevel), int(ordinal))
+	if !succeeded(err) {
+		return 0
+	}
+	h := nextHandle(C.GPU_MODULE, &lastModule)
+	modulesMu.Lock()
+	defer modulesMu.Unlock()
+	modules[h] = &loadedModule{m, map[string]gpuHandle{}}
+	return C.gpu_handle(h)
+}
+
+func loadModule(start unsafe.Pointer, bytes uint64, optLevel, ordinal int) (*device.Module, error) {
+	image, err := imageAt(start, bytes)
+	if err != nil {
+		return nil, err
+	}
+	d, err := gpus().Device(ordinal)
+	if err != nil {
+		return nil, err
+	}
+	return d.LoadModule(image, optLevel)
+}
+
+// imageAt finds the end of an image, whose size is given or else 0. Callers need
+// not get it right for MLIR's own wrapper, so the image's own idea comes first.
+func imageAt(start unsafe.Pointer, bytes uint64) ([]byte, error) {
+	const fatbinMagic, fatbinHeader, elfMagic = "\x50\xed\x55\xba", 16, "\x7fELF"
+	if start == nil {
+		return nil, driver.ErrInvalidImage.Errorf("the module's image is null")
+	}
+	limit := uint64(math.MaxInt32)
+	if bytes > 0 {
+		limit = min(limit, bytes)
+	}
+	text := unsafe.String((*byte)(start), C.strnlen((*C.char)(start), C.size_t(limit)))
+	size := uint64(len(text))
+	switch {
+	case strings.HasPrefix(text, fatbinMagic) && limit >= fatbinHeader:
+		header := unsafe.Slice((*byte)(start), fatbinHeader)
+		size = min(limit, uint64(binary.LittleEndian.Uint16(header[6:]))+binary.LittleEndian.Uint64(header[8:]))
+	case strings.HasPrefix(text, elfMagic) && bytes != limit:
+		return nil, driver.ErrInvalidImage.Errorf("a cubin must be loaded by mgpuModuleLoad, with its size")
+	case strings.HasPrefix(text, elfMagic):
+		size = bytes
+	}
+	return unsafe.Slice((*byte)(start), size), nil
+}
+
+//export goUnloadModule
+func goUnloadModule(h C.gpu_handle) {
+	defer process.Guard()
+	modulesMu.Lock()
+	m := modules[gpuHandle(h)]
+	delete(modules, gpuHandle(h))
+	modulesMu.Unlock()
+	if m == nil {
+		return // It failed to load, or has been unloaded.
+	}
+	for _, function := range m.functions {
+		kernels.Delete(function)
+	}
+	succeeded(m.Close())
+}
+
+//export goGetFunction
+func goGetFunction(module C.gpu_handle, name *C.char) C.gpu_handle {
+	defer process.Guard()
+	function, err := getFunction(gpuHandle(module), C.GoString(name))
+	succeeded(err)
+	return C.gpu_handle(function)
+}
+
+func getFunction(module gpuHandle, name string) (gpuHandle, error) {
+	modulesMu.Lock()
+	defer modulesMu.Unlock()
+	m := modules[module]
+	if m == nil {
+		return 0, driver.ErrInvalidHandle.Errorf("looking up kernel %s: %#x is not a loaded module", name, uint64(module))
+	}
+	if function, ok := m.functions[name]; ok {
+		return function, nil
+	}
+	k, err := m.Kernel(name)
+	if faultIn(err) != nil {
+		return lostFunction, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	function := nextHandle(C.GPU_FUNCTION, &lastFunction)
+	m.functions[name] = function
+	kernels.Store(function, k)
+	return function, nil
+}
+
+// lostFunction stands for a kernel that a device fault kept from being looked up.
+// Launching it does nothing, so the fault is reported where any other would be.
+const lostFunction gpuHandle = C.GPU_FUNCTION << C.GPU_TAG_SHIFT
+
+func reportModules(w io.Writer) {
+	modulesMu.Lock()
+	defer modulesMu.Unlock()
+	if len(modules) > 0 {
+		fmt.Fprintf(w, "  modules still loaded: %d\n", len(modules))
+	}
+}

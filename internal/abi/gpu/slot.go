@@ -1,0 +1,155 @@
+package gpu
+
+// #include "gpu.h"
+import "C"
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// gpuHandle is laid out as gpu.h says.
+type gpuHandle uint64
+
+func (h gpuHandle) tag() int    { return int(h >> C.GPU_TAG_SHIFT) }
+func (h gpuHandle) device() int { return int(h >> C.GPU_DEVICE_SHIFT % C.GPU_MAX_DEVICES) }
+
+// queue is the state behind a stream or event handle. An event is a stream that
+// waits for the recorded position and has no work, so either serves as the other.
+// A handle with no queue is an idle stream, or an event that is complete.
+type queue struct {
+	*device.Stream
+	slot  *slot
+	users int // calls that are using it; guarded by the slot's lock
+}
+
+// slot has the queues of the handles that name it. The resident is the one that
+// last got work. Its handle is in the word shared with C, and only it is ever lent.
+type slot struct {
+	mu       sync.Mutex
+	shared   *C.struct_gpu_slot
+	resident *queue
+	others   map[gpuHandle]*queue
+	sweepAt  int
+
+	_ cpu.CacheLinePad
+}
+
+// fewQueues is how many a slot collects before it looks for finished ones.
+const fewQueues = 32
+
+var slots [C.GPU_SLOTS]slot
+
+func init() {
+	for i := range slots {
+		slots[i].shared = &C.gpu_slots[i]
+	}
+}
+
+func (s *slot) word() *uint64 { return (*uint64)(&s.shared.word) }
+
+// lockSlot returns a handle's slot and its resident's handle, which C cannot change
+// until the slot is lent again.
+func lockSlot(h gpuHandle) (s *slot, resident gpuHandle, err error) {
+	if tag := h.tag(); tag != C.GPU_STREAM && tag != C.GPU_EVENT || h&C.LEASE_MASK != 0 {
+		return nil, 0, driver.ErrInvalidHandle.Errorf("%#x is not a stream or event from mgpuStreamCreate or mgpuEventCreate", uint64(h))
+	}
+	s = &slots[h>>C.GPU_SLOT_SHIFT%C.GPU_SLOTS]
+	s.mu.Lock()
+	if atomic.LoadUint64(s.word())&C.LEASE_MASK != C.LEASE_NONE {
+		s.resident.EndLease()
+	}
+	return s, gpuHandle(atomic.LoadUint64(s.word())), nil
+}
+
+// findQueue returns a handle's queue, or nil if it has none. The caller releases it.
+func findQueue(h gpuHandle) (*queue, error) {
+	s, resident, err := lockSlot(h)
+	if err != nil {
+		return nil, err
+	}
+	defer s.mu.Unlock()
+	q := s.resident
+	if resident != h {
+		q = s.others[h]
+	}
+	if q != nil {
+		q.users++
+	}
+	return q, nil
+}
+
+// openQueue makes a handle's queue the resident, and makes one if there is none.
+// With anew, an earlier one is dropped. The caller releases it.
+func openQueue(h gpuHandle, anew bool) (*queue, error) {
+	s, resident, err := lockSlot(h)
+	if err != nil {
+		return nil, err
+	}
+	defer s.mu.Unlock()
+	if resident != h || anew {
+		if err := s.settleIn(h, resident, anew); err != nil {
+			return nil, err
+		}
+	}
+	s.resident.users++
+	return s.resident, nil
+}
+
+func (s *slot) settleIn(h, resident gpuHandle, anew bool) error {
+	d, err := gpus().Device(h.device())
+	if err != nil {
+		return err
+	}
+	old, q := s.resident, s.others[h]
+	delete(s.others, h)
+	if anew {
+		q = nil
+	}
+	switch {
+	case old == nil:
+	case !old.forgettable(false):
+		if resident != h {
+			s.keep(resident, old)
+		}
+	case q == nil && old.Device() == d:
+		q = old // It brings its driver stream along.
+	default:
+		_ = old.Close() // It has no error to give.
+	}
+	if q == nil {
+		q = &queue{Stream: d.NewStream(), slot: s}
+	}
+	s.resident = q
+	atomic.StoreUint64(s.word(), uint64(h))
+	return nil
+}
+
+func (q *queue) forgettable(ask bool) bool { return q.users == 0 && q.Idle(ask) }
+
+func (s *slot) keep(h gpuHandle, q *queue) {
+	if len(s.others) >= max(s.sweepAt, fewQueues) {
+		maps.DeleteFunc(s.others, func(_ gpuHandle, q *queue) bool { return q.forgettable(true) && q.Close() == nil })
+		s.sweepAt = 2 * len(s.others)
+	}
+	if s.others == nil {
+		s.others = map[gpuHandle]*queue{}
+	}
+	s.others[h] = q
+}
+
+// release ends a call's use of the queue, and lets C make the next launch if it can.
+func (q *queue) release() {
+	s := q.slot
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if q.users--; q.users == 0 && q == s.resident {
+		q.Lend(s)
+	}
+}

@@ -1,0 +1,73 @@
+package process
+
+// #include <stdio.h>
+// #include <unistd.h>
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+
+	"github.com/cuasync/cuasync/internal/settings"
+	"github.com/cuasync/cuasync/internal/trace"
+)
+
+var ContinuesOnError = sync.OnceValue(func() bool {
+	choice, err := settings.Choice("CUASYNC_ON_ERROR", "exit", "continue")
+	if err != nil {
+		Fatal(err)
+	}
+	return choice == "continue"
+})
+
+// speaking keeps messages whole, and lets only the first fatal one out.
+var speaking sync.Mutex
+
+// Say prints a line after the program's output so far.
+func Say(text string) {
+	speaking.Lock()
+	defer speaking.Unlock()
+	sayLocked(text)
+}
+
+func sayLocked(text string) {
+	C.fflush(nil)
+	fmt.Fprintf(os.Stderr, "cuasync: %s\n", text)
+}
+
+// Fail reports an error that the C caller has no way to receive, and ends the
+// program unless CUASYNC_ON_ERROR is continue.
+func Fail(err error) {
+	if !ContinuesOnError() {
+		Fatal(err)
+	}
+	Say(err.Error())
+}
+
+// Fatal ends the program. It skips the exit handlers, which would wait for tasks
+// that may never finish now.
+func Fatal(err error) {
+	speaking.Lock()
+	sayLocked(err.Error())
+	trace.Stop()
+	C._exit(1)
+}
+
+// Guard, deferred in an exported function, keeps a panic from unwinding into C.
+func Guard() {
+	if p := recover(); p != nil {
+		Fatal(fmt.Errorf("internal error: %v\n%s", p, debug.Stack()))
+	}
+}
+
+//export goFail
+func goFail(text *C.char, isFatal C.int) {
+	err := errors.New(C.GoString(text))
+	if isFatal != 0 {
+		Fatal(err)
+	}
+	Fail(err)
+}
