@@ -40,7 +40,11 @@ func (c *Context) Launch(l *driver.Launch, handle driver.Stream) error {
 	if c.arguments, err = f.pack(l, c.arguments[:0]); err != nil {
 		return err
 	}
-	w := work{kind: kernelWork, launch: launch{f, l.Grid, l.Block, l.Cluster, l.SharedBytes, l.Cooperative, c.arguments}}
+	cluster, err := f.clusterFor(l.Cluster)
+	if err != nil {
+		return err
+	}
+	w := work{kind: kernelWork, launch: launch{f, l.Grid, l.Block, cluster, l.SharedBytes, l.Cooperative, c.arguments}}
 	if err := w.launch.check(c.Info()); err != nil {
 		return err
 	}

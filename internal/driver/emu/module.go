@@ -10,17 +10,28 @@ import (
 
 type module struct {
 	owned
+	handle    driver.Module
 	code      *simt.Module
 	variables []*block
-	functions map[string]driver.Function
+	functions map[string]driver.Function // those asked for so far
+
+	// What is kept of the source, for queries.
+	kernels      []string
+	tunings      map[string]ptx.Tuning
+	constBytes   int
+	architecture int
 }
+
+// Architecture is the device's compute capability, as 90 for sm_90.
+func (c *Context) Architecture() int { return 10*c.Info().Major + c.Info().Minor }
 
 // LoadModule parses and decodes PTX, or the PTX in a fatbin. There is nothing
 // to optimize, so the level is ignored.
 func (c *Context) LoadModule(image []byte, _ int) (driver.Module, error) {
 	m := &module{owned: owned{c}, functions: map[string]driver.Function{}}
-	source, err := ptx.Load(image, 10*c.Info().Major+c.Info().Minor)
+	source, err := ptx.Load(image, c.Architecture())
 	if err == nil {
+		m.describe(source)
 		m.code, err = simt.Load(source, m.allocateVariable)
 	}
 	c.enter("LoadModule")
@@ -31,7 +42,31 @@ func (c *Context) LoadModule(image []byte, _ int) (driver.Module, error) {
 	}
 	c.printf.flush()
 	c.d.live.Modules++
-	return driver.Module(c.d.newHandle(m)), nil
+	m.handle = driver.Module(c.d.newHandle(m))
+	return m.handle, nil
+}
+
+func (m *module) describe(source *ptx.Module) {
+	m.architecture, m.tunings = source.SM, map[string]ptx.Tuning{}
+	for _, k := range source.Kernels() {
+		m.kernels, m.tunings[k.Name] = append(m.kernels, k.Name), k.Tuning
+	}
+	for _, v := range source.Variables {
+		if v.Space == ptx.Const {
+			m.constBytes += int(v.Size)
+		}
+	}
+}
+
+// KernelNames lists a module's kernels. The result must not be modified.
+func (c *Context) KernelNames(handle driver.Module) ([]string, error) {
+	c.enter("KernelNames")
+	defer c.leave()
+	m, err := use[*module](c, "module", uintptr(handle))
+	if err != nil {
+		return nil, err
+	}
+	return m.kernels, nil
 }
 
 func (m *module) allocateVariable(bytes, align uint64) (*simt.Region, error) {
@@ -87,8 +122,7 @@ func (c *Context) Function(handle driver.Module, name string) (driver.Function, 
 	if !ok {
 		return 0, driver.ErrNotFound.Errorf("the module has no kernel named %q", name)
 	}
-	f := &function{owned: m.owned, kernel: kernel, maxDynamicShared: max(c.Info().SharedBytes-kernel.StaticSharedBytes, 0)}
-	m.functions[kernel.Name] = driver.Function(c.d.newHandle(f))
+	m.functions[kernel.Name] = driver.Function(c.d.newHandle(m.newFunction(kernel)))
 	return m.functions[name], nil
 }
 

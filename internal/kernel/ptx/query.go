@@ -5,6 +5,16 @@ import (
 	"strings"
 )
 
+// Kernels returns the kernels that the module defines.
+func (m *Module) Kernels() (kernels []*Function) {
+	for _, f := range m.Functions {
+		if f.Kernel && f.Defined {
+			kernels = append(kernels, f)
+		}
+	}
+	return kernels
+}
+
 // Mnemonic is the instruction's name as written, such as "ld.global.f32".
 func (in *Instruction) Mnemonic() string {
 	return strings.Join(append([]string{in.Opcode}, in.Modifiers...), ".")

@@ -158,11 +158,9 @@ func warpsFor(threads uint64) int { return int((threads + warpSize - 1) / warpSi
 
 // Occupancy is how many blocks of a size a multiprocessor holds at once.
 func (k *Kernel) Occupancy(threads int, sharedBytes uint32) int {
-	blocks := min(BlocksPerMultiprocessor, ThreadsPerMultiprocessor/warpSize/warpsFor(uint64(max(threads, 1))))
-	if shared := k.StaticSharedBytes + int(sharedBytes); shared > 0 {
-		blocks = min(blocks, SharedPerMultiprocessor/shared)
-	}
-	return blocks
+	const sharedUnit = 128 // hardware hands out shared memory in these
+	shared := (ReservedSharedPerBlock + k.StaticSharedBytes + int(sharedBytes) + sharedUnit - 1) &^ (sharedUnit - 1)
+	return min(BlocksPerMultiprocessor, ThreadsPerMultiprocessor/warpSize/warpsFor(uint64(max(threads, 1))), SharedPerMultiprocessor/shared)
 }
 
 // residentBlocks is how many of a launch's blocks the device holds at once.

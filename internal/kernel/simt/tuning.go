@@ -11,6 +11,8 @@ const (
 	ThreadsPerMultiprocessor = 2048
 	BlocksPerMultiprocessor  = 32
 	SharedPerMultiprocessor  = 228 << 10
+	// ReservedSharedPerBlock is the shared memory that the driver takes in each block.
+	ReservedSharedPerBlock = 1 << 10
 
 	maxBlockThreads = 1024
 	maxParamBytes   = 32764
