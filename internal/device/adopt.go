@@ -8,24 +8,24 @@ import "github.com/cuasync/cuasync/internal/driver"
 //
 // The driver stream must live until the result has been closed with no work held.
 func (d *Device) AdoptStream(handle driver.Stream) *Stream {
-	s := &Stream{dev: d, dirty: true, lane: &lane{dev: d, handle: handle, foreign: true}}
-	s.lane.owner.Store(s)
-	s.lane.busy.Store(true)
-	d.lanes.mu.Lock()
-	defer d.lanes.mu.Unlock()
-	d.lanes.add(s.lane)
+	s := &Stream{dev: d, dirty: true, ds: &driverStream{dev: d, handle: handle, foreign: true}}
+	s.ds.owner.Store(s)
+	s.ds.busy.Store(true)
+	d.pool.mu.Lock()
+	defer d.pool.mu.Unlock()
+	d.pool.add(s.ds)
 	return s
 }
 
 // disown leaves a last event in an adopted stream, which fences wait for in its place.
 func (s *Stream) disown() {
-	l, last := s.lane, s.record(false)
+	ds, last := s.ds, s.record(false)
 	if len(s.held) == 0 {
-		l.retire()
+		ds.retire()
 	}
 	last.OnReady(func(error) {
-		l.retire()
-		l.fence().OnReady(func(error) { l.dev.lanes.discard(l) })
+		ds.retire()
+		ds.fence().OnReady(func(error) { ds.dev.pool.discard(ds) })
 	})
 }
 
@@ -35,7 +35,7 @@ func (d *Device) AdoptEvent(handle driver.Event) *Event {
 	s := d.NewStream()
 	defer s.Close()
 	err := s.submit(func() error {
-		return s.issue("wait", func() error { return d.ctx.WaitEvent(s.lane.handle, handle) },
+		return s.issue("wait", func() error { return d.ctx.WaitEvent(s.ds.handle, handle) },
 			func(err error) error { return d.explain(err, "waiting for an adopted event") })
 	})
 	if err != nil {

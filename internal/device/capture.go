@@ -12,7 +12,7 @@ import (
 
 var errCaptureEnded = fmt.Errorf("the capturing stream is %w", ErrClosed)
 
-// capture is a graph while it is recorded. Its streams keep their lanes until it ends.
+// capture is a graph while it is recorded. Its streams keep their driver streams until it ends.
 type capture struct {
 	dev *Device
 
@@ -48,10 +48,10 @@ func (d *Device) capture(f func(*Stream) error) (r recording, err error) {
 func (c *capture) begin() (*Stream, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.addStream(func(s *Stream) error { return c.dev.ctx.BeginCapture(s.lane.handle) })
+	return c.addStream(func(s *Stream) error { return c.dev.ctx.BeginCapture(s.ds.handle) })
 }
 
-// addStream makes a stream with a lane, which enlist draws into the capture.
+// addStream makes a stream with a driver stream, which enlist draws into the capture.
 func (c *capture) addStream(enlist func(*Stream) error) (*Stream, error) {
 	s := &Stream{dev: c.dev, capture: c}
 	err := s.submit(func() error {
@@ -61,7 +61,7 @@ func (c *capture) addStream(enlist func(*Stream) error) (*Stream, error) {
 		}
 		if err != nil {
 			s.capture = nil
-			s.returnLane()
+			s.returnDriverStream()
 		}
 		return err
 	})
@@ -101,7 +101,7 @@ func (s *Stream) recordInCapture() *Event {
 	handle, err := d.ctx.CreateEvent(false)
 	if err == nil {
 		s.capture.events.add(handle)
-		err = d.ctx.RecordEvent(handle, s.lane.handle)
+		err = d.ctx.RecordEvent(handle, s.ds.handle)
 	}
 	if err != nil {
 		return d.completedEvent(d.explain(err, "recording an event in a graph"))
@@ -115,7 +115,7 @@ func (s *Stream) recordInCapture() *Event {
 // finished, as a graph cannot wait for it.
 func (s *Stream) afterInCapture(dep async.Awaitable) error {
 	if e := s.stepFor(dep).after; e != nil && e.capture == s.capture {
-		return s.dev.check(s.dev.ctx.WaitEvent(s.lane.handle, e.handle))
+		return s.dev.check(s.dev.ctx.WaitEvent(s.ds.handle, e.handle))
 	}
 	switch ready, err := dep.Poll(); {
 	case err != nil:
@@ -152,12 +152,12 @@ func (c *capture) end(keep bool) (r recording, err error) {
 		s.closed = true
 		s.mu.Unlock()
 	}
-	// Closed streams leave their lanes alone, and those stay theirs while they capture.
+	// Closed streams leave their driver streams alone, and those stay theirs while they capture.
 	origin := streams[0]
 	for _, fork := range streams[1:] {
 		err = cmp.Or(err, origin.afterInCapture(fork.recordInCapture()))
 	}
-	graph, endErr := d.ctx.EndCapture(origin.lane.handle)
+	graph, endErr := d.ctx.EndCapture(origin.ds.handle)
 	r.graph, err = graph, cmp.Or(err, endErr)
 	for _, s := range streams {
 		r.kernels = append(r.kernels, s.leaveCapture()...)
@@ -178,10 +178,10 @@ func (c *capture) end(keep bool) (r recording, err error) {
 func (s *Stream) leaveCapture() []*function {
 	s.lock()
 	defer s.mu.Unlock()
-	kernels := slices.Clone(s.lane.kernels)
-	s.lane.rest()
+	kernels := slices.Clone(s.ds.kernels)
+	s.ds.rest()
 	s.capture = nil
-	s.returnLane()
+	s.returnDriverStream()
 	return kernels
 }
 

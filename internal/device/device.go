@@ -29,7 +29,7 @@ type Device struct {
 	// joining counts the events that wait only for those of other devices.
 	joining atomic.Int64
 
-	lanes    lanePool
+	pool     streamPool
 	held     set[*Stream] // those that hold work on the host
 	timers   set[driver.Event]
 	graphs   set[*Graph]
@@ -48,7 +48,7 @@ func newDevice(rt *Runtime, ctx driver.Context, ordinal int) *Device {
 		d.direct.Launch, d.direct.Context = launcher.DirectLaunch()
 	}
 	d.finished = d.completedEvent(nil)
-	d.lanes.init()
+	d.pool.init()
 	d.poller.init(rt.OnGPU())
 	d.modules.init()
 	d.memory.init(rt.memoryPool == "on" || rt.memoryPool == "auto" && !d.info.ChecksMemory)
@@ -100,7 +100,7 @@ func (d *Device) Close() (err error) {
 		d.releaseHeld()
 		d.rt.remove(d)
 		d.rt.settle() // Other devices may be using this one's memory.
-		d.closeLanes()
+		d.closeDriverStreams()
 		d.rt.runDeferredOf(d)
 		d.closeGraphs()
 		d.closeModules()

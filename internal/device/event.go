@@ -15,7 +15,7 @@ import (
 // Event is a position in a stream, and an [async.Awaitable] that completes when
 // the work before it has. It needs no closing.
 //
-// An event is held on the host, then placed in a lane, then passed by the device,
+// An event is held on the host, then placed in a driver stream, then passed by the device,
 // then complete. It skips the steps that do not apply.
 type Event struct {
 	done async.Token
@@ -35,10 +35,10 @@ type Event struct {
 	// capture is the graph that the event is a position in, if any.
 	capture *capture
 
-	lane   atomic.Pointer[lane]
-	wanted atomic.Bool // someone waits, so the lane must be polled
+	ds     atomic.Pointer[driverStream]
+	wanted atomic.Bool // someone waits, so the driver stream must be polled
 
-	// The lane's lock guards these.
+	// The driver stream's lock guards these.
 	handle          driver.Event
 	watched, passed bool
 	trace           *eventTrace
@@ -62,8 +62,8 @@ func (e *Event) Poll() (ready bool, err error) {
 	if ready, err = e.done.Poll(); ready {
 		return true, err
 	}
-	if l := e.lane.Load(); l != nil {
-		l.poll(false)
+	if ds := e.ds.Load(); ds != nil {
+		ds.poll(false)
 	}
 	return e.done.Poll()
 }
@@ -98,8 +98,8 @@ func (e *Event) Notify(f func(error)) {
 
 func (e *Event) watch() {
 	e.wanted.Store(true)
-	if l := e.lane.Load(); l != nil {
-		l.watch(e)
+	if ds := e.ds.Load(); ds != nil {
+		ds.watch(e)
 	}
 }
 

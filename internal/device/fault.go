@@ -53,7 +53,7 @@ func load(p *atomic.Pointer[error]) error {
 }
 
 // check looks at the result of a driver call, since any call may bring the news
-// of a fault. The caller must hold no lane's lock.
+// of a fault. The caller must hold no driver stream's lock.
 func (d *Device) check(err error) error {
 	if err != nil && driver.CodeOf(err).Sticky() {
 		return d.fail(err)
@@ -91,10 +91,10 @@ func (d *Device) stop(err error) {
 	if !d.failure.CompareAndSwap(nil, &err) {
 		return
 	}
-	for _, l := range d.lanes.list() {
-		l.mu.Lock()
-		l.pass(len(l.marks), err)
-		l.mu.Unlock()
+	for _, ds := range d.pool.list() {
+		ds.mu.Lock()
+		ds.pass(len(ds.marks), err)
+		ds.mu.Unlock()
 	}
 	if d.held.len() > 0 {
 		go d.releaseHeld()
@@ -103,12 +103,12 @@ func (d *Device) stop(err error) {
 
 func (d *Device) unfinishedKernels() []string {
 	var names []string
-	for _, l := range d.lanes.list() {
+	for _, ds := range d.pool.list() {
 		// Taking the lock ends a lease, which tells of the launches made under it.
-		if s := l.owner.Load(); s != nil && s.tryLock() {
+		if s := ds.owner.Load(); s != nil && s.tryLock() {
 			s.mu.Unlock()
 		}
-		names = append(names, l.kernelNames()...)
+		names = append(names, ds.kernelNames()...)
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)

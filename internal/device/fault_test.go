@@ -74,7 +74,7 @@ func TestRefusedDriverCallLeavesNoTokenPending(t *testing.T) {
 			first, open := r.gated()
 			s, gate := r.NewStream(), async.NewToken()
 			r.ok(s.After(first.Record(), gate))
-			r.launch(first, "nothing") // Now s needs a lane of its own.
+			r.launch(first, "nothing") // Now s needs a driver stream of its own.
 			r.launch(s, "nothing")
 			last := s.Record()
 			r.refuse.Store(call, driver.ErrOperatingSystem)

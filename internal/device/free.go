@@ -34,9 +34,9 @@ func (s *Stream) Free(b *Block) error {
 	}
 	entry := cached{ptr: b.ptr, epoch: rt.epoch.Load()}
 	switch {
-	case issued && rested && rt.lanesQuiet(nil):
+	case issued && rested && rt.quiet(nil):
 		entry.epoch = longAgo
-	case issued && !rested && b.kind == driver.DeviceMemory && rt.lanesQuiet(s):
+	case issued && !rested && b.kind == driver.DeviceMemory && rt.quiet(s):
 		entry.stream = s
 	}
 	if d.memory.put(shelf{b.class, users}, entry) > d.info.MemoryBytes/cacheShare {

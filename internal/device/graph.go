@@ -105,9 +105,9 @@ func (s *Stream) LaunchGraph(g *Graph) error {
 func (s *Stream) issueGraph(exec driver.GraphExec, kernels []*function) error {
 	return s.issue("graph", func() error {
 		for _, f := range kernels {
-			s.lane.launched(f)
+			s.ds.launched(f)
 		}
-		return s.dev.ctx.LaunchGraph(exec, s.lane.handle)
+		return s.dev.ctx.LaunchGraph(exec, s.ds.handle)
 	}, func(err error) error { return s.dev.explain(err, "launching a graph") })
 }
 

@@ -112,7 +112,7 @@ func (s *Stream) runOrHold(work func() error) error {
 	return work()
 }
 
-// issue makes one driver call that adds work to the lane, under the given name in
+// issue makes one driver call that adds work to the driver stream, under the given name in
 // the trace. A failure of the call itself goes through describe.
 func (s *Stream) issue(name string, call func() error, describe func(error) error) error {
 	if err := s.begin(); err != nil {

@@ -27,10 +27,10 @@ func (s *Stream) Launch(k *Kernel, c *Config, args []byte) error {
 		return s.launchChecked(k, c, args, nil)
 	}
 	s.describe(f, c, args)
-	err := s.dev.ctx.Launch(&s.launch, s.lane.handle)
+	err := s.dev.ctx.Launch(&s.launch, s.ds.handle)
 	if err == nil && f != s.lastKernel {
 		s.lastKernel = f
-		s.lane.launched(f)
+		s.ds.launched(f)
 	}
 	s.mu.Unlock()
 	if err != nil {
@@ -101,10 +101,10 @@ func (s *Stream) issueLaunch(k *Kernel, f *function, c *Config, args []byte, par
 	s.describe(f, c, args)
 	span := s.beginSpan(f.name)
 	s.launch.Params = params
-	err := s.dev.ctx.Launch(&s.launch, s.lane.handle)
+	err := s.dev.ctx.Launch(&s.launch, s.ds.handle)
 	s.launch.Params = nil
 	if err == nil {
-		s.lane.launched(f)
+		s.ds.launched(f)
 	}
 	s.endSpan(span)
 	if err != nil {

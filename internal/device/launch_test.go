@@ -144,20 +144,20 @@ func TestGraphUpdateLeavesHeldLaunchesAlone(t *testing.T) {
 
 // testLease plays the part of C.
 type testLease struct {
-	lane                     driver.Stream
+	ds                       driver.Stream
 	idle, launching, waiting bool
 	Usage
 }
 
-func (l *testLease) Grant(_ *Direct, lane driver.Stream, idle bool) {
-	*l = testLease{lane: lane, idle: idle}
+func (l *testLease) Grant(_ *Direct, ds driver.Stream, idle bool) {
+	*l = testLease{ds: ds, idle: idle}
 }
 
 func (l *testLease) Waiting() bool { return l.waiting }
 
 func (l *testLease) Recall(u *Usage) bool {
 	if !l.launching {
-		l.lane, *u = 0, l.Usage
+		l.ds, *u = 0, l.Usage
 	}
 	return !l.launching
 }
@@ -166,16 +166,16 @@ func TestLease(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	s, lease, flag := r.NewStream(), new(testLease), r.word()
 	s.Lend(lease)
-	expect(t, "lent before it has a lane", lease.lane != 0, false)
+	expect(t, "lent before it has a driver stream", lease.ds != 0, false)
 	r.launch(s, "nothing")
 	r.sync(s)
 	s.Lend(lease)
-	expect(t, "lent idle", lease.lane != 0 && lease.idle, true)
+	expect(t, "lent idle", lease.ds != 0 && lease.idle, true)
 
 	lease.launching = true
 	expect(t, "idle during a launch", s.Idle(true), false)
 	k := r.kernel("gate")
-	r.ok(r.Device.ctx.Launch(&driver.Launch{Function: k.handle, Grid: one.Grid, Block: one.Block, Packed: pack(flag.ptr())}, lease.lane))
+	r.ok(r.Device.ctx.Launch(&driver.Launch{Function: k.handle, Grid: one.Grid, Block: one.Block, Packed: pack(flag.ptr())}, lease.ds))
 	lease.launching, lease.Launched = false, []*Kernel{k}
 	expect(t, "a fence sees the launch", pending(r.fence(issuedWork)[0]), true)
 	expect(t, "an event sees the launch", pending(s.Record()), true)
@@ -185,13 +185,13 @@ func TestLease(t *testing.T) {
 	lease.waiting = true
 	flag.Store(1)
 	r.sync(s)
-	expect(t, "may lose its lane during a wait", s.Idle(true), false)
+	expect(t, "may lose its driver stream during a wait", s.Idle(true), false)
 	lease.waiting = false
 	expect(t, "idle after the wait", s.Idle(false), true)
 
 	r.ok(s.After(async.NewToken()))
 	s.Lend(lease)
-	expect(t, "lent while held", lease.lane != 0, false)
+	expect(t, "lent while held", lease.ds != 0, false)
 }
 
 // idleContext accepts launches and does nothing.

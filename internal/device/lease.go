@@ -8,13 +8,13 @@ import (
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
-// Lease lets C code launch on a stream's lane, and wait for it, without entering Go.
+// Lease lets C code launch on a stream's driver stream, and wait for it, without entering Go.
 // A stream is lent only while these need nothing but the driver call, and every other
 // use of the stream recalls the lease first. The methods are called under the
 // stream's lock.
 type Lease interface {
 	// Grant allows the calls on a driver stream, which is idle if it has no work.
-	Grant(direct *Direct, lane driver.Stream, idle bool)
+	Grant(direct *Direct, ds driver.Stream, idle bool)
 	// Recall ends the lease and fills in u, or reports false if a launch is under way.
 	Recall(u *Usage) bool
 	// Waiting reports whether a wait that began under the lease has yet to return.
@@ -42,14 +42,14 @@ func (s *Stream) Lend(lease Lease) {
 		return
 	}
 	defer s.mu.Unlock()
-	if s.lane == nil || s.dependent() || s.pinned() || s.usable() != nil || lease.Waiting() {
+	if s.ds == nil || s.dependent() || s.pinned() || s.usable() != nil || lease.Waiting() {
 		return
 	}
 	if !s.dirty {
 		s.occupy()
 	}
 	s.lease = lease
-	lease.Grant(s.dev.direct, s.lane.handle, !s.dirty)
+	lease.Grant(s.dev.direct, s.ds.handle, !s.dirty)
 }
 
 // EndLease recalls the lease, if there is one.
@@ -79,15 +79,15 @@ func (s *Stream) recallLease() bool {
 		s.dirty, s.tail = true, nil
 		s.issued++
 		if u.Synchronized {
-			s.lane.forgetKernels()
+			s.ds.forgetKernels()
 		}
 	case u.Synchronized || !s.dirty:
 		s.dirty = false
-		s.lane.rest()
+		s.ds.rest()
 	}
 	for _, k := range u.Launched {
 		if k != nil {
-			s.lane.launched(k.function)
+			s.ds.launched(k.function)
 		}
 	}
 	return true

@@ -50,7 +50,7 @@ func (s *Stream) position() *Event {
 	}
 	s.dropFinished()
 	switch {
-	case s.failure() != nil, s.dirty && s.lane.foreign:
+	case s.failure() != nil, s.dirty && s.ds.foreign:
 		return nil
 	case s.tail != nil:
 		return s.tail
@@ -77,7 +77,7 @@ func (s *Stream) place(e *Event) {
 		e.remote, e.crosses, s.remote = s.remote, true, []*Event{e}
 	}
 	if onDevice && err == nil {
-		s.lane.record(e)
+		s.ds.record(e)
 		s.tail = e
 	} else {
 		e.finish(s.dev.Err())
@@ -130,7 +130,7 @@ func (s *Stream) stepFor(dep async.Awaitable) step {
 }
 
 // await makes a placed event a dependency. The driver hears of it only when work
-// follows, so a stream that just passes an event on needs no lane.
+// follows, so a stream that just passes an event on needs no driver stream.
 func (s *Stream) await(e *Event) {
 	ready, err := e.done.Poll()
 	if err = cmp.Or(err, e.doom); err != nil {
@@ -145,7 +145,7 @@ func (s *Stream) await(e *Event) {
 	if e.dev != s.dev || e.crosses {
 		s.remote = append(s.remote, e)
 	}
-	if len(s.waits) > fewWaits || s.lane != nil && s.lane.foreign {
+	if len(s.waits) > fewWaits || s.ds != nil && s.ds.foreign {
 		if err := s.begin(); err != nil {
 			s.poison(err)
 		}
@@ -157,7 +157,7 @@ func (s *Stream) issueWaits() error {
 	s.waits = waits[:0]
 	defer clear(waits)
 	for _, e := range waits {
-		err := s.lane.follow(e)
+		err := s.ds.follow(e)
 		if err == nil {
 			continue
 		}

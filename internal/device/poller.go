@@ -8,13 +8,13 @@ import (
 )
 
 // poller completes the events that someone waits for. Its goroutine exists only
-// while there are any, and it looks at one event for each lane.
+// while there are any, and it looks at one event for each driver stream.
 type poller struct {
 	wake chan struct{}
 	spin time.Duration
 
 	mu      sync.Mutex
-	added   []*lane
+	added   []*driverStream
 	running bool
 }
 
@@ -26,10 +26,10 @@ func (p *poller) init(gpu bool) {
 	}
 }
 
-func (p *poller) add(l *lane) {
+func (p *poller) add(ds *driverStream) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.added = append(p.added, l)
+	p.added = append(p.added, ds)
 	if !p.running {
 		p.running = true
 		go p.run()
@@ -42,38 +42,38 @@ func (p *poller) add(l *lane) {
 }
 
 func (p *poller) run() {
-	var lanes []*lane
+	var streams []*driverStream
 	for news := time.Now(); ; {
-		before := len(lanes)
-		if lanes = p.take(lanes); len(lanes) == 0 {
+		before := len(streams)
+		if streams = p.take(streams); len(streams) == 0 {
 			return
 		}
-		changed := len(lanes) > before
-		lanes = slices.DeleteFunc(lanes, func(l *lane) bool {
-			progress, left := l.poll(true)
+		changed := len(streams) > before
+		streams = slices.DeleteFunc(streams, func(ds *driverStream) bool {
+			progress, left := ds.poll(true)
 			changed = changed || progress
 			return left
 		})
 		if changed {
 			news = time.Now()
 		}
-		if len(lanes) > 0 {
+		if len(streams) > 0 {
 			p.pause(time.Since(news))
 		}
 	}
 }
 
-// take appends the added lanes. An empty result ends the goroutine.
-func (p *poller) take(lanes []*lane) []*lane {
+// take appends the added driver streams. An empty result ends the goroutine.
+func (p *poller) take(streams []*driverStream) []*driverStream {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	lanes = append(lanes, p.added...)
+	streams = append(streams, p.added...)
 	p.added = p.added[:0]
-	p.running = len(lanes) > 0
-	return lanes
+	p.running = len(streams) > 0
+	return streams
 }
 
-// pause spins for longer than the function of that name, and a new lane ends it.
+// pause spins for longer than the function of that name, and a new driver stream ends it.
 func (p *poller) pause(quiet time.Duration) {
 	switch {
 	case quiet >= pollerSpin && quiet < p.spin:

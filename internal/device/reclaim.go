@@ -58,7 +58,7 @@ const (
 )
 
 // fence returns events behind the work submitted so far. Held streams come first,
-// as work moves from them to the lanes.
+// as work moves from them to the driver streams.
 func (d *Device) fence(r reach) (events []*Event) {
 	if r == allWork {
 		for _, s := range d.held.list() {
@@ -67,8 +67,8 @@ func (d *Device) fence(r reach) (events []*Event) {
 			s.mu.Unlock()
 		}
 	}
-	for _, l := range d.lanes.list() {
-		if e := l.fence(); e != d.finished {
+	for _, ds := range d.pool.list() {
+		if e := ds.fence(); e != d.finished {
 			events = append(events, e)
 		}
 	}
@@ -86,12 +86,12 @@ func (rt *Runtime) holdsWork() bool {
 	return slices.ContainsFunc(rt.Devices(), func(d *Device) bool { return d.held.len() > 0 })
 }
 
-// lanesQuiet reports whether all work that has reached a device has finished, apart
+// quiet reports whether all work that has reached a device has finished, apart
 // from that of the given stream. It does not block.
-func (rt *Runtime) lanesQuiet(except *Stream) bool {
+func (rt *Runtime) quiet(except *Stream) bool {
 	for _, d := range rt.Devices() {
-		for _, l := range d.lanes.list() {
-			if l.busy.Load() && !l.quiet(except) && d.Err() == nil {
+		for _, ds := range d.pool.list() {
+			if ds.busy.Load() && !ds.quiet(except) && d.Err() == nil {
 				return false
 			}
 		}
@@ -99,8 +99,8 @@ func (rt *Runtime) lanesQuiet(except *Stream) bool {
 	return true
 }
 
-func (l *lane) quiet(except *Stream) bool {
-	s := l.owner.Load()
+func (ds *driverStream) quiet(except *Stream) bool {
+	s := ds.owner.Load()
 	if s == nil || s == except {
 		return true
 	}
@@ -108,7 +108,7 @@ func (l *lane) quiet(except *Stream) bool {
 		return false
 	}
 	defer s.mu.Unlock()
-	return s.lane == l && s.probe() || !l.busy.Load()
+	return s.ds == ds && s.probe() || !ds.busy.Load()
 }
 
 // later runs an action that gives something back to the driver, once the work
@@ -129,7 +129,7 @@ func (rt *Runtime) collect() {
 	if rt.holdsWork() {
 		r = issuedWork
 	}
-	if rt.lanesQuiet(nil) {
+	if rt.quiet(nil) {
 		rt.pass(r, epoch)
 	}
 }

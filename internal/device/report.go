@@ -29,11 +29,11 @@ func (d *Device) Stats() Stats {
 		CachedBytes:   uint64(d.memory.unreturned.Load()),
 		Registrations: len(d.rt.registry.segmentsOf(d)),
 	}
-	for _, l := range d.lanes.list() {
+	for _, ds := range d.pool.list() {
 		stats.DriverStreams++
-		l.mu.Lock()
-		stats.PendingEvents += len(l.marks)
-		l.mu.Unlock()
+		ds.mu.Lock()
+		stats.PendingEvents += len(ds.marks)
+		ds.mu.Unlock()
 	}
 	for _, b := range d.programBlocks() {
 		stats.Allocations++
@@ -67,12 +67,12 @@ const reportLines = 20
 // ReportBusy lists the streams that have unfinished work.
 func (d *Device) ReportBusy(w io.Writer) {
 	var lines []string
-	for i, l := range d.lanes.list() {
-		if !l.busy.Load() || l.quiet(nil) {
+	for i, ds := range d.pool.list() {
+		if !ds.busy.Load() || ds.quiet(nil) {
 			continue
 		}
 		line := fmt.Sprintf("stream %d is busy", i+1)
-		if names := l.kernelNames(); len(names) > 0 {
+		if names := ds.kernelNames(); len(names) > 0 {
 			line += "; kernels since it was last idle: " + strings.Join(names, ", ")
 		}
 		lines = append(lines, line)

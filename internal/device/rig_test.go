@@ -224,11 +224,11 @@ func (c refusingContext) WaitEvent(s driver.Stream, e driver.Event) error {
 	return c.Context.WaitEvent(s, e)
 }
 
-func (c refusingContext) Launch(l *driver.Launch, s driver.Stream) error {
+func (c refusingContext) Launch(ds *driver.Launch, s driver.Stream) error {
 	if err := c.refusal("Launch"); err != nil {
 		return err
 	}
-	return c.Context.Launch(l, s)
+	return c.Context.Launch(ds, s)
 }
 
 // DirectLaunch lets streams be lent. The tests make the launches themselves.

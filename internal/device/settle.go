@@ -27,7 +27,7 @@ type settler struct {
 	freedHost uint64   // bytes, since window was taken
 	window    []*Event // a fence
 
-	// While frozen is set, freezing is held and no idle lane takes work.
+	// While frozen is set, freezing is held and no idle driver stream takes work.
 	frozen   atomic.Bool
 	freezing sync.RWMutex
 }
@@ -44,7 +44,7 @@ func (rt *Runtime) block(wait func()) {
 // did. Giving up halves its patience, so that a loop of such waits does not crawl.
 func (rt *Runtime) settle() bool {
 	switch {
-	case rt.lanesQuiet(nil):
+	case rt.quiet(nil):
 		return true
 	case rt.stillStuck():
 		return false
@@ -82,7 +82,7 @@ func (rt *Runtime) outwait(events []*Event) bool {
 
 // mayWaitForHost reports whether the device has code that polls memory, or that is unknown.
 func (d *Device) mayWaitForHost() bool {
-	return d.adopted || slices.ContainsFunc(d.lanes.list(), func(l *lane) bool { return l.foreign }) ||
+	return d.adopted || slices.ContainsFunc(d.pool.list(), func(ds *driverStream) bool { return ds.foreign }) ||
 		slices.ContainsFunc(d.modules.list(), func(c *code) bool { return c.polls() })
 }
 
@@ -137,14 +137,14 @@ func (rt *Runtime) pace() {
 }
 
 // whileIdle calls f if no work is unfinished, and keeps new work back meanwhile.
-// It sets frozen before it reads each lane's busy flag, and a stream does the
+// It sets frozen before it reads each driver stream's busy flag, and a stream does the
 // reverse, so that one of the two sees the other.
 func (rt *Runtime) whileIdle(f func()) {
 	rt.freezing.Lock()
 	defer rt.freezing.Unlock()
 	rt.frozen.Store(true)
 	defer rt.frozen.Store(false)
-	if !rt.holdsWork() && rt.lanesQuiet(nil) {
+	if !rt.holdsWork() && rt.quiet(nil) {
 		f()
 	}
 }

@@ -26,9 +26,9 @@ type Stream struct {
 	lastKernel *function
 	launch     driver.Launch
 
-	dev  *Device
-	lane *lane
-	// dirty says that the lane has work not known to be finished, and issued
+	dev *Device
+	ds  *driverStream
+	// dirty says that the driver stream has work not known to be finished, and issued
 	// changes whenever it gets more.
 	dirty  bool
 	issued uint64
@@ -43,7 +43,7 @@ type Stream struct {
 
 	lease Lease
 	usage Usage // space for what the lease tells
-	// recalled is a lease under which a thread may still be waiting for the lane.
+	// recalled is a lease under which a thread may still be waiting for the driver stream.
 	recalled Lease
 
 	synchronizing int // threads inside the driver's wait
@@ -104,10 +104,10 @@ func (s *Stream) poison(err error) {
 	s.err, s.tail = cmp.Or(s.err, err), nil
 }
 
-// begin precedes each driver call that adds work to s.lane.
+// begin precedes each driver call that adds work to s.ds.
 func (s *Stream) begin() (err error) {
-	if s.lane == nil && !slices.ContainsFunc(s.waits, s.inherit) {
-		if s.lane, err = s.dev.lanes.borrow(s); err != nil {
+	if s.ds == nil && !slices.ContainsFunc(s.waits, s.inherit) {
+		if s.ds, err = s.dev.pool.borrow(s); err != nil {
 			return err
 		}
 	}
@@ -124,11 +124,11 @@ func (s *Stream) begin() (err error) {
 }
 
 func (s *Stream) occupy() {
-	s.lane.busy.Store(true)
+	s.ds.busy.Store(true)
 	s.dev.rt.awaitThaw()
 }
 
-// rested reports whether the lane's work is known to have finished.
+// rested reports whether the driver stream's work is known to have finished.
 func (s *Stream) rested() bool {
 	if s.dirty && s.tail != nil && s.tail.succeeded() {
 		s.rest()
@@ -137,9 +137,9 @@ func (s *Stream) rested() bool {
 }
 
 func (s *Stream) rest() {
-	if s.dirty && !s.lane.foreign {
+	if s.dirty && !s.ds.foreign {
 		s.dirty = false
-		s.lane.rest()
+		s.ds.rest()
 	}
 }
 
@@ -148,12 +148,12 @@ func (s *Stream) probe() bool {
 	if s.rested() {
 		return true
 	}
-	if s.closed && s.lane.foreign || s.dev.Err() != nil {
+	if s.closed && s.ds.foreign || s.dev.Err() != nil {
 		return false // The driver stream may be gone.
 	}
-	done, err := s.dev.ctx.QueryStream(s.lane.handle)
+	done, err := s.dev.ctx.QueryStream(s.ds.handle)
 	if done {
-		err = s.dev.ctx.SynchronizeStream(s.lane.handle) // Flushes device printf.
+		err = s.dev.ctx.SynchronizeStream(s.ds.handle) // Flushes device printf.
 	}
 	if err != nil {
 		_ = s.dev.fail(err) // It is kept in the device.
@@ -182,7 +182,7 @@ func (s *Stream) Idle(ask bool) bool {
 	return s.rested() && !s.dependent() && !s.pinned() && s.failure() == nil
 }
 
-// dependent reports whether the stream's position involves more than its lane.
+// dependent reports whether the stream's position involves more than its driver stream.
 func (s *Stream) dependent() bool { return len(s.held)+len(s.waits)+len(s.remote) > 0 }
 
 // Synchronize waits for the work submitted so far and returns its error. Device
@@ -206,9 +206,9 @@ func (s *Stream) Synchronize(ctx context.Context) error {
 	return err
 }
 
-// waitInDriver lets go of the lock meanwhile, but keeps the lane.
+// waitInDriver lets go of the lock meanwhile, but keeps the driver stream.
 func (s *Stream) waitInDriver() {
-	handle, issued := s.lane.handle, s.issued
+	handle, issued := s.ds.handle, s.issued
 	s.synchronizing++
 	s.mu.Unlock()
 	var err error
@@ -243,10 +243,10 @@ func (s *Stream) Close() error {
 		return nil
 	}
 	switch {
-	case s.lane != nil && s.lane.foreign:
+	case s.ds != nil && s.ds.foreign:
 		s.disown()
 	case s.rested():
-		s.returnLane()
+		s.returnDriverStream()
 	}
 	s.closed = true
 	return nil

@@ -63,7 +63,7 @@ func TestLeakedStreamsLeaveDriverStreamsBounded(t *testing.T) {
 		r.ok(r.Synchronize(r.ctx))
 		expect(t, "launches", count.Load(), streams)
 		// A busy machine can look like a stall, which raises the limit.
-		if peak := r.emu.Stats().PeakStreams; peak > 16*firstLaneLimit || chained && peak > 1 {
+		if peak := r.emu.Stats().PeakStreams; peak > 16*firstStreamLimit || chained && peak > 1 {
 			t.Errorf("chained %v: %d driver streams", chained, peak)
 		}
 	}
@@ -73,24 +73,24 @@ func TestReuseAddsNoFalseDependency(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	flag, count, first := r.word(), r.word(), r.NewStream()
 	r.launch(first, "gate", flag.ptr())
-	const waiters = 3 * firstLaneLimit
+	const waiters = 3 * firstStreamLimit
 	for range waiters {
 		s := r.NewStream()
 		r.ok(s.After(first.Record()))
 		r.launch(s, "add", count.ptr(), 1)
 		r.ok(s.Close())
 	}
-	r.launch(r.NewStream(), "add", flag.ptr(), 1) // Every lane is waiting for this.
+	r.launch(r.NewStream(), "add", flag.ptr(), 1) // Every driver stream is waiting for this.
 	r.ok(r.Synchronize(r.ctx))
 	expect(t, "launches", count.Load(), waiters)
 }
 
-func TestStreamKeepsItsOrderWhenItsLaneIsTaken(t *testing.T) {
+func TestStreamKeepsItsOrderWhenItsDriverStreamIsTaken(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	s, w := r.NewStream(), r.word()
 	for digit := range driver.Ptr(5) {
 		r.launch(s, "append", w.ptr(), digit+1)
-		for range 2 * firstLaneLimit {
+		for range 2 * firstStreamLimit {
 			r.launch(r.NewStream(), "nothing")
 		}
 	}
@@ -110,7 +110,7 @@ func TestDependencyStaysOnTheDevice(t *testing.T) {
 		r.ok(c.After(b.Record()))
 		r.launch(c, "append", w.ptr(), 3)
 	})
-	expect(t, "waits, of which b needs none in the lane of a", calls["WaitEvent"], 1)
+	expect(t, "waits, of which b needs none in the driver stream of a", calls["WaitEvent"], 1)
 	expect(t, "launches made before the first had finished", calls["Launch"], 2)
 	open()
 	r.sync(c)
@@ -122,7 +122,7 @@ func TestBranchesOfAForkDoNotWaitForEachOther(t *testing.T) {
 	trunk, open := r.gated()
 	left, right, fork, flag, w := r.NewStream(), r.NewStream(), trunk.Record(), r.word(), r.word()
 	r.ok(left.After(fork), right.After(fork))
-	r.launch(left, "gate", flag.ptr()) // Takes the trunk's lane.
+	r.launch(left, "gate", flag.ptr()) // Takes the trunk's driver stream.
 	r.launch(right, "add", w.ptr(), 1)
 	r.launch(trunk, "add", w.ptr(), 1)
 	expect(t, "the trunk keeps its order", pending(trunk.Record()), true)
@@ -199,10 +199,10 @@ func TestManyWaitersNeedOnePoller(t *testing.T) {
 	if more := runtime.NumGoroutine() - goroutines; more > 8 {
 		t.Errorf("waiting takes %d goroutines", more)
 	}
-	l := s.lane
-	l.mu.Lock() // Keeps the poller out of the count.
-	queries := r.calls(func() { must(l.advance()) })["QueryEvent"]
-	l.mu.Unlock()
+	ds := s.ds
+	ds.mu.Lock() // Keeps the poller out of the count.
+	queries := r.calls(func() { must(ds.advance()) })["QueryEvent"]
+	ds.mu.Unlock()
 	expect(t, "queries in one poll", queries, 1)
 	open()
 	resumed.Wait()

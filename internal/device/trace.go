@@ -9,7 +9,7 @@ import (
 )
 
 // With tracing on, each operation runs between two timed events, and becomes a
-// span on its lane's track when the second has been passed.
+// span on its driver stream's track when the second has been passed.
 
 // traceClock ties the device's time stamps to the trace's.
 type traceClock struct {
@@ -19,15 +19,15 @@ type traceClock struct {
 	tracks atomic.Int64
 }
 
-// laneTrace is guarded by the lane's lock.
-type laneTrace struct {
+// streamTrace is guarded by the driver stream's lock.
+type streamTrace struct {
 	track    trace.Track
 	last     trace.Point // the end of the last span
 	end      trace.Time
 	incoming []trace.Flow // arrows that end at the next span
 }
 
-// eventTrace is guarded by the lock of the event's lane.
+// eventTrace is guarded by the lock of the event's driver stream.
 type eventTrace struct {
 	span     *span
 	outgoing []trace.Flow // arrows that wait for the event to be passed
@@ -44,26 +44,26 @@ func (s *Stream) beginSpan(name string) *span {
 	if !trace.On() || s.capture != nil {
 		return nil
 	}
-	return s.lane.beginSpan(name)
+	return s.ds.beginSpan(name)
 }
 
 func (s *Stream) endSpan(begun *span) {
 	if begun != nil {
-		s.lane.record(&Event{dev: s.dev, timed: true, private: true, trace: &eventTrace{span: begun}})
+		s.ds.record(&Event{dev: s.dev, timed: true, private: true, trace: &eventTrace{span: begun}})
 	}
 }
 
-func (l *lane) beginSpan(name string) *span {
-	clock := &l.dev.clock
-	clock.once.Do(l.dev.startClock)
-	begun := &span{name: name, start: &Event{dev: l.dev, timed: true, private: true}, submitted: trace.Now()}
-	l.record(begun.start)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.track == 0 {
-		l.track = trace.NewTrack(fmt.Sprintf("device %d stream %d", l.dev.ordinal, clock.tracks.Add(1)))
+func (ds *driverStream) beginSpan(name string) *span {
+	clock := &ds.dev.clock
+	clock.once.Do(ds.dev.startClock)
+	begun := &span{name: name, start: &Event{dev: ds.dev, timed: true, private: true}, submitted: trace.Now()}
+	ds.record(begun.start)
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	if ds.track == 0 {
+		ds.track = trace.NewTrack(fmt.Sprintf("device %d stream %d", ds.dev.ordinal, clock.tracks.Add(1)))
 	}
-	begun.incoming, l.incoming = l.incoming, nil
+	begun.incoming, ds.incoming = ds.incoming, nil
 	return begun
 }
 
@@ -82,7 +82,7 @@ func (d *Device) startClock() {
 }
 
 // tracePassed draws what e ends, and the arrows that start there.
-func (l *lane) tracePassed(e *Event, err error) {
+func (ds *driverStream) tracePassed(e *Event, err error) {
 	if !trace.On() {
 		return
 	}
@@ -90,17 +90,17 @@ func (l *lane) tracePassed(e *Event, err error) {
 		e.trace = new(eventTrace)
 	}
 	if e.trace.span != nil {
-		l.draw(e.trace.span, e, err)
+		ds.draw(e.trace.span, e, err)
 	}
-	e.origin = l.last
+	e.origin = ds.last
 	for _, flow := range e.trace.outgoing {
-		l.last.Track.FlowOut(flow, l.last.Time)
+		ds.last.Track.FlowOut(flow, ds.last.Time)
 	}
 }
 
-func (l *lane) draw(s *span, last *Event, failure error) {
+func (ds *driverStream) draw(s *span, last *Event, failure error) {
 	name, start, end := s.name, s.submitted, trace.Now()
-	if clock := &l.dev.clock; failure != nil {
+	if clock := &ds.dev.clock; failure != nil {
 		name += " (unfinished)"
 	} else if clock.origin != nil {
 		// The length is taken apart, as a float32 of milliseconds soon gets coarse.
@@ -111,21 +111,21 @@ func (l *lane) draw(s *span, last *Event, failure error) {
 			end = start + trace.Time(length)
 		}
 	}
-	start = max(start, l.end)
-	l.end = max(end, start+2)
-	l.last = trace.Point{Track: l.track, Time: l.end - 1}
-	l.track.Span(name, start, l.end)
+	start = max(start, ds.end)
+	ds.end = max(end, start+2)
+	ds.last = trace.Point{Track: ds.track, Time: ds.end - 1}
+	ds.track.Span(name, start, ds.end)
 	for _, flow := range s.incoming {
-		l.track.FlowIn(flow, start+1)
+		ds.track.FlowIn(flow, start+1)
 	}
 }
 
 // Origin is where arrows from a completed event start: the end of the work before it.
 func (e *Event) Origin() trace.Point { return e.origin }
 
-// traceWait draws an arrow from the work before e to the lane's next span.
-func (l *lane) traceWait(e *Event) {
-	from := e.lane.Load()
+// traceWait draws an arrow from the work before e to the driver stream's next span.
+func (ds *driverStream) traceWait(e *Event) {
+	from := e.ds.Load()
 	if !trace.On() || from == nil {
 		return
 	}
@@ -140,7 +140,7 @@ func (l *lane) traceWait(e *Event) {
 		e.trace.outgoing = append(e.trace.outgoing, flow)
 	}
 	from.mu.Unlock()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.incoming = append(l.incoming, flow)
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	ds.incoming = append(ds.incoming, flow)
 }

@@ -58,7 +58,7 @@ func (s *Stream) Read(dst []byte, src driver.Ptr) error {
 	if err := cmp.Or(s.observable("copy to pageable memory"), s.usable()); err != nil {
 		return err
 	}
-	if s.lane == nil || !s.lane.foreign {
+	if s.ds == nil || !s.ds.foreign {
 		s.hold(step{gate: s.record(false)})
 	}
 	start := unsafe.Pointer(unsafe.SliceData(dst))
@@ -74,7 +74,7 @@ func (s *Stream) copyFailed(dst, src driver.Ptr, bytes uint64, err error) error 
 func (s *Stream) copyPieces(dst, src driver.Ptr, bytes uint64) error {
 	for bytes > 0 {
 		n := s.dev.rt.registry.uniformBytes(dst, src, bytes)
-		if err := s.dev.ctx.Copy(dst, src, n, s.lane.handle); err != nil {
+		if err := s.dev.ctx.Copy(dst, src, n, s.ds.handle); err != nil {
 			return err
 		}
 		dst, src, bytes = dst+driver.Ptr(n), src+driver.Ptr(n), bytes-n
@@ -97,6 +97,6 @@ func (s *Stream) Fill(dst driver.Ptr, value uint32, width int, count uint64) err
 		if count == 0 {
 			return nil
 		}
-		return s.issue("fill", func() error { return s.dev.ctx.Fill(dst, value, width, count, s.lane.handle) }, describe)
+		return s.issue("fill", func() error { return s.dev.ctx.Fill(dst, value, width, count, s.ds.handle) }, describe)
 	})
 }

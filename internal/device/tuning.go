@@ -4,12 +4,12 @@ import "time"
 
 // These were chosen by reasoning about a GPU's latencies, and not yet measured on one.
 const (
-	// firstLaneLimit is the most kernels that any NVIDIA GPU runs at once. The
-	// limit doubles when no lane has finished for lanePatience, and patiencePerLane
+	// firstStreamLimit is the most kernels that any NVIDIA GPU runs at once. The
+	// limit doubles when no driver stream has finished for streamPatience, and patiencePerStream
 	// for each that there is.
-	firstLaneLimit  = 128
-	lanePatience    = 50 * time.Millisecond
-	patiencePerLane = 40 * time.Microsecond
+	firstStreamLimit  = 128
+	streamPatience    = 50 * time.Millisecond
+	patiencePerStream = 40 * time.Microsecond
 
 	// waiterSpin covers a small kernel, so that waiting for one wakes no thread.
 	waiterSpin = 20 * time.Microsecond
@@ -33,11 +33,11 @@ const (
 	// looks at how far behind the device is.
 	hostWindowBytes = 64 << 20
 
-	// fewMarks is how many events a lane collects before it looks for passed ones.
+	// fewMarks is how many events a driver stream collects before it looks for passed ones.
 	fewMarks = 64
-	// fewWaits is how many dependencies a stream notes before it takes a lane.
+	// fewWaits is how many dependencies a stream notes before it takes a driver stream.
 	fewWaits = 16
-	// fewKernels is how many names a lane keeps for the message of a fault.
+	// fewKernels is how many names a driver stream keeps for the message of a fault.
 	fewKernels = 8
 
 	// The memory cache may hold 1/cacheShare of a device's memory.
