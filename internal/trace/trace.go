@@ -1,14 +1,12 @@
 // Package trace writes the file that CUASYNC_TRACE names, in the Trace Event
 // JSON format that Perfetto opens.
 //
-// Each event goes straight to the file, followed by a closing bracket that the
-// next event overwrites. The file is therefore whole between any two events, and
-// needs no closing.
+// Events are stored straight into a mapping of the file, so recording one makes no
+// system call and allocates nothing. The file is valid JSON after every single
+// store, and therefore needs no closing and survives any crash.
 package trace
 
 import (
-	"encoding/json"
-	"fmt"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -18,7 +16,7 @@ import (
 var (
 	path  = os.Getenv("CUASYNC_TRACE")
 	start = time.Now()
-	out   = sync.OnceValue(func() *writer { return create(path) })
+	out   = sync.OnceValue(func() *file { return create(path) })
 
 	lastTrack, lastFlow atomic.Uint64
 )
@@ -26,16 +24,28 @@ var (
 // On reports whether a trace is being written. Check it before building names.
 func On() bool { return path != "" }
 
+// Start creates the file, so that a run with no events still leaves a trace.
+func Start() {
+	if On() {
+		out()
+	}
+}
+
+// Stop discards later events, and trims the blank space at the end of the file.
+func Stop() {
+	if On() {
+		out().close()
+	}
+}
+
 // Time is a moment in the trace.
 type Time time.Duration
 
 // Now returns the present moment.
 func Now() Time { return Time(time.Since(start)) }
 
-func (t Time) microseconds() float64 { return float64(t) / 1e3 }
-
-// Track is a row of the trace. Spans on one track must nest or be disjoint. The
-// zero Track discards its events.
+// Track is a row of the trace. Spans on one track must nest or be disjoint. Any
+// goroutine may use it. The zero Track discards its events.
 type Track uint64
 
 // NewTrack adds a row. It returns the zero Track when tracing is off.
@@ -44,13 +54,26 @@ func NewTrack(name string) Track {
 		return 0
 	}
 	t := Track(lastTrack.Add(1))
-	t.emit(event{Phase: "M", Name: "thread_name", Args: map[string]string{"name": name}})
+	t.emit(&event{phase: metadata, name: "thread_name"}, []Detail{Text("name", name)})
 	return t
 }
 
+// Detail is a fact that the viewer shows when its span is selected.
+type Detail struct {
+	key, text string
+	number    uint64
+	isNumber  bool
+}
+
+// Text returns a detail. One with an empty value is left out.
+func Text(key, value string) Detail { return Detail{key: key, text: value} }
+
+// Number returns a detail.
+func Number(key string, value uint64) Detail { return Detail{key: key, number: value, isNumber: true} }
+
 // Span records something that ran from start to end.
-func (t Track) Span(name string, start, end Time) {
-	t.emit(event{Phase: "X", Name: name, Time: start.microseconds(), Length: max(end-start, 1).microseconds()})
+func (t Track) Span(name string, start, end Time, details ...Detail) {
+	t.emit(&event{phase: span, name: name, time: start, length: max(end-start, 1)}, details)
 }
 
 // Flow names an arrow between two spans.
@@ -61,12 +84,12 @@ func NewFlow() Flow { return Flow(lastFlow.Add(1)) }
 
 // FlowOut starts an arrow at the span that covers the given moment.
 func (t Track) FlowOut(f Flow, at Time) {
-	t.emit(event{Phase: "s", Name: "token", Category: "token", Flow: f, Time: at.microseconds()})
+	t.emit(&event{phase: flowStart, name: "token", flow: f, time: at}, nil)
 }
 
 // FlowIn ends an arrow at the span that covers the given moment.
 func (t Track) FlowIn(f Flow, at Time) {
-	t.emit(event{Phase: "f", Name: "token", Category: "token", Flow: f, Binding: "e", Time: at.microseconds()})
+	t.emit(&event{phase: flowEnd, name: "token", flow: f, time: at}, nil)
 }
 
 // Point is a moment inside a span. The zero Point is nowhere.
@@ -92,81 +115,9 @@ func Arrow(from, to Point) {
 	to.Track.FlowIn(f, to.Time)
 }
 
-type event struct {
-	Phase    string            `json:"ph"`
-	Name     string            `json:"name"`
-	Category string            `json:"cat,omitempty"`
-	Process  int               `json:"pid"`
-	Track    Track             `json:"tid"`
-	Time     float64           `json:"ts"`
-	Length   float64           `json:"dur,omitempty"`
-	Flow     Flow              `json:"id,omitempty"`
-	Binding  string            `json:"bp,omitempty"`
-	Args     map[string]string `json:"args,omitempty"`
-}
-
-func (t Track) emit(e event) {
+func (t Track) emit(e *event, details []Detail) {
 	if t != 0 {
-		e.Process, e.Track = 1, t
-		out().write(e)
+		e.track = t
+		out().write(e, details)
 	}
-}
-
-// Start creates the file, so that a run with no events still leaves a trace.
-func Start() {
-	if On() {
-		out()
-	}
-}
-
-// Stop waits for the event being written and discards later ones. Ending the
-// process could otherwise cut a write short at a page boundary.
-func Stop() {
-	if On() {
-		w := out()
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.file = nil
-	}
-}
-
-type writer struct {
-	mu   sync.Mutex
-	file *os.File // nil once stopped
-	end  int64    // where the closing bracket begins
-}
-
-const closing = "\n]\n"
-
-func create(path string) *writer {
-	file, err := os.Create(path)
-	w := &writer{file: file}
-	if err != nil {
-		w.stop(err)
-	}
-	w.append(`[{"ph":"M","name":"process_name","pid":1,"tid":0,"args":{"name":"cuasync"}}`)
-	return w
-}
-
-func (w *writer) write(e event) {
-	text, _ := json.Marshal(e) // Strings and finite numbers always encode.
-	w.append(",\n" + string(text))
-}
-
-func (w *writer) append(text string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.file == nil {
-		return
-	}
-	if _, err := w.file.WriteAt([]byte(text+closing), w.end); err != nil {
-		w.stop(err)
-	}
-	w.end += int64(len(text))
-}
-
-// stop gives up the trace but not the program, whose results matter more.
-func (w *writer) stop(err error) {
-	fmt.Fprintf(os.Stderr, "cuasync: CUASYNC_TRACE: %v; tracing stops\n", err)
-	w.file = nil
 }
