@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/cuasync/cuasync/internal/prefix"
 )
 
 // ErrNoLibdevice says how to get NVIDIA's library of device math functions.
@@ -16,14 +18,9 @@ var ErrNoLibdevice = errors.New("libdevice was not found: install the CUDA toolk
 // FindToolkit returns the prefix of a CUDA toolkit that has libdevice, or
 // [ErrNoLibdevice]. One that the environment names is the only one searched.
 func FindToolkit() (string, error) {
-	roots := []string{
-		os.Getenv("CONDA_PREFIX"), prefixOf("ptxas"), "/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda", cached("cuda"),
-	}
-	if named := cmp.Or(os.Getenv("CUDA_ROOT"), os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH")); named != "" {
-		roots = []string{named}
-	}
+	roots, _ := prefix.CUDA()
 	for _, root := range roots {
-		if root != "" && exists(filepath.Join(root, "nvvm/libdevice/libdevice.10.bc")) {
+		if exists(filepath.Join(root, "nvvm/libdevice/libdevice.10.bc")) {
 			return filepath.Abs(root)
 		}
 	}

@@ -7,11 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/cuasync/cuasync/internal/prefix"
 )
 
 const (
@@ -56,7 +57,7 @@ func FindMLIR(ctx context.Context) (*MLIR, error) {
 }
 
 func usualPrefixes() []string {
-	prefixes := []string{"/usr/lib/llvm-22", cached("llvm-22"), prefixOf("mlir-opt")}
+	prefixes := []string{"/usr/lib/llvm-22", prefix.Cached("llvm-22"), prefix.Of("mlir-opt")}
 	others, _ := filepath.Glob("/usr/lib/llvm-[0-9][0-9]")
 	slices.Reverse(others)
 	others = slices.DeleteFunc(others, func(prefix string) bool { return slices.Contains(prefixes, prefix) })
@@ -116,27 +117,6 @@ func (m *MLIR) Library(name string) string {
 		}
 	}
 	return ""
-}
-
-// prefixOf returns the folder above the bin folder that holds a program, or "".
-func prefixOf(program string) string {
-	path, err := exec.LookPath(program)
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
-	}
-	if err != nil {
-		return ""
-	}
-	return filepath.Dir(filepath.Dir(path))
-}
-
-// cached returns where scripts/setup puts a tool, or "".
-func cached(name string) string {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(cache, "cuasync", name)
 }
 
 func exists(path string) bool {
