@@ -3,6 +3,7 @@ module github.com/cuasync/cuasync
 go 1.26.0
 
 require (
+	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724
 	github.com/klauspost/compress v1.20.5
 	github.com/pierrec/lz4/v4 v4.1.34
 	golang.org/x/sync v0.25.0

@@ -2,21 +2,27 @@ package cuda
 
 import "unsafe"
 
-// Arg is one argument of a kernel, made by [Scalar], [Struct] or [Buffer.Arg].
-// Making one allocates nothing. The zero value fits no parameter.
+// Arg is one argument of a kernel, made by [Scalar], [Struct], [Buffer.Arg] or
+// [TensorMap.Arg]. Making one allocates nothing. The zero value fits no parameter.
 type Arg struct {
 	bits uint64         // a scalar or an address
-	ref  unsafe.Pointer // the *resource of a buffer, or the bytes of a struct
+	ref  unsafe.Pointer // the *resource of a buffer, the bytes of a struct, or a *TensorMap
 	size uint32
 	kind argKind
 }
 
+// argKind has one bit for each kind, so a parameter can hold the set that it accepts.
+// An Arg that is not valid has none.
 type argKind uint32
 
 const (
-	wordArg argKind = iota // the value is in bits
+	integerArg argKind = 1 << iota // or an address
+	floatArg
 	structArg
-	refusedArg // a struct that is nil or not plain
+	tensorMapArg
+
+	inBits = integerArg | floatArg
+	anyArg = inBits | structArg | tensorMapArg
 )
 
 const pointerBytes = 8
@@ -25,48 +31,65 @@ const pointerBytes = 8
 // C's, so an untyped constant usually needs a type: Scalar(int32(5)).
 type Number interface {
 	~bool | ~int | ~int8 | ~int16 | ~int32 | ~int64 |
-		~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr | ~float32 | ~float64
+		~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr |
+		Float16 | BFloat16 | ~float32 | ~float64
 }
 
-// Scalar passes a number. Its size must be the parameter's.
+// Scalar passes a number. Its size must be the parameter's, and so must its kind:
+// integer or floating-point.
 func Scalar[T Number](v T) Arg {
 	// Each instance keeps one case, and v stays in a register.
-	var bits uint64
+	a := Arg{size: uint32(unsafe.Sizeof(v)), kind: integerArg}
 	switch p := unsafe.Pointer(&v); unsafe.Sizeof(v) {
 	case 1:
-		bits = uint64(*(*uint8)(p))
+		a.bits = uint64(*(*uint8)(p))
 	case 2:
-		bits = uint64(*(*uint16)(p))
+		a.bits = uint64(*(*uint16)(p))
+		switch any(v).(type) {
+		case Float16, BFloat16:
+			a.kind = floatArg
+		}
 	case 4:
-		bits = uint64(*(*uint32)(p))
+		a.bits = uint64(*(*uint32)(p))
 	default:
-		bits = *(*uint64)(p)
+		a.bits = *(*uint64)(p)
 	}
-	return Arg{bits: bits, size: uint32(unsafe.Sizeof(v))}
+	// With every bit set a float is NaN, the one value that differs from itself. Unlike
+	// a type switch this covers named types, and costs an integer nothing.
+	ones := ^uint64(0)
+	if nan := *(*T)(unsafe.Pointer(&ones)); nan != nan { //nolint:gocritic,staticcheck // The comparison is meant.
+		a.kind = floatArg
+	}
+	return a
 }
 
-// Struct passes a struct or array by value. Its size must be the parameter's. The
-// launch copies *v before it returns.
+// Struct passes a struct or array by value. Its size must be the parameter's, and
+// nothing else is checked, so it can also pass an integer's bits as a float. The launch
+// copies *v before it returns.
 func Struct[T Elem](v *T) Arg {
 	a := Arg{ref: unsafe.Pointer(v), size: uint32(sizeOf[T]()), kind: structArg}
 	if v == nil || checkElem[T]() != nil {
-		a.kind = refusedArg
+		a.kind = 0
 	}
 	return a
 }
 
 // Arg passes the address of the buffer's first element.
 func (b Buffer[T]) Arg() Arg {
-	return Arg{bits: uint64(b.address), ref: unsafe.Pointer(b.owner), size: pointerBytes}
+	return Arg{bits: uint64(b.address), ref: unsafe.Pointer(b.owner), size: pointerBytes, kind: integerArg}
 }
 
 // buffer is the memory that the argument points into, or nil.
 func (a *Arg) buffer() *resource {
-	if a.kind != wordArg {
+	switch a.kind {
+	case integerArg:
+		return (*resource)(a.ref)
+	case tensorMapArg:
+		return (*TensorMap)(a.ref).owner
+	default:
 		return nil
 	}
-	return (*resource)(a.ref)
 }
 
-// bytes is the value of a structArg.
+// bytes is the value of a struct or a tensor map.
 func (a *Arg) bytes() []byte { return unsafe.Slice((*byte)(a.ref), a.size) }

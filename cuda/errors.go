@@ -6,6 +6,7 @@ import (
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/nvidia"
+	"github.com/cuasync/cuasync/internal/nvrtc"
 )
 
 // Errors that leave the device usable. Test for them with [errors.Is].
@@ -13,6 +14,10 @@ var (
 	// ErrNoDriver and ErrNoDevice say why the [NVIDIA] back end is not available.
 	ErrNoDriver = nvidia.ErrNoDriver
 	ErrNoDevice = nvidia.ErrNoDevice
+	// ErrNoCompiler and ErrCompile are the errors of [Compile]: NVRTC is not
+	// installed, or it refused the source.
+	ErrNoCompiler = nvrtc.ErrNoCompiler
+	ErrCompile    = nvrtc.ErrCompile
 	// ErrClosed is the use of something after its Close, or after its device's.
 	ErrClosed = device.ErrClosed
 	// ErrFreed is the use of a buffer after [Buffer.Free].

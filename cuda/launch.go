@@ -31,13 +31,14 @@ type Config struct {
 // Cover is the smallest one-dimensional launch with at least n threads, in blocks
 // of the given size. If either is not positive, Launch refuses the result.
 func Cover(n, block int) Config {
-	clamp := func(v int) uint32 { return uint32(min(max(v, 0), math.MaxUint32)) }
-	c := Config{Block: Dim{X: clamp(block)}}
+	c := Config{Block: Dim{X: clamp32(block)}}
 	if n > 0 && block > 0 {
-		c.Grid.X = clamp((n-1)/block + 1)
+		c.Grid.X = clamp32((n-1)/block + 1)
 	}
 	return c
 }
+
+func clamp32(v int) uint32 { return uint32(min(max(v, 0), math.MaxUint32)) }
 
 // Arguments are packed on the stack, which must be cleared each time and so is kept
 // small, or else in a pooled array. A narrow argument is stored as a whole word, so
@@ -48,9 +49,9 @@ const (
 	wordBytes     = 8
 )
 
-// Launch queues a kernel. The arguments must match its parameters in number and
-// size, and are copied before Launch returns. A fault in the kernel shows later,
-// in the events and waits that follow it.
+// Launch queues a kernel. The arguments must match its parameters in number, size
+// and kind (integer or floating-point), and are copied before Launch returns. A fault
+// in the kernel shows later, in the events and waits that follow it.
 //
 // Launch does not allocate, unless the stream is capturing or held by
 // [Stream.After], or the kernel or an argument is another device's.
@@ -79,9 +80,9 @@ func (k *Kernel) pack(packed []byte, args []Arg, d *Device) (ordinary bool) {
 	for i, p := range k.params[:len(args)] {
 		a := &args[i]
 		switch {
-		case a.size != p.Size || a.kind == refusedArg:
+		case a.size != p.Size || a.kind&p.accepts == 0:
 			ordinary = false
-		case a.kind == wordArg:
+		case a.kind&inBits != 0:
 			// Offsets ascend, so the next argument overwrites a narrow one's excess.
 			at := int(p.Offset)
 			binary.LittleEndian.PutUint64(packed[at:at+wordBytes], a.bits)
@@ -90,6 +91,9 @@ func (k *Kernel) pack(packed []byte, args []Arg, d *Device) (ordinary bool) {
 			}
 		default:
 			copy(packed[p.Offset:], a.bytes())
+			if r := a.buffer(); r != nil && (r.device != d || r.disowned.Load()) {
+				ordinary = false
+			}
 		}
 	}
 	return ordinary
@@ -141,13 +145,17 @@ func (s *Stream) launchChecked(k *Kernel, c *device.Config, args []Arg, packed [
 	return s.run(func() error { return s.inner.Launch(k.inner, c, packed) }, resources)
 }
 
-func (s *Stream) checkArg(a *Arg, p driver.Param) error {
+func (s *Stream) checkArg(a *Arg, p param) error {
 	r := a.buffer()
 	switch {
-	case a.kind == refusedArg:
-		return invalid("the struct is nil, empty or holds Go pointers")
+	case a.kind == 0:
+		return invalid("it is nil, empty or holds Go pointers")
 	case a.size != p.Size:
 		return invalid("it has %d bytes, and the parameter has %d", a.size, p.Size)
+	case a.kind&p.accepts == 0 && a.kind == floatArg:
+		return invalid("it is a float%d, and the kernel takes an integer or an address; cuda.Struct passes bits unchecked", 8*a.size)
+	case a.kind&p.accepts == 0:
+		return invalid("it is an integer or an address, and the kernel takes a float%d; cuda.Struct passes bits unchecked", 8*a.size)
 	case r == nil:
 		return nil
 	case r.disowned.Load():

@@ -1,16 +1,19 @@
 package cuda
 
 import (
+	"errors"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
 // Module is loaded device code.
 type Module struct {
-	inner *device.Module
-	owner *resource
+	inner   *device.Module
+	owner   *resource
+	aliases map[string]string // symbols, by the names that Compile was given
 }
 
 // LoadModule loads PTX text, a fatbin or (on a GPU) a cubin, and keeps no
@@ -23,10 +26,13 @@ func (d *Device) LoadModule(image []byte) (*Module, error) {
 	defer d.leave()
 	const driversOptimization = -1
 	inner, err := d.inner.LoadModule(image, driversOptimization)
+	if err != nil && !IsFault(err) && looksLikeCUDAC(image) {
+		return nil, driver.ErrInvalidImage.Errorf("the image is CUDA C++, and not PTX; translate it with cuda.Compile, or with nvcc -ptx")
+	}
 	if err != nil {
 		return nil, err
 	}
-	return &Module{inner: inner, owner: newResource(d, module, inner.Close)}, nil
+	return &Module{inner: inner, owner: newResource(d, module, inner.Close), aliases: readAliases(image)}, nil
 }
 
 // Close returns at once. The code is unloaded when no queued work and no graph
@@ -41,11 +47,19 @@ func (m *Module) Close() error {
 type Kernel struct {
 	inner    *device.Kernel
 	module   *resource
-	params   []driver.Param
+	params   []param
 	argBytes int
 }
 
-// Kernel finds an entry point by its name in the PTX, which for C++ is mangled.
+// param is where an argument goes, and what kinds it may be.
+type param struct {
+	driver.Param
+	accepts argKind
+}
+
+// Kernel finds an entry point by its name in the PTX, or by its name in C++: "scale",
+// "math::scale<float>", or "scale(float*, int)" for one of several overloads. The
+// text of any of [CompileOptions].Names works too.
 func (m *Module) Kernel(name string) (*Kernel, error) {
 	if m.owner.disowned.Load() {
 		return nil, m.owner.gone()
@@ -54,7 +68,15 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 		return nil, errDeviceClosed
 	}
 	defer m.owner.device.leave()
-	inner, err := m.inner.Kernel(name)
+	inner, err := m.inner.Kernel(m.symbolFor(name))
+	if errors.Is(err, ErrNotFound) {
+		switch symbols := mangledFrom(name, m.inner.KernelNames()); {
+		case len(symbols) == 1:
+			inner, err = m.inner.Kernel(symbols[0])
+		case len(symbols) > 1:
+			err = driver.ErrNotFound.Errorf("%d kernels are called %q; add the parameter types, as in %q", len(symbols), name, signatureOf(symbols[0]))
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -62,10 +84,22 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 }
 
 func newKernel(inner *device.Kernel, owner *resource) *Kernel {
-	return &Kernel{inner: inner, module: owner, params: inner.Params(), argBytes: inner.ArgBytes()}
+	k := &Kernel{inner: inner, module: owner, argBytes: inner.ArgBytes()}
+	for _, p := range inner.Params() {
+		k.params = append(k.params, param{p, anyArg})
+	}
+	for i, kind := range inner.ParamKinds() {
+		switch kind {
+		case ptx.IntegerNumber:
+			k.params[i].accepts &^= floatArg
+		case ptx.FloatNumber:
+			k.params[i].accepts &^= integerArg
+		}
+	}
+	return k
 }
 
-// Name is the kernel's name.
+// Name is the kernel's name in the PTX.
 func (k *Kernel) Name() string { return k.inner.Name() }
 
 // ParamSizes is the kernel's signature: the size of each parameter, in bytes.
@@ -87,7 +121,7 @@ func Global[T Elem](m *Module, name string) (Buffer[T], error) {
 	if m.owner.disowned.Load() {
 		return Buffer[T]{}, m.owner.gone()
 	}
-	address, bytes, err := m.inner.Global(name)
+	address, bytes, err := m.inner.Global(m.symbolFor(name))
 	if err != nil {
 		return Buffer[T]{}, err
 	}

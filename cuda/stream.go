@@ -94,6 +94,10 @@ func (e *Event) Wait(ctx context.Context) error {
 	return err
 }
 
+// Done returns a channel that is closed when the work is over, for use in a select.
+// [Event.Poll] then gives its error.
+func (e *Event) Done() <-chan struct{} { return e.inner().Done() }
+
 // OnReady queues f on a worker once the work is over.
 func (e *Event) OnReady(f func(error)) {
 	if !trace.On() {

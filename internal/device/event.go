@@ -89,6 +89,15 @@ func (e *Event) OnReady(f func(error)) {
 	e.watch()
 }
 
+// Done returns a channel that is closed on completion.
+func (e *Event) Done() <-chan struct{} {
+	done := e.done.Done()
+	if !e.ready() {
+		e.watch()
+	}
+	return done
+}
+
 // Notify is OnReady without the trip through a worker. The function may run under
 // this package's locks, so it must be brief and must not call the package.
 func (e *Event) Notify(f func(error)) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
 // code is a driver module.
@@ -18,8 +19,9 @@ type code struct {
 
 	users int // guarded by the cache's lock
 
-	mu        sync.Mutex
-	functions map[string]*function
+	mu         sync.Mutex
+	functions  map[string]*function
+	paramKinds map[string][]ptx.NumberKind // nil until asked for
 }
 
 type content struct {

@@ -66,15 +66,9 @@ func KernelParams(image []byte) (map[string][]driver.Param, error) {
 	return kernels, nil
 }
 
-func signatures(text []byte) (kernels map[string][]driver.Param, err error) {
-	defer catch(&err)
-	kernels = map[string][]driver.Param{}
-	for p := newParser(text); p.kind != endToken; {
-		if p.next().text != ".entry" {
-			continue
-		}
-		name := p.identifier()
-		variables := p.parameters()
+func signatures(text []byte) (map[string][]driver.Param, error) {
+	kernels := map[string][]driver.Param{}
+	return kernels, eachSignature(text, func(name token, variables []*Variable) {
 		offsets, size := Layout(variables)
 		if size > math.MaxUint32 {
 			fail(name.pos, "the parameters of %v take %d bytes", name, size)
@@ -84,6 +78,16 @@ func signatures(text []byte) (kernels map[string][]driver.Param, err error) {
 			params[i] = driver.Param{Offset: uint32(offsets[i]), Size: uint32(v.Size)}
 		}
 		kernels[name.text] = params
+	})
+}
+
+// eachSignature visits the kernels in PTX text, and skips everything else.
+func eachSignature(text []byte, visit func(name token, params []*Variable)) (err error) {
+	defer catch(&err)
+	for p := newParser(text); p.kind != endToken; {
+		if p.next().text == ".entry" {
+			visit(p.identifier(), p.parameters())
+		}
 	}
-	return kernels, nil
+	return nil
 }

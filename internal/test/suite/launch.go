@@ -147,10 +147,7 @@ func largeSharedMemory(r *rig) {
 }
 
 func clusters(r *rig) {
-	if r.device.Info().Major < 9 {
-		r.Skip("needs compute capability 9.0")
-	}
-	k := try(try(r.device.LoadModule(hopperPTX)).must(r).Kernel("ranks")).must(r)
+	k := r.hopperKernel("ranks")
 	out, c := try(cuda.Alloc[uint32](r.s, 8)).must(r), cuda.Cover(8, 1)
 	c.Cluster.X = 4
 	r.ok(r.s.Launch(k, c, out.Arg()))

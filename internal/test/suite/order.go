@@ -12,6 +12,7 @@ import (
 
 var orderBehaviours = []Behaviour{
 	{"EventFollowsItsWork", eventFollowsItsWork},
+	{"EventInASelect", eventInASelect},
 	{"EventIsASnapshot", eventIsASnapshot},
 	{"StreamWaitsForStream", streamWaitsForStream},
 	{"StreamWaitsForHost", streamWaitsForHost},
@@ -40,6 +41,36 @@ func eventFollowsItsWork(r *rig) {
 	if ready, err := event.Poll(); !ready || err != nil {
 		r.Errorf("Poll gives %v, %v after OnReady ran", ready, err)
 	}
+}
+
+func eventInASelect(r *rig) {
+	g, request := r.newGate(), async.NewToken()
+	g.shut(r.s)
+	running := r.s.Record()
+	r.ok(r.s.After(request))
+	held := r.s.Record()
+	select {
+	case <-running.Done():
+		r.Fatal("an event was done before its kernel")
+	case <-held.Done():
+		r.Fatal("an event was done before its dependency")
+	default:
+	}
+	// Nothing but the channels asks about the events from here on.
+	receive := func(done <-chan struct{}) {
+		select {
+		case <-done:
+		case <-r.ctx.Done():
+			r.Fatal("the channel was never closed")
+		}
+	}
+	first, second := running.Done(), held.Done()
+	g.open()
+	receive(first)
+	request.Complete(context.Canceled)
+	receive(second)
+	_, err := held.Poll()
+	r.fails(err, context.Canceled)
 }
 
 func eventIsASnapshot(r *rig) {
