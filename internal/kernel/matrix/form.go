@@ -47,7 +47,7 @@ type Form struct {
 	SharedA       bool // a wgmma reads A from shared memory, as it does B
 
 	Negate   bool // subtract the product
-	Saturate bool // clamp integer results
+	Saturate bool // clamp results to the finite range of D; a NaN becomes zero
 	Xor      bool // single bits combine by xor, not and
 	Rounding fp.Rounding
 }
@@ -99,8 +99,8 @@ func (f Form) check() error {
 		return fmt.Errorf("there is no shape .%v for .%s", f.Shape, f.A.Name)
 	case (f.ColumnA || f.RowB) && !f.mayTranspose():
 		return errors.New("this form takes only a row-major A and a column-major B")
-	case f.Saturate && (f.D != S32 || f.A == B1):
-		return errors.New(".satfinite is for integer forms")
+	case f.Saturate && (f.D != S32 || f.A == B1) && (f.Instruction != WMMA || f.A != F16):
+		return errors.New(".satfinite is for integer forms, and for wmma of .f16")
 	}
 	return nil
 }

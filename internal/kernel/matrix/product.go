@@ -83,12 +83,26 @@ func (p *Product) Run(o *Operands) error {
 		sum.accumulate(p.form.Rounding)
 	}
 	if p.form.Saturate {
-		for i, x := range d {
-			d[i] = min(max(x, math.MinInt32), math.MaxInt32)
-		}
+		saturate(d, p.form.D)
 	}
 	p.D.pack(resize(&o.D, p.D.Bytes()), d)
 	return nil
+}
+
+func saturate(matrix []float64, e *Element) {
+	const maxF16 = 65504
+	low, high := float64(math.MinInt32), float64(math.MaxInt32)
+	switch e {
+	case F16:
+		low, high = -maxF16, maxF16
+	case F32:
+		low, high = -math.MaxFloat32, math.MaxFloat32
+	}
+	for i, x := range matrix {
+		if matrix[i] = min(max(x, low), high); math.IsNaN(x) {
+			matrix[i] = 0
+		}
+	}
 }
 
 func affine(matrix []float64, scale, offset float64) {

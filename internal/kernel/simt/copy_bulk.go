@@ -109,6 +109,11 @@ func (d *decoder) emitDelivery(v *delivery, issue func(w *warp, lane int, addres
 
 // decodeBulkCopy decodes cp.async.bulk and cp.reduce.async.bulk.
 func decodeBulkCopy(d *decoder) {
+	for _, mode := range []string{"im2col", "im2col_no_offs"} {
+		if d.take(mode) {
+			d.refuse("mode .%s is not supported", mode)
+		}
+	}
 	switch tensor := d.take("tensor"); {
 	case d.take("prefetch"):
 		decodeBulkPrefetch(d, tensor)

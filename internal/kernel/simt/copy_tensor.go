@@ -45,9 +45,8 @@ func (d *decoder) boxOperand(i int) *boxOperand {
 // box reads a lane's tensor map and coordinates.
 func (o *boxOperand) box(w *warp, lane int) (b tensormap.Box) {
 	address := o.tensorMap.at(w, lane)
-	encoded := w.bytes(lane, spaceGeneric, address, uint64(len(driver.TensorMap{})), tensormap.Alignment, useRead)
 	var err error
-	switch b.TensorTiling, err = tensormap.Decode((*driver.TensorMap)(encoded)); {
+	switch b.TensorTiling, err = tensormap.Decode(w.tensorMap(lane, spaceGeneric, address, useRead)); {
 	case err != nil:
 		w.fail(lane, driver.ErrIllegalInstruction, "the tensorMap operand, %#x, is not valid: %v", address, err)
 	case int(b.Rank) != len(o.corner):
@@ -142,11 +141,6 @@ func (c *boxCopy) store(move mover) {
 
 // decodeTensorCopy decodes cp.async.bulk.tensor and cp.reduce.async.bulk.tensor.
 func decodeTensorCopy(d *decoder) {
-	for _, mode := range []string{"im2col", "im2col_no_offs"} {
-		if d.take(mode) {
-			d.refuse("mode .%s is not supported", mode)
-		}
-	}
 	toSpace := d.takeSpaceOf(spaceGlobal, spaceShared, spaceCluster)
 	if toSpace == spaceGlobal {
 		decodeTensorStore(d)

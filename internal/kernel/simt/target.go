@@ -86,6 +86,9 @@ func (t *target) allows(name string, modifiers []string) error {
 	if (name == "shfl" || name == "vote") && !slices.Contains(modifiers, "sync") && t.sm >= 70 && t.version >= 64 {
 		return errors.New("needs .sync from sm_70 and PTX 6.4 on")
 	}
+	if name == "wmma" && slices.Contains(modifiers, "satfinite") && !slices.Contains(modifiers, "s32") && t.version >= 65 {
+		return errors.New("PTX 6.5 removed .satfinite from the floating-point forms")
+	}
 	var sm, version int
 	for i := range features {
 		if f := &features[i]; (f.sm > t.sm || f.version > t.version) && f.matches(name, modifiers) {

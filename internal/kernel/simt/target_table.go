@@ -104,6 +104,8 @@ var features = []feature{
 	{"cp|mbarrier", 80, 70},
 	{"cp bulk", 90, 80},
 	{"cp bulk shared::cta>global", 90, 86},
+	{"tensormap", 90, 83},
+	{"tensormap replace", archSpecific, 83},
 	{"st|red async", 90, 81},
 	{"mbarrier parity", 80, 71},
 	{"mbarrier try_wait", 90, 78},

@@ -174,6 +174,9 @@ func TestTensorRefusals(t *testing.T) {
 		"cp.async.bulk.tensor.3d.global.shared::cta.im2col_no_offs.bulk_group [%p0, {0, 0, 0}], [smem];":                    ".im2col_no_offs",
 		"cp.reduce.async.bulk.global.shared::cta.bulk_group.inc.f32 [%p0], [smem], 16;":                                     "no .inc of .f32",
 		"cp.reduce.async.bulk.tensor.1d.shared::cluster.global.add.mbarrier::complete_tx::bytes [smem], [%p0, {0}], [bar];": ".reduce",
+		"cp.async.bulk.prefetch.tensor.3d.L2.global.im2col [%p0, {0, 0, 0}], {0};":                                          "mode .im2col",
+		"tensormap.replace.tile.box_dim.b1024.b32 [%p0], 5, 1;":                                                             "dimension is 5",
+		"tensormap.replace.tile.elemtype.b1024.b32 [%p0], 13;":                                                              ".elemtype is 13",
 		"setmaxnreg.inc.sync.aligned.u32 100;":                                                                              "register count is 100",
 	} {
 		if _, err := newTestGPU(t).load(tensorPTX(body)); err == nil || !strings.Contains(err.Error(), want) {
@@ -189,4 +192,37 @@ func TestTensorHintsChangeNothing(t *testing.T) {
 		cp.async.bulk.prefetch.L2.global [%p1], 16; cp.async.bulk.prefetch.tensor.2d.L2.global.tile [%p0, {0, 0}];
 		fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;`, g.matrixMap(tensormap.Uint32, data), data)
 	expectWords(g, data, 1, 2, 3, 4)
+}
+
+// All of A and B is one pair of halves, and C is zero. The results are those that
+// the specification gives for an infinity and a NaN.
+func TestFloatSatfinite(t *testing.T) {
+	kernel := func(target, types string, registers int, a, b uint32) string {
+		list := func(name string, n int) string { return "{" + strings.Repeat(name+",", n-1) + name + "}" }
+		return headerFor(target) + fmt.Sprintf(`.entry k(.param .u64 out) { .reg .b32 a, b, c, d, e; .reg .b64 p; mov.b32 a, %d; mov.b32 b, %d; mov.b32 c, 0;
+			wmma.mma.sync.aligned.row.col.m16n16k16.%s.satfinite {d, %s, %s, %s, %s; ld.param.u64 p, [out]; st.u32 [p], d; }`,
+			a*0x10001, b*0x10001, types, list("e", registers-1)[1:], list("a", 8), list("b", 8), list("c", registers))
+	}
+	const one, large, infinity, minus = 0x3c00, 0x7800, 0x7c00, 0x8000
+	for _, c := range []struct {
+		types      string
+		registers  int
+		a, b, want uint32
+	}{
+		{"f32.f32", 8, one, one, 0x41800000},
+		{"f32.f32", 8, infinity, one, 0x7f7fffff},
+		{"f32.f32", 8, infinity, minus | one, 0xff7fffff},
+		{"f32.f32", 8, infinity, 0, 0},
+		{"f16.f16", 4, large, minus | large, 0xfbfffbff},
+	} {
+		g := newTestGPU(t)
+		out := upload(g, []uint32{1})
+		if err := g.run(g.kernel(kernel("70/6.4", c.types, c.registers, c.a, c.b), "k"), 1, 32, out); err != nil {
+			t.Fatal(err)
+		}
+		expectWords(g, out, c.want)
+	}
+	if _, err := newTestGPU(t).load(kernel("70/6.5", "f32.f32", 8, one, one)); err == nil || !strings.Contains(err.Error(), "PTX 6.5 removed") {
+		t.Error(err)
+	}
 }

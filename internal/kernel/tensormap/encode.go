@@ -25,27 +25,40 @@ func Encode(dst *driver.TensorMap, t *driver.TensorTiling) error {
 	if err := Validate(t); err != nil {
 		return err
 	}
+	used := *t
+	clear(used.Dims[t.Rank:])
+	clear(used.Box[t.Rank:])
+	clear(used.Steps[t.Rank:])
+	clear(used.Strides[t.Rank-1:])
+	pack(dst, &used)
+	return nil
+}
+
+// Decode reverses [Encode]. It refuses bytes that do not hold a valid tiling.
+func Decode(m *driver.TensorMap) (driver.TensorTiling, error) {
+	if binary.LittleEndian.Uint64(word(m, wordMagic)) != magic {
+		return driver.TensorTiling{}, invalid("these 128 bytes were not written by cuTensorMapEncodeTiled or tensormap.replace")
+	}
+	t := unpack(m)
+	return t, Validate(&t)
+}
+
+func pack(dst *driver.TensorMap, t *driver.TensorTiling) {
 	*dst = driver.TensorMap{}
 	binary.LittleEndian.PutUint64(word(dst, wordBase), uint64(t.Base))
 	binary.LittleEndian.PutUint64(word(dst, wordMagic), magic)
 	for i, kind := range kinds(t) {
 		word(dst, wordKinds)[i] = byte(*kind)
 	}
-	for i := range t.Rank {
+	for i := range uint32(len(t.Dims)) {
 		binary.LittleEndian.PutUint64(word(dst, wordDims+i), t.Dims[i]<<24|uint64(t.Box[i])<<8|uint64(t.Steps[i]))
 	}
-	for i := range t.Rank - 1 {
+	for i := range uint32(len(t.Strides)) {
 		binary.LittleEndian.PutUint64(word(dst, wordStrides+i), t.Strides[i])
 	}
-	return nil
 }
 
-// Decode reverses [Encode]. It refuses bytes that do not hold a valid tiling.
-func Decode(m *driver.TensorMap) (driver.TensorTiling, error) {
-	var t driver.TensorTiling
-	if binary.LittleEndian.Uint64(word(m, wordMagic)) != magic {
-		return t, invalid("these 128 bytes were not written by cuTensorMapEncodeTiled")
-	}
+func unpack(m *driver.TensorMap) (t driver.TensorTiling) {
 	t.Base = driver.Ptr(binary.LittleEndian.Uint64(word(m, wordBase)))
 	for i, kind := range kinds(&t) {
 		*kind = uint32(word(m, wordKinds)[i])
@@ -57,7 +70,7 @@ func Decode(m *driver.TensorMap) (driver.TensorTiling, error) {
 	for i := range uint32(len(t.Strides)) {
 		t.Strides[i] = binary.LittleEndian.Uint64(word(m, wordStrides+i))
 	}
-	return t, Validate(&t)
+	return t
 }
 
 func kinds(t *driver.TensorTiling) [6]*uint32 {
