@@ -3,6 +3,7 @@ package cuda_test
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/cuasync/cuasync/cuda"
 )
@@ -45,6 +46,22 @@ func ExampleAllocManaged() {
 	check(s.Synchronize(ctx))
 	fmt.Println(values)
 	// Output: [4 8]
+}
+
+func ExampleFloat16() {
+	s, _ := setUp()
+	defer s.Device().Close()
+
+	weights := must(cuda.Upload(s, []cuda.Float16{cuda.ToFloat16(0.1), cuda.ToFloat16(2049), cuda.ToFloat16(1e5)}))
+	defer weights.Free()
+	fmt.Println(weights.Read(s).Get(ctx))
+	// Output: [0.099975586 2048 +Inf] <nil>
+}
+
+func ExampleBFloat16() {
+	pi := cuda.ToBFloat16(math.Pi)
+	fmt.Printf("%v %#x\n", pi.Float32(), pi.Bits)
+	// Output: 3.140625 0x4049
 }
 
 func ExampleBuffer_Free() {

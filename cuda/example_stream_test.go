@@ -69,6 +69,22 @@ func ExampleEvent_Wait() {
 	// Output: context canceled
 }
 
+func ExampleEvent_Done() {
+	s, scale := setUp()
+	defer s.Device().Close()
+	data := must(cuda.Upload(s, []float32{1, 2}))
+	check(s.Launch(scale, cuda.Cover(2, 2), data.Arg(), cuda.Scalar(float32(5))))
+
+	event := s.Record()
+	select {
+	case <-event.Done():
+		fmt.Println(event.Poll())
+	case <-ctx.Done():
+		fmt.Println("gave up")
+	}
+	// Output: true <nil>
+}
+
 func ExampleEvent_Since() {
 	s, _ := setUp()
 	defer s.Device().Close()

@@ -87,6 +87,23 @@ func ExampleOpenEmulator() {
 	// true 2
 }
 
+func ExampleRuntime_Abort() {
+	runtime := must(cuda.Open(cuda.Emulator))
+	defer runtime.Close()
+	device := must(runtime.Device(0))
+	module := must(device.LoadModule([]byte(`
+		.version 7.0
+		.target sm_70
+		.address_size 64
+		.visible .entry endless() { .reg .b32 %n; mov.u32 %n, 0; again: add.u32 %n, %n, 1; bra again; }`)))
+	s := device.NewStream()
+	check(s.Launch(must(module.Kernel("endless")), cuda.Cover(1, 1)))
+
+	check(runtime.Abort())
+	fmt.Println(errors.Is(s.Synchronize(ctx), cuda.ErrLaunchTimeout))
+	// Output: true
+}
+
 func ExampleIsFault() {
 	s, scale := setUp()
 	defer s.Device().Close()
@@ -132,10 +149,12 @@ func ExampleStream_Launch() {
 	data := must(cuda.Upload(s, []float32{1, 2}))
 	shape := cuda.Config{Grid: cuda.Dim{X: 1}, Block: cuda.Dim{X: 2}}
 	fmt.Println(s.Launch(scale, shape, data.Arg(), cuda.Scalar(0.5)))
+	fmt.Println(s.Launch(scale, shape, data.Arg(), cuda.Scalar(int32(2))))
 	fmt.Println(s.Launch(scale, shape, data.Arg(), cuda.Scalar(float32(0.5))))
 	fmt.Println(data.Read(s).Get(ctx))
 	// Output:
 	// kernel scale, argument 1: it has 8 bytes, and the parameter has 4 (CUDA_ERROR_INVALID_VALUE)
+	// kernel scale, argument 1: it is an integer or an address, and the kernel takes a float32; cuda.Struct passes bits unchecked (CUDA_ERROR_INVALID_VALUE)
 	// <nil>
 	// [0.5 1] <nil>
 }

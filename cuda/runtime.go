@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
@@ -128,6 +129,21 @@ func (r *Runtime) Device(ordinal int) (*Device, error) {
 		r.devices[ordinal] = &Device{inner: inner}
 	}
 	return r.devices[ordinal], nil
+}
+
+// Abort ends the emulator's running kernels and drops the work queued behind them, so
+// that a test can get past an endless kernel. It does not block, and may be called
+// while Close is waiting. Each device that had unfinished work faults with
+// [ErrLaunchTimeout]; after closing it, [Runtime.Device] gives a fresh one.
+//
+// A GPU's kernels cannot be ended, so on the NVIDIA back end the error is [ErrNotSupported].
+func (r *Runtime) Abort() error {
+	emulator, ok := r.inner.Driver().(*emu.Driver)
+	if !ok {
+		return driver.ErrNotSupported.Errorf("only the emulator can abort a running kernel")
+	}
+	emulator.Abort()
+	return nil
 }
 
 // Close closes the runtime and all its devices; see [Device.Close].

@@ -1,8 +1,11 @@
 package suite
 
 import (
+	"context"
 	"errors"
+	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,6 +17,8 @@ var deviceBehaviours = []Behaviour{
 	{"Info", info},
 	{"TokensBetweenDevices", tokensBetweenDevices},
 	{"FreeWaitsForOtherDevices", freeWaitsForOtherDevices},
+	{"Abort", abort},
+	{"AbortDuringClose", abortDuringClose},
 	{"ClosedDevice", closedDevice},
 	{"CloseRacesWithUse", closeRacesWithUse},
 }
@@ -73,6 +78,55 @@ func freeWaitsForOtherDevices(r *rig) {
 			expect(r, second.s, dst, 7)
 		}
 	}
+}
+
+// runForEver returns once a kernel has begun one of several endless loops.
+func (r *rig) runForEver(loop string) {
+	r.Helper()
+	k := r.compile(`k(.param .u64 started) { .reg .b64 %p; .reg .b32 %v; ld.param.u64 %p, [started];
+		atom.exch.b32 %v, [%p], 1; again: ` + loop + ` bra again; }`)
+	flag := try(cuda.AllocPinned[uint32](r.s, 1)).must(r)
+	started := &try(flag.Host()).must(r)[0]
+	atomic.StoreUint32(started, 0)
+	r.ok(r.s.Launch(k, cuda.Cover(1<<20, 64), flag.Arg()))
+	for atomic.LoadUint32(started) == 0 {
+		r.ok(r.ctx.Err())
+		runtime.Gosched()
+	}
+}
+
+func abort(r *rig) {
+	if r.runtime.Backend() == cuda.NVIDIA {
+		r.fails(r.runtime.Abort(), cuda.ErrNotSupported, "emulator")
+		return
+	}
+	idle := r.on(1)
+	for _, loop := range []string{"add.u32 %v, %v, 1;", "ld.volatile.u32 %v, [%p];", "red.add.u32 [%p], 2; bar.sync 0;"} {
+		b := upload[uint32](r, 0)
+		r.runForEver(loop)
+		r.ok(r.appendDigit(r.s, b, 1))
+		behind := r.s.Record()
+		r.ok(r.runtime.Abort())
+		r.fails(behind.Wait(r.ctx), cuda.ErrLaunchTimeout, "aborted")
+		r.fails(r.device.Close(), cuda.ErrLaunchTimeout)
+		r = r.on(0)
+	}
+	r.ok(r.runtime.Abort())
+	r.ok(r.roundTrip(r.s))
+	r.ok(idle.roundTrip(idle.s))
+}
+
+func abortDuringClose(r *rig) {
+	if r.runtime.Backend() == cuda.NVIDIA {
+		r.Skip("only the emulator can abort")
+	}
+	r.runForEver("add.u32 %v, %v, 1;")
+	closed := async.Go(r.ctx, func(context.Context) (struct{}, error) { return struct{}{}, r.runtime.Close() })
+	for try(r.runtime.Device(1)).err == nil {
+		runtime.Gosched()
+	}
+	r.ok(r.runtime.Abort())
+	r.fails(closed.Wait(r.ctx), cuda.ErrLaunchTimeout)
 }
 
 func closedDevice(r *rig) {
