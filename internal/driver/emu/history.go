@@ -18,14 +18,16 @@ type access struct {
 	position
 	submittedAt   tick
 	reads, writes ranges
+	updates       ranges     // atomic, so they race only with reads and writes
 	signals       simt.Range // a hull
+	sent          bool       // it made an atomic or volatile write, which something may have polled
 	reader        simt.Position
 	writer        simt.Position
 }
 
 // appendBlocks lists the blocks in an operation's footprint, once each.
 func (d *Driver) appendBlocks(blocks []*block, o *op) []*block {
-	for _, rest := range [...]ranges{o.footprint.Reads, o.footprint.Writes, o.footprint.Signals} {
+	for _, rest := range [...]ranges{o.footprint.Reads, o.footprint.Writes, o.footprint.Signals, o.footprint.Sent} {
 		for address := uint64(0); len(rest) > 0; rest = rest.from(address) {
 			address = max(address, rest[0].Start)
 			b, _ := d.lookup(address)
@@ -48,6 +50,7 @@ func (o *op) access(b *block) access {
 	a := access{
 		label: o.label(), position: o.position, submittedAt: o.submittedAt,
 		reads: ranges(o.footprint.Reads).meeting(whole), writes: ranges(o.footprint.Writes).meeting(whole),
+		updates: ranges(o.footprint.Updates).meeting(whole), sent: len(ranges(o.footprint.Sent).meeting(whole)) > 0,
 	}
 	if signals := ranges(o.footprint.Signals).meeting(whole); len(signals) > 0 {
 		a.signals = simt.Range{Start: signals[0].Start, End: signals[len(signals)-1].End}
@@ -90,9 +93,11 @@ func (d *Driver) remember(o *op, b *block, a *access) {
 	a.locate(o, b)
 	a.reads = append(b.history[replaced].reads[:0], a.reads[:min(len(a.reads), maxRanges)]...)
 	a.writes = append(b.history[replaced].writes[:0], a.writes[:min(len(a.writes), maxRanges)]...)
+	a.updates = append(b.history[replaced].updates[:0], a.updates[:min(len(a.updates), maxRanges)]...)
 	b.history = append(slices.Delete(b.history, replaced, replaced+1), *a)
 }
 
 func (a *access) repeatedBy(later *access) bool {
-	return a.signals == later.signals && slices.Equal(a.reads, later.reads) && slices.Equal(a.writes, later.writes)
+	return a.signals == later.signals && a.sent == later.sent &&
+		slices.Equal(a.reads, later.reads) && slices.Equal(a.writes, later.writes) && slices.Equal(a.updates, later.updates)
 }

@@ -21,7 +21,6 @@ func (d *Driver) runKernel(o *op) error {
 	l := o.launch.shape()
 	l.Memory, l.Cancel = (*kernelMemory)(o), &o.cancel
 	l.Seed, l.Strict = d.options.Seed, d.options.Checks == StrictChecks
-	l.Tolerant = d.options.Checks == WarnChecks || d.options.Checks == NoChecks
 	l.Output, l.Errors = &c.printf, &c.assertions
 	if d.options.Checks != NoChecks {
 		l.Warn, l.Footprint = d.onHazard, &o.footprint

@@ -12,10 +12,11 @@ import (
 // blocks it touched have kept. Two that share a byte, one of them writing, must
 // be ordered, whichever happened to run first.
 //
-// Kernels may also order work through memory. Atomic, volatile and fenced
-// accesses count as signals: an operation that may have sent or received one is
-// taken to be ordered, with all that came before it. Every shortcut and bound
-// here errs towards silence.
+// Kernels may also order work through memory. An operation that polls memory, or
+// executes a fence, is taken to be ordered with any that wrote there, and so is all
+// that came before the two. The host may poll too, where it can reach. An atomic
+// write that nothing polls orders nothing. Every shortcut and bound here errs
+// towards silence.
 
 // detector is the driver's part of the search.
 type detector struct {
@@ -48,7 +49,7 @@ func (d *Driver) checkOrder(o *op) error {
 
 // noteSignals orders a with whatever it may have signalled to or heard from.
 func (d *Driver) noteSignals(b *block, a access) {
-	if a.signals != (simt.Range{}) {
+	if a.sent || a.signals != (simt.Range{}) {
 		d.lastSignal = d.tick()
 		if b.kind.hostVisible() {
 			d.heard = d.lastSignal
@@ -66,7 +67,10 @@ func (d *Driver) noteSignals(b *block, a access) {
 // reaches reports whether a changed memory that the other may have been watching.
 func (a *access) reaches(other *access) bool {
 	watched := other.signals
-	return max(watched.Start, a.signals.Start) < min(watched.End, a.signals.End) || len(a.writes.meeting(watched)) > 0
+	if watched == (simt.Range{}) {
+		return false
+	}
+	return a.sent || max(watched.Start, a.signals.Start) < min(watched.End, a.signals.End) || len(a.writes.meeting(watched)) > 0
 }
 
 // ordered reports whether events or the host put old before a.
@@ -110,14 +114,19 @@ func (d *Driver) compare(o *op, b *block, old, a *access) error {
 	return driver.ErrLaunchFailed.Errorf("%s; CUASYNC_CHECKS=warn makes this a warning", message)
 }
 
-// conflict returns the first bytes that both touch and either writes.
+// conflict returns the first bytes that both touch and either writes, unless both do so atomically.
 func conflict(a, b *access) (shared simt.Range, aWrites, bWrites bool) {
-	if shared, ok := a.writes.common(b.reads); ok {
-		return shared, true, false
+	for _, pair := range [...]struct {
+		a, b             ranges
+		aWrites, bWrites bool
+	}{
+		{a.writes, b.reads, true, false}, {a.reads, b.writes, false, true}, {a.writes, b.writes, true, true},
+		{a.updates, b.reads, true, false}, {a.reads, b.updates, false, true},
+		{a.updates, b.writes, true, true}, {a.writes, b.updates, true, true},
+	} {
+		if shared, ok := pair.a.common(pair.b); ok {
+			return shared, pair.aWrites, pair.bWrites
+		}
 	}
-	if shared, ok := a.reads.common(b.writes); ok {
-		return shared, false, true
-	}
-	shared, _ = a.writes.common(b.writes)
-	return shared, true, true
+	return simt.Range{}, false, false
 }

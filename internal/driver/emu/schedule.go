@@ -132,8 +132,7 @@ func (d *Driver) run(s *stream) {
 func (o *op) start(now tick) {
 	o.startedAt, o.reachesHost = now, false
 	o.cancel.Store(false)
-	f := &o.footprint
-	f.Reads, f.Writes, f.Signals, f.Fenced = f.Reads[:0], f.Writes[:0], f.Signals[:0], false
+	o.footprint.Reset()
 }
 
 func (d *Driver) execute(o *op) error {

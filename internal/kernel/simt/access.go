@@ -1,6 +1,10 @@
 package simt
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/cuasync/cuasync/internal/kernel/check"
+)
 
 // use is what an access means for ordering.
 type use uint8
@@ -8,7 +12,9 @@ type use uint8
 const (
 	useRead use = iota
 	useWrite
-	useAtomic // also volatile and ordered loads and stores
+	useSignal // a load or store that may order other accesses
+	useUpdate // an atomic read-modify-write
+	useStore  // a volatile or relaxed store with no fence to go with it
 	uses
 )
 
@@ -20,6 +26,8 @@ type access struct {
 	use           use
 	reads, writes bool
 	counts        bool // it is a relaxed add whose result is unused
+	polls         bool // it may receive a signal
+	kind          accessKind
 	site          int
 }
 
@@ -55,6 +63,14 @@ type site struct {
 
 	adds   int      // how often the instruction has counted in this region
 	counts []uint32 // what the worker has yet to add to the region
+}
+
+// polling analyses the function when its first volatile or atomic access is decoded.
+func (d *decoder) polling() *check.Polling {
+	if d.polls == nil {
+		d.polls = check.FindPolling(d.function)
+	}
+	return d.polls
 }
 
 func (d *decoder) newSite() int {
@@ -136,7 +152,7 @@ func (w *warp) bytes(lane int, in space, address, size, align uint64, u use) []b
 // touch records an access to the global region of a site.
 func (w *warp) touch(a *access, s *site, lane int, address uint64) {
 	switch end := address + a.size; {
-	case address <= s.run.End && end >= s.run.Start, a.use == useAtomic && s.run.End != 0:
+	case address <= s.run.End && end >= s.run.Start, a.use == useSignal && s.run.End != 0:
 		s.run = Range{min(s.run.Start, address), max(s.run.End, end)}
 	default:
 		w.worker.record(s, s.run)

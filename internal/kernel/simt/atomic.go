@@ -153,11 +153,12 @@ type update struct {
 }
 
 func decodeAtomic(d *decoder) {
-	relaxed := d.choice("relaxed", "acquire", "release", "acq_rel") <= 0
+	ordering := d.choice("relaxed", "acquire", "release", "acq_rel")
+	relaxed, acquires := ordering <= 0, ordering == 1 || ordering == 3
 	d.choice(scopes...)
 	noFlush := d.take("noftz")
 	op := d.require("add", "cas", "exch", "and", "or", "xor", "inc", "dec", "min", "max")
-	u := &update{access: access{space: d.takeSpace(), use: useAtomic, reads: op != "exch", writes: true, site: d.newSite()}}
+	u := &update{access: access{space: d.takeSpace(), use: useUpdate, reads: op != "exch", writes: true, site: d.newSite()}}
 	n := d.takeVector()
 	u.t = d.takeType()
 	u.size = uint64(n * u.t.Size())
@@ -178,6 +179,12 @@ func decodeAtomic(d *decoder) {
 		d.refuse("atomics need global or shared memory")
 	}
 	d.decodeAtomicOperands(u, n, returns, op == "cas")
+	if u.kind = atomicAccess; u.results != nil {
+		p := d.polling()
+		if u.polls = p.Polls(d.index) || acquires && p.Tested(d.index); u.polls {
+			u.kind = pollingAtomic
+		}
+	}
 	u.counts = relaxed && op == "add" && !u.t.IsFloat() && u.t.Size() == 4 && u.results == nil
 	switch {
 	case u.t == ptx.B128:
@@ -215,13 +222,20 @@ func (d *decoder) decodeAtomicOperands(u *update, n int, returns, compares bool)
 // prepare does what an update needs before it touches memory.
 func (u *update) prepare(w *warp, m mask) *[warpSize]hostAddress {
 	hosts, watched := w.locate(&u.access, m)
+	if u.polls {
+		w.synchronize()
+	}
 	for lane := range watched.lanes() {
 		w.block.races.check(w, &u.access, lane, hosts[lane], false)
 	}
 	if !u.counts {
 		w.worker.stopCounting()
 	}
-	w.synchronize()
+	if u.results != nil { // It may be a ticket for what another thread has written.
+		w.synchronize()
+	} else {
+		w.send()
+	}
 	return hosts
 }
 

@@ -63,8 +63,10 @@ HANDLER(argument64<>)
 	HANDLER(name); \
 	MOVQ       warp_block(WARP), AX; \
 	MOVQ       block_races(AX), AX; \
-	ORQ        IDLE, AX; \
+	TESTQ      AX, AX; \
 	DECLINE_UNLESS(JZ); \
+	CMPL       ACTIVE, $-1; \
+	DECLINE_UNLESS(JEQ); \
 	SPLAT(-1, Z23); \
 	MOVQ       shortcut_value(IN), AX; \
 	VPCMPD     $4, HALF(AX, 0), Z23, K1, K5; \

@@ -145,14 +145,10 @@ func (op *barrierOp) arriveInPart(w *warp, m mask, id uint32) {
 func (w *warp) exitDuringBarrier(lanes mask) {
 	a := &w.arrival
 	if skipped := lanes & a.skipping; skipped != 0 {
-		const message = "divergent barrier: thread %s of the same warp went around it, and on to the code after it"
-		fn, pc, thread := w.fn, w.pc, dimText(w.thread(skipped.first()))
+		fn, pc := w.fn, w.pc
 		w.enter(a.fn)
-		if w.pc = a.pc; !w.worker.launch.Tolerant {
-			w.fail(a.lanes.first(), driver.ErrLaunchFailed, message, thread)
-		}
-		if w.isNews(hazardBarrier) {
-			w.warn(a.lanes.first(), message, thread)
+		if w.pc = a.pc; w.isNews(hazardBarrier) {
+			w.warn(a.lanes.first(), "divergent barrier: thread %s of the same warp went around it"+onToTheCodeAfter, dimText(w.thread(skipped.first())))
 		}
 		w.enter(fn)
 		w.pc = pc
@@ -208,7 +204,7 @@ func (b *block) releaseIfComplete(id uint32) {
 		}
 	}
 	if b.races != nil && everyone {
-		b.races.settle()
+		b.races.syncBlock()
 	}
 	*bar = barrier{}
 	b.barriersInUse &^= 1 << id

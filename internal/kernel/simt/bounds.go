@@ -70,6 +70,7 @@ func (w *warp) bindGlobal(a *access, lane int, address uint64) {
 	if t := &w.worker.touched; w.worker.sites[a.site].region != r && len(t.witnesses) < maxWitnesses {
 		t.witnesses = append(t.witnesses, witness{w.position(lane), r, a.use})
 	}
+	w.worker.touched.noteRegion(a, r)
 	if !a.counts && w.worker.isCounted(r) {
 		w.worker.stopCounting()
 	}

@@ -63,9 +63,7 @@ func (c *collective) run(w *warp, m mask) {
 			p.why, p.at = whyAtCollective, c
 			continue
 		}
-		if d := w.block.races; d != nil {
-			d.syncWarp(w)
-		}
+		w.orderLanes()
 	}
 }
 

@@ -1,6 +1,7 @@
 package simt
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
@@ -35,13 +36,18 @@ type groupedCopy struct {
 	asyncCopy
 	lane  int
 	group uint64
+	line  int32
+	// missedBy is the line of a wait that came before the copy was committed, or zero.
+	// The source of a bulk copy is then kept in sourceThen.
+	missedBy   int32
+	sourceThen []byte
 }
 
-func (g *copyGroups) add(lane int, t asyncCopy) {
+func (g *copyGroups) add(w *warp, lane int, t asyncCopy) {
 	if len(g.queue) == maxAsyncCopies {
-		g.finishAll(allLanes)
+		g.finishAll(w, allLanes)
 	}
-	g.queue = append(g.queue, groupedCopy{t, lane, g.committed[lane]})
+	g.queue = append(g.queue, groupedCopy{asyncCopy: t, lane: lane, group: g.committed[lane], line: w.fn.code[w.pc].line})
 }
 
 func (g *copyGroups) commit(m mask) {
@@ -50,23 +56,54 @@ func (g *copyGroups) commit(m mask) {
 	}
 }
 
-// wait finishes the committed groups of some lanes, but for the latest few.
-func (g *copyGroups) wait(m mask, latest uint64) {
-	g.finish(func(t *groupedCopy) bool { return m.has(t.lane) && g.committed[t.lane]-t.group > latest })
+// wait finishes the committed groups of some lanes, but for the latest few. It does not
+// cover copies that are not committed. That is a bug if they never are, or if their
+// source then changes.
+func (g *copyGroups) wait(w *warp, m mask, latest uint64, bulk bool) {
+	g.finish(w, func(t *groupedCopy) bool {
+		age := g.committed[t.lane] - t.group
+		if m.has(t.lane) && age == 0 && t.missedBy == 0 {
+			if t.missedBy = w.fn.code[w.pc].line; bulk {
+				t.sourceThen = bytes.Clone(t.from)
+			}
+		}
+		return m.has(t.lane) && age > latest
+	})
 }
 
-func (g *copyGroups) finishAll(m mask) {
-	g.finish(func(t *groupedCopy) bool { return m.has(t.lane) })
+func (g *copyGroups) finishAll(w *warp, m mask) {
+	g.finish(w, func(t *groupedCopy) bool { return m.has(t.lane) })
 }
 
-func (g *copyGroups) finish(due func(*groupedCopy) bool) {
+// exit finishes the copies of a warp that has ended.
+func (g *copyGroups) exit(w *warp) {
+	for i := range g.queue {
+		if t := &g.queue[i]; t.missedBy != 0 && t.group == g.committed[t.lane] {
+			t.reportMissed(w, "and never commits it")
+		}
+	}
+	g.finishAll(w, allLanes)
+}
+
+func (t *groupedCopy) reportMissed(w *warp, consequence string) {
+	if w.isNews(hazardUncommitted) {
+		w.warn(t.lane, "missing commit_group: the thread waits at PTX line %d before it commits the copy of line %d, %s; a wait covers only committed copies",
+			t.missedBy, t.line, consequence)
+	}
+}
+
+func (g *copyGroups) finish(w *warp, due func(*groupedCopy) bool) {
 	kept := g.queue[:0]
 	for i := range g.queue {
-		if t := &g.queue[i]; due(t) {
-			t.perform()
-		} else {
+		t := &g.queue[i]
+		if !due(t) {
 			kept = append(kept, *t)
+			continue
 		}
+		if t.sourceThen != nil && !bytes.Equal(t.sourceThen, t.from) {
+			t.reportMissed(w, "whose source then changes")
+		}
+		t.perform()
 	}
 	g.queue = kept
 }
@@ -88,12 +125,12 @@ func decodeCopy(d *decoder) {
 		d.arity(1)
 		_ = bulk && d.take("read")
 		latest := d.immediate(0)
-		d.emit(func(w *warp, m mask) { groups(w).wait(m, latest) })
+		d.emit(func(w *warp, m mask) { groups(w).wait(w, m, latest, bulk) })
 	case bulk:
 		decodeBulkCopy(d)
 	case d.take("wait_all"):
 		d.arity(0)
-		d.emit(func(w *warp, m mask) { w.copies().finishAll(m) })
+		d.emit(func(w *warp, m mask) { w.copies().finishAll(w, m) })
 	case d.take("mbarrier"):
 		decodeCopyArrive(d)
 	default:
@@ -136,7 +173,7 @@ func decodeSmallCopy(d *decoder) {
 			case n > 0 && !w.pred(ignored).has(lane):
 				t.from = w.bytes(lane, spaceGlobal, from.at(w, lane), n, size, useRead)
 			}
-			groups.add(lane, t)
+			groups.add(w, lane, t)
 		}
 	})
 }
@@ -148,7 +185,7 @@ func decodeCopyArrive(d *decoder) {
 	d.require("arrive")
 	arrives := d.take("noinc")
 	d.emitOnMBarrier(d.takeMBarrier(0, spaceShared), func(w *warp, lane int, b *mbarrier) {
-		w.copies().finishAll(1 << lane)
+		w.copies().finishAll(w, 1<<lane)
 		if arrives {
 			b.arrive(w, lane, 1)
 		}

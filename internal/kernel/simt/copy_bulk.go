@@ -126,7 +126,7 @@ func decodeBulkCopy(d *decoder) {
 	if d.take("reduce") {
 		d.take("noftz")
 		move, _ = d.takeReducer()
-		use = useAtomic
+		use = useUpdate
 	}
 	toSpace, fromSpace := d.takeSpaceOf(spaceGlobal, spaceShared, spaceCluster), d.takeSpaceOf(spaceGlobal, spaceShared)
 	if toSpace == fromSpace {
@@ -159,7 +159,7 @@ func (d *decoder) emitBulkGroup(operands int, issue func(w *warp, lane int) asyn
 	d.takeCacheHint(operands)
 	d.emit(func(w *warp, m mask) {
 		for lane := range m.lanes() {
-			w.bulkCopies().add(lane, issue(w, lane))
+			w.bulkCopies().add(w, lane, issue(w, lane))
 		}
 	})
 }
@@ -188,7 +188,7 @@ func decodeAsyncReduction(d *decoder) {
 	d.require("relaxed")
 	d.require("cluster")
 	move, t := d.takeReducer(ptx.B32, ptx.U32, ptx.S32, ptx.U64)
-	d.decodeAsyncWrite(move, useAtomic, t, 1)
+	d.decodeAsyncWrite(move, useUpdate, t, 1)
 }
 
 // decodeAsyncWrite decodes a bulk copy whose source is registers.

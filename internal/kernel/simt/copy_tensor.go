@@ -169,10 +169,10 @@ func decodeTensorStore(d *decoder) {
 		}
 		move, use := mover(copyAndPad), useWrite
 		if operation != "" {
-			move, use = w.tensorReducer(lane, operation, tensorTypes[b.DataType]), useAtomic
+			move, use = w.tensorReducer(lane, operation, tensorTypes[b.DataType]), useUpdate
 		}
 		c := w.checkBox(lane, b, from.at(w, lane), useRead, use)
-		return asyncCopy{move: func(_, _ []byte) { c.store(move) }}
+		return asyncCopy{from: c.tile, move: func(_, _ []byte) { c.store(move) }}
 	})
 }
 

@@ -30,7 +30,8 @@ func (u *update) count(w *warp, m mask) {
 	}
 	if s.adds++; s.adds == countAfter && wk.mayCount(s) {
 		s.counts = make([]uint32, s.region.Size/wordBytes)
-		s.run = Range{s.start, s.start + s.region.Size}
+		wk.record(s, s.run)
+		s.run = Range{s.start, s.start + s.region.Size} // so that no access extends it
 		wk.counting = append(wk.counting, s)
 	}
 }
@@ -38,18 +39,26 @@ func (u *update) count(w *warp, m mask) {
 func (wk *worker) mayCount(s *site) bool {
 	r := s.region
 	return r != nil && !wk.countsInPlace && r.Size <= maxCountedBytes && r.Base%wordBytes == 0 && s.written == nil &&
-		!slices.ContainsFunc(wk.bound, func(other *site) bool { return other.region == r && other.adds == 0 })
+		!slices.ContainsFunc(wk.bound, func(other *site) bool { return other.adds == 0 && r.overlaps(other.region) })
 }
 
-// publishCounts adds the worker's counts to global memory.
+// publishCounts adds the worker's counts to global memory, and to its footprint.
 func (wk *worker) publishCounts() {
 	for _, s := range wk.counting {
 		words := unsafe.Slice(at[uint32](hostAddress(s.start)), len(s.counts))
+		var run Range
 		for i, n := range s.counts {
-			if n != 0 {
-				atomic.AddUint32(&words[i], n)
+			if n == 0 {
+				continue
 			}
+			atomic.AddUint32(&words[i], n)
+			if address := s.start + uint64(i)*wordBytes; address != run.End {
+				wk.record(s, run)
+				run = Range{address, address}
+			}
+			run.End += wordBytes
 		}
+		wk.record(s, run)
 		clear(s.counts)
 	}
 }
@@ -61,12 +70,12 @@ func (wk *worker) stopCounting() {
 	}
 	wk.publishCounts()
 	for _, s := range wk.counting {
-		s.counts = nil
+		s.counts, s.run = nil, Range{}
 	}
 	wk.counting, wk.countsInPlace = wk.counting[:0], true
 }
 
 // isCounted reports whether a region lacks some of the worker's adds.
 func (wk *worker) isCounted(r *Region) bool {
-	return slices.ContainsFunc(wk.counting, func(s *site) bool { return s.region == r })
+	return slices.ContainsFunc(wk.counting, func(s *site) bool { return r.overlaps(s.region) })
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -34,6 +35,8 @@ type decoder struct {
 	target   *target
 	function *ptx.Function
 	in       *ptx.Instruction
+	index    int            // of in, in the function's body
+	polls    *check.Polling // nil until needed
 
 	loaded *Module
 	fn     *function
@@ -93,8 +96,11 @@ func (d *decoder) decodeBody() {
 	end := ptx.Instruction{Opcode: "ret", Guard: ptx.NoGuard, Pos: d.function.Pos}
 	for i := range body {
 		d.starts[i] = int32(len(d.fn.code))
-		if !hoisted[i] {
+		if d.index = i; !hoisted[i] {
 			d.decode(&body[i])
+		}
+		if int(d.starts[i]) < len(d.fn.code) {
+			d.fn.code[d.starts[i]].origin = int32(i) + 1
 		}
 		d.releaseRegisters(int32(i))
 		end.Pos, end.Source = body[i].Pos, body[i].Source

@@ -3,8 +3,8 @@ package simt
 // An aligned barrier for the whole block must be the same instruction for all its
 // threads. Those that have exited do not count: hardware lets threads return before
 // a barrier, and programs rely on that. A thread that goes around a barrier and on
-// to the code after it is another matter. Inside a warp these are faults. Between
-// warps they are hazards, as hardware merely counts warps.
+// to the code after it is a hazard and no fault, since a compiler makes the same of
+// an early return whose last instructions match those after the barrier.
 
 // lanesSkippingBarrier returns the lanes that are bound for code that follows the
 // running barrier.
@@ -57,7 +57,10 @@ func (fn *function) worksIn(marked []bool, pc int32) bool {
 	}
 }
 
-const wentAround = "divergent barrier: the warp of thread %s went around the one at PTX line %d, and on to the code after it"
+const (
+	onToTheCodeAfter = ", and on to the code after it; that is harmless if the compiler made it of an early return"
+	wentAround       = "divergent barrier: the warp of thread %s went around the one at PTX line %d" + onToTheCodeAfter
+)
 
 // compareWithBlock looks at a warp's arrival at an aligned barrier for the whole block.
 func (w *warp) compareWithBlock(bar *barrier, lane int) {

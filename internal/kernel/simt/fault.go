@@ -82,6 +82,7 @@ const (
 	hazardPadding
 	hazardMask
 	hazardBarrier
+	hazardUndefined
 )
 
 // isNews reports whether a hazard at the running instruction is to be reported. An

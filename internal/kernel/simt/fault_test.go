@@ -51,8 +51,6 @@ func TestFaults(t *testing.T) {
 		{low + "@%p1 bar.warp.sync -1; bar.sync 0;", driver.ErrLaunchFailed, 0, "bad member mask 0xffffffff: lane 16"},
 		{"mov.u32 %t, %laneid;" + low + "selp.b32 %r2, 0x1ffff, 0xffff8000, %p1; bar.warp.sync %r2;", driver.ErrLaunchFailed, 0, "bad member mask 0x0001ffff: lane 16"},
 		{low + "@%p1 bra l; bar.sync 0; ret; l: bar.sync 0;", driver.ErrLaunchFailed, 0, "divergent barrier: thread (16,0,0)"},
-		{low + "@!%p1 bra l; bar.sync 0; l: st.u32 [%ai], 1;", driver.ErrLaunchFailed, 0, "divergent barrier: thread (16,0,0) of the same warp went around"},
-		{low + "@%p1 bar.sync 0; st.u32 [%ai], 1;", driver.ErrLaunchFailed, 0, "went around"},
 		{"shr.u32 %r2, %t, 5; bar.sync %r2;", driver.ErrLaunchFailed, 0, "deadlock: every thread is blocked, and this one waits at barrier 0, which has 32 of its 64"},
 		{"bar.sync 1, 96;", driver.ErrLaunchFailed, 0, "64 of its 96"},
 		{"bar.sync 1, 48;", driver.ErrIllegalInstruction, 0, "48 threads"},
@@ -109,9 +107,9 @@ func TestProtectedHostMemoryIsAFault(t *testing.T) {
 	}
 }
 
-func TestATolerantLaunchLetsLanesGoAroundABarrier(t *testing.T) {
+func TestLanesMayGoAroundABarrier(t *testing.T) {
 	g := newTestGPU(t)
-	g.lenient, g.tolerant = true, true
+	g.lenient = true
 	body := "setp.lt.u32 %p1, %t, 16; @!%p1 bra l; bar.sync 0; l: st.u32 [%ai], %t;"
 	got, _, err := program{body: body, block: 32}.launch(g, 0)
 	if err != nil || len(g.warnings) != 1 || !strings.Contains(g.warnings[0].Message, "went around") {
@@ -127,6 +125,15 @@ func TestATolerantLaunchLetsLanesGoAroundABarrier(t *testing.T) {
 // Each hazard warns once by default and fails a strict launch, in any order of warps.
 func TestHazards(t *testing.T) {
 	const fill, race, unwritten = ownWord + "st.shared.u32 [%r2], %t;\n", "shared-memory race", "uninitialized shared memory"
+	const (
+		volatileFill = ownWord + "st.volatile.shared.u32 [%r2], %t;\n"
+		// Thread 32 writes a word and raises a flag, and thread 0 goes on.
+		passMessage = `.local .u32 copy; st.shared.u32 [next], 0; bar.sync 0; setp.eq.u32 %p1, %t, 32;
+			@%p1 st.volatile.shared.u32 [s], 5; @%p1 st.volatile.shared.u32 [next], 1; setp.ne.u32 %p1, %t, 0; @%p1 ret;`
+		readMessage = "ld.volatile.shared.u32 %r2, [s]; st.global.u32 [%a], %r2;"
+		// Lane 7 reads from lane 8.
+		shuffleFromExited, undefined = "setp.ge.u32 %p1, %t, 8; @%p1 ret; shfl.sync.down.b32 %r2, %t, 1, 31, -1;", "uses an undefined value"
+	)
 	for _, c := range []struct{ body, want string }{
 		{fill + "xor.b32 %r3, %r2, 128; ld.shared.u32 %r3, [%r3];", race},
 		{fill + "xor.b32 %r3, %r2, 4; ld.shared.u32 %r3, [%r3];", race},
@@ -134,6 +141,34 @@ func TestHazards(t *testing.T) {
 		{fill + "bar.warp.sync -1; xor.b32 %r3, %r2, 128; ld.shared.u8 %r3, [%r3+3];", race},
 		{"st.shared.u32 [s], %t;", race},
 		{fill + "bar.sync 0; xor.b32 %r3, %r2, 128; red.shared.add.u32 [%r3], 1;\nld.shared.u32 %r3, [%r2];", race},
+		{"setp.lt.u32 %p1, %t, 32; @%p1 st.shared.u32 [s], 7; setp.eq.u32 %p1, %t, 32; @%p1 ld.shared.u32 %r2, [s];", race},
+		{"setp.lt.u32 %p1, %t, 2; @%p1 st.shared.u32 [s], 7; setp.eq.u32 %p1, %t, 2; @%p1 ld.shared.u32 %r2, [s];", race},
+		{"st.shared.u32 [s], 7; bar.sync 0; setp.lt.u32 %p1, %t, 32; selp.u32 %r2, 7, 8, %p1; st.shared.u32 [s], %r2;", race},
+		{"and.b32 %r2, %t, 31; setp.eq.u32 %p1, %r2, 3; @%p1 st.shared.u32 [s], 7; bar.warp.sync -1; ld.shared.u32 %r2, [s];", ""},
+		{volatileFill + "xor.b32 %r3, %r2, 128; ld.volatile.shared.u32 %r3, [%r3]; st.u32 [%ai], %r3;", race},
+		{volatileFill + "membar.cta; xor.b32 %r3, %r2, 128; ld.volatile.shared.u32 %r3, [%r3]; st.global.u32 [%ai], %r3;", race},
+		{volatileFill + "xor.b32 %r3, %r2, 128; ld.volatile.shared.u32 %r3, [%r3]; setp.eq.u32 %p1, %r3, 5; @%p1 st.u32 [%ai], 1;", race},
+		{volatileFill + "xor.b32 %r3, %r2, 128; st.volatile.shared.u32 [%r3], %t;", race},
+		{fill + "st.volatile.u32 [%ai], 1; red.add.u32 [%b], 1; xor.b32 %r3, %r2, 128; ld.shared.u32 %r3, [%r3];", race},
+		{volatileFill + "xor.b32 %r3, %r2, 4; ld.volatile.shared.u32 %r3, [%r3]; st.volatile.shared.u32 [%r2], %r3;", ""},
+		{"st.volatile.shared.u32 [s], %t;", ""},
+		{passMessage + "l: ld.volatile.shared.u32 %r3, [next]; setp.eq.u32 %p1, %r3, 0; @%p1 bra l;" + readMessage, ""},
+		{passMessage + "l: ld.volatile.shared.u32 %r3, [next]; st.local.u32 [copy], %r3; ld.local.u32 %r4, [copy]; setp.eq.u32 %p1, %r4, 0; @%p1 bra l;" + readMessage, ""},
+		{passMessage + "ld.volatile.shared.u32 %r3, [next]; setp.eq.u32 %p1, %r3, 0; @%p1 ret; membar.cta;" + readMessage, ""},
+		{`st.shared.v2.u32 [s], {0, 0}; bar.sync 0; l: atom.shared.cas.b32 %r2, [s], 0, 1; setp.ne.u32 %p1, %r2, 0; @%p1 bra l;
+			ld.volatile.shared.u32 %r3, [s+4]; add.u32 %r3, %r3, 1; st.volatile.shared.u32 [s+4], %r3; st.volatile.shared.u32 [s], 0;`, ""},
+		{"st.shared.u32 [s], 99; bar.sync 0; ld.volatile.shared.u32 %r2, [s]; setp.lt.u32 %p1, %t, %r2; @%p1 red.shared.min.u32 [s], %t;", ""},
+		{"mov.u32 %r2, %laneid; setp.lt.u32 %p1, %r2, 16; @!%p1 bra l; bar.sync 0; l: st.u32 [%ai], 1;", "of the same warp went around"},
+		{"setp.lt.u32 %p1, %t, 16; @%p1 bar.sync 0; st.u32 [%ai], 1;", "went around"},
+		{shuffleFromExited + "st.global.u32 [%ai], %r2;", undefined},
+		{shuffleFromExited + "add.u32 %r2, %r2, %t; shfl.sync.down.b32 %r2, %r2, 4, 31, -1; setp.eq.u32 %p1, %t, 3; @%p1 red.add.u32 [%a], %r2;", undefined},
+		{shuffleFromExited + "and.b32 %r2, %r2, 4; cvt.u64.u32 %d1, %r2; add.u64 %d1, %d1, %a; ld.u32 %r3, [%d1];", undefined},
+		{"setp.ge.u32 %p1, %t, 8; @%p1 bra l; shfl.sync.bfly.b32 %r2, %t, 8, 31, 0xff; st.u32 [%ai], %r2; l:", undefined},
+		{shuffleFromExited + "add.u32 %r2, %r2, %t; shfl.sync.down.b32 %r2, %r2, 4, 31, -1; setp.eq.u32 %p1, %t, 2; @%p1 red.add.u32 [%a], %r2;", ""},
+		{shuffleFromExited + "setp.lt.u32 %p1, %t, 7; selp.u32 %r3, %r2, 0, %p1; st.u32 [%ai], %r3;", ""},
+		{shuffleFromExited + "setp.lt.u32 %p1, %t, 7; setp.gt.u32 %p2, %r2, %t; and.pred %p1, %p1, %p2; selp.u32 %r3, %r2, %t, %p1; st.u32 [%ai], %r3;", ""},
+		{shuffleFromExited + "setp.eq.u32 %p1, %t, 7; @%p1 mov.u32 %r2, 0; st.u32 [%ai], %r2;", ""},
+		{shuffleFromExited + ".local .u32 spill; cvta.local.u64 %d1, spill; st.u32 [%d1], %r2;", ""},
 		{"ld.shared.u32 %r2, [s];", unwritten},
 		{strings.Repeat("ld.shared.u32 %r2, [s];", 9), unwritten},
 		{"setp.lt.u32 %p1, %t, 32; @%p1 bra l; bar.sync 0; l: st.u32 [%ai], 1;", "the warp of thread (0,0,0) went around"},

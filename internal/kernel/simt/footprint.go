@@ -14,12 +14,19 @@ type Footprint struct {
 	// Reads and Writes are the bytes of the plain accesses, and no others. An
 	// instruction that scatters widely is recorded only up to a limit.
 	Reads, Writes []Range
-	// Signals covers the atomic, volatile and ordered accesses, and may cover
-	// bytes of the same regions between them.
+	// Updates is likewise the bytes of atomic updates, and of volatile and relaxed
+	// stores that are too long to be flags. These race only with plain accesses.
+	Updates []Range
+	// Signals covers the reads that may poll, and the stores that may be flags. It may
+	// cover other bytes of the same regions too.
 	Signals []Range
+	// Sent is the whole of each region that has had an atomic, volatile or relaxed
+	// write, which another kernel or the host may have been polling.
+	Sent []Range
 	// Fenced reports whether the kernel executed a fence.
 	Fenced bool
 
+	stores    []Range // before they are sorted into flags and updates
 	witnesses []witness
 }
 
@@ -37,22 +44,35 @@ const maxWitnesses = 256
 // the first thread to execute it. The result is zero if none is known.
 func (f *Footprint) Where(address uint64, write bool) Position {
 	for _, w := range f.witnesses {
-		if address-w.region.Base < w.region.Size+w.region.Padding && w.use != useAtomic && (w.use == useWrite) == write {
+		if address-w.region.Base < w.region.Size+w.region.Padding && w.use != useSignal && (w.use != useRead) == write {
 			return w.Position
 		}
 	}
 	return Position{}
 }
 
-func (f *Footprint) reset() {
-	*f = Footprint{Reads: f.Reads[:0], Writes: f.Writes[:0], Signals: f.Signals[:0], witnesses: f.witnesses[:0]}
+// Reset empties the footprint, and keeps its storage.
+func (f *Footprint) Reset() {
+	*f = Footprint{Reads: f.Reads[:0], Writes: f.Writes[:0], Updates: f.Updates[:0], Signals: f.Signals[:0], Sent: f.Sent[:0], stores: f.stores[:0], witnesses: f.witnesses[:0]}
 }
 
 // touched is one worker's part of a footprint.
 type touched struct {
 	sets      [uses]rangeSet
+	sent      rangeSet
 	witnesses []witness
 	fenced    bool
+}
+
+// noteRegion records the first access by an instruction to a region.
+func (t *touched) noteRegion(a *access, r *Region) {
+	if a.use != useUpdate && a.use != useStore {
+		return
+	}
+	whole := Range{r.Base, r.Base + r.Size}
+	if t.sent.add(whole); a.polls {
+		t.sets[useSignal].add(whole)
+	}
 }
 
 // backloggedRun is a range that vector code has left for Go to add to a set.
@@ -73,7 +93,10 @@ func (wk *worker) clearBacklog() {
 
 // record adds one of a site's runs to the footprint.
 func (wk *worker) record(s *site, run Range) {
-	if run.End-run.Start < fragmentBytes && s.use != useAtomic {
+	if run.Start == run.End {
+		return
+	}
+	if run.End-run.Start < fragmentBytes && s.use != useSignal {
 		if s.fragments == maxFragments {
 			return
 		}
@@ -88,12 +111,20 @@ func (wk *worker) collectFootprint(helpers []*worker) {
 	if f == nil {
 		f = &wk.footprint
 	}
-	f.reset()
+	f.Reset()
 	wk.touched.moveTo(f)
 	for _, helper := range helpers {
 		helper.touched.moveTo(f)
 	}
-	f.Reads, f.Writes, f.Signals = coalesce(f.Reads), coalesce(f.Writes), coalesce(f.Signals)
+	for _, r := range coalesce(f.stores) {
+		if r.End-r.Start <= maxAccessBytes {
+			f.Signals = append(f.Signals, r)
+		} else {
+			f.Updates = append(f.Updates, r)
+		}
+	}
+	f.Reads, f.Writes, f.Updates = coalesce(f.Reads), coalesce(f.Writes), coalesce(f.Updates)
+	f.Signals, f.Sent = coalesce(f.Signals), coalesce(f.Sent)
 	for _, w := range f.witnesses {
 		if w.use != useRead {
 			w.region.settle()
@@ -104,7 +135,10 @@ func (wk *worker) collectFootprint(helpers []*worker) {
 func (t *touched) moveTo(f *Footprint) {
 	f.Reads = t.sets[useRead].drain(f.Reads)
 	f.Writes = t.sets[useWrite].drain(f.Writes)
-	f.Signals = t.sets[useAtomic].drain(f.Signals)
+	f.Signals = t.sets[useSignal].drain(f.Signals)
+	f.Updates = t.sets[useUpdate].drain(f.Updates)
+	f.stores = t.sets[useStore].drain(f.stores)
+	f.Sent = t.sent.drain(f.Sent)
 	f.witnesses = append(f.witnesses, t.witnesses...)
 	f.Fenced = f.Fenced || t.fenced
 	clear(t.witnesses)

@@ -10,6 +10,7 @@ type function struct {
 	kernel        bool
 	code          []instruction // nil if the module only declares the function
 	afterPrologue int32
+	origins       *origins // nil unless it has a shuffle
 
 	registerBytes uint32
 	constants     []constant // what a new register file holds
@@ -52,6 +53,7 @@ type instruction struct {
 	followsWork bool  // it is unguarded, and ends a basic block that has others
 	target      int32 // of a branch
 
+	origin int32 // if this is an instruction's first step, one more than its index in the PTX
 	line   int32
 	source ptx.Location
 	warned uint32 // the hazards that have been reported here; accessed atomically

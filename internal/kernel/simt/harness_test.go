@@ -21,7 +21,6 @@ import (
 type testGPU struct {
 	t        testing.TB
 	lenient  bool
-	tolerant bool
 	patience time.Duration // after which a launch is canceled
 
 	mu             sync.Mutex
@@ -117,7 +116,6 @@ func (g *testGPU) launch(k *Kernel, l Launch, args ...any) error {
 		}
 	}
 	l.Memory, l.Strict, l.Output, l.Errors = g, !g.lenient, &g.output, &g.errors
-	l.Tolerant = g.tolerant
 	l.Warn = func(f *Fault) { g.warnings = append(g.warnings, f) }
 	if l.Cancel == nil {
 		l.Cancel = new(atomic.Bool)

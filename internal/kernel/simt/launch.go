@@ -25,9 +25,6 @@ type Launch struct {
 	Seed uint64
 	// Strict makes hazards faults, and watches the shared memory of every block.
 	Strict bool
-	// Tolerant makes it a warning that lanes go around a barrier. A compiler can
-	// make that of an early return, by merging it with the code after the barrier.
-	Tolerant bool
 
 	// Output gets device printf, Errors the messages of failed assertions, and
 	// Warn the first few hazards of each kind in the kernel. A launch calls them
@@ -86,7 +83,7 @@ func (k *Kernel) Run(l *Launch) error {
 	if failure := run.failure.Load(); failure != nil {
 		// Workers that stopped halfway are not fit for reuse.
 		if l.Footprint != nil {
-			l.Footprint.reset()
+			l.Footprint.Reset()
 		}
 		return *failure
 	}

@@ -30,6 +30,8 @@ type transfer struct {
 	elements []reg
 	bytes    int  // of each element
 	signed   bool // a loaded element is sign-extended to 32 bits
+	strong   bool // it is volatile, relaxed, acquire or release
+	volatile bool
 }
 
 // takeVector consumes a vector modifier, and returns the number of elements.
@@ -48,9 +50,8 @@ func (d *decoder) takeCacheHint(n int) {
 func (d *decoder) decodeTransfer(u use, addressOperand int, ordering string) (x *transfer, t ptx.Type, n int) {
 	x = &transfer{access: access{use: u, reads: u == useRead, writes: u == useWrite, site: d.newSite()}}
 	d.take("mmio")
-	if !d.take("weak") && d.choice("volatile", "relaxed", ordering) >= 0 {
-		d.choice(scopes...)
-		x.use, x.reads = useAtomic, false
+	if !d.take("weak") {
+		d.takeStrength(x, ordering)
 	}
 	d.choice("L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate")
 	d.choice(l2Evictions...)
@@ -67,6 +68,29 @@ func (d *decoder) decodeTransfer(u use, addressOperand int, ordering string) (x 
 	}
 	x.address = d.address(op, x.space)
 	return x, t, n
+}
+
+// takeStrength consumes an ordering and its scope, and decides what the checks for
+// races make of the access.
+func (d *decoder) takeStrength(x *transfer, ordering string) {
+	strength := d.choice("volatile", "relaxed", ordering)
+	if strength < 0 {
+		return
+	}
+	d.choice(scopes...)
+	x.strong, x.volatile, x.use, x.reads = true, strength == 0, useSignal, false
+	switch p := d.polling(); {
+	case x.writes:
+		if x.kind = volatileStore; strength < 2 && !p.Fenced {
+			x.use = useStore
+		}
+	case !x.volatile || p.Polls(d.index):
+		x.polls = true
+	case p.Tested(d.index):
+		x.kind = testedLoad
+	default:
+		x.use = useRead
+	}
 }
 
 // isArgument reports whether a .param address is among the kernel's arguments,
@@ -103,7 +127,7 @@ func decodeLoad(d *decoder) {
 	case x.space == spaceParam && known && x.offset%x.size == 0 && x.offset < d.argumentBytes && x.offset+x.size <= d.argumentBytes:
 		d.emit(x.loadArgument)
 		d.accelerateArgument(x)
-	case x.use == useAtomic:
+	case x.strong:
 		d.emit(x.loadOrdered)
 	default:
 		d.emit(x.load)
@@ -131,7 +155,7 @@ func decodeStore(d *decoder) {
 		d.refuse("the %v space is read-only", x.space)
 	}
 	x.elements = halves(d.srcVector(1, t, n), t)
-	if x.use == useAtomic {
+	if x.strong {
 		d.emit(x.storeOrdered)
 		return
 	}
@@ -158,16 +182,30 @@ func (x *transfer) load(w *warp, m mask) {
 }
 
 func (x *transfer) loadOrdered(w *warp, m mask) {
-	hosts, _ := w.locate(&x.access, m)
+	hosts, watched := w.locate(&x.access, m)
 	x.gather(w, hosts, m)
 	w.worker.fence()
-	w.synchronize()
+	if x.polls {
+		w.synchronize()
+	} else {
+		w.orderLanes()
+		for lane := range watched.lanes() {
+			w.block.races.check(w, &x.access, lane, hosts[lane], false)
+		}
+		w.orderLanes()
+	}
 	first := hosts[m.first()]
 	w.observe(&x.access, first, readValue(first, x.bytes))
 }
 
 func (x *transfer) store(w *warp, m mask) {
 	hosts, watched := w.locate(&x.access, m)
+	x.storeWatched(w, hosts, watched)
+	x.scatter(w, hosts, m&^watched)
+}
+
+// storeWatched stores in the lanes that the race detector is to be told of.
+func (x *transfer) storeWatched(w *warp, hosts *[warpSize]hostAddress, watched mask) {
 	for lane := range watched.lanes() {
 		var before [maxAccessBytes]byte
 		memory := hosts[lane].bytes(x.size)
@@ -175,15 +213,20 @@ func (x *transfer) store(w *warp, m mask) {
 		x.scatter(w, hosts, 1<<lane)
 		w.block.races.check(w, &x.access, lane, hosts[lane], bytes.Equal(before[:x.size], memory))
 	}
-	x.scatter(w, hosts, m&^watched)
 }
 
 func (x *transfer) storeOrdered(w *warp, m mask) {
 	hosts, watched := w.locate(&x.access, m)
-	for lane := range watched.lanes() {
-		w.block.markWritten(uint64(hosts[lane]-hostAddressOf(w.block.shared)), x.size)
+	if x.volatile {
+		w.orderLanes()
+		x.storeWatched(w, hosts, watched)
+		m &^= watched
+	} else {
+		for lane := range watched.lanes() {
+			w.block.markWritten(uint64(hosts[lane]-hostAddressOf(w.block.shared)), x.size)
+		}
 	}
-	w.synchronize()
+	w.send()
 	w.worker.fence()
 	x.scatter(w, hosts, m)
 }

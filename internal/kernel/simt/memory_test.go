@@ -1,6 +1,7 @@
 package simt
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -145,5 +146,57 @@ func TestFootprintKeepsSignalsApart(t *testing.T) {
 	if !slices.Equal(f.Reads, []Range{{a, a + 8}}) || !slices.Equal(f.Writes, []Range{{b + 1, b + 2}, {b + 5, b + 6}}) ||
 		!slices.Equal(f.Signals, []Range{{b + 400, b + 404}}) || !f.Fenced || f.Where(a, false).Line != 10 || f.Where(b, true).Line != 11 {
 		t.Errorf("with a at %d and b at %d, the footprint is %+v", a, b, f)
+	}
+}
+
+func TestFootprintOfAtomicAndVolatileAccesses(t *testing.T) {
+	const loop = "mov.u32 %r2, 0; l: red.add.u32 [%a+8], 1; red.add.u32 [%a+16], 1; add.u32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, 200; @%p1 bra l;"
+	for _, c := range []struct {
+		body           string
+		reads, updates []Range // as offsets in a
+		signals        bool
+	}{
+		{body: loop, updates: []Range{{8, 12}, {16, 20}}},
+		{body: "atom.add.u32 %r2, [%a], 1; st.global.u32 [%bi], %r2;", updates: []Range{{0, 4}}},
+		{body: "l: atom.exch.b32 %r2, [%a], 1; setp.eq.u32 %p1, %r2, 0; @%p1 bra l;", updates: []Range{{0, 4}}, signals: true},
+		{body: "ld.volatile.u32 %r2, [%ai]; st.volatile.u32 [%ai+128], %r2;", reads: []Range{{0, 128}}, updates: []Range{{128, 256}}},
+		{body: "st.volatile.u32 [%a], 1;", signals: true},
+	} {
+		g := newTestGPU(t)
+		a := upload(g, make([]uint32, 64))
+		var f Footprint
+		if err := g.launch(g.kernel(wrap("", c.body), "k"), Launch{Grid: along(1), Block: along(32), Footprint: &f}, a, upload(g, make([]uint32, 64))); err != nil {
+			t.Fatal(err)
+		}
+		inA := func(got, want Range) bool { return got == Range{a + want.Start, a + want.End} }
+		if !slices.EqualFunc(f.Reads, c.reads, inA) || !slices.EqualFunc(f.Updates, c.updates, inA) ||
+			len(f.Signals) > 0 != c.signals || !slices.Equal(f.Sent, []Range{{a, a + 256}}) {
+			t.Errorf("%s\nwith a at %d, the footprint is %+v", c.body, a, f)
+		}
+	}
+}
+
+// freshRegions describes the same memory anew at each call, as the driver does for
+// registered ranges that touch.
+type freshRegions struct{ *testGPU }
+
+func (g freshRegions) Find(address uint64) (*Region, error) {
+	r, err := g.testGPU.Find(address)
+	if err != nil {
+		return nil, err
+	}
+	return &Region{Base: r.Base, Size: r.Size}, nil
+}
+
+func TestAThreadSeesItsOwnAdditions(t *testing.T) {
+	const add, loop = "mov.u32 %r2, 0; l: red.add.u32 [%a], 1;", "add.u32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, 1000; @%p1 bra l;"
+	for _, body := range []string{add + loop + "ld.u32 %r3, [%a];", add + "ld.u32 %r3, [%a];" + loop} {
+		g := newTestGPU(t)
+		a := upload(g, make([]uint32, 2))
+		l := Launch{Grid: along(1), Block: along(1), Memory: freshRegions{g}, Args: append(binary.LittleEndian.AppendUint64(nil, a), make([]byte, 8)...)}
+		if err := g.kernel(wrap("", body+"st.u32 [%a+4], %r3;"), "k").Run(&l); err != nil {
+			t.Fatal(err)
+		}
+		expectWords(g, a, 1000, 1000)
 	}
 }

@@ -1,6 +1,7 @@
 package simt
 
 import (
+	"bytes"
 	"slices"
 	"sync"
 
@@ -64,18 +65,25 @@ func (d *decoder) emitWarpWide(exec func(w *warp, o *matrix.Operands)) {
 	})
 }
 
-// matrixBytes is bytes for an access that a whole warp makes. Only other warps can
-// race with it. Tiles may have unused parts, so it may read unwritten memory.
-func (w *warp) matrixBytes(lane int, s space, address, size, align uint64, u use) []byte {
+// moveRow copies between a row of a matrix in memory and a dense copy, for an access
+// that a whole warp makes. Only other warps can race with it. Tiles may have unused
+// parts, so it may read unwritten memory.
+func (w *warp) moveRow(lane int, s space, address, align uint64, u use, dense []byte) {
+	size := uint64(len(dense))
 	memory := w.bytes(lane, s, address, size, align, u)
 	if races := w.block.races; races != nil {
 		if s, _ = w.resolve(s, address); s == spaceShared {
+			a := access{space: s, size: size, use: u, writes: u == useWrite}
 			races.syncWarp(w)
-			races.check(w, &access{space: s, size: size, use: u, writes: u == useWrite}, lane, hostAddressOf(memory), false)
+			races.check(w, &a, lane, hostAddressOf(memory), a.writes && bytes.Equal(memory, dense))
 			races.syncWarp(w)
 		}
 	}
-	return memory
+	if u == useWrite {
+		copy(memory, dense)
+	} else {
+		copy(dense, memory)
+	}
 }
 
 func (d *decoder) takeShape() matrix.Shape {

@@ -48,8 +48,10 @@ func (d *decoder) storedTiles(i int) storedTiles {
 	return s
 }
 
-func (s *storedTiles) row(w *warp, lane int, u use) []byte {
-	return w.matrixBytes(lane, s.space, s.address.at(w, lane), tileRowBytes, tileRowBytes, u)
+func (s *storedTiles) move(w *warp, tiles []byte, u use) {
+	for lane := range s.count * tileSide {
+		w.moveRow(lane, s.space, s.address.at(w, lane), tileRowBytes, u, tiles[lane*tileRowBytes:][:tileRowBytes])
+	}
 }
 
 func (s *storedTiles) orient(tiles []byte) {
@@ -62,10 +64,8 @@ func decodeLoadMatrix(d *decoder) {
 	s := d.storedTiles(1)
 	result := fragmentRegisters{d.dstVector(0, ptx.B32, s.count), narrowRowBytes}
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
-		o.D = o.D[:0]
-		for lane := range s.count * tileSide {
-			o.D = append(o.D, s.row(w, lane, useRead)...)
-		}
+		o.D = sized(o.D, s.count*len(tile{}))
+		s.move(w, o.D, useRead)
 		s.orient(o.D)
 		result.write(w, o.D)
 	})
@@ -77,9 +77,7 @@ func decodeStoreMatrix(d *decoder) {
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		o.D = source.read(w, o.D)
 		s.orient(o.D)
-		for lane := range s.count * tileSide {
-			copy(s.row(w, lane, useWrite), o.D[lane*tileRowBytes:])
-		}
+		s.move(w, o.D, useWrite)
 	})
 }
 

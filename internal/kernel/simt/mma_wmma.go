@@ -58,8 +58,8 @@ func (d *decoder) storedMatrix(role matrix.Role, i int) *storedMatrix {
 
 func (s *storedMatrix) denseBytes() int { return s.Rows * s.Cols * s.Element.Bits / 8 }
 
-// eachLine visits each line in memory, with its part of a dense copy.
-func (s *storedMatrix) eachLine(w *warp, dense []byte, u use, visit func(memory, dense []byte)) {
+// move reads the matrix into a dense copy, or writes it from one.
+func (s *storedMatrix) move(w *warp, dense []byte, u use) {
 	start, stride := s.address.at(w, 0), w.u32(s.stride)
 	for lane := range warpSize {
 		if s.address.at(w, lane) != start || stride[lane] != stride[0] {
@@ -70,7 +70,7 @@ func (s *storedMatrix) eachLine(w *warp, dense []byte, u use, visit func(memory,
 	size, bits := len(dense)/s.lines, uint64(s.Element.Bits)
 	for line := range s.lines {
 		address := start + uint64(line)*uint64(stride[0])*bits/8
-		visit(w.matrixBytes(0, s.space, address, uint64(size), max(4, bits/8), u), dense[line*size:][:size])
+		w.moveRow(0, s.space, address, max(4, bits/8), u, dense[line*size:][:size])
 	}
 }
 
@@ -82,7 +82,7 @@ func decodeWMMALoad(d *decoder) {
 	result := d.fragment(0, s.Fragment, d.dstVector)
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		o.C, o.D = sized(o.C, s.denseBytes()), sized(o.D, s.Bytes())
-		s.eachLine(w, o.C, useRead, func(memory, dense []byte) { copy(dense, memory) })
+		s.move(w, o.C, useRead)
 		s.Load(o.D, o.C, s.columnMajor)
 		result.write(w, o.D)
 	})
@@ -95,6 +95,6 @@ func decodeWMMAStore(d *decoder) {
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		o.C, o.D = sized(o.C, s.denseBytes()), source.read(w, o.D)
 		s.Store(o.C, o.D, s.columnMajor)
-		s.eachLine(w, o.C, useWrite, func(memory, dense []byte) { copy(memory, dense) })
+		s.move(w, o.C, useWrite)
 	})
 }

@@ -5,16 +5,18 @@ package simt
 //
 // It stamps each access with a clock that ticks at every synchronization. Two
 // threads' accesses are ordered if a chain of barriers, warp collectives or
-// signals leads from the warp of one to the warp of the other. All signals
-// (atomics, volatile accesses, mbarriers) count as one channel. That can hide a
-// race, but never invents one.
+// signals leads from the warp of one to the warp of the other. Every atomic or
+// volatile write may send a signal, but only a read that polls, an atomic whose
+// result is used, or an mbarrier receives one. All signals count as one channel.
+// That can hide a race, but never invents one.
 type raceDetector struct {
-	cells   []cell // one for each word
-	clock   uint32
-	settled uint32 // the clock at the last barrier of the whole block
-	known   [maxBlockThreads / warpSize]horizon
-	signals horizon
-	named   [namedBarriers]horizon
+	cells       []cell // one for each word
+	repeats     []repeats
+	clock       uint32
+	lastBarrier uint32 // the clock at the last barrier of the whole block
+	known       [maxBlockThreads / warpSize]horizon
+	signals     horizon
+	named       [namedBarriers]horizon
 }
 
 // horizon holds, for each warp, the clock before which its accesses are ordered.
@@ -26,21 +28,55 @@ func (h *horizon) merge(other *horizon) {
 	}
 }
 
-// cell remembers a word's last write, and its last reads by two threads.
+// cell remembers the last write that changed a word, and its last reads by two threads.
 type cell struct {
-	write   stamp
-	reads   [2]stamp
-	written uint8 // a bit for each byte
+	write    stamp
+	reads    [2]stamp
+	repeats  int32 // one more than an index in raceDetector.repeats, or zero
+	repeated bool  // those repeats are of this write
+	written  uint8 // a bit for each byte
 }
 
-// atomicBit marks the stamp of an atomic access.
-const atomicBit = 1 << wordBytes
+// repeats is the threads that have stored a word's value again, with the clock of each
+// warp's first such store. Blocks often have every thread store the same value, and
+// then a reader need follow only one of them.
+type repeats [maxBlockThreads / warpSize]struct {
+	lanes mask
+	clock uint32
+}
 
 type stamp struct {
 	clock  uint32
 	line   int32
 	thread uint16
-	bytes  uint8 // a bit for each byte, and perhaps atomicBit; zero if there is no access
+	bytes  uint8 // a bit for each byte; zero if there is no access
+	kind   accessKind
+}
+
+// accessKind says which unordered accesses an access may meet without a race.
+type accessKind uint8
+
+const (
+	plainAccess   accessKind = iota
+	repeatedStore            // it left memory unchanged
+	volatileStore
+	// The rest may meet each other.
+	testedLoad // a volatile one that decides a branch, as a look at a shared bound does
+	atomicAccess
+	pollingAtomic // as takes a lock, which a volatile store may give back
+)
+
+// mayMeet reports whether two accesses to one byte need no order.
+func mayMeet(before, now stamp) bool {
+	switch low, high := min(before.kind, now.kind), max(before.kind, now.kind); {
+	case before.kind == repeatedStore:
+		return before.thread/warpSize == now.thread/warpSize
+	case low == volatileStore:
+		// Threads may race to store with one instruction, and let any of them win.
+		return high == pollingAtomic || high == volatileStore && before.line == now.line
+	default:
+		return low >= testedLoad
+	}
 }
 
 func (b *block) watch() {
@@ -49,7 +85,7 @@ func (b *block) watch() {
 	}
 	d := b.detector
 	clear(d.cells[sharedStart/wordBytes:])
-	*d = raceDetector{cells: d.cells}
+	*d = raceDetector{cells: d.cells, repeats: d.repeats[:0]}
 	b.races = d
 	b.warps[0].worker.watchBudget -= len(d.cells) / 8
 }
@@ -71,27 +107,24 @@ func (b *block) markWritten(address, size uint64) {
 }
 
 // check looks at one lane's access. A store that leaves memory unchanged conflicts
-// with nothing: blocks often have every thread store the same value.
+// with nothing before it, and after it only with a store that changes the value.
 func (d *raceDetector) check(w *warp, a *access, lane int, host hostAddress, unchanged bool) {
 	w.worker.watchBudget--
 	address := uint64(host - hostAddressOf(w.block.shared))
 	if address < sharedStart {
 		return // The reserved bytes follow rules of their own.
 	}
-	now := stamp{clock: d.clock, line: w.fn.code[w.pc].line, thread: uint16(w.index*warpSize + lane)}
-	var written, kind uint8
-	if a.use == useAtomic {
-		kind = atomicBit
-	}
+	now := stamp{clock: d.clock, line: w.fn.code[w.pc].line, thread: uint16(w.index*warpSize + lane), kind: a.kind}
+	var written uint8
 	for word := address / wordBytes; word*wordBytes < address+a.size; word++ {
 		c := &d.cells[word]
-		now.bytes = bytesIn(word, address, address+a.size) | kind
+		now.bytes = bytesIn(word, address, address+a.size)
 		written |= c.written & now.bytes
 		if unchanged && c.written&now.bytes == now.bytes {
-			c.write.bytes &^= now.bytes
+			d.noteRepeat(c, now)
 			continue
 		}
-		if d.conflict(c.write, now) {
+		if d.conflict(c.write, now) && !d.followsRepeat(c, now) {
 			w.reportRace(a, lane, address, "write", c.write)
 		}
 		if !a.writes {
@@ -103,11 +136,53 @@ func (d *raceDetector) check(w *warp, a *access, lane int, host hostAddress, unc
 				w.reportRace(a, lane, address, "read", read)
 			}
 		}
-		c.write, c.written = now, c.written|now.bytes&^kind
+		c.write, c.written, c.repeated = now, c.written|now.bytes, false
 	}
 	if a.reads && written == 0 && w.isNews(hazardUninitialized) {
 		w.warn(lane, "%s of uninitialized shared memory: nothing in this block has written %s", a.String(), w.sharedPlace(address))
 	}
+}
+
+// noteRepeat records a store that left a word unchanged. It depends on the value
+// that it found as a read does, so it is kept among the reads.
+func (d *raceDetector) noteRepeat(c *cell, now stamp) {
+	if now.kind == plainAccess {
+		now.kind = repeatedStore
+		c.noteRead(now)
+	}
+	if c.write.clock < d.lastBarrier || c.write.bytes&now.bytes == 0 || c.write.thread == now.thread {
+		return
+	}
+	if c.repeats == 0 {
+		d.repeats = append(d.repeats, repeats{})
+		c.repeats = int32(len(d.repeats))
+	}
+	r := &d.repeats[c.repeats-1]
+	if !c.repeated {
+		*r, c.repeated = repeats{}, true
+	}
+	own := &r[now.thread/warpSize]
+	if own.lanes == 0 {
+		own.clock = now.clock
+	}
+	own.lanes |= 1 << (now.thread % warpSize)
+}
+
+// followsRepeat reports whether an access is ordered after a repeat of a word's last write.
+func (d *raceDetector) followsRepeat(c *cell, now stamp) bool {
+	if !c.repeated {
+		return false
+	}
+	r, own := &d.repeats[c.repeats-1], now.thread/warpSize
+	if r[own].lanes.has(int(now.thread % warpSize)) {
+		return true
+	}
+	for index := range r {
+		if r[index].lanes != 0 && r[index].clock < d.known[own][index] {
+			return true
+		}
+	}
+	return false
 }
 
 // noteRead keeps readers from different warps where it can, as those are the last
@@ -121,12 +196,14 @@ func (c *cell) noteRead(now stamp) {
 }
 
 func (d *raceDetector) conflict(before, now stamp) bool {
-	both := before.bytes & now.bytes
-	return before.clock >= d.settled && both != 0 && both < atomicBit && before.thread != now.thread &&
-		before.clock >= d.known[now.thread/warpSize][before.thread/warpSize]
+	return before.clock >= d.lastBarrier && before.bytes&now.bytes != 0 && before.thread != now.thread &&
+		before.clock >= d.known[now.thread/warpSize][before.thread/warpSize] && !mayMeet(before, now)
 }
 
 func (w *warp) reportRace(a *access, lane int, address uint64, verb string, other stamp) {
+	if other.kind == repeatedStore {
+		verb = "write"
+	}
 	if w.isNews(hazardRace) {
 		thread := w.block.warps[other.thread/warpSize].thread(int(other.thread % warpSize))
 		w.warn(lane, "shared-memory race: no barrier orders this %s of %s after the %s by thread %s at PTX line %d",
@@ -145,13 +222,28 @@ func (d *raceDetector) syncWarp(w *warp) {
 	d.known[w.index][w.index] = d.clock
 }
 
-// settle orders everything so far before everything to come.
-func (d *raceDetector) settle() {
+// syncBlock orders everything so far before everything to come.
+func (d *raceDetector) syncBlock() {
 	d.clock++
-	d.settled = d.clock
+	d.lastBarrier = d.clock
 }
 
-// synchronize tells the race detector that the warp has sent or received a signal.
+// orderLanes tells the race detector that the warp's lanes are in step. Code that
+// shares volatile memory inside a warp relies on that.
+func (w *warp) orderLanes() {
+	if d := w.block.races; d != nil {
+		d.syncWarp(w)
+	}
+}
+
+// send tells the race detector that the warp may have sent a signal.
+func (w *warp) send() {
+	if d := w.block.races; d != nil {
+		d.release(w, &d.signals)
+	}
+}
+
+// synchronize tells the race detector that the warp may have sent and received signals.
 func (w *warp) synchronize() {
 	if d := w.block.races; d != nil {
 		d.release(w, &d.signals)

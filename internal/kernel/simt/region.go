@@ -34,6 +34,12 @@ type Region struct {
 	settled    uint64     // words at the start that are known to be written
 }
 
+// overlaps reports whether two regions share a byte. Different ones can: a kernel sees
+// a registered range joined to the next. The other may be nil.
+func (r *Region) overlaps(other *Region) bool {
+	return other != nil && r.Base < other.Base+other.Size+other.Padding && other.Base < r.Base+r.Size+r.Padding
+}
+
 // writtenMap has a byte for each word of a region, set once any part of the word
 // has been written. Whole bytes let workers mark it with plain stores, which race
 // only with each other and only to store the same value.

@@ -95,7 +95,7 @@
 	ADDQ  $const_sharedSlack, R13; \
 	JMP   shortcut_mover(IN); \
 global: \
-	CMPB  site_use(SITE), $const_useAtomic; \
+	CMPB  site_use(SITE), $const_useUpdate; \
 	JNE   plain; \
 	MOVQ  site_counts(SITE), BX; \
 	TESTQ BX, BX; \

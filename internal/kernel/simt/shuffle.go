@@ -40,9 +40,14 @@ func decodeShuffle(d *decoder) {
 		d.refuse("one of the modifiers %v is required", shuffleModes)
 	}
 	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, t), d.srcSlot(2, t), d.srcSlot(3, t)}, out: d.resultPair(t)}}
+	in := d.in
+	d.fn.origins = &origins{d.function, d.file.lives}
 	c.compute = func(w *warp, group mask, o *collectiveOperands) {
 		values, b, c, result := *w.u32(o.in[0].reg), w.u32(o.in[1].reg), w.u32(o.in[2].reg), w.u32(o.out[0].reg)
-		var inRange mask
+		var (
+			inRange, read mask
+			sources       [warpSize]uint8
+		)
 		for lane := range group.lanes() {
 			from, ok := shuffleSource(mode, lane, int(b[lane]%warpSize), int(c[lane]))
 			if ok {
@@ -50,7 +55,11 @@ func decodeShuffle(d *decoder) {
 			} else {
 				from = lane
 			}
-			result[lane] = values[from&(warpSize-1)]
+			from &= warpSize - 1
+			result[lane], sources[lane], read = values[from], uint8(from), read|1<<from
+		}
+		if read&^group != 0 || w.undefined != nil {
+			w.noteShuffle(in, group, &sources)
 		}
 		w.setPred(o.out[1].reg, group, inRange)
 	}

@@ -33,6 +33,7 @@ type (
 const (
 	hazardByteCount hazard = 1 << (16 + iota)
 	hazardBoxAlignment
+	hazardUncommitted
 )
 
 func ensure[T any](state **T) *T {
@@ -55,8 +56,8 @@ func (d *decoder) takeSpaceOf(allowed ...space) space {
 // waited for still happen. The block's last warp is the last chance to notice
 // bytes that no phase of an mbarrier expected.
 func (t *warpTensor) exit(w *warp) {
-	t.copies.finishAll(allLanes)
-	t.bulkCopies.finishAll(allLanes)
+	t.copies.exit(w)
+	t.bulkCopies.exit(w)
 	if b := w.block; b.liveWarps == 1 && b.tensor != nil {
 		for _, address := range slices.Sorted(maps.Keys(b.tensor.mbarriers)) {
 			if m := b.tensor.mbarriers[address]; m.arrived > m.expected {

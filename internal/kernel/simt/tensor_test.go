@@ -133,6 +133,11 @@ func TestTensorFaultsNameTheField(t *testing.T) {
 		{32, "mad.wide.u32 %x0, %t, 32, %p2; wmma.load.a.sync.aligned.row.m8n8k32.s4 {%a0}, [%x0];", "one address and stride"},
 		{32, "mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%d0, %d1}, {%t, %t}, {%t, %t}, {%t, %t}, %t, 0;", "sparsity metadata of row 0, chunk 0"},
 		{64, "@%leader st.shared.u32 [smem], 1; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r0}, [smem];", "no barrier orders this 16-byte read"},
+		{64, "stmatrix.sync.aligned.m8n8.x1.shared.b16 [smem], {%t};", "no barrier orders this 16-byte write"},
+		{1, bulkStore + "cp.async.bulk.wait_group.read 0;", "never commits it"},
+		{1, bulkStore + "cp.async.bulk.wait_group.read 0; cp.async.bulk.commit_group; st.shared.u32 [smem], 1;", "whose source then changes"},
+		{1, "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%p0, {0, 0}], [smem]; cp.async.bulk.wait_group 0;", "missing commit_group"},
+		{1, "cp.async.ca.shared.global [smem], [%p2], 4; cp.async.wait_group 0;", "missing commit_group"},
 		{64, wgmma, "whole warpgroup"},
 		{128, wgmma, "matrix descriptor of A"},
 	} {
@@ -224,5 +229,19 @@ func TestFloatSatfinite(t *testing.T) {
 	}
 	if _, err := newTestGPU(t).load(kernel("70/6.5", "f32.f32", 8, one, one)); err == nil || !strings.Contains(err.Error(), "PTX 6.5 removed") {
 		t.Error(err)
+	}
+}
+
+const bulkStore = "cp.async.bulk.global.shared::cta.bulk_group [%p2], [smem], 16;"
+
+func TestTensorCodeThatOnlyLooksWrong(t *testing.T) {
+	for _, body := range []string{
+		"and.b32 %r0, %t, 31; mad.lo.u32 %r1, %r0, 16, %s; stmatrix.sync.aligned.m8n8.x4.shared.b16 [%r1], {%r0, %r0, %r0, %r0};",
+		"mov.b32 %r0, 7; wmma.store.d.sync.aligned.row.m16n16k16.shared.f16 [smem], {%r0, %r0, %r0, %r0};",
+		// The wait is for earlier groups.
+		"@!%leader ret;" + bulkStore + "cp.async.bulk.wait_group.read 0; cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0; st.shared.u32 [smem], 1;",
+	} {
+		g := newTestGPU(t)
+		g.mustRunTensor(64, body, 0, 0, upload(g, make([]uint32, 4)))
 	}
 }

@@ -75,3 +75,6 @@ const (
 var watchedAccesses = 1 << 17
 
 const watchedOneIn = 256
+
+// Unless a launch is strict, a worker follows undefined values through this many steps.
+const followedSteps = 1 << 12

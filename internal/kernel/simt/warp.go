@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 )
 
 // warp is 32 threads that are scheduled independently and executed together.
@@ -33,15 +34,16 @@ type warp struct {
 	arrival   arrival
 	votes     tally // of the barrier that released it last
 
-	worker   *worker
-	block    *block
-	index    int
-	launchID uint64 // of the launch whose prologue it has run
-	tid      [3][warpSize]uint32
-	frame    *frame // of the running function
-	frames   map[*function]*frame
-	stack    *stack // nil until the warp needs one
-	tensor   *warpTensor
+	worker    *worker
+	block     *block
+	index     int
+	launchID  uint64 // of the launch whose prologue it has run
+	tid       [3][warpSize]uint32
+	frame     *frame // of the running function
+	frames    map[*function]*frame
+	stack     *stack // nil until the warp needs one
+	tensor    *warpTensor
+	undefined *check.Undefined // nil unless some register may hold an undefined value
 }
 
 // frame is a warp's register file for one function.
@@ -86,8 +88,8 @@ func (w *warp) start(lanes mask) {
 	} else {
 		w.launchID = id
 	}
-	if w.tensor != nil {
-		w.tensor = nil
+	if w.tensor != nil || w.undefined != nil {
+		w.tensor, w.undefined = nil, nil
 	}
 	if entry.usesStack {
 		w.resetStack()
@@ -211,7 +213,7 @@ func (w *warp) retry() bool {
 
 func (w *warp) run() {
 	for w.pc < w.stop {
-		if w.fn.code[w.pc].shortcut.exists() {
+		if w.fn.code[w.pc].shortcut.exists() && w.undefined == nil {
 			if w.runShortcuts(); w.pc >= w.stop {
 				return
 			}
@@ -223,6 +225,9 @@ func (w *warp) run() {
 func (w *warp) step() {
 	in := &w.fn.code[w.pc]
 	if m := w.active & (*w.pred(in.guard) ^ in.flip); m != 0 {
+		if w.undefined != nil {
+			w.followUndefined(in, m)
+		}
 		in.exec(w, m)
 	}
 	w.pc++

@@ -1,6 +1,7 @@
 package simt
 
 import (
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
@@ -37,6 +38,7 @@ type worker struct {
 	random             *rand.Rand // nil without a seed
 	watchBudget        int
 	unwatched          int
+	followBudget       int // steps through which undefined values may yet be followed
 
 	hosts    [warpSize]hostAddress
 	scratch  unsafe.Pointer // two rows for vector code
@@ -89,6 +91,9 @@ func (wk *worker) work(l *launch) {
 func (wk *worker) join(l *launch) {
 	wk.launch, wk.solo, wk.random, wk.countsInPlace = l, l == &wk.own, nil, false
 	wk.next, wk.end, wk.watchBudget, wk.unwatched = 0, 0, watchedAccesses, 0
+	if wk.followBudget = followedSteps; l.Strict {
+		wk.followBudget = math.MaxInt
+	}
 	copy(wk.args, l.Args)
 	if len(wk.idle) > 0 && wk.idle[0].shape != l.shape {
 		wk.idle = nil
