@@ -87,15 +87,17 @@ func ExampleOpenEmulator() {
 	// true 2
 }
 
+const endlessPTX = `
+.version 7.0
+.target sm_70
+.address_size 64
+.visible .entry endless() { .reg .b32 %n; mov.u32 %n, 0; again: add.u32 %n, %n, 1; bra again; }`
+
 func ExampleRuntime_Abort() {
 	runtime := must(cuda.Open(cuda.Emulator))
 	defer runtime.Close()
 	device := must(runtime.Device(0))
-	module := must(device.LoadModule([]byte(`
-		.version 7.0
-		.target sm_70
-		.address_size 64
-		.visible .entry endless() { .reg .b32 %n; mov.u32 %n, 0; again: add.u32 %n, %n, 1; bra again; }`)))
+	module := must(device.LoadModule([]byte(endlessPTX)))
 	s := device.NewStream()
 	check(s.Launch(must(module.Kernel("endless")), cuda.Cover(1, 1)))
 

@@ -37,7 +37,13 @@ func TestEveryHalfAndEveryTie(t *testing.T) {
 				}
 			}
 		}
-		for _, special := range []float64{math.Inf(1), math.Inf(-1), math.NaN(), float64(math.Float32frombits(0x7f800001))} {
+		if got := format.narrow(math.MaxFloat32); int(got) != infinity {
+			t.Errorf("the largest float32 narrows to %#x", got)
+		}
+		if got := format.widen(format.narrow(math.Float32frombits(0x7f800001))); !math.IsNaN(float64(got)) {
+			t.Errorf("a NaN with a small payload comes back as %g", got)
+		}
+		for _, special := range []float64{math.Inf(1), math.Inf(-1), math.NaN()} {
 			if got := float64(format.widen(format.narrow(float32(special)))); got != special && (!math.IsNaN(got) || !math.IsNaN(special)) {
 				t.Errorf("%g comes back as %g", special, got)
 			}

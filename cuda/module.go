@@ -1,7 +1,7 @@
 package cuda
 
 import (
-	"errors"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/device"
@@ -11,9 +11,10 @@ import (
 
 // Module is loaded device code.
 type Module struct {
-	inner   *device.Module
-	owner   *resource
-	aliases map[string]string // symbols, by the names that Compile was given
+	inner     *device.Module
+	owner     *resource
+	aliases   map[string]string // symbols, by the names that Compile was given
+	demangled atomic.Pointer[symbolIndex]
 }
 
 // LoadModule loads PTX text, a fatbin or (on a GPU) a cubin, and keeps no
@@ -68,15 +69,7 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 		return nil, errDeviceClosed
 	}
 	defer m.owner.device.leave()
-	inner, err := m.inner.Kernel(m.symbolFor(name))
-	if errors.Is(err, ErrNotFound) {
-		switch symbols := mangledFrom(name, m.inner.KernelNames()); {
-		case len(symbols) == 1:
-			inner, err = m.inner.Kernel(symbols[0])
-		case len(symbols) > 1:
-			err = driver.ErrNotFound.Errorf("%d kernels are called %q; add the parameter types, as in %q", len(symbols), name, signatureOf(symbols[0]))
-		}
-	}
+	inner, err := m.findKernel(name)
 	if err != nil {
 		return nil, err
 	}

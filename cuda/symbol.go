@@ -5,12 +5,15 @@ package cuda
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/driver"
 )
 
 // aliasComment starts a line of PTX that gives a symbol, and then a quoted name for it.
@@ -47,13 +50,45 @@ func (m *Module) symbolFor(name string) string {
 	return name
 }
 
-// mangledFrom returns the symbols whose C++ name, with or without its parameter
-// types, is name.
-func mangledFrom(name string, symbols []string) []string {
-	name = withoutSpaces(name)
-	return slices.DeleteFunc(slices.Clone(symbols), func(symbol string) bool {
-		return withoutSpaces(demangle.Filter(symbol, demangle.NoParams)) != name && withoutSpaces(signatureOf(symbol)) != name
-	})
+// findKernel tries a name as a symbol, and then as a name in C++. The module's symbols
+// are demangled once, when that is first needed.
+func (m *Module) findKernel(name string) (*device.Kernel, error) {
+	name = m.symbolFor(name)
+	index := m.demangled.Load()
+	if index == nil {
+		if k, err := m.inner.Kernel(name); !errors.Is(err, ErrNotFound) {
+			return k, err
+		}
+		index = new(indexSymbols(m.inner.KernelNames()))
+		m.demangled.Store(index)
+	}
+	switch symbols := (*index)[withoutSpaces(name)]; len(symbols) {
+	case 0:
+		return m.inner.Kernel(name)
+	case 1:
+		return m.inner.Kernel(symbols[0])
+	default:
+		return nil, driver.ErrNotFound.Errorf("%d kernels are called %q; add the parameter types, as in %q", len(symbols), name, signatureOf(symbols[0]))
+	}
+}
+
+// symbolIndex maps C++ names, without spaces, to the symbols that have them.
+type symbolIndex map[string][]string
+
+// indexSymbols enters each symbol with and without its parameter types. A name that is
+// itself a symbol means that one.
+func indexSymbols(symbols []string) symbolIndex {
+	index := symbolIndex{}
+	for _, symbol := range symbols {
+		for _, name := range []string{demangle.Filter(symbol, demangle.NoParams), signatureOf(symbol)} {
+			name = withoutSpaces(name)
+			index[name] = append(index[name], symbol)
+		}
+	}
+	for _, symbol := range symbols {
+		delete(index, symbol)
+	}
+	return index
 }
 
 // signatureOf demangles a kernel's symbol, and leaves out a template's result type.

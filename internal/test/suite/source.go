@@ -22,6 +22,8 @@ func mangledNames(r *rig) {
 		"tile<int, 16>(int *)":  "_Z4tileIiLi16EEvPT_",
 		"overloaded(float*)":    "_Z10overloadedPf",
 		"overloaded(double *)":  "_Z10overloadedPd",
+		"twin":                  "twin",
+		"twin(float*)":          "_Z4twinPf",
 		"_Z9byItsSymbolUnbound": "_Z9byItsSymbolUnbound",
 	}
 	var text strings.Builder
