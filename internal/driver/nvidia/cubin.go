@@ -3,9 +3,7 @@
 package nvidia
 
 import (
-	"bytes"
 	"cmp"
-	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
 // A cubin describes each kernel in a section named .nv.info.KERNEL. That is a
@@ -34,15 +33,9 @@ var errShortRecord = errors.New("a record is cut short")
 
 // cubinParams returns the parameters of each kernel in a cubin.
 func cubinParams(image []byte) (map[string][]driver.Param, error) {
-	// ptxas puts its own release in e_version, which package elf rejects.
-	const versionAt = 20
-	if len(image) >= versionAt+4 {
-		image = bytes.Clone(image)
-		binary.LittleEndian.PutUint32(image[versionAt:], uint32(elf.EV_CURRENT))
-	}
-	file, err := elf.NewFile(bytes.NewReader(image))
+	file, err := ptx.OpenCubin(image)
 	if err != nil {
-		return nil, fmt.Errorf("reading the cubin: %w", err)
+		return nil, err
 	}
 	kernels := map[string][]driver.Param{}
 	for _, section := range file.Sections {

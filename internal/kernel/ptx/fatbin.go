@@ -42,7 +42,9 @@ const (
 	fatbinHeaderSize = 16
 	entryHeaderSize  = 64
 
-	ptxEntry = 1
+	ptxEntry   = 1
+	cubinEntry = 2
+	inputEntry = 0x6c6b // of the emulator's own: an input of a link
 
 	lz4Flag  = 0x2000
 	zstdFlag = 0x8000
@@ -60,39 +62,95 @@ func split(data []byte, least int, headerSize, size uint64) (payload, rest []byt
 	return data[headerSize:][:size], data[headerSize+size:], true
 }
 
-// fatbinText returns the PTX for the newest architecture that sm can run.
-func fatbinText(image []byte, sm int) ([]byte, error) {
+// entry is one image in a fatbin.
+type entry struct {
+	entryHeader
+	payload []byte
+}
+
+func entriesOf(image []byte) (entries []entry, err error) {
 	var header fatbinHeader
-	_, err := binary.Decode(image, binary.LittleEndian, &header)
-	entries, _, ok := split(image, fatbinHeaderSize, uint64(header.HeaderSize), header.Size)
+	_, err = binary.Decode(image, binary.LittleEndian, &header)
+	rest, _, ok := split(image, fatbinHeaderSize, uint64(header.HeaderSize), header.Size)
 	if err != nil || !ok {
 		return nil, damaged("its header does not agree with its length of %d bytes", len(image))
 	}
-	var best entryHeader
-	var bestPayload []byte
-	tooNew := uint32(0)
-	for n := 1; len(entries) > 0; n++ {
-		var entry entryHeader
-		_, err := binary.Decode(entries, binary.LittleEndian, &entry)
-		payload, rest, ok := split(entries, entryHeaderSize, uint64(entry.HeaderSize), entry.Size)
-		switch {
-		case err != nil || !ok:
-			return nil, damaged("entry %d does not fit in it", n)
-		case entry.Kind != ptxEntry:
-		case int(entry.SM) > sm:
-			tooNew = entry.SM
-		case entry.SM >= best.SM:
-			best, bestPayload = entry, payload
+	for len(rest) > 0 {
+		var e entry
+		_, err := binary.Decode(rest, binary.LittleEndian, &e.entryHeader)
+		if e.payload, rest, ok = split(rest, entryHeaderSize, uint64(e.HeaderSize), e.Size); err != nil || !ok {
+			return nil, damaged("entry %d does not fit in it", len(entries)+1)
 		}
-		entries = rest
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+// fatbinUnits returns the PTX for the newest architecture that sm can run; failing
+// that, the PTX that the newest cubin for sm carries.
+func fatbinUnits(image []byte, sm int) ([]unit, error) {
+	entries, err := entriesOf(image)
+	if err != nil {
+		return nil, err
+	}
+	var text, cubin entry
+	tooNew := uint32(0)
+	for _, e := range entries {
+		switch {
+		case e.Kind == cubinEntry && runsOn(int(e.SM), sm) && e.SM >= cubin.SM:
+			cubin = e
+		case e.Kind != ptxEntry:
+		case int(e.SM) > sm:
+			tooNew = e.SM
+		case e.SM >= text.SM:
+			text = e
+		}
 	}
 	switch {
-	case best.Kind == ptxEntry:
-		return best.text(bestPayload)
+	case text.Kind == ptxEntry:
+		data, err := text.text(text.payload)
+		return []unit{{text: data}}, err
+	case cubin.Kind == cubinEntry:
+		data, err := cubin.decompress(cubin.payload)
+		if err != nil {
+			return nil, err
+		}
+		return cubinUnits(data, sm)
 	case tooNew != 0:
 		return nil, driver.ErrNoBinaryForGPU.Errorf("the fatbin's PTX targets sm_%d, but the device is sm_%d", tooNew, sm)
 	}
 	return nil, errMachineCode
+}
+
+// Combine packs the inputs of a link into one image, which [Load] links. It is a
+// fatbin, so that [ImageAt] finds its end, but no NVIDIA driver can load it.
+func Combine(images [][]byte) []byte {
+	// Both headers have a fixed size, so appending them cannot fail.
+	le, out := binary.LittleEndian, make([]byte, fatbinHeaderSize)
+	for _, image := range images {
+		for _, input := range inputsOf(image) {
+			out, _ = binary.Append(out, le, entryHeader{Kind: inputEntry, HeaderSize: entryHeaderSize, Size: uint64(len(input))})
+			out = append(out, input...)
+		}
+	}
+	_, _ = binary.Encode(out, le, fatbinHeader{le.Uint32([]byte(fatbinMagic)), 1, fatbinHeaderSize, uint64(len(out) - fatbinHeaderSize)})
+	return out
+}
+
+// inputsOf undoes Combine. Any other image is its own only input.
+func inputsOf(image []byte) (inputs [][]byte) {
+	if bytes.HasPrefix(image, []byte(fatbinMagic)) {
+		entries, _ := entriesOf(image) // fatbinUnits reports the damage
+		for _, e := range entries {
+			if e.Kind == inputEntry {
+				inputs = append(inputs, e.payload)
+			}
+		}
+	}
+	if inputs == nil {
+		return [][]byte{image}
+	}
+	return inputs
 }
 
 // text returns an entry's PTX. fatbinary blanks the first line, taking it for a

@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"bytes"
+	"maps"
 	"math"
 
 	"github.com/cuasync/cuasync/internal/driver"
@@ -12,18 +13,42 @@ const newestVersion = 99
 
 const elfMagic = "\x7fELF"
 
+// anyDevice is an architecture that runs every image.
+const anyDevice = math.MaxInt
+
 var errMachineCode = driver.ErrNoBinaryForGPU.Errorf("the image holds machine code (a cubin) but no PTX; " +
 	"in MLIR, use format=isa or format=fatbin in gpu-module-to-binary (cubin-format=isa in gpu-lower-to-nvvm-pipeline); " +
-	"with nvcc, use -ptx, or -fatbin with code=compute_XX")
+	"with nvcc or NVRTC, ask for PTX, or add -lineinfo, which keeps the PTX in the cubin")
 
-// Load parses PTX text, or the PTX in a fatbin, for a device of architecture sm
-// (90 for sm_90). Errors match the code that the CUDA driver gives.
+// unit is the PTX of one compilation. A linked image has several.
+type unit struct {
+	text  []byte
+	lines sourceLines // for a text that has lost its ".loc" lines
+}
+
+// Load parses an image for a device of architecture sm (90 for sm_90). The image is
+// PTX text, a fatbin, a cubin that carries its PTX, or a result of [Combine].
+// Errors match the code that the CUDA driver gives.
 func Load(image []byte, sm int) (*Module, error) {
-	text, err := textOf(image, sm)
+	units, err := unitsOf(image, sm)
 	if err != nil {
 		return nil, err
 	}
-	m, err := Parse(text)
+	modules := make([]*Module, len(units))
+	for i, u := range units {
+		if modules[i], err = u.parse(sm); err != nil {
+			return nil, err
+		}
+	}
+	m, err := link(modules)
+	if err != nil {
+		return nil, driver.ErrInvalidPTX.Errorf("cannot link: %w", err)
+	}
+	return m, nil
+}
+
+func (u unit) parse(sm int) (*Module, error) {
+	m, err := Parse(u.text)
 	switch {
 	case err != nil:
 		return nil, driver.ErrInvalidPTX.Errorf("%w", err)
@@ -32,36 +57,62 @@ func Load(image []byte, sm int) (*Module, error) {
 	case m.SM > sm:
 		return nil, driver.ErrInvalidPTX.Errorf("the PTX targets %s, but the device is sm_%d", m.Target, sm)
 	}
+	u.lines.locate(m)
 	return m, nil
 }
 
-func textOf(image []byte, sm int) ([]byte, error) {
+// unitsOf returns the PTX of any image.
+func unitsOf(image []byte, sm int) (units []unit, err error) {
+	size := 0
+	for _, input := range inputsOf(image) {
+		found, err := inputUnits(input, sm)
+		if err != nil {
+			return nil, err
+		}
+		for _, u := range found {
+			size += len(u.text)
+		}
+		if units = append(units, found...); len(units) > 1 && size > MaxTextBytes {
+			return nil, driver.ErrInvalidImage.Errorf("the linked PTX is larger than the limit of %d MiB", MaxTextBytes>>20)
+		}
+	}
+	return units, nil
+}
+
+// inputUnits returns the PTX of an image that is no result of Combine.
+func inputUnits(image []byte, sm int) ([]unit, error) {
 	switch {
 	case len(image) == 0 || image[0] == 0:
 		return nil, driver.ErrInvalidImage.Errorf("the image is empty")
 	case bytes.HasPrefix(image, []byte(elfMagic)):
-		return nil, errMachineCode
+		return cubinUnits(image, sm)
 	case bytes.HasPrefix(image, []byte(fatbinMagic)):
-		return fatbinText(image, sm)
+		return fatbinUnits(image, sm)
+	case bytes.HasPrefix(image, []byte("!<arch>\n")):
+		return nil, driver.ErrInvalidImage.Errorf("the image is a static library; give the PTX of its members instead")
 	case bytes.HasPrefix(image, []byte("BC\xc0\xde")):
 		return nil, driver.ErrInvalidImage.Errorf("the image is LLVM bitcode; in MLIR, use format=isa in gpu-module-to-binary")
 	case bytes.HasPrefix(image, []byte("\xff\xfe")), bytes.HasPrefix(image, []byte("\xfe\xff")):
 		return nil, driver.ErrInvalidImage.Errorf("the image is UTF-16 text; save the PTX as UTF-8")
 	}
-	return image, nil
+	return []unit{{text: image}}, nil
 }
 
-// KernelParams returns the parameter layout of each kernel in PTX text or in a
-// fatbin's PTX. It reads nothing but the kernels' signatures, so it also works
-// on modules that [Parse] refuses.
+// KernelParams returns the parameter layout of each kernel in an image's PTX. It
+// reads nothing but the kernels' signatures, so it also works on modules
+// that [Parse] refuses.
 func KernelParams(image []byte) (map[string][]driver.Param, error) {
-	text, err := textOf(image, math.MaxInt)
+	units, err := unitsOf(image, anyDevice)
 	if err != nil {
 		return nil, err
 	}
-	kernels, err := signatures(text)
-	if err != nil {
-		return nil, driver.ErrInvalidPTX.Errorf("%w", err)
+	kernels := map[string][]driver.Param{}
+	for _, u := range units {
+		found, err := signatures(u.text)
+		if err != nil {
+			return nil, driver.ErrInvalidPTX.Errorf("%w", err)
+		}
+		maps.Copy(kernels, found)
 	}
 	return kernels, nil
 }

@@ -160,6 +160,7 @@ func FuzzLoad(f *testing.F) {
 	for _, flags := range []uint64{0, lz4Flag, zstdFlag} {
 		f.Add(fatbin(f, flags, intact))
 	}
+	f.Add(Combine([][]byte{[]byte(callerText), []byte(calleeText)}))
 	f.Fuzz(func(t *testing.T, image []byte) {
 		_, loadErr := Load(image, 90)
 		_, paramsErr := KernelParams(image)

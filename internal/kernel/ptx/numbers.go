@@ -20,18 +20,17 @@ const (
 // result lacks what cannot be read, so for a cubin without PTX it is empty.
 func ParamKinds(image []byte, sm int) map[string][]NumberKind {
 	kinds := map[string][]NumberKind{}
-	text, err := textOf(image, sm)
-	if err != nil {
-		return kinds
-	}
+	units, _ := unitsOf(image, sm)
 	untyped := false
-	_ = eachSignature(text, func(name token, params []*Variable) { // The kernels before an error are still right.
-		kinds[name.text] = make([]NumberKind, len(params))
-		for i, p := range params {
-			kinds[name.text][i] = declaredKind(p)
-			untyped = untyped || isUntypedNumber(p)
-		}
-	})
+	for _, u := range units {
+		_ = eachSignature(u.text, func(name token, params []*Variable) { // The kernels before an error are still right.
+			kinds[name.text] = make([]NumberKind, len(params))
+			for i, p := range params {
+				kinds[name.text][i] = declaredKind(p)
+				untyped = untyped || isUntypedNumber(p)
+			}
+		})
+	}
 	if !untyped {
 		return kinds
 	}
