@@ -1,6 +1,10 @@
 package cuda
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/plain"
+)
 
 // Arg is one argument of a kernel, made by [Scalar], [Struct], [Buffer.Arg] or
 // [TensorMap.Arg]. Making one allocates nothing. The zero value fits no parameter.
@@ -68,7 +72,7 @@ func Scalar[T Number](v T) Arg {
 // copies *v before it returns.
 func Struct[T Elem](v *T) Arg {
 	a := Arg{ref: unsafe.Pointer(v), size: uint32(sizeOf[T]()), kind: structArg}
-	if v == nil || checkElem[T]() != nil {
+	if v == nil || plain.Check[T]() != nil {
 		a.kind = 0
 	}
 	return a

@@ -1,10 +1,13 @@
 package cuda
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
+	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/plain"
 )
 
 // Buffer is an array of T that kernels can reach. Like a slice it is a view:
@@ -63,21 +66,45 @@ func alloc[T Elem](s *Stream, kind driver.MemoryKind, n int) (Buffer[T], error) 
 	if err != nil {
 		return Buffer[T]{}, err
 	}
-	class := hostMemory
-	if kind == driver.DeviceMemory {
-		class = deviceMemory
-	}
 	// Freeing on the same stream lets its next Alloc reuse the block at once.
 	stream := s.inner
 	if s.capture != nil {
 		stream = s.device.inner.NewStream()
 	}
-	owner := newResource(s.device, class, func() error { return stream.Free(block) })
-	return Buffer[T]{owner: owner, address: block.Ptr(), length: n, whole: true}, nil
+	return bufferOf[T](s.device, block, n, stream), nil
+}
+
+// bufferOf makes the buffer that owns a block, and that frees it on the given stream.
+func bufferOf[T Elem](d *Device, block *device.Block, n int, stream *device.Stream) Buffer[T] {
+	class := hostMemory
+	if block.Kind() == driver.DeviceMemory {
+		class = deviceMemory
+	}
+	owner := newResource(d, class, func() error { return stream.Free(block) })
+	return Buffer[T]{owner: owner, address: block.Ptr(), length: n, whole: true}
+}
+
+// AdoptMemory takes over an allocation of n elements that lowered code in this program
+// made with gpu.alloc. [Buffer.Free] then frees it, and the lowered code must not.
+// Package cuda/lowered does this for a memref.
+func AdoptMemory[T Elem](address uintptr, n int) (Buffer[T], error) {
+	r, err := DefaultRuntime()
+	if err = cmp.Or(err, checkLength[T](n)); err != nil {
+		return Buffer[T]{}, err
+	}
+	block := r.inner.BlockAt(driver.Ptr(address))
+	if block == nil || block.Bytes() < uint64(n*sizeOf[T]()) {
+		return Buffer[T]{}, invalid("%#x is not the start of %d elements from gpu.alloc", address, n)
+	}
+	d, err := r.Device(block.Device().Ordinal())
+	if err != nil {
+		return Buffer[T]{}, err
+	}
+	return bufferOf[T](d, block, n, d.inner.NewStream()), nil
 }
 
 func checkLength[T Elem](n int) error {
-	if err := checkElem[T](); err != nil {
+	if err := plain.Check[T](); err != nil {
 		return err
 	}
 	if n < 0 {
@@ -105,6 +132,19 @@ func (b Buffer[T]) Free() error {
 	return ErrFreed
 }
 
+// Err is nil while the buffer can be used. Otherwise it is [ErrFreed], or says that
+// its module is closed, or is its device's error.
+func (b Buffer[T]) Err() error {
+	switch {
+	case b.owner == nil:
+		return nil
+	case b.owner.disowned.Load():
+		return b.owner.gone()
+	default:
+		return b.owner.device.Err()
+	}
+}
+
 // Len is the number of elements.
 func (b Buffer[T]) Len() int { return b.length }
 
@@ -129,16 +169,11 @@ func (b Buffer[T]) Slice(low, high int) Buffer[T] {
 // work that uses the buffer before touching the slice, and do not touch it after
 // Free or after closing the device.
 func (b Buffer[T]) Host() ([]T, error) {
-	switch {
-	case b.owner == nil:
-		return nil, nil
-	case b.owner.disowned.Load():
-		return nil, b.owner.gone()
-	case b.owner.class != hostMemory:
-		return nil, invalid("the host cannot address device memory; use Read, or a pinned or managed buffer")
-	}
-	if err := b.owner.device.Err(); err != nil {
+	if err := b.Err(); err != nil || b.owner == nil {
 		return nil, err
+	}
+	if b.owner.class != hostMemory {
+		return nil, invalid("the host cannot address device memory; use Read, or a pinned or managed buffer")
 	}
 	return hostSlice[T](b.address, b.length), nil
 }

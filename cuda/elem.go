@@ -1,8 +1,6 @@
 package cuda
 
 import (
-	"reflect"
-	"sync"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
@@ -13,38 +11,6 @@ import (
 // compiles, but is refused when used. Go lays out a struct as C does, so add
 // padding only where the kernel's type asks for extra alignment.
 type Elem interface{ comparable }
-
-// checkedTypes maps each reflect.Type seen so far to whether it is plain.
-var checkedTypes sync.Map
-
-func checkElem[T Elem]() error {
-	t := reflect.TypeFor[T]()
-	ok, seen := checkedTypes.Load(t)
-	if !seen {
-		ok = t.Size() > 0 && plain(t)
-		checkedTypes.Store(t, ok)
-	}
-	if !ok.(bool) {
-		return invalid("%v cannot be copied to a device: it is empty or holds Go pointers", t)
-	}
-	return nil
-}
-
-func plain(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Array:
-		return plain(t.Elem())
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if !plain(field.Type) {
-				return false
-			}
-		}
-		return true
-	default:
-		return reflect.Bool <= t.Kind() && t.Kind() <= reflect.Complex128
-	}
-}
 
 func sizeOf[T Elem]() int {
 	var zero T

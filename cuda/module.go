@@ -7,6 +7,7 @@ import (
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/plain"
 )
 
 // Module is loaded device code.
@@ -108,7 +109,7 @@ func (k *Kernel) ParamSizes() []int {
 // The buffer belongs to the module: it is valid until that is closed, and is not
 // to be freed.
 func Global[T Elem](m *Module, name string) (Buffer[T], error) {
-	if err := checkElem[T](); err != nil {
+	if err := plain.Check[T](); err != nil {
 		return Buffer[T]{}, err
 	}
 	if m.owner.disowned.Load() {

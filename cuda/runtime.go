@@ -95,10 +95,13 @@ func newRuntime(inner *device.Runtime, err error) (*Runtime, error) {
 	return &Runtime{inner: inner, devices: map[int]*Device{}}, nil
 }
 
-var defaultRuntime = sync.OnceValues(func() (*Runtime, error) { return Open("") })
+var defaultRuntime = sync.OnceValues(func() (*Runtime, error) { return newRuntime(device.Shared(nil)) })
 
-// Default returns the first device of a runtime that the whole process shares,
-// opened as by Open("").
+// DefaultRuntime returns the runtime that the whole process shares, with any lowered
+// code in it too. The first call opens it as Open("") would.
+func DefaultRuntime() (*Runtime, error) { return defaultRuntime() }
+
+// Default returns the first device of [DefaultRuntime].
 func Default() (*Device, error) {
 	r, err := defaultRuntime()
 	if err != nil {

@@ -52,8 +52,8 @@ func NewTensorMap[T Elem](b Buffer[T], t Tiling) (*TensorMap, error) {
 		return nil, invalid("a tensor map's elements are numbers, not %v", reflect.TypeFor[T]())
 	case b.owner == nil:
 		return nil, invalid("the tensor's buffer is empty")
-	case b.owner.disowned.Load():
-		return nil, b.owner.gone()
+	case b.Err() != nil:
+		return nil, b.Err()
 	}
 	tiling, err := t.forDriver(dataType)
 	if err != nil {

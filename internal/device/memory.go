@@ -25,6 +25,12 @@ func (b *Block) Ptr() driver.Ptr { return b.ptr }
 // Bytes is the size that was asked for.
 func (b *Block) Bytes() uint64 { return b.bytes }
 
+// Kind says where the block lives.
+func (b *Block) Kind() driver.MemoryKind { return b.kind }
+
+// Device returns the device that the block belongs to.
+func (b *Block) Device() *Device { return b.dev }
+
 // Freed reports whether the block has been freed, or its device closed.
 func (b *Block) Freed() bool { return b.freed.Load() }
 

@@ -18,11 +18,7 @@ import (
 // gpus opens the back end on first use, which may be before main. It is never
 // closed, since global destructors use it after main.
 var gpus = sync.OnceValue(func() *device.Runtime {
-	backend, err := device.Choose("", cStdout{})
-	if err != nil {
-		process.Fatal(err)
-	}
-	rt, err := backend.Start()
+	rt, err := device.Shared(cStdout{})
 	if err != nil {
 		process.Fatal(err)
 	}

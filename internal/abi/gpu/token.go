@@ -20,12 +20,18 @@ var streamTokens sync.Map
 //export goStreamToken
 func goStreamToken(stream C.gpu_handle) C.uint64_t {
 	defer process.Guard()
-	token, complete := task.NewToken(gpus().OnGPU())
 	e, err := positionOf(stream)
 	if !succeeded(err) || e == nil {
+		token, complete := task.NewToken(false)
 		complete(err)
 		return C.uint64_t(token)
 	}
+	return C.uint64_t(TokenFor(e))
+}
+
+// TokenFor returns a token that completes with e, and one reference for the C caller.
+func TokenFor(e *device.Event) task.Handle {
+	token, complete := task.NewToken(gpus().OnGPU())
 	streamTokens.Store(token, e)
 	e.Notify(func(err error) {
 		delivered(err)
@@ -35,15 +41,15 @@ func goStreamToken(stream C.gpu_handle) C.uint64_t {
 		complete(err)
 		streamTokens.Delete(token)
 	})
-	return C.uint64_t(token)
+	return token
 }
 
 //export goStreamWaitToken
 func goStreamWaitToken(stream C.gpu_handle, token C.uint64_t) {
 	defer process.Guard()
 	var dep async.Awaitable
-	if e, ok := streamTokens.Load(task.Handle(token)); ok {
-		dep = e.(*device.Event)
+	if e := EventOf(task.Handle(token)); e != nil {
+		dep = e
 	} else {
 		dep = task.Watch(task.Handle(token))
 	}
