@@ -68,6 +68,7 @@ ENTRY(StreamAddCallback, 4) ENTRY(StreamAttachMemAsync, 4) ENTRY(StreamBeginCapt
 ENTRY(StreamCreate, 2) ENTRY(StreamCreateWithPriority, 3) ENTRY(StreamDestroy_v2, 1) ENTRY(StreamEndCapture, 2)
 ENTRY(StreamGetCtx, 2) ENTRY(StreamGetFlags, 2) ENTRY(StreamGetPriority, 2) ENTRY(StreamIsCapturing, 2)
 ENTRY(StreamQuery, 1) ENTRY(StreamSynchronize, 1) ENTRY(StreamWaitEvent, 3) ENTRY(TensorMapEncodeTiled, 12)
+ENTRY(StreamWriteValue32_v2, 4) ENTRY(ThreadExchangeStreamCaptureMode, 1)
 
 // A forked child can still ask what its calls have returned.
 static int describe_refusal(int code, char **out, char *text) {

@@ -10,16 +10,13 @@ import (
 	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
-// Every capture is relaxed: the stricter modes only forbid more.
-//
 //export goStreamBeginCapture_v2
 func goStreamBeginCapture_v2(stream uintptr, mode uint32) result {
 	return onStream(stream, func(c *context, s driver.Stream) error {
-		const relaxed = 2
-		if mode > relaxed {
+		if emu.CaptureMode(mode) > emu.RelaxedCapture {
 			return driver.ErrInvalidValue
 		}
-		return c.BeginCapture(s)
+		return c.BeginCaptureIn(s, emu.CaptureMode(mode), thisThread().id())
 	})
 }
 

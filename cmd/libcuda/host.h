@@ -12,6 +12,7 @@ enum { max_context_depth = 256 };
 typedef struct {
   int depth;
   bool in_callback;
+  uint32_t capture_mode; // a CUstreamCaptureMode
   uintptr_t contexts[max_context_depth];
 } thread_state;
 

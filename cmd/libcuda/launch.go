@@ -99,33 +99,6 @@ func (a *launchAttribute) apply(l *driver.Launch) error {
 	return nil // the rest are hints
 }
 
-// extraOption is an entry in the list that a launch takes as its last argument.
-type extraOption struct {
-	key   uintptr
-	value unsafe.Pointer
-}
-
-// packedArguments returns the buffer that a list of extra options names.
-func packedArguments(extra unsafe.Pointer) ([]byte, error) {
-	const end, bufferPointer, bufferSize = 0, 1, 2
-	var buffer *byte
-	var size *uint64
-	for option := (*extraOption)(extra); option.key != end; option = (*extraOption)(unsafe.Add(unsafe.Pointer(option), unsafe.Sizeof(*option))) {
-		switch option.key {
-		case bufferPointer:
-			buffer = (*byte)(option.value)
-		case bufferSize:
-			size = (*uint64)(option.value)
-		default:
-			return nil, driver.ErrInvalidValue.Errorf("%#x is no launch option", option.key)
-		}
-	}
-	if buffer == nil || size == nil {
-		return nil, nil
-	}
-	return unsafe.Slice(buffer, *size), nil
-}
-
 func launch(config *launchConfig, function uintptr, cooperative bool, params, extra unsafe.Pointer) result {
 	return inCurrentOn(config.stream, func(c *context, s driver.Stream) (err error) {
 		l := driver.Launch{
@@ -145,7 +118,7 @@ func launch(config *launchConfig, function uintptr, cooperative bool, params, ex
 			if params != nil {
 				return driver.ErrInvalidValue.Errorf("a launch takes its arguments from kernelParams or from extra, not from both")
 			}
-			if l.Packed, err = packedArguments(extra); err != nil {
+			if l.Packed, err = driver.UnpackExtra(extra); err != nil {
 				return err
 			}
 		}

@@ -54,9 +54,11 @@ func goInit(flags uint32) result {
 //export goDriverGetVersion
 func goDriverGetVersion(version *int32) result { return report(store(version, emu.Version)) }
 
+func thisThread() *thread { return (*thread)(C.this_thread()) }
+
 // call runs the body of an entry point that needs cuInit.
 func call(body func(t *thread) error) (r result) {
-	t := (*thread)(C.this_thread())
+	t := thisThread()
 	switch {
 	case emulator.Load() == nil:
 		return result(driver.ErrNotInitialized)

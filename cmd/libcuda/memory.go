@@ -16,6 +16,9 @@ func allocate(p *uintptr, kind driver.MemoryKind, bytes uint64, validFlags bool)
 		if !validFlags {
 			return driver.ErrInvalidValue
 		}
+		if err := outsideStrictCapture("allocate memory"); err != nil {
+			return err
+		}
 		return create(p, func() (driver.Ptr, error) { return c.Alloc(kind, bytes) })
 	})
 }
@@ -71,6 +74,9 @@ func free(kind driver.MemoryKind, p uintptr) result {
 		}
 		c, err := t.holder(p)
 		if err != nil {
+			return err
+		}
+		if err := outsideStrictCapture("free memory"); err != nil {
 			return err
 		}
 		if err := c.Free(kind, driver.Ptr(p)); err != nil {

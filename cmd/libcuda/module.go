@@ -91,9 +91,16 @@ func goModuleLoad(module *uintptr, path *byte) result {
 	})
 }
 
+// An unload waits for the context's work, as a free does.
+//
 //export goModuleUnload
 func goModuleUnload(module uintptr) result {
-	return inOwner(module, func(c *context) error { return c.UnloadModule(driver.Module(module)) })
+	return inOwner(module, func(c *context) error {
+		if err := c.UnloadModule(driver.Module(module)); err != nil {
+			return err
+		}
+		return c.Drain()
+	})
 }
 
 //export goModuleGetLoadingMode

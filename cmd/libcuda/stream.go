@@ -101,12 +101,22 @@ func describeStream(stream uintptr, body func(*context, emu.StreamState) error) 
 
 //export goStreamSynchronize
 func goStreamSynchronize(stream uintptr) result {
-	return onStream(stream, (*context).SynchronizeStream)
+	return onStream(stream, func(c *context, s driver.Stream) error {
+		if err := outsideStrictCapture("synchronize a stream"); err != nil {
+			return err
+		}
+		return c.SynchronizeStream(s)
+	})
 }
 
 //export goStreamQuery
 func goStreamQuery(stream uintptr) result {
-	return onStream(stream, func(c *context, s driver.Stream) error { return readiness(c.QueryStream(s)) })
+	return onStream(stream, func(c *context, s driver.Stream) error {
+		if err := outsideStrictCapture("query a stream"); err != nil {
+			return err
+		}
+		return readiness(c.QueryStream(s))
+	})
 }
 
 func readiness(done bool, err error) error {
@@ -123,6 +133,16 @@ func goStreamWaitEvent(stream, event uintptr, flags uint32) result {
 			return driver.ErrInvalidValue
 		}
 		return c.WaitEvent(s, driver.Event(event))
+	})
+}
+
+//export goStreamWriteValue32_v2
+func goStreamWriteValue32_v2(stream, address uintptr, value, flags uint32) result {
+	return onStream(stream, func(c *context, s driver.Stream) error {
+		if flags != 0 {
+			return driver.ErrInvalidValue
+		}
+		return c.Fill(driver.Ptr(address), value, 4, 1, s)
 	})
 }
 
@@ -178,12 +198,22 @@ func goEventRecordWithFlags(event, stream uintptr, flags uint32) result {
 
 //export goEventSynchronize
 func goEventSynchronize(event uintptr) result {
-	return inOwner(event, func(c *context) error { return c.SynchronizeEvent(driver.Event(event)) })
+	return inOwner(event, func(c *context) error {
+		if err := outsideStrictCapture("synchronize an event"); err != nil {
+			return err
+		}
+		return c.SynchronizeEvent(driver.Event(event))
+	})
 }
 
 //export goEventQuery
 func goEventQuery(event uintptr) result {
-	return inOwner(event, func(c *context) error { return readiness(c.QueryEvent(driver.Event(event))) })
+	return inOwner(event, func(c *context) error {
+		if err := outsideStrictCapture("query an event"); err != nil {
+			return err
+		}
+		return readiness(c.QueryEvent(driver.Event(event)))
+	})
 }
 
 //export goEventElapsedTime

@@ -56,6 +56,15 @@ type Context interface {
 	Close() error
 }
 
+// The limits of an NVIDIA GPU's streams. NVIDIA documents only the second.
+const (
+	// HardwareQueueDepth is about how many unfinished launches, copies, records and
+	// waits a stream holds before the call that adds one more blocks.
+	HardwareQueueDepth = 1024
+	// HardwareQueues is how many in-order queues a context's streams share by default.
+	HardwareQueues = 8
+)
+
 // Streams orders work. Destroying a busy stream or event returns at once, and
 // the work still completes.
 type Streams interface {
@@ -66,6 +75,8 @@ type Streams interface {
 	SynchronizeStream(Stream) error
 	// QueryStream does not block, and does not flush device printf.
 	QueryStream(Stream) (done bool, err error)
+	// Capturing reports whether the stream records a graph, and disturbs no capture.
+	Capturing(Stream) (bool, error)
 	// WaitEvent orders later work after the event's current snapshot. The event
 	// may belong to another context of the same driver.
 	WaitEvent(Stream, Event) error
@@ -90,6 +101,14 @@ const (
 	ManagedMemory                   // cuMemAllocManaged, attached globally
 )
 
+// Location says what kind of memory an address is in. The zero value is pageable
+// host memory.
+type Location struct {
+	OnDevice bool // device or managed memory
+	// PinnedBytes is how far a pinned or registered range goes on from the address.
+	PinnedBytes uint64
+}
+
 // Memory allocates, registers, copies and fills.
 type Memory interface {
 	Alloc(kind MemoryKind, bytes uint64) (Ptr, error)
@@ -99,6 +118,7 @@ type Memory interface {
 	// Register makes host memory reachable from every device.
 	Register(p Ptr, bytes uint64) error
 	Unregister(p Ptr) error
+	Locate(p Ptr) Location
 	// Copy is cuMemcpyAsync: the addresses decide the direction. Pageable host
 	// memory is no longer in use when it returns, so it may block.
 	Copy(dst, src Ptr, bytes uint64, s Stream) error
@@ -136,6 +156,13 @@ type DirectLauncher interface {
 	//
 	//	int synchronize(uintptr_t context, uintptr_t stream);
 	DirectSynchronize() unsafe.Pointer
+}
+
+// PeerConnector is a Context whose copies to other devices pass through the host until
+// it is told otherwise.
+type PeerConnector interface {
+	// ConnectPeer lets the context reach the memory of another, if the machine allows.
+	ConnectPeer(peer Context) error
 }
 
 // Graphs records work once and replays it.
@@ -199,6 +226,8 @@ type Info struct {
 	MaxThreads         int // per block
 	SharedBytes        int // per block, without opting in
 	SharedBytesOptedIn int
+	// QueueDepth is how many unfinished operations a stream takes without blocking.
+	QueueDepth int
 
 	// ChecksMemory says that the back end reports overruns and uses after a free,
 	// and that Free leaves memory valid for the work submitted before it.

@@ -108,6 +108,8 @@ nv_result cuStreamEndCapture(uintptr_t stream, uintptr_t *graph) { return fresh(
 nv_result cuGraphInstantiateWithFlags(uintptr_t *executable) { return fresh(executable, 1); }
 nv_result cuMemAlloc_v2(uintptr_t *address, size_t bytes) { return fresh(address, bytes); }
 
+nv_result cuPointerGetAttribute(int *type) { return answer(type, 2); } // device memory
+
 // There is no memory behind these addresses for the host to use.
 nv_result cuMemAllocManaged(void) { return NV_ERROR_NOT_SUPPORTED; }
 nv_result cuMemHostAlloc(void) { return NV_ERROR_NOT_SUPPORTED; }

@@ -13,10 +13,17 @@ type capture struct {
 	streams []*stream // nil once the capture has ended
 	nodes   []node
 	err     error // why the capture is invalid
+	mode    CaptureMode
+	thread  uintptr // that began it
 }
 
 // BeginCapture makes the stream record its work instead of running it.
 func (c *Context) BeginCapture(handle driver.Stream) error {
+	return c.BeginCaptureIn(handle, RelaxedCapture, 0)
+}
+
+// BeginCaptureIn is BeginCapture in any mode, on behalf of a thread.
+func (c *Context) BeginCaptureIn(handle driver.Stream, mode CaptureMode, thread uintptr) error {
 	c.enter("BeginCapture")
 	defer c.leave()
 	s, err := c.stream(handle)
@@ -28,7 +35,8 @@ func (c *Context) BeginCapture(handle driver.Stream) error {
 	case s.capture != nil:
 		return driver.ErrIllegalState.Errorf("%v is already capturing", s)
 	}
-	s.capture = &capture{origin: s, streams: []*stream{s}}
+	s.capture = &capture{origin: s, streams: []*stream{s}, mode: mode, thread: thread}
+	c.d.setStrict(s.capture, mode != RelaxedCapture)
 	c.captures[s.capture] = true
 	return nil
 }
@@ -66,6 +74,7 @@ func (c *capture) end() {
 	}
 	c.streams, c.nodes = nil, nil
 	delete(c.origin.context.captures, c)
+	c.origin.context.d.setStrict(c, false)
 }
 
 func (c *capture) usable() error {

@@ -24,6 +24,9 @@ type Context struct {
 	imports  *stream   // holds no work: its clock is what the streams have awaited in other contexts
 	drained  sightings // how far Synchronize has shown all streams complete, in ticks
 
+	queues [driver.HardwareQueues]hardwareQueue
+	dealt  uint // how many streams have been given a queue
+
 	heapUsed, heapLimit uint64
 	arguments           []byte // scratch
 }
@@ -34,6 +37,7 @@ func (d *Driver) newContext(dev *device) *Context {
 	c.blocking = map[*stream]bool{}
 	c.captures = map[*capture]bool{}
 	c.legacy, c.imports = c.newStream(), c.newStream()
+	c.joinQueue(c.legacy)
 	return c
 }
 
@@ -101,7 +105,9 @@ func (c *Context) reset() {
 	}
 	d.freeAll(c)
 	clear(c.blocking)
-	clear(c.captures)
+	for capture := range c.captures {
+		capture.end()
+	}
 	clear(c.peers[:])
 	c.heapUsed = 0
 	if c.retained > 0 {

@@ -9,6 +9,7 @@ package emu
 import (
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
@@ -33,6 +34,9 @@ type Driver struct {
 	detector
 	warned   map[string]bool
 	onHazard func(*simt.Fault) // warnOfFault, bound once
+
+	strictCaptures   map[*capture]bool // those that are not relaxed
+	anyStrictCapture atomic.Bool
 }
 
 // tick orders the calls that a Driver has received.
@@ -63,6 +67,7 @@ func Open(options Options) (*Driver, error) {
 		warned:     map[string]bool{},
 	}
 	d.onHazard = d.warnOfFault
+	d.strictCaptures = map[*capture]bool{}
 	d.calls = map[string]uint64{}
 	d.slots = map[uint64][]uint64{}
 	if options.Seed != 0 {
@@ -70,6 +75,9 @@ func Open(options Options) (*Driver, error) {
 	}
 	for ordinal := range options.Devices {
 		dev := &device{ordinal: ordinal, info: describeDevice(options.MemoryBytes)}
+		if options.HardwareLimits {
+			dev.info.QueueDepth = driver.HardwareQueueDepth
+		}
 		dev.primary = d.newContext(dev)
 		d.devices = append(d.devices, dev)
 	}
@@ -89,6 +97,7 @@ func describeDevice(memoryBytes uint64) driver.Info {
 		MaxThreads:         1024,
 		SharedBytes:        48 << 10,
 		SharedBytesOptedIn: 227 << 10,
+		QueueDepth:         maxQueued,
 		ChecksMemory:       true,
 	}
 }

@@ -70,12 +70,14 @@ func (c *Context) RecordEvent(eventHandle driver.Event, streamHandle driver.Stre
 	if err := c.orderImplicitly(s); err != nil {
 		return err
 	}
+	c.d.beginEntry(s)
 	var stamp *time.Time
 	if e.timing {
 		stamp = new(time.Time)
 		c.d.enqueue(s, &work{kind: stampWork, stamp: stamp})
 	}
 	e.snapshot = snapshot{position: s.end(), stamp: stamp}
+	c.d.endEntry(s, 0)
 	return nil
 }
 
@@ -93,7 +95,9 @@ func (c *Context) WaitEvent(streamHandle driver.Stream, eventHandle driver.Event
 		s.capture.err = driver.ErrStreamCaptureIsolation.Errorf("%v is capturing, and cannot wait for work outside the capture", s)
 		return s.capture.err
 	}
+	c.d.beginEntry(s)
 	c.d.order(s, e.position)
+	c.d.endEntry(s, 0)
 	return nil
 }
 

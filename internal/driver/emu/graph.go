@@ -160,8 +160,10 @@ func (c *Context) LaunchGraph(execHandle driver.GraphExec, streamHandle driver.S
 		return err
 	}
 	c.printf.flush()
+	c.d.beginEntry(s)
+	before := s.submitted
 	c.d.replay(exec, s)
-	c.d.throttle(s)
+	c.d.endEntry(s, s.submitted-before)
 	return nil
 }
 

@@ -8,11 +8,6 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
-const (
-	portableClusterBlocks = 8
-	maxClusterBlocks      = 16
-)
-
 // launch is a checked kernel launch.
 type launch struct {
 	function             *function
@@ -75,31 +70,22 @@ func (l *launch) shape() simt.Launch {
 	return simt.Launch{Grid: l.grid, Block: l.block, Cluster: l.cluster, SharedBytes: l.sharedBytes, Cooperative: l.cooperative, Args: l.arguments}
 }
 
-// check applies the device's limits and the kernel's own.
+// check adds to the device's limits what the kernel has opted in to, and its directives.
 func (l *launch) check(info *driver.Info) error {
-	f := l.function
-	switch {
-	case exceeds(l.grid, info.MaxGrid):
-		return f.refuse(driver.ErrInvalidValue, "grid %s exceeds the limit of %s", dimText(l.grid), dimText(info.MaxGrid))
-	case exceeds(l.block, info.MaxBlock):
-		return f.refuse(driver.ErrInvalidValue, "block %s exceeds the limit of %s", dimText(l.block), dimText(info.MaxBlock))
+	f, k := l.function, l.function.kernel
+	asked := driver.Launch{Grid: l.grid, Block: l.block, Cluster: l.cluster, SharedBytes: l.sharedBytes}
+	if err := info.CheckLaunch(&asked, &driver.FunctionInfo{StaticSharedBytes: k.StaticSharedBytes, MaxThreads: k.MaxThreads}); err != nil {
+		return fmt.Errorf("kernel %s: %w", k.Name, err)
+	}
+	switch blocks := l.cluster.Volume(); {
 	case int(l.sharedBytes) > f.maxDynamicShared:
 		return f.refuse(driver.ErrInvalidValue, "%d bytes of dynamic shared memory exceed the %d that it is allowed; it has %d of static, and can opt in to %d in all",
-			l.sharedBytes, f.maxDynamicShared, f.kernel.StaticSharedBytes, info.SharedBytesOptedIn)
+			l.sharedBytes, f.maxDynamicShared, k.StaticSharedBytes, info.SharedBytesOptedIn)
+	case blocks > driver.PortableCluster && !f.largeClusters:
+		return f.refuse(driver.ErrInvalidClusterSize, "cluster %s has %d blocks; more than %d need the non-portable opt-in", dimText(l.cluster), blocks, driver.PortableCluster)
 	}
 	shape := l.shape()
-	if err := f.kernel.Check(&shape); err != nil {
-		return err
-	}
-	switch blocks := uint64(shape.Cluster.X) * uint64(shape.Cluster.Y) * uint64(shape.Cluster.Z); {
-	case blocks > maxClusterBlocks:
-		return f.refuse(driver.ErrInvalidClusterSize, "cluster %s has %d blocks; the limit is %d", dimText(shape.Cluster), blocks, maxClusterBlocks)
-	case blocks > portableClusterBlocks && !f.largeClusters:
-		return f.refuse(driver.ErrInvalidClusterSize, "cluster %s has %d blocks; more than %d need the non-portable opt-in", dimText(shape.Cluster), blocks, portableClusterBlocks)
-	}
-	return nil
+	return k.Check(&shape)
 }
-
-func exceeds(d, limit driver.Dim) bool { return d.X > limit.X || d.Y > limit.Y || d.Z > limit.Z }
 
 func dimText(d driver.Dim) string { return fmt.Sprintf("(%d,%d,%d)", d.X, d.Y, d.Z) }

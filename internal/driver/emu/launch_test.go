@@ -21,7 +21,7 @@ func TestLaunchLimits(t *testing.T) {
 		{driver.Launch{Grid: line(1), Block: driver.Dim{X: 33, Y: 32, Z: 1}}, driver.ErrInvalidValue, "1056"},
 		{driver.Launch{Grid: line(1), Block: driver.Dim{X: 1, Y: 1, Z: 65}}, driver.ErrInvalidValue, "65"},
 		{driver.Launch{Grid: driver.Dim{X: 1, Y: 65536, Z: 1}, Block: line(1)}, driver.ErrInvalidValue, "65535"},
-		{driver.Launch{Grid: line(0), Block: line(1)}, driver.ErrInvalidValue, "empty"},
+		{driver.Launch{Grid: line(0), Block: line(1)}, driver.ErrInvalidValue, "x size is 0"},
 		{driver.Launch{Grid: line(1), Block: line(1), SharedBytes: 48<<10 + 1}, driver.ErrInvalidValue, "49153"},
 		{driver.Launch{Grid: line(3), Block: line(1), Cluster: line(2)}, driver.ErrInvalidClusterSize, "divide"},
 		{driver.Launch{Grid: line(9), Block: line(1), Cluster: line(9)}, driver.ErrInvalidClusterSize, "non-portable"},

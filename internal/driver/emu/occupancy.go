@@ -119,9 +119,9 @@ func (c *Context) residentBlocks(l *driver.Launch) (*function, int, error) {
 }
 
 func (f *function) maxClusterBlocks() int {
-	limit := portableClusterBlocks
+	limit := driver.PortableCluster
 	if f.largeClusters {
-		limit = maxClusterBlocks
+		limit = driver.LargestCluster
 	}
 	return min(limit, cmp.Or(int(f.tuning.MaxClusterRank), limit))
 }

@@ -39,6 +39,8 @@ type Options struct {
 	// Seed, if not zero, picks among the legal orders of streams, blocks and warps.
 	Seed   uint64
 	Checks Checks
+	// HardwareLimits makes streams as short and as dependent as a GPU's: see hardware.go.
+	HardwareLimits bool
 	// FailAlloc and FailLaunch count from 1. That allocation of device or managed
 	// memory finds it exhausted; that kernel fails with a sticky error when its
 	// turn comes.

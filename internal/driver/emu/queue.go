@@ -33,6 +33,7 @@ type stream struct {
 	dependents []*stream
 
 	ordering
+	hardwareStream
 	capture  *capture
 	frontier []int // during capture, the nodes that the next one depends on
 }

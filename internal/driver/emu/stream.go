@@ -42,6 +42,7 @@ func (c *Context) createStream(blocking bool) (driver.Stream, error) {
 	}
 	d, s := c.d, c.newStream()
 	s.handle, s.number = d.newHandle(s), d.calls["CreateStream"]
+	c.joinQueue(s)
 	if blocking {
 		c.blocking[s] = true
 	}
@@ -108,6 +109,12 @@ func (c *Context) StreamState(handle driver.Stream) (StreamState, error) {
 	return StreamState{s == c.legacy || c.blocking[s], s.capture != nil, s.capture != nil && s.capture.err != nil}, nil
 }
 
+// Capturing reports whether the stream records a graph.
+func (c *Context) Capturing(handle driver.Stream) (bool, error) {
+	state, err := c.StreamState(handle)
+	return state.Capturing, err
+}
+
 // streamEnd returns the position that the host means by naming a stream.
 func (c *Context) streamEnd(handle driver.Stream, ifCapturing string) (position, error) {
 	s, err := c.stream(handle)
@@ -150,15 +157,10 @@ func (c *Context) submit(s *stream, w *work) error {
 	if err := c.orderImplicitly(s); err != nil {
 		return err
 	}
+	c.d.beginEntry(s)
 	c.d.enqueue(s, w)
-	c.d.throttle(s)
+	c.d.endEntry(s, 1)
 	return nil
-}
-
-func (d *Driver) throttle(s *stream) {
-	if s.submitted-s.completed >= maxQueued {
-		d.wait(point{s, s.submitted - maxQueued/2})
-	}
 }
 
 // hostCall is a function that runs on the host in stream order.

@@ -30,6 +30,17 @@ static inline nv_result bind_context(nv_context c, bool *pushed) {
     status;                                       \
   })
 
+// RELAXED is IN for a call that is unsafe during a capture. While any thread of the host
+// program captures in global mode, such a call would otherwise fail and ruin that capture.
+#define RELAXED(c, call)                                                       \
+  ({                                                                           \
+    nv_enum mode = NV_STREAM_CAPTURE_MODE_RELAXED;                             \
+    bool changed = nv.cuThreadExchangeStreamCaptureMode(&mode) == NV_SUCCESS;  \
+    nv_result outcome = IN(c, call);                                           \
+    if (changed) nv.cuThreadExchangeStreamCaptureMode(&mode);                  \
+    outcome;                                                                   \
+  })
+
 // IF_PRESENT calls an entry point that an older driver lacks.
 #define IF_PRESENT(entry, ...) (entry ? entry(__VA_ARGS__) : NV_ERROR_NOT_SUPPORTED)
 
@@ -70,6 +81,14 @@ nv_reply nv_context_device(nv_context c) { return REPLY(int, IN(c, nv.cuCtxGetDe
 
 nv_result nv_synchronize(nv_context c) { return IN(c, nv.cuCtxSynchronize()); }
 
+nv_reply nv_can_access_peer(int device, int peer) {
+  return REPLY(int, nv.cuDeviceCanAccessPeer(&out, device, peer));
+}
+
+nv_result nv_enable_peer(nv_context c, nv_context peer) {
+  return RELAXED(c, nv.cuCtxEnablePeerAccess((nv_ctx)peer.handle, 0));
+}
+
 // Streams and events.
 
 nv_reply nv_stream_create(nv_context c) {
@@ -81,11 +100,15 @@ nv_result nv_stream_destroy(nv_context c, uintptr_t stream) {
 }
 
 nv_result nv_stream_synchronize(nv_context c, uintptr_t stream) {
-  return IN(c, nv.cuStreamSynchronize((nv_stream)stream));
+  return RELAXED(c, nv.cuStreamSynchronize((nv_stream)stream));
 }
 
 nv_result nv_stream_query(nv_context c, uintptr_t stream) {
-  return IN(c, nv.cuStreamQuery((nv_stream)stream));
+  return RELAXED(c, nv.cuStreamQuery((nv_stream)stream));
+}
+
+nv_reply nv_stream_capture_status(nv_context c, uintptr_t stream) {
+  return REPLY(nv_enum, IN(c, nv.cuStreamIsCapturing((nv_stream)stream, &out)));
 }
 
 nv_result nv_stream_wait(nv_context c, uintptr_t stream, uintptr_t event) {
@@ -106,11 +129,11 @@ nv_result nv_event_record(nv_context c, uintptr_t event, uintptr_t stream) {
 }
 
 nv_result nv_event_synchronize(nv_context c, uintptr_t event) {
-  return IN(c, nv.cuEventSynchronize((nv_event)event));
+  return RELAXED(c, nv.cuEventSynchronize((nv_event)event));
 }
 
 nv_result nv_event_query(nv_context c, uintptr_t event) {
-  return IN(c, nv.cuEventQuery((nv_event)event));
+  return RELAXED(c, nv.cuEventQuery((nv_event)event));
 }
 
 nv_reply nv_event_elapsed(nv_context c, uintptr_t start, uintptr_t end) {
@@ -118,40 +141,53 @@ nv_reply nv_event_elapsed(nv_context c, uintptr_t start, uintptr_t end) {
     float milliseconds;
     uint32_t bits;
   } out = {0};
-  nv_result result = IN(c, nv.cuEventElapsedTime(&out.milliseconds, (nv_event)start, (nv_event)end));
+  nv_result result = RELAXED(c, nv.cuEventElapsedTime(&out.milliseconds, (nv_event)start, (nv_event)end));
   return (nv_reply){.result = result, .value = out.bits};
 }
 
 // Memory.
 
 nv_reply nv_alloc(nv_context c, size_t bytes) {
-  return REPLY(nv_address, IN(c, nv.cuMemAlloc(&out, bytes)));
+  return REPLY(nv_address, RELAXED(c, nv.cuMemAlloc(&out, bytes)));
 }
 
 nv_reply nv_alloc_managed(nv_context c, size_t bytes) {
-  return REPLY(nv_address, IN(c, nv.cuMemAllocManaged(&out, bytes, NV_MEM_ATTACH_GLOBAL)));
+  return REPLY(nv_address, RELAXED(c, nv.cuMemAllocManaged(&out, bytes, NV_MEM_ATTACH_GLOBAL)));
 }
 
 nv_reply nv_alloc_pinned(nv_context c, size_t bytes) {
   unsigned flags = NV_MEMHOSTALLOC_PORTABLE | NV_MEMHOSTALLOC_DEVICEMAP;
-  return REPLY(void *, IN(c, nv.cuMemHostAlloc(&out, bytes, flags)));
+  return REPLY(void *, RELAXED(c, nv.cuMemHostAlloc(&out, bytes, flags)));
 }
 
-nv_result nv_free(nv_context c, uintptr_t address) { return IN(c, nv.cuMemFree(address)); }
+nv_result nv_free(nv_context c, uintptr_t address) { return RELAXED(c, nv.cuMemFree(address)); }
 
 nv_result nv_free_pinned(nv_context c, uintptr_t address) {
-  return IN(c, nv.cuMemFreeHost((void *)address));
+  return RELAXED(c, nv.cuMemFreeHost((void *)address));
 }
 
-nv_reply nv_memory_info(nv_context c) { return REPLY(size_t, IN(c, nv.cuMemGetInfo(&out, &size))); }
+nv_reply nv_memory_info(nv_context c) { return REPLY(size_t, RELAXED(c, nv.cuMemGetInfo(&out, &size))); }
 
 nv_result nv_register(nv_context c, uintptr_t address, size_t bytes, unsigned flags) {
-  return IN(c, nv.cuMemHostRegister((void *)address, bytes, flags));
+  return RELAXED(c, nv.cuMemHostRegister((void *)address, bytes, flags));
 }
 
 nv_result nv_unregister(nv_context c, uintptr_t address) {
-  return IN(c, nv.cuMemHostUnregister((void *)address));
+  return RELAXED(c, nv.cuMemHostUnregister((void *)address));
 }
+
+static nv_result locate(nv_address address, nv_enum *type, size_t *rest) {
+  nv_address start = 0;
+  nv_result result = nv.cuPointerGetAttribute(type, NV_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+  if (result != NV_SUCCESS || *type != NV_MEMORYTYPE_HOST) return result;
+  bool known = nv.cuPointerGetAttribute(&start, NV_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) == NV_SUCCESS &&
+               nv.cuPointerGetAttribute(rest, NV_POINTER_ATTRIBUTE_RANGE_SIZE, address) == NV_SUCCESS &&
+               address - start < *rest;
+  *rest = known ? *rest - (address - start) : 1;
+  return NV_SUCCESS;
+}
+
+nv_reply nv_locate(nv_context c, uintptr_t address) { return REPLY(nv_enum, IN(c, locate(address, &out, &size))); }
 
 nv_result nv_copy(nv_context c, uintptr_t dst, uintptr_t src, size_t bytes, uintptr_t stream) {
   return IN(c, nv.cuMemcpyAsync(dst, src, bytes, (nv_stream)stream));
@@ -182,19 +218,19 @@ nv_reply nv_module_load(nv_context c, const char *image, int level, char *log, s
                        NV_JIT_OPTIMIZATION_LEVEL};
   void *values[] = {log, (void *)capacity, (void *)(intptr_t)level};
   unsigned count = level < 0 ? 2 : 3;
-  return REPLY(nv_module, IN(c, nv.cuModuleLoadDataEx(&out, image, count, options, values)));
+  return REPLY(nv_module, RELAXED(c, nv.cuModuleLoadDataEx(&out, image, count, options, values)));
 }
 
 nv_result nv_module_unload(nv_context c, uintptr_t module) {
-  return IN(c, nv.cuModuleUnload((nv_module)module));
+  return RELAXED(c, nv.cuModuleUnload((nv_module)module));
 }
 
 nv_reply nv_module_function(nv_context c, uintptr_t module, const char *name) {
-  return REPLY(nv_function, IN(c, nv.cuModuleGetFunction(&out, (nv_module)module, name)));
+  return REPLY(nv_function, RELAXED(c, nv.cuModuleGetFunction(&out, (nv_module)module, name)));
 }
 
 nv_reply nv_module_global(nv_context c, uintptr_t module, const char *name) {
-  return REPLY(nv_address, IN(c, nv.cuModuleGetGlobal(&out, &size, (nv_module)module, name)));
+  return REPLY(nv_address, RELAXED(c, nv.cuModuleGetGlobal(&out, &size, (nv_module)module, name)));
 }
 
 nv_reply nv_function_attribute(nv_context c, uintptr_t function, nv_enum attribute) {
@@ -204,6 +240,8 @@ nv_reply nv_function_attribute(nv_context c, uintptr_t function, nv_enum attribu
 nv_result nv_function_set_attribute(nv_context c, uintptr_t function, nv_enum attribute, int value) {
   return IN(c, nv.cuFuncSetAttribute((nv_function)function, attribute, value));
 }
+
+bool nv_has_launch_attributes(void) { return nv.cuLaunchKernelEx != NULL; }
 
 bool nv_has_function_param(void) { return nv.cuFuncGetParamInfo != NULL; }
 
@@ -215,6 +253,9 @@ nv_reply nv_function_param(nv_context c, uintptr_t function, size_t index) {
 // pay for its stack frame.
 static __attribute__((noinline)) nv_result launch_with_attributes(
     nv_context c, const nv_launch_head *l, nv_stream stream, void **params, void **extra) {
+  if (!nv.cuLaunchKernelEx && !(l->cluster.x | l->cluster.y | l->cluster.z))
+    return IN(c, nv.cuLaunchCooperativeKernel((nv_function)l->function, l->grid.x, l->grid.y, l->grid.z, l->block.x,
+                                              l->block.y, l->block.z, l->shared_bytes, stream, params));
   nv_launch_attribute attributes[3] = {0}, *next = attributes;
   if (l->cooperative) {
     next->id = NV_LAUNCH_ATTRIBUTE_COOPERATIVE;
@@ -293,7 +334,7 @@ nv_result nv_graph_destroy(nv_context c, uintptr_t graph) {
 }
 
 nv_reply nv_graph_instantiate(nv_context c, uintptr_t graph) {
-  return REPLY(nv_graph_exec, IN(c, nv.cuGraphInstantiateWithFlags(&out, (nv_graph)graph, 0)));
+  return REPLY(nv_graph_exec, RELAXED(c, nv.cuGraphInstantiateWithFlags(&out, (nv_graph)graph, 0)));
 }
 
 nv_reply nv_graph_update(nv_context c, uintptr_t exec, uintptr_t graph) {
@@ -308,5 +349,5 @@ nv_result nv_graph_launch(nv_context c, uintptr_t exec, uintptr_t stream) {
 }
 
 nv_result nv_graph_exec_destroy(nv_context c, uintptr_t exec) {
-  return IN(c, nv.cuGraphExecDestroy((nv_graph_exec)exec));
+  return RELAXED(c, nv.cuGraphExecDestroy((nv_graph_exec)exec));
 }

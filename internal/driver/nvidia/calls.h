@@ -43,11 +43,14 @@ nv_reply nv_retain(int device);
 nv_result nv_release(int device);
 nv_reply nv_context_device(nv_context);
 nv_result nv_synchronize(nv_context);
+nv_reply nv_can_access_peer(int device, int peer);
+nv_result nv_enable_peer(nv_context, nv_context peer);
 
 nv_reply nv_stream_create(nv_context);
 nv_result nv_stream_destroy(nv_context, uintptr_t stream);
 nv_result nv_stream_synchronize(nv_context, uintptr_t stream);
 nv_result nv_stream_query(nv_context, uintptr_t stream);
+nv_reply nv_stream_capture_status(nv_context, uintptr_t stream);
 nv_result nv_stream_wait(nv_context, uintptr_t stream, uintptr_t event);
 nv_reply nv_event_create(nv_context, bool timing);
 nv_result nv_event_destroy(nv_context, uintptr_t event);
@@ -66,6 +69,8 @@ nv_result nv_free_pinned(nv_context, uintptr_t address);
 nv_reply nv_memory_info(nv_context);
 nv_result nv_register(nv_context, uintptr_t address, size_t bytes, unsigned flags);
 nv_result nv_unregister(nv_context, uintptr_t address);
+// The value is a CUmemorytype. For host memory, the size is how far its range goes on.
+nv_reply nv_locate(nv_context, uintptr_t address);
 nv_result nv_copy(nv_context, uintptr_t dst, uintptr_t src, size_t bytes, uintptr_t stream);
 nv_result nv_fill(nv_context, uintptr_t dst, uint32_t value, int width, size_t count,
                   uintptr_t stream);
@@ -99,6 +104,8 @@ typedef struct {
   bool cooperative;
 } nv_launch_head;
 
+// Without cuLaunchKernelEx, a cooperative launch takes no packed arguments.
+bool nv_has_launch_attributes(void);
 // params is a C array with a pointer to each argument, or 0 to use packed.
 nv_result nv_launch(nv_context, const nv_launch_head *, uintptr_t stream, uintptr_t params,
                     unsigned char *packed, size_t packed_bytes);

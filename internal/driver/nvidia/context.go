@@ -38,6 +38,23 @@ func (c *context) Close() error {
 	return released("cuDevicePrimaryCtxRelease", C.nv_release(c.device))
 }
 
+var _ driver.PeerConnector = (*context)(nil)
+
+func (c *context) ConnectPeer(other driver.Context) error {
+	peer, ours := other.(*context)
+	if !ours {
+		return nil
+	}
+	if can, err := value[int]("cuDeviceCanAccessPeer", C.nv_can_access_peer(c.device, peer.device)); can == 0 {
+		return err
+	}
+	result := C.nv_enable_peer(c.bind, peer.bind)
+	if code := driver.Code(result); code == driver.ErrPeerAccessAlreadyEnabled || code == driver.ErrTooManyPeers {
+		return nil
+	}
+	return check("cuCtxEnablePeerAccess", result)
+}
+
 func describe(device C.int) (driver.Info, error) {
 	name := make([]byte, 256)
 	if err := check("cuDeviceGetName", C.nv_device_name(device, chars(name), C.int(len(name)))); err != nil {
@@ -65,6 +82,7 @@ func describe(device C.int) (driver.Info, error) {
 		MaxThreads:         attribute(C.NV_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
 		SharedBytes:        attribute(C.NV_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
 		SharedBytesOptedIn: attribute(C.NV_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+		QueueDepth:         driver.HardwareQueueDepth,
 	}
 	// A GPU that offers no opt-in may report zero for it.
 	info.SharedBytesOptedIn = max(info.SharedBytesOptedIn, info.SharedBytes)

@@ -1,5 +1,3 @@
-//go:build cgo && linux
-
 package nvidia
 
 import (
@@ -30,6 +28,14 @@ const (
 )
 
 var errShortRecord = errors.New("a record is cut short")
+
+// KernelParams returns the parameters of each kernel in PTX, a fatbin or a cubin.
+func KernelParams(image []byte) (map[string][]driver.Param, error) {
+	if bytes.HasPrefix(image, []byte(elf.ELFMAG)) {
+		return cubinParams(image)
+	}
+	return ptx.KernelParams(image)
+}
 
 // cubinParams returns the parameters of each kernel in a cubin.
 func cubinParams(image []byte) (map[string][]driver.Param, error) {

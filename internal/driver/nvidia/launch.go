@@ -25,8 +25,9 @@ var (
 )
 
 func (c *context) Launch(l *driver.Launch, s driver.Stream) error {
-	if c.layouts.anyUnsure.Load() && l.Params == nil {
-		if params, _ := c.layouts.params(l.Function); unsure(params) {
+	if (l.Cooperative || c.layouts.anyUnsure.Load()) && l.Params == nil && len(l.Packed) > 0 {
+		// Only a driver before CUDA 12.4 has its layouts here, and only that needs them.
+		if params, _ := c.layouts.params(l.Function); unsure(params) || l.Cooperative && len(params) > 0 && !bool(C.nv_has_launch_attributes()) {
 			return c.launchUnpacked(l, params, s)
 		}
 	}
@@ -35,8 +36,10 @@ func (c *context) Launch(l *driver.Launch, s driver.Stream) error {
 	switch {
 	case result == C.NV_SUCCESS:
 		return nil
-	case l.Cooperative || l.Cluster != driver.Dim{}:
+	case l.Cluster != driver.Dim{}:
 		return checkSince(11080, "cuLaunchKernelEx", result)
+	case l.Cooperative:
+		return failure("a cooperative launch", result)
 	default:
 		return failure("cuLaunchKernel", result)
 	}

@@ -3,15 +3,12 @@
 package nvidia
 
 import (
-	"bytes"
-	"debug/elf"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
 // layouts reads kernels' parameters from their modules' images, for drivers
@@ -22,7 +19,7 @@ type layouts struct {
 	functions map[driver.Function]kernelName
 
 	// The compiler aligns a parameter within a constant bank, where the list starts
-	// at a multiple of 16 that depends on the GPU. So PTX does not settle the offset
+	// at a multiple of 16 that depends on the GPU. So PTX does not fix the offset
 	// of one that is aligned to more, and such kernels must not be launched with
 	// packed arguments. anyUnsure says that there has been one.
 	anyUnsure atomic.Bool
@@ -44,11 +41,7 @@ type kernelName struct {
 }
 
 func (l *layouts) addModule(m driver.Module, image []byte) {
-	read := ptx.KernelParams
-	if bytes.HasPrefix(image, []byte(elf.ELFMAG)) {
-		read = cubinParams
-	}
-	kernels, err := read(image)
+	kernels, err := KernelParams(image)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.modules == nil {

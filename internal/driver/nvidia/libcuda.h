@@ -37,6 +37,11 @@ struct CUgraphExecUpdateResultInfo_st;
   X(DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
   X(STREAM_NON_BLOCKING, 1)                                 \
   X(STREAM_CAPTURE_MODE_RELAXED, 2)                         \
+  X(STREAM_CAPTURE_STATUS_NONE, 0)                          \
+  X(POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                       \
+  X(POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                 \
+  X(POINTER_ATTRIBUTE_RANGE_SIZE, 12)                       \
+  X(MEMORYTYPE_HOST, 1)                                     \
   X(EVENT_DEFAULT, 0)                                       \
   X(EVENT_DISABLE_TIMING, 2)                                \
   X(MEM_ATTACH_GLOBAL, 1)                                   \
@@ -93,6 +98,8 @@ enum { NV_OLDEST_DRIVER = 11040 };
   X(cuCtxPopCurrent, _v2, 4000, (nv_ctx *))                                                \
   X(cuCtxGetDevice, , 2000, (int *))                                                       \
   X(cuCtxSynchronize, , 2000, (void))                                                      \
+  X(cuDeviceCanAccessPeer, , 4000, (int *, int, int))                                      \
+  X(cuCtxEnablePeerAccess, , 4000, (nv_ctx, unsigned))                                     \
   X(cuStreamCreate, , 2000, (nv_stream *, unsigned))                                       \
   X(cuStreamDestroy, _v2, 4000, (nv_stream))                                               \
   X(cuStreamSynchronize, , 2000, (nv_stream))                                              \
@@ -112,6 +119,7 @@ enum { NV_OLDEST_DRIVER = 11040 };
   X(cuMemGetInfo, _v2, 3020, (size_t *, size_t *))                                         \
   X(cuMemHostRegister, _v2, 6050, (void *, size_t, unsigned))                              \
   X(cuMemHostUnregister, , 4000, (void *))                                                 \
+  X(cuPointerGetAttribute, , 4000, (void *, nv_enum, nv_address))                          \
   X(cuMemcpyAsync, , 4000, (nv_address, nv_address, size_t, nv_stream))                    \
   X(cuMemsetD8Async, , 3020, (nv_address, unsigned char, size_t, nv_stream))               \
   X(cuMemsetD16Async, , 3020, (nv_address, unsigned short, size_t, nv_stream))             \
@@ -130,8 +138,13 @@ enum { NV_OLDEST_DRIVER = 11040 };
   X(cuLaunchKernel, , 4000,                                                                \
     (nv_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,    \
      nv_stream, void **, void **))                                                         \
+  X(cuLaunchCooperativeKernel, , 9000,                                                     \
+    (nv_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,    \
+     nv_stream, void **))                                                                  \
   X(cuLaunchKernelEx, , 11060,                                                             \
     (const struct CUlaunchConfig_st *, nv_function, void **, void **))                     \
+  X(cuThreadExchangeStreamCaptureMode, , 10010, (nv_enum *))                               \
+  X(cuStreamIsCapturing, , 10000, (nv_stream, nv_enum *))                                  \
   X(cuStreamBeginCapture, _v2, 10010, (nv_stream, nv_enum))                                \
   X(cuStreamEndCapture, , 10000, (nv_stream, nv_graph *))                                  \
   X(cuGraphDestroy, , 10000, (nv_graph))                                                   \

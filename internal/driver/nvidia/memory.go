@@ -46,6 +46,15 @@ func (c *context) Unregister(p driver.Ptr) error {
 	return released("cuMemHostUnregister", C.nv_unregister(c.bind, C.uintptr_t(p)))
 }
 
+// Locate takes any refusal to mean pageable memory, which the driver knows nothing of.
+func (c *context) Locate(p driver.Ptr) driver.Location {
+	r := C.nv_locate(c.bind, C.uintptr_t(p))
+	if r.result != C.NV_SUCCESS {
+		return driver.Location{}
+	}
+	return driver.Location{OnDevice: r.value != C.NV_MEMORYTYPE_HOST, PinnedBytes: uint64(r.size)}
+}
+
 func (c *context) Copy(dst, src driver.Ptr, bytes uint64, s driver.Stream) error {
 	return check("cuMemcpyAsync", C.nv_copy(c.bind, C.uintptr_t(dst), C.uintptr_t(src), C.size_t(bytes), C.uintptr_t(s)))
 }

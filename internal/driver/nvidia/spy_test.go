@@ -33,6 +33,10 @@ var launch = driver.Launch{
 
 func syncTwice(c driver.Context) { say(c.SynchronizeStream(1), c.SynchronizeStream(1)) }
 
+func connectPeer(c driver.Context) { say(c.(driver.PeerConnector).ConnectPeer(c)) }
+
+const oldCooperative = "a driver before CUDA 11.8 launches cooperatively"
+
 var scenarios = []scenario{
 	{"a thread without a context keeps ours", "", syncTwice,
 		"cuCtxGetCurrent; cuCtxSetCurrent 7; cuStreamSynchronize; cuCtxGetCurrent; cuStreamSynchronize; <nil> <nil>"},
@@ -60,6 +64,21 @@ var scenarios = []scenario{
 	{"not ready is no failure", "SPY_HOST_CONTEXT=7 SPY_FAIL=cuEventQuery SPY_CODE=600",
 		func(c driver.Context) { say(c.QueryEvent(1)) },
 		"cuCtxGetCurrent; cuEventQuery; false <nil>"},
+	{"a query is made in relaxed mode, and the thread's own mode is put back", "SPY_HOST_CONTEXT=7 SPY_MODES=1",
+		func(c driver.Context) { say(c.QueryStream(1)) },
+		"cuThreadExchangeStreamCaptureMode 2; cuCtxGetCurrent; cuStreamQuery; cuThreadExchangeStreamCaptureMode 0; true <nil>"},
+	{"the host program may have enabled peer access", "SPY_HOST_CONTEXT=7 SPY_PEERS=1 SPY_FAIL=cuCtxEnablePeerAccess SPY_CODE=704",
+		connectPeer, "cuDeviceCanAccessPeer; cuCtxGetCurrent; cuCtxEnablePeerAccess; <nil>"},
+	{"devices need not be peers", "", connectPeer, "cuDeviceCanAccessPeer; <nil>"},
+	{oldCooperative, "SPY_HOST_CONTEXT=7",
+		func(c driver.Context) {
+			m, _ := c.LoadModule([]byte(".version 7.0\n.target sm_75\n.address_size 64\n.entry k(.param .u8 a) { ret; }"), -1)
+			_, _ = c.Function(m, "k")
+			say("begin")
+			launch.Cooperative, launch.Packed = true, []byte{42}
+			say(c.Launch(&launch, 11))
+		},
+		"cuCtxGetCurrent; cuLaunchCooperativeKernel 9 2,4,6 32,3,1 64 11 42; <nil>"},
 	{"a plain launch", "SPY_HOST_CONTEXT=7",
 		func(c driver.Context) {
 			launch.Packed = []byte("abcdef")[:4]
@@ -148,6 +167,11 @@ func TestDriverCalls(t *testing.T) {
 	spy := shell(t, buildSpy)
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
+			spy := spy
+			if s.name == oldCooperative {
+				spy = shell(t, buildSpy+`; echo '{ local: cuLaunchKernelEx; };' >old.map
+					gcc -fPIC -shared "$1" defaults.o -Wl,--version-script=old.map -o libcuda.so.1`)
+			}
 			if got := play(t, spy, s.name, s.env); got != s.want {
 				t.Errorf("\n got %s\nwant %s", got, s.want)
 			}

@@ -27,6 +27,11 @@ func (c *context) QueryStream(s driver.Stream) (bool, error) {
 	return queried("cuStreamQuery", C.nv_stream_query(c.bind, C.uintptr_t(s)))
 }
 
+func (c *context) Capturing(s driver.Stream) (bool, error) {
+	status, err := value[uint32]("cuStreamIsCapturing", C.nv_stream_capture_status(c.bind, C.uintptr_t(s)))
+	return status != C.NV_STREAM_CAPTURE_STATUS_NONE, err
+}
+
 func (c *context) WaitEvent(s driver.Stream, e driver.Event) error {
 	return check("cuStreamWaitEvent", C.nv_stream_wait(c.bind, C.uintptr_t(s), C.uintptr_t(e)))
 }

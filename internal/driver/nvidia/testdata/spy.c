@@ -2,6 +2,8 @@
 // cuFuncGetParamInfo, as drivers before CUDA 12.4 do.
 //
 //   SPY_FAIL=NAME SPY_CODE=N   the call NAME returns N
+//   SPY_MODES=1                changes of the capture mode are printed too
+//   SPY_PEERS=1                devices can reach each other
 //   SPY_HOST_CONTEXT=N         every thread starts with context N current
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +38,21 @@ nv_result cuCtxGetCurrent(long *context) {
 nv_result cuCtxSetCurrent(long context) { return SAY(" %ld", contexts[depth] = context); }
 nv_result cuCtxPushCurrent_v2(long context) { return SAY(" %ld", contexts[++depth] = context); }
 nv_result cuCtxPopCurrent_v2(long *context) { return SAY(" %ld", *context = contexts[depth--]); }
+// It is mentioned only while the variable is set, to keep the other accounts short.
+nv_result cuThreadExchangeStreamCaptureMode(nv_enum *mode) {
+  static __thread nv_enum current;
+  nv_enum asked = *mode;
+  *mode = current;
+  current = asked;
+  return getenv("SPY_MODES") ? SAY(" %u", asked) : 0;
+}
+
+nv_result cuLaunchCooperativeKernel(long f, nv_enum gx, nv_enum gy, nv_enum gz, nv_enum bx, nv_enum by, nv_enum bz,
+                                    nv_enum shared, long stream, void **params) {
+  return SAY(" %ld %u,%u,%u %u,%u,%u %u %ld %d", f, gx, gy, gz, bx, by, bz, shared, stream, *(char *)params[0]);
+}
+
+nv_result cuDeviceCanAccessPeer(int *can) { return *can = number("SPY_PEERS"), SAY(""); }
 nv_result cuDeviceGetCount(int *count) { return *count = 1, answer(__func__); }
 nv_result cuDevicePrimaryCtxRetain(long *context) { return *context = 7, answer(__func__); }
 nv_result cuModuleGetFunction(long *function) { return *function = 9, answer(__func__); }
