@@ -1,6 +1,7 @@
 package emu
 
 import (
+	"runtime"
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
@@ -15,16 +16,20 @@ func TestAFullStreamBlocksItsCaller(t *testing.T) {
 			m := newMachine(t, Options{HardwareLimits: true})
 			s := m.newStream()
 			release := m.hold(s)
+			await := func(reached func(*stream) bool) {
+				for done := false; !done; runtime.Gosched() {
+					m.d.mu.Lock()
+					done = reached(must(m.stream(s)))
+					m.d.mu.Unlock()
+				}
+			}
+			await(func(s *stream) bool { return s.state == running }) // or the blocked caller would run it
 			for range driver.HardwareQueueDepth - 1 {
 				m.ok(add(m, s))
 			}
 			returned := make(chan error)
 			go func() { returned <- add(m, s) }()
-			for asleep := false; !asleep; {
-				m.d.mu.Lock()
-				asleep = must(m.stream(s)).wakeAt == 1
-				m.d.mu.Unlock()
-			}
+			await(func(s *stream) bool { return s.wakeAt == 1 })
 			release()
 			m.ok(<-returned)
 		})
