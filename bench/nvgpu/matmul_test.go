@@ -1,4 +1,4 @@
-// Package nvgpu times examples/matmul-tma.mlir.
+// Package nvgpu times matrix products on the emulated tensor cores.
 package nvgpu
 
 import (

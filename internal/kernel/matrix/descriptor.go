@@ -27,9 +27,41 @@ func ParseDescriptor(bits uint64, transposed bool) Descriptor {
 	return d
 }
 
-// Chunk is the shared address of a line's nth chunk.
-func (d *Descriptor) Chunk(line, n uint32) uint32 {
-	span := tensormap.SwizzleSpan(d.swizzle)
-	address := d.start + line/8*d.nextLines + line%8*span + n>>d.swizzle*d.nextChunks + n*tensormap.ChunkBytes&(span-1)
-	return tensormap.Swizzle(d.swizzle, address-d.origin) + d.origin
+// A Part is some whole atoms' lines of a matrix, and some of their chunks.
+type Part struct{ FirstLine, Lines, FirstChunk, Chunks uint32 }
+
+// Bytes is the size of the part.
+func (p Part) Bytes() int { return int(p.Lines * p.Chunks * tensormap.ChunkBytes) }
+
+// Gather copies a part of the matrix out of shared memory, and undoes the swizzle. It
+// stores the first chunk of every line, then the second, and so on. If the descriptor
+// leads outside shared[low:], it returns that address.
+func (d *Descriptor) Gather(to, shared []byte, low uint32, p Part) (outside uint32, ok bool) {
+	swizzle, span, origin := d.swizzle, tensormap.SwizzleSpan(d.swizzle), d.origin
+	for n := p.FirstChunk; n < p.FirstChunk+p.Chunks; n++ {
+		column := d.start + n>>d.swizzle*d.nextChunks + n*tensormap.ChunkBytes&(span-1) - origin
+		for atom := p.FirstLine / TileSide; atom < (p.FirstLine+p.Lines)/TileSide; atom++ {
+			first := column + atom*d.nextLines
+			// A swizzle moves a chunk by less than its span, so most atoms need no further look.
+			if from := int(first + origin); from < int(low+span) || from+int((TileSide+1)*span) > len(shared) {
+				for line := range uint32(TileSide) {
+					if address := tensormap.Swizzle(swizzle, first+line*span) + origin; address < low || int(address)+tensormap.ChunkBytes > len(shared) {
+						return address, false
+					}
+				}
+			}
+			gatherTile((*[TileBytes]byte)(to), shared, swizzle, first, origin)
+			to = to[TileBytes:]
+		}
+	}
+	return 0, true
+}
+
+func gatherTile(tile *[TileBytes]byte, shared []byte, swizzle, line, origin uint32) {
+	type chunk = [tensormap.ChunkBytes]byte
+	span := tensormap.SwizzleSpan(swizzle)
+	for i := 0; i < TileBytes; i, line = i+len(chunk{}), line+span {
+		address := int(tensormap.Swizzle(swizzle, line) + origin)
+		*(*chunk)(tile[i : i+len(chunk{})]) = chunk(shared[address : address+len(chunk{})])
+	}
 }

@@ -158,10 +158,10 @@ func (f Form) layouts(m, k int) (a, b, c, d layout) {
 	}
 	a, b = f.Instruction.multiplicand(m, k, f.A), f.Instruction.multiplicand(f.N, f.K, f.B).transposed()
 	if f.SharedA {
-		a = either(f.ColumnA, rowMajor(k, m).transposed(), rowMajor(m, k))
+		a = either(f.ColumnA, gathered(k, m, f.A).transposed(), gathered(m, k, f.A))
 	}
 	if f.Instruction == WGMMA {
-		b = either(f.RowB, rowMajor(f.K, f.N), rowMajor(f.N, f.K).transposed())
+		b = either(f.RowB, gathered(f.K, f.N, f.B), gathered(f.N, f.K, f.B).transposed())
 	}
 	return a, b, accumulator(m, f.N), accumulator(m, f.N)
 }

@@ -23,9 +23,11 @@ func tiled(rows, cols, run, copies int) layout {
 	}
 }
 
-// rowMajor is a matrix in memory, as if one lane held all of it.
-func rowMajor(rows, cols int) layout {
-	return layout{rows: rows, cols: cols, value: [4]mode{{cols, 0, 1}, {rows, 1, 0}}}
+// gathered is a matrix as [Descriptor.Gather] leaves it, as if one lane held all of
+// it: the first 16 bytes of every row, then the next 16 of every row, and so on.
+func gathered(rows, cols int, e *Element) layout {
+	run := 128 / e.Bits
+	return layout{rows: rows, cols: cols, value: [4]mode{{run, 0, 1}, {rows, 1, 0}, {cols / run, 0, run}}}
 }
 
 // An f16 mma.m8n8k4 is four products, each by two quads of lanes. Their

@@ -16,10 +16,13 @@ type sum struct {
 }
 
 func (s *sum) accumulate(rounding fp.Rounding) {
-	if rounding == fp.NearestEven && s.accumulateWide() {
+	if rounding != fp.NearestEven || !hasVectors {
+		s.accumulatePortably(rounding)
 		return
 	}
-	s.accumulatePortably(rounding)
+	for i := range s.m {
+		accumulateRow(s.d[i*s.n:][:s.n], s.a[i*s.k:][:s.k], &s.b[0], &s.rows[i*s.rowsStep])
+	}
 }
 
 func (s *sum) accumulatePortably(rounding fp.Rounding) {

@@ -10,6 +10,9 @@ import (
 
 // The instructions' results are tested in package simt, on whichever path the CPU takes.
 func TestWideSumMatchesPortableSum(t *testing.T) {
+	if !hasVectors {
+		t.Skip("this CPU has no vector path")
+	}
 	r := rand.New(rand.NewPCG(1, 2))
 	random := func(n int) (values []float64) {
 		for range n {
@@ -25,9 +28,7 @@ func TestWideSumMatchesPortableSum(t *testing.T) {
 		}
 		portable := wide
 		portable.d = slices.Clone(wide.d)
-		if !wide.accumulateWide() {
-			t.Skip("this CPU has no vector path")
-		}
+		wide.accumulate(fp.NearestEven)
 		portable.accumulatePortably(fp.NearestEven)
 		if !slices.Equal(wide.d, portable.d) {
 			t.Errorf("the sums differ for m=%d n=%d k=%d", m, n, k)

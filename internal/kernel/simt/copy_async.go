@@ -29,12 +29,15 @@ func copyAndPad(to, from []byte) { clear(to[copy(to, from):]) }
 // copyGroups holds a warp's copies in the groups that each lane commits.
 type copyGroups struct {
 	committed [warpSize]uint64
+	uneven    bool // the lanes have not always committed together
 	queue     []groupedCopy
 }
 
+// groupedCopy is one lane's copy, or else the rows that several lanes copy into one group.
 type groupedCopy struct {
 	asyncCopy
-	lane  int
+	rows  *copyRows
+	lanes mask
 	group uint64
 	line  int32
 	// missedBy is the line of a wait that came before the copy was committed, or zero.
@@ -43,14 +46,64 @@ type groupedCopy struct {
 	sourceThen []byte
 }
 
+// copyRows is a cp.async of the same size in each lane. Workers reuse them.
+type copyRows struct {
+	to, from [warpSize]hostAddress
+	size     uint64
+	next     *copyRows // among the spare ones
+}
+
+//go:norace
+func (r *copyRows) perform(m mask) {
+	for lane := range m.lanes() {
+		switch to, from := r.to[lane], r.from[lane]; r.size {
+		case 16:
+			*at[[16]byte](to) = *at[[16]byte](from)
+		case 8:
+			*at[uint64](to) = *at[uint64](from)
+		default:
+			*at[uint32](to) = *at[uint32](from)
+		}
+	}
+}
+
 func (g *copyGroups) add(w *warp, lane int, t asyncCopy) {
+	g.push(w, groupedCopy{asyncCopy: t, lanes: 1 << lane})
+}
+
+func (g *copyGroups) addRows(w *warp, m mask, to, from *[warpSize]hostAddress, size uint64) {
+	for m != 0 {
+		r, alike := ensure(&w.worker.spareRows), lanesEqual(&g.committed, m, g.committed[m.first()])
+		r.to, r.from, r.size, w.worker.spareRows = *to, *from, size, r.next
+		g.push(w, groupedCopy{rows: r, lanes: alike})
+		m &^= alike
+	}
+}
+
+func (g *copyGroups) push(w *warp, t groupedCopy) {
 	if len(g.queue) == maxAsyncCopies {
 		g.finishAll(w, allLanes)
 	}
-	g.queue = append(g.queue, groupedCopy{asyncCopy: t, lane: lane, group: g.committed[lane], line: w.fn.code[w.pc].line})
+	t.group, t.line = g.committed[t.lanes.first()], w.fn.code[w.pc].line
+	g.queue = append(g.queue, t)
+}
+
+// followedBy returns those of a copy's lanes that have since committed more than n groups, its own included.
+func (g *copyGroups) followedBy(t *groupedCopy, n uint64) (lanes mask) {
+	if g.uneven {
+		for lane := range t.lanes.lanes() {
+			if g.committed[lane]-t.group > n {
+				lanes |= 1 << lane
+			}
+		}
+	} else if g.committed[0]-t.group > n {
+		return t.lanes
+	}
+	return lanes
 }
 
 func (g *copyGroups) commit(m mask) {
+	g.uneven = g.uneven || m != allLanes
 	for lane := range m.lanes() {
 		g.committed[lane]++
 	}
@@ -60,25 +113,24 @@ func (g *copyGroups) commit(m mask) {
 // cover copies that are not committed. That is a bug if they never are, or if their
 // source then changes.
 func (g *copyGroups) wait(w *warp, m mask, latest uint64, bulk bool) {
-	g.finish(w, func(t *groupedCopy) bool {
-		age := g.committed[t.lane] - t.group
-		if m.has(t.lane) && age == 0 && t.missedBy == 0 {
+	g.finish(w, func(t *groupedCopy) mask {
+		if t.missedBy == 0 && m&t.lanes&^g.followedBy(t, 0) != 0 {
 			if t.missedBy = w.fn.code[w.pc].line; bulk {
 				t.sourceThen = bytes.Clone(t.from)
 			}
 		}
-		return m.has(t.lane) && age > latest
+		return m & g.followedBy(t, latest)
 	})
 }
 
 func (g *copyGroups) finishAll(w *warp, m mask) {
-	g.finish(w, func(t *groupedCopy) bool { return m.has(t.lane) })
+	g.finish(w, func(t *groupedCopy) mask { return m & t.lanes })
 }
 
 // exit finishes the copies of a warp that has ended.
 func (g *copyGroups) exit(w *warp) {
 	for i := range g.queue {
-		if t := &g.queue[i]; t.missedBy != 0 && t.group == g.committed[t.lane] {
+		if t := &g.queue[i]; t.missedBy != 0 && g.followedBy(t, 0) == 0 {
 			t.reportMissed(w, "and never commits it")
 		}
 	}
@@ -87,23 +139,33 @@ func (g *copyGroups) exit(w *warp) {
 
 func (t *groupedCopy) reportMissed(w *warp, consequence string) {
 	if w.isNews(hazardUncommitted) {
-		w.warn(t.lane, "missing commit_group: the thread waits at PTX line %d before it commits the copy of line %d, %s; a wait covers only committed copies",
+		w.warn(t.lanes.first(), "missing commit_group: the thread waits at PTX line %d before it commits the copy of line %d, %s; a wait covers only committed copies",
 			t.missedBy, t.line, consequence)
 	}
 }
 
-func (g *copyGroups) finish(w *warp, due func(*groupedCopy) bool) {
+// finish performs each copy in the lanes where it is due.
+func (g *copyGroups) finish(w *warp, due func(*groupedCopy) mask) {
 	kept := g.queue[:0]
 	for i := range g.queue {
 		t := &g.queue[i]
-		if !due(t) {
+		switch lanes := due(t); {
+		case lanes == 0:
+		case t.rows != nil:
+			t.rows.perform(lanes)
+			if t.lanes &^= lanes; t.lanes == 0 {
+				t.rows.next, w.worker.spareRows = w.worker.spareRows, t.rows
+			}
+		default:
+			if t.sourceThen != nil && !bytes.Equal(t.sourceThen, t.from) {
+				t.reportMissed(w, "whose source then changes")
+			}
+			t.perform()
+			t.lanes = 0
+		}
+		if t.lanes != 0 {
 			kept = append(kept, *t)
-			continue
 		}
-		if t.sourceThen != nil && !bytes.Equal(t.sourceThen, t.from) {
-			t.reportMissed(w, "whose source then changes")
-		}
-		t.perform()
 	}
 	g.queue = kept
 }
@@ -163,11 +225,20 @@ func decodeSmallCopy(d *decoder) {
 	default:
 		sourceSize = d.src(3, ptx.U32)
 	}
+	target := &access{address: to, space: spaceShared, size: size, align: size, use: useWrite, writes: true, site: d.newSite()}
+	source := &access{address: from, space: spaceGlobal, size: size, align: size, use: useRead, site: d.newSite()}
 	d.emit(func(w *warp, m mask) {
-		groups := w.copies()
-		for lane := range m.lanes() {
-			t := asyncCopy{to: w.bytes(lane, spaceShared, to.at(w, lane), size, size, useWrite), move: copyAndPad}
-			switch n := uint64(w.u32(sourceSize)[lane]); {
+		hosts, watched := w.locate(target, m)
+		targets, groups, sizes := *hosts, w.copies(), w.u32(sourceSize)
+		for lane := range watched.lanes() {
+			w.block.markWritten(uint64(targets[lane]-hostAddressOf(w.block.shared)), size)
+		}
+		whole := lanesEqual(sizes, m, uint32(size)) &^ *w.pred(ignored)
+		sources, _ := w.locate(source, whole)
+		groups.addRows(w, whole, &targets, sources, size)
+		for lane := range (m &^ whole).lanes() {
+			t := asyncCopy{to: targets[lane].bytes(size), move: copyAndPad}
+			switch n := uint64(sizes[lane]); {
 			case n > size:
 				w.fail(lane, driver.ErrIllegalInstruction, "cp.async has a src-size of %d bytes, more than its cp-size of %d", n, size)
 			case n > 0 && !w.pred(ignored).has(lane):

@@ -3,6 +3,7 @@ package simt
 import (
 	"encoding/binary"
 	"math"
+	"runtime"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/fp"
@@ -100,19 +101,32 @@ func (c *boxCopy) chunk(offset uint32) *boxChunk {
 
 func (c *boxCopy) load(_, _ []byte) {
 	var room [tensormap.MaxRowBytes]byte
-	line := room[:c.RowBytes()]
+	line, rounds := room[:c.RowBytes()], c.DataType == tensormap.TFloat32 || c.DataType == tensormap.TFloat32FTZ
+	c.prefetch()
 	for _, row := range c.rows {
-		if len(row.global) < len(line) {
+		from := row.global
+		if len(from) < len(line) || rounds {
 			c.fill(line)
+			copy(line[row.Start:], from)
+			if from = line; rounds {
+				roundToTF32(line[row.Start:row.End])
+			}
 		}
-		copy(line[row.Start:], row.global)
-		if c.DataType == tensormap.TFloat32 || c.DataType == tensormap.TFloat32FTZ {
-			roundToTF32(line[row.Start:row.End])
-		}
-		for i := 0; i < len(line); i += tensormap.ChunkBytes {
-			*c.chunk(row.Shared + uint32(i)) = boxChunk(line[i:])
+		for i := 0; i < len(from); i += tensormap.ChunkBytes {
+			*c.chunk(row.Shared + uint32(i)) = boxChunk(from[i:])
 		}
 	}
+}
+
+// prefetch touches both ends of every row in a short loop, so that their cache misses overlap.
+func (c *boxCopy) prefetch() {
+	var sum byte
+	for i := range c.rows {
+		if row := c.rows[i].global; len(row) > 0 {
+			sum += row[0] + row[len(row)-1]
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 func (c *boxCopy) fill(line []byte) {

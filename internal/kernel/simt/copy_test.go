@@ -205,3 +205,15 @@ func TestBulkReductions(t *testing.T) {
 		expectWords(g, out, c.want, c.want, c.want, c.want)
 	}
 }
+
+// Only the even lanes commit, so the first wait brings only their words.
+func TestLanesCommitTheirCopiesApart(t *testing.T) {
+	g := newTestGPU(t)
+	in, out := upload(g, []uint32{1, 2, 3, 4}), upload(g, make([]uint32, 8))
+	g.mustRunTensor(4, `mad.lo.u32 %r0, %t, 4, %s; mad.wide.u32 %x0, %t, 4, %p0; mad.wide.u32 %x1, %t, 4, %p1;
+		st.shared.u32 [%r0], 9; and.b32 %r1, %t, 1; setp.eq.u32 %q, %r1, 0;
+		cp.async.ca.shared.global [%r0], [%x0], 4; @%q cp.async.commit_group;
+		cp.async.wait_group 0; ld.shared.u32 %r2, [%r0]; st.global.u32 [%x1], %r2;
+		cp.async.wait_all; ld.shared.u32 %r2, [%r0]; st.global.u32 [%x1+16], %r2;`, in, out)
+	expectWords(g, out, 1, 9, 3, 9, 1, 2, 3, 4)
+}

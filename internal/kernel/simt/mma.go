@@ -3,7 +3,6 @@ package simt
 import (
 	"bytes"
 	"slices"
-	"sync"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/fp"
@@ -14,8 +13,6 @@ import (
 // This file has mma, and what the three generations of it share.
 
 func init() { define(decodeMMA, "mma") }
-
-var matrixOperands = sync.Pool{New: func() any { return new(matrix.Operands) }}
 
 // fragmentRegisters are the registers that hold a matrix fragment.
 type fragmentRegisters struct {
@@ -34,6 +31,16 @@ func (d *decoder) fragment(i int, f *matrix.Fragment, vector func(int, ptx.Type,
 func (w *warp) rowBytes(r reg, size uint64) []byte {
 	return (hostAddress(w.registers) + hostAddress(r)).bytes(size)
 }
+
+// offsets says where the registers are in the register file.
+func (f fragmentRegisters) offsets() (offsets []uint32) {
+	for _, r := range f.regs {
+		offsets = append(offsets, uint32(r))
+	}
+	return offsets
+}
+
+func (w *warp) registerFile() []byte { return w.rowBytes(0, uint64(w.fn.registerBytes)) }
 
 // read reuses room to return the fragment's bytes.
 func (f fragmentRegisters) read(w *warp, room []byte) []byte {
@@ -59,9 +66,7 @@ func (d *decoder) emitWarpWide(exec func(w *warp, o *matrix.Operands)) {
 		if m != allLanes {
 			w.fail(m.first(), driver.ErrIllegalInstruction, "%s needs all 32 lanes of the warp, but only lanes %#08x execute it", opcode, uint32(m))
 		}
-		o := matrixOperands.Get().(*matrix.Operands)
-		exec(w, o)
-		matrixOperands.Put(o)
+		exec(w, &w.worker.matrices)
 	})
 }
 
@@ -71,19 +76,21 @@ func (d *decoder) emitWarpWide(exec func(w *warp, o *matrix.Operands)) {
 func (w *warp) moveRow(lane int, s space, address, align uint64, u use, dense []byte) {
 	size := uint64(len(dense))
 	memory := w.bytes(lane, s, address, size, align, u)
-	if races := w.block.races; races != nil {
-		if s, _ = w.resolve(s, address); s == spaceShared {
-			a := access{space: s, size: size, use: u, writes: u == useWrite}
-			races.syncWarp(w)
-			races.check(w, &a, lane, hostAddressOf(memory), a.writes && bytes.Equal(memory, dense))
-			races.syncWarp(w)
-		}
+	if s, _ = w.resolve(s, address); s == spaceShared && w.block.races != nil {
+		w.watchRow(&access{space: s, size: size, use: u, writes: u == useWrite}, lane, memory, dense)
 	}
 	if u == useWrite {
 		copy(memory, dense)
 	} else {
 		copy(dense, memory)
 	}
+}
+
+// watchRow tells the race detector that a row is about to be moved.
+func (w *warp) watchRow(a *access, lane int, memory, dense []byte) {
+	w.orderLanes()
+	w.block.races.check(w, a, lane, hostAddressOf(memory), a.writes && bytes.Equal(memory, dense))
+	w.orderLanes()
 }
 
 func (d *decoder) takeShape() matrix.Shape {
@@ -183,7 +190,12 @@ func (d *decoder) decodeRegisterProduct(instruction matrix.Instruction, sparse b
 	}
 	a, b, c := d.fragment(1, p.A, d.srcVector), d.fragment(2, p.B, d.srcVector), d.fragment(3, p.C, d.srcVector)
 	result := d.fragment(0, p.D, d.dstVector)
+	tiled := p.Tiled(matrix.Registers{A: a.offsets(), B: b.offsets(), C: c.offsets(), D: result.offsets()})
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
+		if file := w.registerFile(); tiled != nil {
+			tiled.Run(o, file, file, file, true)
+			return
+		}
 		o.A, o.B, o.C = a.read(w, o.A), b.read(w, o.B), c.read(w, o.C)
 		w.multiply(p, o, s, result)
 	})

@@ -1,8 +1,6 @@
 package simt
 
 import (
-	"encoding/binary"
-
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
@@ -16,70 +14,72 @@ func init() {
 	define(decodeMoveMatrix, "movmatrix")
 }
 
-const (
-	tileSide     = 8
-	tileRowBytes = 2 * tileSide
+const tileRowBytes = matrix.TileBytes / matrix.TileSide
+
+type (
+	tile    = [matrix.TileBytes]byte
+	tileRow = [tileRowBytes]byte
 )
-
-type tile = [tileSide * tileRowBytes]byte
-
-func transposeTile(t *tile) {
-	from := *t
-	for i := range tileSide * tileSide {
-		binary.LittleEndian.PutUint16(t[2*i:], binary.LittleEndian.Uint16(from[i%tileSide*tileRowBytes+i/tileSide*2:]))
-	}
-}
 
 // storedTiles is tiles in shared memory, with a lane giving the address of each row.
 type storedTiles struct {
-	space      space
-	address    address
-	count      int
+	access
+	registers  []reg
 	transposed bool
 }
 
-func (d *decoder) storedTiles(i int) storedTiles {
+// storedTiles decodes the modifiers, the address in operand i, and the other operand.
+func (d *decoder) storedTiles(i int, u use, vector func(int, ptx.Type, int) []reg) *storedTiles {
 	d.arity(2)
 	d.require("m8n8")
 	d.takeType(ptx.B16)
-	s := storedTiles{space: d.takeSpaceOf(spaceGeneric, spaceShared), transposed: d.take("trans")}
-	s.count = int(d.require("x1", "x2", "x4")[1] - '0')
+	s := &storedTiles{transposed: d.take("trans")}
+	s.access = access{space: d.takeSpaceOf(spaceGeneric, spaceShared), size: tileRowBytes, align: tileRowBytes, use: u, writes: u == useWrite, site: d.newSite()}
 	s.address = d.address(d.operand(i), s.space)
+	s.registers = vector(1-i, ptx.B32, int(d.require("x1", "x2", "x4")[1]-'0'))
 	return s
 }
 
-func (s *storedTiles) move(w *warp, tiles []byte, u use) {
-	for lane := range s.count * tileSide {
-		w.moveRow(lane, s.space, s.address.at(w, lane), tileRowBytes, u, tiles[lane*tileRowBytes:][:tileRowBytes])
+func (s *storedTiles) locate(w *warp) (hosts *[warpSize]hostAddress, watched mask) {
+	return w.locate(&s.access, allLanes>>(warpSize-len(s.registers)*matrix.TileSide))
+}
+
+func (s *storedTiles) load(w *warp, _ *matrix.Operands) {
+	hosts, watched := s.locate(w)
+	for lane := range watched.lanes() {
+		w.watchRow(&s.access, lane, hosts[lane].bytes(tileRowBytes), nil)
+	}
+	for i, r := range s.registers {
+		t := (*tile)(w.rowBytes(r, matrix.TileBytes))
+		for row, host := range (*[matrix.TileSide]hostAddress)(hosts[i*matrix.TileSide:]) {
+			*(*tileRow)(t[row*tileRowBytes:]) = *at[tileRow](host)
+		}
+		if s.transposed {
+			matrix.Transpose(t)
+		}
 	}
 }
 
-func (s *storedTiles) orient(tiles []byte) {
-	for ; s.transposed && len(tiles) > 0; tiles = tiles[len(tile{}):] {
-		transposeTile((*tile)(tiles))
+func (s *storedTiles) store(w *warp, _ *matrix.Operands) {
+	hosts, watched := s.locate(w)
+	for i, r := range s.registers {
+		t := tile(w.rowBytes(r, matrix.TileBytes))
+		if s.transposed {
+			matrix.Transpose(&t)
+		}
+		for row := range matrix.TileSide {
+			lane := i*matrix.TileSide + row
+			memory, dense := hosts[lane].bytes(tileRowBytes), t[row*tileRowBytes:][:tileRowBytes]
+			if watched.has(lane) {
+				w.watchRow(&s.access, lane, memory, dense)
+			}
+			copy(memory, dense)
+		}
 	}
 }
 
-func decodeLoadMatrix(d *decoder) {
-	s := d.storedTiles(1)
-	result := fragmentRegisters{d.dstVector(0, ptx.B32, s.count), narrowRowBytes}
-	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
-		o.D = sized(o.D, s.count*len(tile{}))
-		s.move(w, o.D, useRead)
-		s.orient(o.D)
-		result.write(w, o.D)
-	})
-}
-
-func decodeStoreMatrix(d *decoder) {
-	s := d.storedTiles(0)
-	source := fragmentRegisters{d.srcVector(1, ptx.B32, s.count), narrowRowBytes}
-	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
-		o.D = source.read(w, o.D)
-		s.orient(o.D)
-		s.move(w, o.D, useWrite)
-	})
-}
+func decodeLoadMatrix(d *decoder)  { d.emitWarpWide(d.storedTiles(1, useRead, d.dstVector).load) }
+func decodeStoreMatrix(d *decoder) { d.emitWarpWide(d.storedTiles(0, useWrite, d.srcVector).store) }
 
 func decodeMoveMatrix(d *decoder) {
 	d.arity(2)
@@ -89,6 +89,6 @@ func decodeMoveMatrix(d *decoder) {
 	from, to := d.src(1, ptx.B32), d.dst(0, ptx.B32)
 	d.emitWarpWide(func(w *warp, _ *matrix.Operands) {
 		*w.u32(to) = *w.u32(from)
-		transposeTile((*tile)(w.rowBytes(to, narrowRowBytes)))
+		matrix.Transpose((*tile)(w.rowBytes(to, narrowRowBytes)))
 	})
 }

@@ -87,24 +87,16 @@ func (d *decoder) sharedMatrix(name string, i int, f *matrix.Fragment, rows int,
 	return s
 }
 
-// read reuses room to return the warp's lines, dense and unswizzled.
+// read reuses room to return the warp's part, without its swizzle.
 func (s *sharedMatrix) read(w *warp, room []byte) []byte {
-	type chunk = [tensormap.ChunkBytes]byte
 	bits, shared := w.u64(s.descriptor)[0], w.block.shared
 	descriptor := matrix.ParseDescriptor(bits, s.transposed)
 	quarter := uint32(w.index % warpgroupWarps)
-	room = sized(room, int(s.lines*s.chunks)*len(chunk{}))
-	rest := room
-	for line := range s.lines {
-		for n := range s.chunks {
-			address := int(descriptor.Chunk(line+quarter*s.warpLines, n+quarter*s.warpChunks))
-			if address < sharedStart || address+len(chunk{}) > len(shared) {
-				w.fail(0, driver.ErrIllegalAddress, "the matrix descriptor of %s, %#016x, leads to shared address %#x, outside the block's %#x to %#x",
-					s.name, bits, address, sharedStart, len(shared))
-			}
-			*(*chunk)(rest) = chunk(shared[address:])
-			rest = rest[len(chunk{}):]
-		}
+	part := matrix.Part{FirstLine: quarter * s.warpLines, Lines: s.lines, FirstChunk: quarter * s.warpChunks, Chunks: s.chunks}
+	room = sized(room, part.Bytes())
+	if address, ok := descriptor.Gather(room, shared, sharedStart, part); !ok {
+		w.fail(0, driver.ErrIllegalAddress, "the matrix descriptor of %s, %#016x, leads to shared address %#x, outside the block's %#x to %#x",
+			s.name, bits, address, sharedStart, len(shared))
 	}
 	return room
 }
@@ -148,26 +140,36 @@ func decodeWGMMA(d *decoder) {
 	if f.Sparse {
 		s = d.sparsity(3, p)
 	}
-	readA, b := d.wgmmaA(f, p), d.sharedMatrix("B", 2, p.B, f.N, f.RowB)
+	readA, registersOfA := d.wgmmaA(f, p)
+	b := d.sharedMatrix("B", 2, p.B, f.N, f.RowB)
 	accumulate := d.src(scaleD, ptx.Pred)
 	c := d.fragment(0, p.C, d.srcVector)
 	result := d.fragment(0, p.D, d.dstVector)
+	tiled := p.Tiled(matrix.Registers{A: registersOfA, C: c.offsets(), D: result.offsets()})
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		if w.index|(warpgroupWarps-1) >= len(w.block.warps) {
 			w.fail(0, driver.ErrIllegalInstruction, "wgmma needs a whole warpgroup of 128 threads, but the block has only %d warps", len(w.block.warps))
 		}
-		o.A, o.B, o.C = readA(w, o.A), b.read(w, o.B), c.read(w, o.C)
-		if !w.pred(accumulate).has(0) {
+		o.A, o.B = readA(w, o.A), b.read(w, o.B)
+		if file, a := w.registerFile(), o.A; tiled != nil {
+			if !f.SharedA {
+				a = file
+			}
+			tiled.Run(o, file, a, o.B, w.pred(accumulate).has(0))
+			return
+		}
+		if o.C = c.read(w, o.C); !w.pred(accumulate).has(0) {
 			clear(o.C)
 		}
 		w.multiply(p, o, s, result)
 	})
 }
 
-// wgmmaA returns what reads a warp's rows of A.
-func (d *decoder) wgmmaA(f matrix.Form, p *matrix.Product) func(w *warp, room []byte) []byte {
+// wgmmaA returns what reads a warp's rows of A, and their registers if they have any.
+func (d *decoder) wgmmaA(f matrix.Form, p *matrix.Product) (read func(w *warp, room []byte) []byte, registers []uint32) {
 	if !f.SharedA {
-		return d.fragment(1, p.A, d.srcVector).read
+		a := d.fragment(1, p.A, d.srcVector)
+		return a.read, a.offsets()
 	}
 	a := d.sharedMatrix("A", 1, p.A, matrix.WarpRows, f.ColumnA)
 	if f.ColumnA {
@@ -175,5 +177,5 @@ func (d *decoder) wgmmaA(f matrix.Form, p *matrix.Product) func(w *warp, room []
 	} else {
 		a.warpLines = a.lines
 	}
-	return a.read
+	return a.read, nil
 }

@@ -10,7 +10,8 @@ package simt
 // result is used, or an mbarrier receives one. All signals count as one channel.
 // That can hide a race, but never invents one.
 type raceDetector struct {
-	cells       []cell // one for each word
+	cells       []cell  // one for each word
+	written     []uint8 // for each word, a bit for each byte
 	repeats     []repeats
 	clock       uint32
 	lastBarrier uint32 // the clock at the last barrier of the whole block
@@ -34,7 +35,6 @@ type cell struct {
 	reads    [2]stamp
 	repeats  int32 // one more than an index in raceDetector.repeats, or zero
 	repeated bool  // those repeats are of this write
-	written  uint8 // a bit for each byte
 }
 
 // repeats is the threads that have stored a word's value again, with the clock of each
@@ -81,11 +81,13 @@ func mayMeet(before, now stamp) bool {
 
 func (b *block) watch() {
 	if b.detector == nil {
-		b.detector = &raceDetector{cells: make([]cell, len(b.shared)/wordBytes+1)}
+		words := len(b.shared)/wordBytes + 1
+		b.detector = &raceDetector{cells: make([]cell, words), written: make([]uint8, words)}
 	}
 	d := b.detector
 	clear(d.cells[sharedStart/wordBytes:])
-	*d = raceDetector{cells: d.cells, repeats: d.repeats[:0]}
+	clear(d.written)
+	*d = raceDetector{cells: d.cells, written: d.written, repeats: d.repeats[:0]}
 	b.races = d
 	b.warps[0].worker.watchBudget -= len(d.cells) / 8
 }
@@ -101,8 +103,12 @@ func (b *block) markWritten(address, size uint64) {
 	if b.races == nil {
 		return
 	}
-	for word := address / wordBytes; word*wordBytes < address+size; word++ {
-		b.races.cells[word].written |= bytesIn(word, address, address+size)
+	first, last := address/wordBytes, (address+size-1)/wordBytes
+	written := b.races.written
+	written[first] |= bytesIn(first, address, address+size)
+	written[last] |= bytesIn(last, address, address+size)
+	for word := first + 1; word < last; word++ {
+		written[word] = 1<<wordBytes - 1
 	}
 }
 
@@ -119,8 +125,8 @@ func (d *raceDetector) check(w *warp, a *access, lane int, host hostAddress, unc
 	for word := address / wordBytes; word*wordBytes < address+a.size; word++ {
 		c := &d.cells[word]
 		now.bytes = bytesIn(word, address, address+a.size)
-		written |= c.written & now.bytes
-		if unchanged && c.written&now.bytes == now.bytes {
+		written |= d.written[word] & now.bytes
+		if unchanged && d.written[word]&now.bytes == now.bytes {
 			d.noteRepeat(c, now)
 			continue
 		}
@@ -136,7 +142,8 @@ func (d *raceDetector) check(w *warp, a *access, lane int, host hostAddress, unc
 				w.reportRace(a, lane, address, "read", read)
 			}
 		}
-		c.write, c.written, c.repeated = now, c.written|now.bytes, false
+		c.write, c.repeated = now, false
+		d.written[word] |= now.bytes
 	}
 	if a.reads && written == 0 && w.isNews(hazardUninitialized) {
 		w.warn(lane, "%s of uninitialized shared memory: nothing in this block has written %s", a.String(), w.sharedPlace(address))

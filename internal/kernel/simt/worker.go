@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/matrix"
 )
 
 // worker runs clusters of one kernel on one goroutine. It keeps one resident at a
@@ -40,11 +41,13 @@ type worker struct {
 	unwatched          int
 	followBudget       int // steps through which undefined values may yet be followed
 
-	hosts    [warpSize]hostAddress
-	scratch  unsafe.Pointer // two rows for vector code
-	backups  []backup
-	buffer   []byte
-	exchange *warp
+	hosts     [warpSize]hostAddress
+	scratch   unsafe.Pointer // two rows for vector code
+	backups   []backup
+	buffer    []byte
+	exchange  *warp
+	matrices  matrix.Operands
+	spareRows *copyRows
 
 	_   [cacheLineBytes]byte
 	own launch // used when this is the launch's first worker

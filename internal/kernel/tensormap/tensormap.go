@@ -69,7 +69,7 @@ func ElementSize(dataType uint32) int {
 const ChunkBytes = 16
 
 // SwizzleSpan returns the bytes within which a swizzle permutes chunks.
-func SwizzleSpan(swizzle uint32) uint32 { return ChunkBytes << swizzle }
+func SwizzleSpan(swizzle uint32) uint32 { return ChunkBytes << (swizzle % 4) }
 
 // Swizzle returns where a swizzle moves a shared address. The pattern follows
 // the address itself, not the offset in a tile: bits 7 and up flip bits 4 and up.

@@ -1,5 +1,0 @@
-//go:build !amd64
-
-package matrix
-
-func (s *sum) accumulateWide() bool { return false }
