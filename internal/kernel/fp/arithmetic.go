@@ -97,3 +97,14 @@ func normalized(x float64) (m uint64, e int) {
 	zeros := bits.LeadingZeros64(m)
 	return m << zeros, e - zeros
 }
+
+// MinNumber is the lesser of two values. It prefers a number to a NaN, and -0 to +0.
+func MinNumber[F float32 | float64](a, b F) F {
+	switch {
+	case a != a:
+		return b
+	case b != b:
+		return a
+	}
+	return min(a, b)
+}

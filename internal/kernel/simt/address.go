@@ -1,6 +1,9 @@
 package simt
 
-import "github.com/cuasync/cuasync/internal/kernel/ptx"
+import (
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
 
 // address is a decoded address operand: a register plus a constant.
 type address struct {
@@ -26,6 +29,7 @@ func (d *decoder) address(op *ptx.Operand, s space) address {
 	case base.Kind == ptx.VariableOperand:
 		a, home := d.variable(base.Variable)
 		if s == spaceGeneric {
+			a = d.widened(a)
 			a.offset += home.window()
 		} else if s != home && (s != spaceCluster || home != spaceShared) {
 			d.refuse("%s is in the %v space, not the %v space", base.Name, home, s)
@@ -37,6 +41,16 @@ func (d *decoder) address(op *ptx.Operand, s space) address {
 	default:
 		return address{base: d.source(base, ptx.B64), offset: op.Value}
 	}
+}
+
+// widened returns the same address with a base of 64 bits, to which a window can be added.
+func (d *decoder) widened(a address) address {
+	if a.narrow {
+		wide := d.Temporary(ptx.B64)
+		d.Resize(wide, ptx.B64, a.base, ptx.B32)
+		a.base, a.narrow = wide, false
+	}
+	return a
 }
 
 // variable returns a variable's address in its own space. Parameters other than a
@@ -55,10 +69,11 @@ func (d *decoder) variable(v *ptx.Variable) (address, space) {
 	if region == nil {
 		d.refuse("%v variable %s is not defined in this module", v.Space, v.Name)
 	}
+	a := address{base: d.intern(constant{slot: slot{bytes: wideRowBytes}, value: region.Base, global: true})}
 	if v.Space == ptx.Const {
-		return address{base: d.constant(region.Base, ptx.B64)}, spaceConst
+		return a, spaceConst
 	}
-	return address{base: d.constant(region.Base, ptx.B64)}, spaceGlobal
+	return a, spaceGlobal
 }
 
 // addressValue returns a register that holds the address of a variable.
@@ -73,14 +88,14 @@ func (d *decoder) addressValue(op *ptx.Operand, t ptx.Type) reg {
 	if home.window() == 0 && t.Size() == 4 {
 		d.refuse("the address of %s needs 64 bits", op.Name)
 	}
-	a.offset += op.Value
-	result := slot{d.temporary(t), rowBytes(t)}
-	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
-			result.set(w, lane, a.at(w, lane))
-		}
-	})
-	return result.reg
+	if t.Size() == 8 {
+		a = d.widened(a)
+	} else if !a.narrow {
+		return d.Constant(a.offset+op.Value, t) // of a kernel's parameter
+	}
+	result := d.Temporary(t)
+	d.Offset(result, a.base, t, a.offset+op.Value)
+	return result
 }
 
 func init() {
@@ -106,18 +121,8 @@ func decodeConvertAddress(d *decoder) {
 			d.refuse("%s is in the %v space", op.Name, home)
 		}
 	}
-	a, r := d.src(1, t), d.dst(0, t)
-	if delta == 0 {
-		d.emitMove(slot{r, wideRowBytes}, a)
-		return
-	}
-	d.emit(func(w *warp, m mask) {
-		from, result := w.u64(a), w.u64(r)
-		for lane := range m.lanes() {
-			result[lane] = from[lane] + delta
-		}
-	})
-	d.accelerate("add.s64", r, a, d.constant(delta, t))
+	a := d.Src(1, t)
+	d.Offset(d.Dst(0, t), a, t, delta)
 }
 
 func decodeIsSpace(d *decoder) {
@@ -155,4 +160,29 @@ func (w *warp) pointsInto(s space, generic uint64) bool {
 	default:
 	}
 	return s == actual
+}
+
+func (a *access) typed(elements []reg, bytes int) *ir.Access {
+	typed := &ir.Access{Base: ir.Slot{Reg: a.base, Bytes: wideRowBytes}, Offset: a.offset, Elements: elements, Bytes: bytes, Site: a.site}
+	if a.narrow {
+		typed.Base.Bytes = narrowRowBytes
+	}
+	return typed
+}
+
+// describeAccess tells the compiler of the last step's access, if it can reach the space.
+func (d *decoder) describeAccess(code ir.Code, t ptx.Type, in space, a *ir.Access) {
+	switch in {
+	case spaceGeneric:
+		a.Space = ir.Generic
+	case spaceGlobal, spaceConst:
+		a.Space = ir.Global
+	case spaceShared:
+		a.Space = ir.Shared
+	case spaceLocal:
+		a.Space = ir.Local
+	default:
+		return
+	}
+	d.describe(code, t, 0, &ir.Extra{Access: a})
 }

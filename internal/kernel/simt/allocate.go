@@ -1,6 +1,9 @@
 package simt
 
-import "github.com/cuasync/cuasync/internal/kernel/ptx"
+import (
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
 
 // registerFile places a function's registers.
 //
@@ -14,6 +17,7 @@ type registerFile struct {
 	expiring  map[int32][]slot // by the index of the instruction that uses them last
 	scratch   []slot           // of the current instruction
 	constants map[constant]reg
+	carry     reg // CC.CF; zero until it is needed
 	predicate reg // the next one in the cache line being filled
 }
 
@@ -24,14 +28,6 @@ type life struct {
 	lasting     bool // its value may have to survive a label
 	placed      bool
 	reg         reg
-}
-
-// rowBytes is the size of a register that holds a type.
-func rowBytes(t ptx.Type) uint32 {
-	if t == ptx.Pred {
-		return predicateBytes
-	}
-	return uint32(max(t.Size(), 4)) * warpSize
 }
 
 func (d *decoder) planRegisters() {
@@ -98,6 +94,7 @@ func (d *decoder) place(register int32, overwritten bool) reg {
 		}
 		l.placed = true
 	}
+	d.touched = appendTyped(d.touched, l.reg, rowBytes(d.function.Registers[register].Type))
 	return l.reg
 }
 
@@ -111,19 +108,28 @@ func (d *decoder) isUnused(op *ptx.Operand) bool {
 	return l.first == l.last && !l.lasting
 }
 
-// temporary returns a register that lives as long as the current instruction.
-func (d *decoder) temporary(t ptx.Type) reg {
+// Temporary returns a register that lives as long as the current instruction.
+func (d *decoder) Temporary(t ptx.Type) reg {
 	s := slot{d.recycle(rowBytes(t)), rowBytes(t)}
 	d.file.scratch = append(d.file.scratch, s)
+	d.touched = appendTyped(d.touched, s.reg, s.bytes)
 	return s.reg
 }
 
-// constant returns a register that holds bits in every lane.
-func (d *decoder) constant(bits uint64, t ptx.Type) reg {
+// Constant returns a register that holds bits in every lane.
+func (d *decoder) Constant(bits uint64, t ptx.Type) reg {
 	if t != ptx.Pred && t.Size() <= 4 {
 		bits = uint64(uint32(bits))
 	}
 	return d.intern(constant{slot: slot{bytes: rowBytes(t)}, value: bits})
+}
+
+// Carry returns the predicate that is the carry flag.
+func (d *decoder) Carry() reg {
+	if d.file.carry == 0 {
+		d.file.carry = d.newRegister(predicateBytes)
+	}
+	return d.file.carry
 }
 
 func (d *decoder) intern(key constant) reg {
@@ -170,9 +176,16 @@ func (d *decoder) newRegister(bytes uint32) reg {
 // appendSlots appends a register, or the halves of a b128.
 func appendSlots(slots []slot, r reg, bytes uint32) []slot {
 	if bytes > wideRowBytes {
-		return append(slots, slot{r, wideRowBytes}, slot{r.high(), wideRowBytes})
+		return append(slots, slot{r, wideRowBytes}, slot{r.High(), wideRowBytes})
 	}
 	return append(slots, slot{r, bytes})
+}
+
+func appendTyped(slots []ir.Slot, r reg, bytes uint32) []ir.Slot {
+	if bytes > wideRowBytes {
+		return append(slots, ir.Slot{Reg: r, Bytes: wideRowBytes}, ir.Slot{Reg: r.High(), Bytes: wideRowBytes})
+	}
+	return append(slots, ir.Slot{Reg: r, Bytes: bytes})
 }
 
 func (d *decoder) grow(bytes uint32) reg {

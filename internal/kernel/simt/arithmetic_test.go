@@ -165,6 +165,16 @@ func TestWorkedExamples(t *testing.T) {
 		{"fma.rn.f32 r0, r1, r1, r3;", 0x3f800800, 0, 0x21800000, 0x3f801001}, // a tie, broken by a tiny addend
 		{"add.rm.f32 r0, r1, r2;", 0x3f800000, 0xbf800000, 0, 0x80000000},
 		{"mul.f32 r0, r1, 0.0;", 0x7f800000, 0, 0, 0x7fffffff},
+		{"mul.rn.ftz.f32 r0, r1, r2;", 0x3f7fffff, 0x00800000, 0, 0}, // flushed before it can round up
+		{"mul.rp.ftz.f32 r0, r1, r2;", 0x3f7fffff, 0x00800000, 0, 0x00800000},
+		{"fma.rn.ftz.f32 r0, r1, r2, r3;", 0x3f7fffff, 0x00800000, 0, 0x00800000},
+		{"div.rn.ftz.f32 r0, r1, r2;", 0x00ffffff, 0x40000000, 0, 0},
+		{"rcp.rp.ftz.f32 r0, r1;", 0x7e800001, 0, 0, 0},
+		{"cvt.rp.ftz.f16.f32 h0, r1; cvt.u32.u16 r0, h0;", 1, 0, 0, 1},
+		{"bfe.u64 d0, d1, r2, 8; cvt.u32.u64 r0, d0;", 0xabcd, 260, 0, 0},
+		{"bfe.u32 r0, r1, r2, 8;", 0xabcd, 260, 0, 0xbc},
+		{"bfi.b64 d0, d1, d2, r3, 8; cvt.u32.u64 r0, d0;", 0xff, 5, 260, 5},
+		{"setp.lt.u32 p6|p5, r2, r1; selp.u32 r0, 7, 9, p5;", 1, 2, 0, 7}, // It writes its own guard.
 		{"min.f32 r0, r1, r2;", 0, 0x80000000, 0, 0x80000000},
 		{"div.approx.f32 r0, r1, r2;", 0x7f000000, 0xff000000, 0, 0x80000000},
 		{"ex2.approx.f32 r0, 10.0;", 0, 0, 0, 0x44800000},

@@ -2,9 +2,9 @@ package simt
 
 import (
 	"math"
-	"sync"
 	"sync/atomic"
 
+	"github.com/cuasync/cuasync/internal/kernel/atomic128"
 	"github.com/cuasync/cuasync/internal/kernel/fp"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
@@ -277,19 +277,15 @@ func (u *update) run(w *warp, m mask) {
 	}
 }
 
-// wideAtomics serializes b128 updates, which Go has no instruction for.
-var wideAtomics sync.Mutex
-
 func (u *update) swapWide(w *warp, m mask) {
 	hosts := u.prepare(w, m)
-	wideAtomics.Lock()
-	defer wideAtomics.Unlock()
-	var old [2]uint64
+	var old atomic128.Value
 	for lane := range m.lanes() {
-		pair := func(s []slot) [2]uint64 { return [2]uint64{s[0].get(w, lane), s[1].get(w, lane)} }
-		target := at[[2]uint64](hosts[lane])
-		if old = *target; u.expected == nil || old == pair(u.expected) {
-			*target = pair(u.operands)
+		pair := func(s []slot) atomic128.Value { return atomic128.Value{s[0].get(w, lane), s[1].get(w, lane)} }
+		if target := at[atomic128.Value](hosts[lane]); u.expected == nil {
+			old = atomic128.Swap(target, pair(u.operands))
+		} else {
+			old = atomic128.CompareAndSwap(target, pair(u.expected), pair(u.operands))
 		}
 		for i, result := range u.results {
 			result.set(w, lane, old[i])

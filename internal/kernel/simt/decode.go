@@ -1,15 +1,16 @@
 package simt
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
-// decoders holds each family's decoder under an opcode, or under an opcode and its
-// first modifier.
+// decoders holds the decoder of each family that package isa leaves to this one, under
+// an opcode, or under an opcode and its first modifier.
 var decoders = map[string]func(*decoder){}
 
 // define registers the decoder of some opcodes. A name such as "st.async" takes
@@ -31,6 +32,7 @@ func init() {
 // decoder translates one function. A family's decoder takes the modifiers and
 // operands of d.in and emits what executes them.
 type decoder struct {
+	isa.Decoder
 	module   *ptx.Module
 	target   *target
 	function *ptx.Function
@@ -51,30 +53,25 @@ type decoder struct {
 	branchTables map[int32][]int32 // the labels of each brx.idx, by its pc
 
 	// About the current instruction.
-	rest          []string // modifiers not yet taken
-	guard         reg
-	flip          mask
-	operands      [4]reg     // as last returned by src and dst
-	plainOperands uint       // a bit for each of those
-	outputs       []slot     // the registers that it writes
-	widening      []execFunc // steps that follow it
+	guard            reg
+	flip             mask
+	touched, changed []ir.Slot  // the registers that it names, and those that it may write
+	widening         []widening // steps that follow it
 }
-
-// refusal carries a decoder's error up to decodeFunction.
-type refusal struct{ error }
 
 func decodeFunction(loaded *Module, module *ptx.Module, target *target, source *ptx.Function, firstSite int) (err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
-		case refusal:
-			err = r.error
+		case isa.Refusal:
+			err = r.Err
 		default:
 			panic(r)
 		}
 	}()
 	head := &ptx.Instruction{Opcode: source.Name, Guard: ptx.NoGuard, Pos: source.Pos}
 	d := &decoder{module: module, target: target, function: source, in: head, loaded: loaded, fn: loaded.functions[source.Index]}
+	d.In, d.Builder = head, d
 	d.fn.sitesEnd = firstSite
 	d.fn.code = make([]instruction, 0, len(source.Body)+1)
 	d.starts = make([]int32, len(source.Body)+1)
@@ -111,92 +108,59 @@ func (d *decoder) decodeBody() {
 
 func (d *decoder) decode(in *ptx.Instruction) {
 	start := len(d.fn.code)
-	d.in, d.rest = in, append(d.rest[:0], in.Modifiers...)
-	d.outputs, d.widening = d.outputs[:0], d.widening[:0]
-	d.guard, d.flip, d.plainOperands = alwaysTrue, 0, 0
-	if in.Guard != ptx.NoGuard {
-		d.guard = d.source(&ptx.Operand{Kind: ptx.RegisterOperand, Index: in.Guard}, ptx.Pred)
-		if in.GuardNegated {
-			d.flip = allLanes
-		}
+	d.in = in
+	d.Start(in)
+	d.touched, d.changed, d.widening = d.touched[:0], d.changed[:0], d.widening[:0]
+	d.decodeGuard()
+	if decode := d.family(); decode != nil {
+		decode(d)
+	} else {
+		d.Translate()
 	}
-	d.family()(d)
-	if len(d.rest) > 0 {
-		d.refuse("modifier .%s is not supported here", d.rest[0])
+	if rest := d.Modifiers(); len(rest) > 0 {
+		d.Refuse("modifier .%s is not supported here", rest[0])
 	}
 	if err := d.target.allows(in.Opcode, in.Modifiers); err != nil {
-		d.refuse("%v", err)
+		d.Refuse("%v", err)
 	}
-	if len(d.fn.code) == start+1 && len(d.widening) == 0 {
-		d.accelerateArithmetic()
+	for _, w := range d.widening {
+		d.Resize(w.to, w.toType, w.from, w.fromType)
 	}
-	for _, step := range d.widening {
-		d.emit(step)
-	}
+	d.describeRest(d.fn.code[start:])
 	d.file.release(d.file.scratch)
 	d.file.scratch = d.file.scratch[:0]
 }
 
+func (d *decoder) decodeGuard() {
+	in := d.In
+	if d.guard, d.flip = alwaysTrue, 0; in.Guard == ptx.NoGuard {
+		return
+	}
+	guard := d.Source(&ptx.Operand{Kind: ptx.RegisterOperand, Index: in.Guard}, ptx.Pred)
+	if len(in.Operands) > 0 && (in.Operands[0].Kind == ptx.PairOperand || in.Operands[0].Kind == ptx.VectorOperand) && d.writesRegister(in.Guard) {
+		// Its later steps need the guard as it was.
+		saved := d.Temporary(ptx.Pred)
+		d.Move(ir.Slot{Reg: saved, Bytes: predicateBytes}, guard)
+		guard = saved
+	}
+	if d.guard = guard; in.GuardNegated {
+		d.flip = allLanes
+	}
+}
+
+func (d *decoder) writesRegister(index int32) bool {
+	return slices.ContainsFunc(d.Operand(0).Elements, func(op ptx.Operand) bool { return op.Kind == ptx.RegisterOperand && op.Index == index })
+}
+
+// family returns nil for an instruction that is package isa's to translate.
 func (d *decoder) family() func(*decoder) {
-	if len(d.rest) > 0 {
-		if decode := decoders[d.in.Opcode+"."+d.rest[0]]; decode != nil {
-			d.rest = slices.Delete(d.rest, 0, 1)
+	if rest := d.Modifiers(); len(rest) > 0 {
+		if decode := decoders[d.In.Opcode+"."+rest[0]]; decode != nil {
+			d.Take(rest[0])
 			return decode
 		}
 	}
-	decode := decoders[d.in.Opcode]
-	if decode == nil {
-		d.refuse("unsupported instruction")
-	}
-	return decode
-}
-
-// refuse fails the load at the current instruction. It does not return.
-func (d *decoder) refuse(format string, args ...any) {
-	panic(refusal{d.in.Pos.Errorf("%s: %s", d.in.Mnemonic(), fmt.Sprintf(format, args...))})
-}
-
-// modifiers returns those not yet taken. The result is valid until the next one is.
-func (d *decoder) modifiers() []string { return d.rest }
-
-// take consumes a modifier, if it is present.
-func (d *decoder) take(name string) bool {
-	i := slices.Index(d.rest, name)
-	if i >= 0 {
-		d.rest = slices.Delete(d.rest, i, i+1)
-	}
-	return i >= 0
-}
-
-// choice consumes one of several modifiers and returns its index, or -1.
-func (d *decoder) choice(names ...string) int {
-	return slices.IndexFunc(names, d.take)
-}
-
-// require consumes one of several modifiers and returns it.
-func (d *decoder) require(names ...string) string {
-	i := d.choice(names...)
-	if i < 0 {
-		d.refuse("one of the modifiers %v is required", names)
-	}
-	return names[i]
-}
-
-func isTypeName(name string) bool { return ptx.TypeNamed(name) != 0 }
-
-// takeType consumes the first type modifier, which must be among those allowed
-// if any are given.
-func (d *decoder) takeType(allowed ...ptx.Type) ptx.Type {
-	i := slices.IndexFunc(d.rest, isTypeName)
-	if i < 0 {
-		d.refuse("a type is missing or not supported")
-	}
-	t := ptx.TypeNamed(d.rest[i])
-	if len(allowed) > 0 && !slices.Contains(allowed, t) {
-		d.refuse("type .%v is not supported here", t)
-	}
-	d.rest = slices.Delete(d.rest, i, i+1)
-	return t
+	return decoders[d.In.Opcode]
 }
 
 // emit appends a step that writes only the lanes of its mask.
@@ -206,24 +170,3 @@ func (d *decoder) emit(exec execFunc) {
 
 // last is the step emitted last.
 func (d *decoder) last() *instruction { return &d.fn.code[len(d.fn.code)-1] }
-
-// emitWide appends a step that may write all lanes of the destinations decoded so
-// far. The lanes outside its mask get their values back.
-func (d *decoder) emitWide(exec execFunc) {
-	outputs := slices.Clone(d.outputs)
-	d.emit(func(w *warp, m mask) {
-		idle := w.live &^ m
-		if idle == 0 {
-			exec(w, m)
-			return
-		}
-		backups := w.worker.backupRows(len(outputs))
-		for i, s := range outputs {
-			s.save(w, &backups[i])
-		}
-		exec(w, m)
-		for i, s := range outputs {
-			s.restore(w, &backups[i], idle)
-		}
-	})
-}

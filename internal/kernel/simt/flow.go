@@ -2,6 +2,7 @@ package simt
 
 import (
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -17,8 +18,13 @@ func decodeBranch(d *decoder) {
 	d.take("uni")
 	d.arity(1)
 	d.emit((*warp).branch)
-	d.last().flow, d.last().target = flowBranch, d.label(d.operand(0))
+	d.last().op, d.last().flow, d.last().target = branchOp, flowBranch, d.label(d.operand(0))
 }
+
+var (
+	branchOp = &ir.Op{Kind: ir.Kind{Code: ir.Branch}}
+	exitOp   = &ir.Op{Kind: ir.Kind{Code: ir.Exit}}
+)
 
 func (w *warp) branch(m mask) { w.jump(m, w.fn.code[w.pc].target) }
 
@@ -83,6 +89,7 @@ func decodeLeave(d *decoder) {
 	d.arity(0)
 	if d.in.Opcode == "exit" || d.fn.kernel {
 		d.emit((*warp).exit)
+		d.last().op = exitOp
 	} else {
 		d.emit((*warp).leave)
 	}

@@ -1,6 +1,10 @@
 package simt
 
-import "github.com/cuasync/cuasync/internal/kernel/ptx"
+import (
+	"github.com/cuasync/cuasync/internal/kernel/interpret"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+)
 
 // function is a decoded kernel or device function. Every warp has one register
 // file for each function that it has entered.
@@ -35,6 +39,7 @@ type function struct {
 type constant struct {
 	slot
 	value  uint64
+	global bool          // it is the address of a global variable
 	shared *ptx.Variable // if set, its address in the running kernel is added
 }
 
@@ -45,6 +50,8 @@ type execFunc func(w *warp, m mask)
 type instruction struct {
 	shortcut shortcut
 	exec     execFunc
+	op       *ir.Op
+	compute  interpret.Func // of op, if that only computes
 	// The instruction runs in the lanes where guard differs from flip.
 	guard reg
 	flip  mask

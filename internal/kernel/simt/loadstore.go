@@ -3,7 +3,10 @@ package simt
 import (
 	"bytes"
 	"math/bits"
+	"unsafe"
 
+	"github.com/cuasync/cuasync/internal/kernel/atomic128"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -33,9 +36,6 @@ type transfer struct {
 	strong   bool // it is volatile, relaxed, acquire or release
 	volatile bool
 }
-
-// takeVector consumes a vector modifier, and returns the number of elements.
-func (d *decoder) takeVector() int { return 1 << (1 + d.choice("v2", "v4", "v8")) }
 
 // takeCacheHint requires n operands, and then a cache policy if there is a hint.
 func (d *decoder) takeCacheHint(n int) {
@@ -110,7 +110,7 @@ func halves(regs []reg, t ptx.Type) []reg {
 	}
 	var split []reg
 	for _, r := range regs {
-		split = append(split, r, r.high())
+		split = append(split, r, r.High())
 	}
 	return split
 }
@@ -126,11 +126,13 @@ func decodeLoad(d *decoder) {
 	switch {
 	case x.space == spaceParam && known && x.offset%x.size == 0 && x.offset < d.argumentBytes && x.offset+x.size <= d.argumentBytes:
 		d.emit(x.loadArgument)
+		d.describe(ir.Argument, t, 0, &ir.Extra{Value: x.offset, Access: x.typed()})
 		d.accelerateArgument(x)
 	case x.strong:
 		d.emit(x.loadOrdered)
 	default:
 		d.emit(x.load)
+		d.describeAccess(ir.Load, t, x.space, x.typed())
 		d.accelerateTransfer(x)
 	}
 }
@@ -160,7 +162,14 @@ func decodeStore(d *decoder) {
 		return
 	}
 	d.emit(x.store)
+	d.describeAccess(ir.Store, t, x.space, x.typed())
 	d.accelerateTransfer(x)
+}
+
+func (x *transfer) typed() *ir.Access {
+	a := x.access.typed(x.elements, x.bytes)
+	a.Signed = x.signed
+	return a
 }
 
 func (x *transfer) loadArgument(w *warp, m mask) {
@@ -183,7 +192,7 @@ func (x *transfer) load(w *warp, m mask) {
 
 func (x *transfer) loadOrdered(w *warp, m mask) {
 	hosts, watched := w.locate(&x.access, m)
-	x.gather(w, hosts, m)
+	x.gatherWhole(w, hosts, m)
 	w.worker.fence()
 	if x.polls {
 		w.synchronize()
@@ -228,7 +237,57 @@ func (x *transfer) storeOrdered(w *warp, m mask) {
 	}
 	w.send()
 	w.worker.fence()
-	x.scatter(w, hosts, m)
+	x.scatterWhole(w, hosts, m)
+}
+
+// gatherWhole reads all of a lane's elements in one access, as hardware does. Single-pass
+// scans rely on that to see a flag together with its value.
+func (x *transfer) gatherWhole(w *warp, hosts *[warpSize]hostAddress, m mask) {
+	if len(x.elements) == 1 {
+		x.gather(w, hosts, m)
+		return
+	}
+	staged := &w.worker.staged
+	for lane := range m.lanes() {
+		if x.size == maxAccessBytes {
+			staged.values[lane] = atomic128.Load(at[atomic128.Value](hosts[lane]))
+		} else {
+			staged.values[lane][0] = readValue(hosts[lane], int(x.size))
+		}
+	}
+	x.gather(w, staged.addresses(), m)
+}
+
+// scatterWhole likewise writes them in one access.
+func (x *transfer) scatterWhole(w *warp, hosts *[warpSize]hostAddress, m mask) {
+	if len(x.elements) == 1 {
+		x.scatter(w, hosts, m)
+		return
+	}
+	staged := &w.worker.staged
+	x.scatter(w, staged.addresses(), m)
+	for lane := range m.lanes() {
+		if x.size == maxAccessBytes {
+			atomic128.Store(at[atomic128.Value](hosts[lane]), staged.values[lane])
+		} else {
+			writeValue(hosts[lane], int(x.size), staged.values[lane][0])
+		}
+	}
+}
+
+// staging holds each lane's bytes between memory and registers.
+type staging struct {
+	values [warpSize]atomic128.Value
+	hosts  [warpSize]hostAddress
+}
+
+func (s *staging) addresses() *[warpSize]hostAddress {
+	if s.hosts[0] == 0 {
+		for lane := range s.hosts {
+			s.hosts[lane] = hostAddress(unsafe.Pointer(&s.values[lane]))
+		}
+	}
+	return &s.hosts
 }
 
 func (x *transfer) gather(w *warp, hosts *[warpSize]hostAddress, m mask) {

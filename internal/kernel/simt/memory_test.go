@@ -200,3 +200,38 @@ func TestAThreadSeesItsOwnAdditions(t *testing.T) {
 		expectWords(g, a, 1000, 1000)
 	}
 }
+
+// One block stores equal elements, and another counts the loads whose elements differ.
+func TestStrongVectorsDoNotTear(t *testing.T) {
+	for _, c := range []struct{ form, store, load string }{
+		{"volatile.v2.b32", "{%r1, %r1}", "{%r2, %r3}"},
+		{"relaxed.gpu.v4.b32", "{%r1, %r1, %r1, %r1}", "{%r2, %r4, %r5, %r3}"},
+	} {
+		g := newTestGPU(t)
+		k := g.kernel(wrap("", fmt.Sprintf(`mov.u32 %%r1, 0; mov.u32 %%r6, 0; mov.u32 %%r7, %%ctaid.x; setp.eq.u32 %%p1, %%r7, 0; @%%p1 bra write;
+			read: ld.%[1]s %[3]s, [%%a]; setp.ne.u32 %%p1, %%r2, %%r3; @%%p1 add.u32 %%r6, %%r6, 1; setp.lt.u32 %%p1, %%r2, 100000; @%%p1 bra read;
+			st.u32 [%%b], %%r6; ret;
+			write: add.u32 %%r1, %%r1, 1; st.%[1]s [%%a], %[2]s; setp.lt.u32 %%p1, %%r1, 100000; @%%p1 bra write;`, c.form, c.store, c.load)), "k")
+		torn := upload(g, []uint32{1})
+		if err := g.run(k, 2, 1, upload(g, make([]uint32, 4)), torn); err != nil {
+			t.Fatal(err)
+		}
+		if n := download[uint32](g, torn, 1)[0]; n != 0 {
+			t.Errorf("%s: %d loads were torn", c.form, n)
+		}
+	}
+}
+
+func TestGenericAccessByName(t *testing.T) {
+	g := newTestGPU(t)
+	k := g.kernel(wrap(".shared .align 4 .u32 s[2];", `.local .align 4 .u32 l[2];
+		st.u32 [s+4], 40; atom.add.u32 %r1, [s+4], 2; ld.shared.u32 %r1, [s+4]; st.u32 [l+4], %r1; ld.local.u32 %r2, [l+4];
+		ld.u32 %r3, [l+4]; ld.u32 %r4, [s+4]; st.v4.u32 [%a], {%r1, %r2, %r3, %r4};`), "k")
+	out := upload(g, make([]uint32, 4))
+	if err := g.run(k, 1, 1, out, out); err != nil {
+		t.Fatal(err)
+	}
+	if got := download[uint32](g, out, 4); !slices.Equal(got, []uint32{42, 42, 42, 42}) {
+		t.Errorf("got %v, want 42 four times", got)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -22,6 +23,8 @@ type Module struct {
 	regions   map[*ptx.Variable]*Region
 	files     map[int32]string
 	callers   []ptx.Location
+
+	primitives map[ir.Kind]primitive // those met so far in loading
 }
 
 // Allocator provides the memory of a module's variable. The caller of [Load] owns
@@ -41,6 +44,8 @@ func Load(source *ptx.Module, allocate Allocator) (*Module, error) {
 		regions: map[*ptx.Variable]*Region{},
 		files:   source.Files,
 		callers: source.Callers,
+
+		primitives: map[ir.Kind]primitive{},
 	}
 	for _, f := range source.Functions {
 		m.functions = append(m.functions, &function{name: f.Name, index: f.Index, kernel: f.Kernel})

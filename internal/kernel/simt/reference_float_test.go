@@ -22,7 +22,7 @@ func formatNamed(t ptx.Type) (f fp.Format, count int, ok bool) {
 func (s *spelling) floatIn(v uint64, t ptx.Type, e int) float64 {
 	f, _, _ := formatNamed(t)
 	x := f.Decode(v >> (uint(e) * f.Bits()))
-	if s.has("ftz") && (s.opcode != "cvt" || t == ptx.F32) && math.Abs(x) < f.SmallestNormal() {
+	if s.has("ftz") && (s.opcode != "cvt" || t == ptx.F32 && s.types[0] != ptx.F16) && math.Abs(x) < f.SmallestNormal() {
 		return x * 0
 	}
 	return x
@@ -60,6 +60,11 @@ func (s *spelling) mode() fp.Rounding {
 func (s *spelling) expectedFloat(a, b, c float64) uint64 {
 	f, _, _ := formatNamed(s.types[0])
 	outside := func(x float64) bool { return math.Float64bits(x) == math.Float64bits(f.Decode(0x7ff7)) }
+	// GPUs flush these before they round. A float64 is exact enough to tell.
+	if exact, early := map[string]float64{"mul": a * b, "div": a / b, "rcp": 1 / a}[s.opcode]; early && s.has("ftz") && s.has("f32") &&
+		(s.opcode != "mul" || s.mode() == fp.NearestEven) && math.Abs(exact) < f.SmallestNormal() {
+		return f.Encode(exact*0, fp.NearestEven)
+	}
 	switch mode := s.mode(); s.opcode {
 	case "add":
 		return f.FMA(a, 1, b, mode)

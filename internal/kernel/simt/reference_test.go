@@ -42,6 +42,11 @@ func clamped(x *big.Int, width int, signed bool) *big.Int {
 	return integerOperation("max", least, integerOperation("min", most, x))
 }
 
+func lowBits(n uint) uint64 { return 1<<n - 1 }
+
+// bound is a position or a length of bfe and bfi. On 64 bits, GPUs take all of it.
+func bound(x uint64, width int) int { return int(x & lowBits(map[int]uint{32: 8, 64: 32}[width])) }
+
 func oneIf(b bool) uint64 {
 	if b {
 		return 1
@@ -195,14 +200,14 @@ func (s *spelling) expectedBits(x [4]uint64) (uint64, bool) {
 		},
 		"szext": numberIn(x[0], 0, s.count(x[1]), t.IsSigned()).Bit,
 		"bfe": func(i int) uint {
-			position, length := int(uint8(x[1])), int(uint8(x[2]))
+			position, length := bound(x[1], width), bound(x[2], width)
 			if i < length && position+i < width {
 				return a.Bit(position + i)
 			}
 			return uint(oneIf(t.IsSigned() && length > 0)) & a.Bit(max(min(position+length, width)-1, 0))
 		},
 		"bfi": func(i int) uint {
-			if position := int(uint8(x[2])); within(i, position, int(uint8(x[3]))) == 1 {
+			if position := bound(x[2], width); within(i, position, bound(x[3], width)) == 1 {
 				return a.Bit(i - position)
 			}
 			return b.Bit(i)

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math/bits"
 	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
 const (
@@ -30,14 +32,9 @@ func (m mask) lanes() iter.Seq[int] {
 	}
 }
 
-// reg is the offset of a register in its function's register file. A register is
-// a row that holds one value for each lane, or a mask if it is a predicate. Types
-// of up to 32 bits have 32-bit rows, in which the bits above the type are
-// unspecified. A b128 register is two 64-bit rows, the low half first.
-type reg uint32
+type reg = ir.Reg
 
-// alwaysTrue is the predicate of instructions that have no guard.
-const alwaysTrue reg = 0
+const alwaysTrue = ir.AlwaysTrue
 
 // The sizes in bytes of the kinds of register.
 const (
@@ -46,9 +43,6 @@ const (
 	wideRowBytes   = 8 * warpSize
 	cacheLineBytes = 64
 )
-
-// high is the upper half of a b128 register.
-func (r reg) high() reg { return r + wideRowBytes }
 
 // element is a type that a row can be viewed as.
 type element interface {
@@ -108,46 +102,6 @@ func (s slot) fill(w *warp, m mask, value uint64) {
 		fillLanes(w.u32(s.reg), m, uint32(value))
 	default:
 		fillLanes(w.u64(s.reg), m, value)
-	}
-}
-
-// copyTo copies the lanes of m to a register of the same kind.
-func (s slot) copyTo(w *warp, to reg, m mask) {
-	switch s.bytes {
-	case predicateBytes:
-		w.setPred(to, m, *w.pred(s.reg))
-	case narrowRowBytes:
-		copyLanes(w.u32(to), w.u32(s.reg), m)
-	default:
-		copyLanes(w.u64(to), w.u64(s.reg), m)
-	}
-}
-
-// backup holds a copy of a register of any kind.
-type backup struct {
-	narrow [warpSize]uint32
-	wide   [warpSize]uint64
-}
-
-func (s slot) save(w *warp, b *backup) {
-	switch s.bytes {
-	case predicateBytes:
-		b.narrow[0] = uint32(*w.pred(s.reg))
-	case narrowRowBytes:
-		b.narrow = *w.u32(s.reg)
-	default:
-		b.wide = *w.u64(s.reg)
-	}
-}
-
-func (s slot) restore(w *warp, b *backup, m mask) {
-	switch s.bytes {
-	case predicateBytes:
-		w.setPred(s.reg, m, mask(b.narrow[0]))
-	case narrowRowBytes:
-		copyLanes(w.u32(s.reg), &b.narrow, m)
-	default:
-		copyLanes(w.u64(s.reg), &b.wide, m)
 	}
 }
 

@@ -1,6 +1,10 @@
 package simt
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+)
 
 // shortcut is a way to run an instruction's common case in vector code, without
 // returning to Go between instructions. It gives no instruction a meaning: a
@@ -48,20 +52,14 @@ func (d *decoder) setShortcut(handler string, value uint64, regs ...reg) *shortc
 	return s
 }
 
-// accelerate gives the last step the shortcut of a spelling, if that has one.
-func (d *decoder) accelerate(spelling string, regs ...reg) {
-	if r, ok := recipes[spelling]; ok {
-		s := d.setShortcut(r.handler, uint64(r.invert), regs...)
-		if r.swap {
-			s.regs[1], s.regs[2] = s.regs[2], s.regs[1]
-		}
+// accelerate gives the last step, which computes op, the shortcut of a recipe.
+func (d *decoder) accelerate(r recipe, op *ir.Op) {
+	if r.handler == "" {
+		return
 	}
-}
-
-// accelerateArithmetic follows an instruction that has become a single step.
-func (d *decoder) accelerateArithmetic() {
-	if n := len(d.in.Operands); d.last().shortcut.handler == 0 && n <= len(d.operands) && d.plainOperands == 1<<n-1 {
-		d.accelerate(d.in.Mnemonic(), d.operands[:n]...)
+	s := d.setShortcut(r.handler, uint64(r.invert), op.Dst, op.Args[0], op.Args[1], op.Args[2])
+	if r.swap {
+		s.regs[1], s.regs[2] = s.regs[2], s.regs[1]
 	}
 }
 

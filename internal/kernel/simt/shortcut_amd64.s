@@ -2,7 +2,7 @@
 #include "textflag.h"
 #include "shortcut_amd64.h"
 
-// The handlers that need no vector instructions.
+// The handlers that both instruction sets share.
 
 // leaveShortcuts returns from the entry point, before the running instruction.
 HANDLER(·leaveShortcuts)
@@ -49,6 +49,52 @@ HANDLER(movPred<>)
 	GETPRED
 	XORL shortcut_value(IN), DX
 	RESULTPRED
+
+// mulNormal multiplies under .ftz where there is nothing to flush. It declines unless the
+// whole warp is active, and every argument is zero or normal, and every product either of
+// a zero or above the smallest normal number. It uses only AVX2, and only registers that
+// are scratch in both instruction sets.
+#define TINY(y) VPADDD y, y, Y4; VPSUBD Y7, Y4, Y4; VPMINUD Y4, Y12, Y12
+#define TIMES(n, y) \
+	VMOVDQA  (32*n)(REGS)(AX*1), Y5; \
+	VMOVDQA  (32*n)(REGS)(BX*1), Y6; \
+	VMULPS   Y5, Y6, y; \
+	TINY(Y5); \
+	TINY(Y6); \
+	VCMPPS   $0, Y14, Y5, Y5; \
+	VCMPPS   $0, Y14, Y6, Y6; \
+	VPOR     Y5, Y6, Y5; \
+	VPADDD   y, y, Y4; \
+	VPOR     Y5, Y4, Y4; \
+	VPMINUD  Y4, Y12, Y12; \
+	VCMPPS   $3, y, y, Y4; \
+	VPOR     Y4, Y13, Y13
+
+HANDLER(mulNormal<>)
+	TESTL IDLE, IDLE
+	DECLINE_UNLESS(JZ)
+	OPERAND(1, AX)
+	OPERAND(2, BX)
+	VPCMPEQD Y12, Y12, Y12
+	VPSRLD   $31, Y12, Y7
+	VPXOR    Y13, Y13, Y13
+	VPXOR    Y14, Y14, Y14
+	TIMES(0, Y0)
+	TIMES(1, Y1)
+	TIMES(2, Y2)
+	TIMES(3, Y3)
+	VPSLLD   $24, Y7, Y7  // twice the smallest normal number
+	VPMAXUD  Y7, Y12, Y12
+	VPCMPEQD Y7, Y12, Y12
+	VPOR     Y12, Y13, Y13
+	VPTEST   Y13, Y13
+	DECLINE_UNLESS(JZ)
+	OPERAND(0, AX)
+	VMOVDQA  Y0, (REGS)(AX*1)
+	VMOVDQA  Y1, 32(REGS)(AX*1)
+	VMOVDQA  Y2, 64(REGS)(AX*1)
+	VMOVDQA  Y3, 96(REGS)(AX*1)
+	NEXT
 
 // recordAccess adds a global access to its site's run, as (*warp).touch does, and goes
 // on to the mover. AX has the active lanes whose addresses equal or abut those of the
@@ -208,4 +254,5 @@ ENTRY(14, store64<>, "store64")
 ENTRY(15, count<>, "count")
 ENTRY(16, loadVector<>, "loadVector")
 ENTRY(17, storeVector<>, "storeVector")
-GLOBL TABLE(SB), RODATA, $(18*handlerEntry__size)
+ENTRY(18, mulNormal<>, "mulNormal")
+GLOBL TABLE(SB), RODATA, $(19*handlerEntry__size)

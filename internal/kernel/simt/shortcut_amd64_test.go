@@ -2,13 +2,13 @@ package simt
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -57,6 +57,16 @@ func hasHandler(k *Kernel, name string) bool {
 		}
 	}
 	return false
+}
+
+// handlerOf names the handler of an instruction that is one primitive.
+func handlerOf(s *spelling) (ir.Kind, string) {
+	m, err := new(testGPU).load(spellingHeader + ".entry k() {\n" + spellingRegisters + s.statement() + "}")
+	if err != nil || len(m.functions[0].code) != 3 { // the step, and two exits
+		return ir.Kind{}, ""
+	}
+	kind := m.functions[0].code[0].op.Kind
+	return kind, recipeFor(kind).handler
 }
 
 // operandTypes returns those of an arithmetic spelling, the destination first.
@@ -108,16 +118,19 @@ func TestShortcutsAgreeOnArithmetic(t *testing.T) { withEachSet(t, compareArithm
 func compareArithmetic(t *testing.T) {
 	const threads = 32 * 64
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, spelling := range slices.Sorted(maps.Keys(recipes)) {
-		// TestMoves has pack and unpack. Only AVX-512 has every handler.
-		if !strings.Contains(spelling, ".") || vectors == &avx2 && avx2.handlers[recipes[spelling].handler] == 0 {
+	tested, handlers := map[ir.Kind]bool{}, map[string]bool{"pack": true, "mov32": true, "mov64": true, "movPred": true} // TestMoves has these.
+	for _, s := range allSpellings() {
+		spelling := s.name
+		kind, handler := handlerOf(s)
+		if handlers[handler] = true; tested[kind] || vectors.handlers[handler] == 0 || slices.ContainsFunc(s.operands, func(t ptx.Type) bool { return t == ptx.U8 || t == ptx.S8 }) {
 			continue
 		}
+		tested[kind] = true
 		t.Run(spelling, func(t *testing.T) {
 			g := newTestGPU(t)
 			fast, plain := bothWays(g, arithmeticKernel(spelling))
-			if !hasHandler(fast, recipes[spelling].handler) {
-				t.Fatalf("handler %q is not used", recipes[spelling].handler)
+			if !hasHandler(fast, handler) {
+				t.Fatalf("handler %q is not used", handler)
 			}
 			in := make([][5]uint64, threads)
 			for i := range in {
@@ -144,6 +157,11 @@ func compareArithmetic(t *testing.T) {
 				}
 			}
 		})
+	}
+	for handler := range served {
+		if !handlers[handler] {
+			t.Errorf("no instruction reaches the handler %s", handler)
+		}
 	}
 }
 

@@ -13,7 +13,8 @@ func TestShortcutsAgreeAtTheEdges(t *testing.T) {
 	withEachSet(t, func(t *testing.T) {
 		g, rng := newTestGPU(t), rand.New(rand.NewPCG(3, 4))
 		for _, s := range allSpellings() {
-			if vectors.handlers[recipes[s.name].handler] == 0 || s.opcode == "setp" {
+			_, handler := handlerOf(s)
+			if vectors.handlers[handler] == 0 || s.opcode == "setp" {
 				continue
 			}
 			trials := make([]trial, 1024)
@@ -28,7 +29,7 @@ func TestShortcutsAgreeAtTheEdges(t *testing.T) {
 				}
 			}
 			fast, plain := bothWays(g, strings.Replace(trialKernel(s.statement(), s.operands[0], 0), "@p6 ", "", 1))
-			if !hasHandler(fast, recipes[s.name].handler) {
+			if !hasHandler(fast, handler) {
 				t.Fatalf("%s does not use its handler", s.name)
 			}
 			got, want := runTrials(g, fast, trials), runTrials(g, plain, trials)

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/cpu"
+
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
 // instructionSet is the handlers for one kind of processor, by name.
@@ -64,7 +66,7 @@ var (
 	avx512Math       [25]handlerEntry
 	avx512Memory     [15]handlerEntry
 	avx512Warp       [8]handlerEntry
-	scalarHandlers   [18]handlerEntry
+	scalarHandlers   [19]handlerEntry
 )
 
 //go:noescape
@@ -79,3 +81,8 @@ func recordAccess()   //nolint:unused // The assembly jumps to it.
 var laneNumbers = [warpSize]uint32{ //nolint:unused // The assembly reads it.
 	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
 }
+
+// The assembly of exp2 reads these.
+const exp2Limit = ir.Exp2Limit //nolint:unused
+
+var exp2Terms = ir.Exp2Terms //nolint:unused

@@ -1,93 +1,95 @@
 package simt
 
-import "strings"
+import (
+	"strings"
+	"sync"
 
-// recipe says how a handler serves a spelling.
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+)
+
+// recipe says how a handler serves a kind of operation.
 type recipe struct {
 	handler string
 	swap    bool // the two sources
 	invert  mask // the resulting predicate
 }
 
-// spellings lists what each arithmetic handler serves. Braces hold alternatives.
-// Operations whose low bits depend only on low bits serve 16-bit types too.
-var spellings = map[string]string{
-	"add32": "add.{s32,u32,s16,u16}", "add64": "add.{s64,u64}",
-	"sub32": "sub.{s32,u32,s16,u16}", "sub64": "sub.{s64,u64}",
-	"mul32": "mul.lo.{s32,u32,s16,u16}", "mul64": "mul.lo.{s64,u64}",
-	"mad32": "mad.lo.{s32,u32,s16,u16}", "mad64": "mad.lo.{s64,u64}",
-	"and32": "and.{b32,b16}", "and64": "and.b64", "andPred": "and.pred",
-	"or32": "or.{b32,b16}", "or64": "or.b64", "orPred": "or.pred",
-	"xor32": "xor.{b32,b16}", "xor64": "xor.b64", "xorPred": "xor.pred",
-	"not32": "not.{b32,b16}", "not64": "not.b64",
-	"neg32": "neg.{s32,s16}", "neg64": "neg.s64",
-	"shl32": "shl.{b32,b16}", "shrU32": "shr.{u32,b32}", "shrS32": "shr.s32",
-	"shl64": "shl.b64", "shrU64": "shr.{u64,b64}", "shrS64": "shr.s64",
+// served lists the kinds that each arithmetic handler serves, as [ir.Kind.String] spells
+// them. Braces hold alternatives, and I is any of b, s and u. Operations whose low bits
+// depend only on low bits serve 16-bit types too.
+var served = map[string]string{
+	"add32": "add.I{32,16}", "add64": "add.I64", "sub32": "sub.I{32,16}", "sub64": "sub.I64",
+	"mul32": "mul.I{32,16}", "mul64": "mul.I64", "mad32": "mad.I{32,16}", "mad64": "mad.I64",
+	"and32": "and.I{32,16}", "and64": "and.I64", "andPred": "and.pred",
+	"or32": "or.I{32,16}", "or64": "or.I64", "orPred": "or.pred",
+	"xor32": "xor.I{32,16}", "xor64": "xor.I64", "xorPred": "xor.pred",
+	"not32": "not.I{32,16}", "not64": "not.I64", "neg32": "neg.s{32,16}", "neg64": "neg.s64",
+	"shl32": "shl.I{32,16}", "shrU32": "shr.{u32,b32}", "shrS32": "shr.s32",
+	"shl64": "shl.I64", "shrU64": "shr.{u64,b64}", "shrS64": "shr.s64",
 	"minS32": "min.s32", "minU32": "min.u32", "minS64": "min.s64", "minU64": "min.u64",
 	"maxS32": "max.s32", "maxU32": "max.u32", "maxS64": "max.s64", "maxU64": "max.u64",
-	"mulWideS32": "mul.wide.s32", "madWideS32": "mad.wide.s32", "mulHighS32": "mul.hi.s32",
-	"mulWideU32": "mul.wide.u32", "madWideU32": "mad.wide.u32", "mulHighU32": "mul.hi.u32",
+	"mulWideS32": "mul.s64.s32", "madWideS32": "mad.s64.s32", "mulHighS32": "mulhi.s32",
+	"mulWideU32": "mul.u64.u32", "madWideU32": "mad.u64.u32", "mulHighU32": "mulhi.u32",
 	"divS32": "div.s32", "divU32": "div.u32", "remS32": "rem.s32", "remU32": "rem.u32",
 
-	"addF32": "add{,.rn}.f32", "subF32": "sub{,.rn}.f32", "mulF32": "mul{,.rn}.f32",
-	"addF64": "add{,.rn}.f64", "subF64": "sub{,.rn}.f64", "mulF64": "mul{,.rn}.f64",
-	"fmaF32": "{fma,mad}.rn.f32", "divF32": "div.{rn,full}.f32", "sqrtF32": "sqrt.{rn,approx}.f32",
-	"fmaF64": "{fma,mad}.rn.f64", "divF64": "div.rn.f64",
+	"addF32": "add.f32", "subF32": "sub.f32", "mulF32": "mul.f32", "fmaF32": "mad.f32", "divF32": "div.f32", "sqrtF32": "sqrt.f32",
+	"addF64": "add.f64", "subF64": "sub.f64", "mulF64": "mul.f64", "fmaF64": "mad.f64", "divF64": "div.f64", "sqrtF64": "sqrt.f64",
 	"negF32": "neg.f32", "absF32": "abs.f32", "minF32": "min.f32", "maxF32": "max.f32",
 
-	"mov32": "mov.b32 cvt.{u16,s16}.{u32,s32}", "mov64": "mov.b64", "movPred": "mov.pred",
-	"select32": "selp.{b32,u32,s32,f32,b16,u16,s16}", "select64": "selp.{b64,u64,s64,f64}",
-	"pack": "pack", "unpack": "unpack",
+	"mov32": "mov.{I32,I16,f32} convert.I16.I32 convert.I32{,.I32}", "mov64": "mov.{I64,f64} convert.I64{,.I64}", "movPred": "mov.pred",
+	"select32": "select.{I32,I16,f32}", "select64": "select.{I64,f64}", "pack": "pack.b64.b32",
 
-	"widenS32": "cvt.{s64,u64}.s32", "widenU32": "cvt.{s64,u64}.u32", "widenU16": "cvt.{s32,u32}.u16",
-	"narrow64": "cvt.{s32,u32}.{s64,u64}",
-	"s32ToF32": "cvt.rn.f32.s32", "u32ToF32": "cvt.rn.f32.u32", "f32ToS32": "cvt.rzi.s32.f32",
-	"s64ToF32": "cvt.rn.f32.s64", "u64ToF32": "cvt.rn.f32.u64", "s32ToF64": "cvt.rn.f64.s32",
-	"f32ToF64": "cvt.f64.f32", "f64ToF32": "cvt.rn.f32.f64",
+	"widenS32": "convert.I64.s32", "widenU32": "convert.I64.{u32,b32}", "widenU16": "convert.I32.{u16,b16}", "narrow64": "convert.I{32,16}.I64",
+	"s32ToF32": "convert.f32.s32", "u32ToF32": "convert.f32.u32", "f32ToS32": "convert.s32.f32.rz",
+	"s64ToF32": "convert.f32.s64", "u64ToF32": "convert.f32.u64", "s32ToF64": "convert.f64.s32",
+	"f32ToF64": "convert.f64.f32", "f64ToF32": "convert.f32.f64",
 
-	"addFlush": "add{,.rn}.ftz.f32", "subFlush": "sub{,.rn}.ftz.f32", "mulFlush": "mul{,.rn}.ftz.f32",
-	"fmaFlush": "fma.rn.ftz.f32", "fmaDown": "fma.rm.f32",
-	"rcpF32": "rcp.{rn,approx}.f32", "rcpFlush": "rcp.{rn,approx}.ftz.f32", "saturate": "cvt.sat.f32.f32",
-	"nearestWhole": "cvt.rni.f32.f32", "floor": "cvt.rmi.f32.f32",
-	"ceiling": "cvt.rpi.f32.f32", "truncate": "cvt.rzi.f32.f32",
-	"sqrtF64": "sqrt.rn.f64", "exp2": "ex2.approx.f32", "exp2Flush": "ex2.approx.ftz.f32",
-	"addF16": "add{,.rn}.f16", "subF16": "sub{,.rn}.f16", "mulF16": "mul{,.rn}.f16",
-	"f16ToF32": "cvt.f32.f16", "bf16ToF32": "cvt.f32.bf16",
-	"f32ToF16": "cvt.rn.f16.f32", "f32ToBF16": "cvt.rn.bf16.f32",
-	"funnelLeft": "shf.l.wrap.b32", "funnelRight": "shf.r.wrap.b32", "extractU32": "bfe.u32",
+	"addFlush": "add.f32.ftz", "subFlush": "sub.f32.ftz", "mulNormal": "mul.f32.ftzexact",
+	"fmaFlush": "mad.f32.ftz", "fmaDown": "mad.f32.rm",
+	// No reciprocal of a normal number rounds up to the smallest normal one.
+	"rcpF32": "rcp.f32", "rcpFlush": "rcp.f32.ftzexact", "saturate": "convert.f32.sat",
+	"nearestWhole": "round.f32", "floor": "round.f32.rm", "ceiling": "round.f32.rp", "truncate": "round.f32.rz",
+	"exp2": "exp2.f32", "exp2Flush": "exp2.f32.ftz",
+	"addF16": "add.f16", "subF16": "sub.f16", "mulF16": "mul.f16",
+	"f16ToF32": "convert.f32.f16", "bf16ToF32": "convert.f32.bf16", "f32ToF16": "convert.f16.f32", "f32ToBF16": "convert.bf16.f32",
+	"funnelLeft": "funnell.b32", "funnelRight": "funnelr.b32", "extractU32": "extract.u32",
 }
 
-var recipes = func() map[string]recipe {
+var recipes = sync.OnceValue(func() map[string]recipe {
 	all := map[string]recipe{"not.pred": {handler: "movPred", invert: allLanes}}
 	add := func(patterns string, r recipe) {
 		for pattern := range strings.FieldsSeq(patterns) {
 			for _, spelling := range expand(pattern) {
-				all[spelling] = r
+				for _, typed := range expand(strings.ReplaceAll(spelling, "I", "{b,s,u}")) {
+					all[typed] = r
+				}
 			}
 		}
 	}
-	for handler, patterns := range spellings {
+	for handler, patterns := range served {
 		add(patterns, recipe{handler: handler})
 	}
 	// One relation gives four, with its sources swapped and its result inverted.
 	relate := func(handler, t, plain, inverted, swapped, both string) {
-		add("setp."+plain+"."+t, recipe{handler, false, 0})
-		add("setp."+inverted+"."+t, recipe{handler, false, allLanes})
-		add("setp."+swapped+"."+t, recipe{handler, true, 0})
-		add("setp."+both+"."+t, recipe{handler, true, allLanes})
+		add("compare.pred."+t+"."+plain, recipe{handler, false, 0})
+		add("compare.pred."+t+"."+inverted, recipe{handler, false, allLanes})
+		add("compare.pred."+t+"."+swapped, recipe{handler, true, 0})
+		add("compare.pred."+t+"."+both, recipe{handler, true, allLanes})
 	}
 	for _, bits := range []string{"16", "32", "64"} {
-		relate("eq"+bits, "{b,s,u}"+bits, "eq", "ne", "eq", "ne")
+		relate("eq"+bits, "I"+bits, "eq", "lt.gt", "eq", "lt.gt")
 	}
 	for _, bits := range []string{"32", "64"} {
-		relate("ltS"+bits, "s"+bits, "lt", "ge", "gt", "le")
-		relate("ltU"+bits, "u"+bits, "{lt,lo}", "{ge,hs}", "{gt,hi}", "{le,ls}")
-		relate("eqF"+bits, "f"+bits, "eq", "neu", "eq", "neu")
-		relate("ltF"+bits, "f"+bits, "lt", "geu", "gt", "leu")
-		relate("leF"+bits, "f"+bits, "le", "gtu", "ge", "ltu")
+		relate("ltS"+bits, "s"+bits, "lt", "eq.gt", "gt", "lt.eq")
+		relate("ltU"+bits, "u"+bits, "lt", "eq.gt", "gt", "lt.eq")
+		relate("eqF"+bits, "f"+bits, "eq", "lt.gt.nan", "eq", "lt.gt.nan")
+		relate("ltF"+bits, "f"+bits, "lt", "eq.gt.nan", "gt", "lt.eq.nan")
+		relate("leF"+bits, "f"+bits, "lt.eq", "gt.nan", "eq.gt", "lt.nan")
 	}
 	return all
-}()
+})
+
+func recipeFor(k ir.Kind) recipe { return recipes()[k.String()] }
 
 // expand returns every way to choose among the alternatives in a pattern.
 func expand(pattern string) (all []string) {

@@ -79,7 +79,7 @@ var (
 
 // takeSpace consumes the first modifier that names a space, if there is one.
 func (d *decoder) takeSpace() space {
-	for _, name := range d.rest {
+	for _, name := range d.Modifiers() {
 		if i := slices.Index(spaceModifiers, name); i >= 0 {
 			d.take(name)
 			return modifierSpaces[i]

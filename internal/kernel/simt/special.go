@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -81,6 +82,17 @@ func cycles(*warp) uint64 { return uint64(time.Since(epoch)) }
 
 func nanoseconds(w *warp) uint64 { return uint64(epoch.UnixNano()) + cycles(w) }
 
+func init() { define(decodeMove, "mov") }
+
+// decodeMove reads a special register straight into its destination.
+func decodeMove(d *decoder) {
+	if len(d.In.Operands) == 2 && d.Operand(1).Kind == ptx.SpecialOperand && d.Operand(0).Kind != ptx.VectorOperand {
+		d.readSpecial(d.Operand(1), d.result(d.TakeType()))
+	} else {
+		d.Translate()
+	}
+}
+
 // readSpecial emits a step that copies a special register.
 func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 	if to.bytes > wideRowBytes || op.Not || op.Minus {
@@ -103,10 +115,11 @@ func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 		return
 	case name == "%tid" && axis >= 0:
 		d.emitByLane(to, func(w *warp, lane int) uint32 { return w.tid[axis][lane] })
-		d.accelerateSpecial(name, axis, to)
+		d.describeSpecial(name, axis, to)
 		return
 	case byLane != nil:
 		d.emitByLane(to, func(_ *warp, lane int) uint32 { return byLane(lane) })
+		d.describeSpecial(name, 0, to)
 		return
 	case extent != nil && axis >= 0:
 		uniform = func(w *warp) uint64 {
@@ -117,7 +130,18 @@ func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 		d.refuse("%s is neither a declared register nor a supported special one", op.Name)
 	}
 	d.emit(func(w *warp, m mask) { to.fill(w, m, uniform(w)) })
-	d.accelerateSpecial(name, axis, to)
+	d.describeSpecial(name, axis, to)
+}
+
+var typedSpecials = map[string]ir.SpecialKind{
+	"%tid": ir.ThreadID, "%ntid": ir.BlockSize, "%ctaid": ir.BlockID, "%nctaid": ir.GridSize, "%warpid": ir.WarpID, "%laneid": ir.LaneID,
+}
+
+func (d *decoder) describeSpecial(name string, axis int, to slot) {
+	if kind, ok := typedSpecials[name]; ok && to.bytes == narrowRowBytes {
+		d.describe(ir.Special, ptx.U32, to.reg, &ir.Extra{Value: uint64(kind) + uint64(max(axis, 0))})
+		d.accelerateSpecial(name, axis, to)
+	}
 }
 
 func (d *decoder) emitByLane(to slot, value func(w *warp, lane int) uint32) {

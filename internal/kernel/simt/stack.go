@@ -2,6 +2,7 @@ package simt
 
 import (
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -62,7 +63,7 @@ func (d *decoder) layOutFrame() {
 	}
 	offsets, size := ptx.Layout(variables)
 	if size > maxStackBytes {
-		panic(refusal{f.Pos.Errorf("the stack frame of %s has %d bytes; the limit is %d", f.Name, size, maxStackBytes)})
+		panic(isa.Refusal{Err: f.Pos.Errorf("the stack frame of %s has %d bytes; the limit is %d", f.Name, size, maxStackBytes)})
 	}
 	for i, v := range variables {
 		d.locals[v] = offsets[i]

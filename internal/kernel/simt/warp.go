@@ -23,7 +23,6 @@ type warp struct {
 	active    mask
 
 	live  mask // lanes that exist and have not exited
-	carry mask // CC.CF
 	paths []path
 
 	fuel      int32 // backward branches left in this turn
@@ -82,7 +81,7 @@ func (w *warp) thread(lane int) driver.Dim {
 func (w *warp) start(lanes mask) {
 	entry := w.worker.kernel.entry
 	w.enter(entry)
-	w.pc, w.active, w.live, w.carry, w.longTurns = 0, lanes, lanes, 0, 0
+	w.pc, w.active, w.live, w.longTurns = 0, lanes, lanes, 0
 	if id := w.worker.launch.id; w.launchID == id {
 		w.pc = entry.afterPrologue
 	} else {

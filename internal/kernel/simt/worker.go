@@ -41,13 +41,13 @@ type worker struct {
 	unwatched          int
 	followBudget       int // steps through which undefined values may yet be followed
 
-	hosts     [warpSize]hostAddress
-	scratch   unsafe.Pointer // two rows for vector code
-	backups   []backup
-	buffer    []byte
-	exchange  *warp
 	matrices  matrix.Operands
 	spareRows *copyRows
+	hosts     [warpSize]hostAddress
+	scratch   unsafe.Pointer // one wide row, or two narrow ones
+	staged    staging
+	buffer    []byte
+	exchange  *warp
 
 	_   [cacheLineBytes]byte
 	own launch // used when this is the launch's first worker
@@ -63,13 +63,6 @@ func (k *Kernel) newWorker() *worker {
 		args:    make([]byte, k.ParamBytes),
 		scratch: newRegisterFile(2 * narrowRowBytes),
 	}
-}
-
-func (wk *worker) backupRows(n int) []backup {
-	if n > len(wk.backups) {
-		wk.backups = make([]backup, n)
-	}
-	return wk.backups
 }
 
 func (wk *worker) work(l *launch) {
