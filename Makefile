@@ -8,6 +8,8 @@ COMMAND := build/bin/cuasync
 RUNTIME := build/lib/libcuasync.so
 ALIASES := build/lib/libmlir_async_runtime.so build/lib/libmlir_cuda_runtime.so
 DRIVER := build/lib/cuasync/libcuda.so.1
+VARIANTS := race asan arm64
+VARIANT_RUNTIMES := $(VARIANTS:%=build/%/libcuasync.so)
 
 # -trimpath lets checkouts share Go's build cache. The command is a PIE so that
 # it reuses the packages compiled for the shared objects.
@@ -29,10 +31,10 @@ $(COMMAND): FORCE
 # Go cannot be unloaded, hence nodelete. -Bsymbolic keeps each object on its own
 # Go runtime when a process loads both. Go does not track the version script, so
 # a newer one removes the object first.
-$(RUNTIME): cmd/libcuasync/exports.map FORCE
+$(RUNTIME) $(VARIANT_RUNTIMES): cmd/libcuasync/exports.map FORCE
 $(DRIVER): cmd/libcuda/exports.map FORCE
-$(RUNTIME) $(DRIVER): script = $(filter %.map,$^)
-$(RUNTIME) $(DRIVER):
+$(RUNTIME) $(VARIANT_RUNTIMES) $(DRIVER): script = $(filter %.map,$^)
+$(RUNTIME) $(VARIANT_RUNTIMES) $(DRIVER):
 	@$(if $(filter %.map,$?),rm -f $@)
 	$(GO_BUILD) -buildmode=c-shared -o $@ -ldflags "-w -extldflags \"-Wl,-z,nodelete \
 	  -Wl,-Bsymbolic -Wl,-soname,$(@F) '-Wl,--version-script=$(CURDIR)/$(script)'\"" ./$(dir $(script))
@@ -53,6 +55,18 @@ test:
 
 check: build $(if $(CUDA_ROOT),check-gorgonia)
 	$(GO) test -trimpath -race -timeout 30m ./...
+
+# The C interface's short tests, on a library built with the race detector, with
+# AddressSanitizer, and for arm64. That one needs Debian's cross compiler and qemu-user.
+build/race/libcuasync.so: GO_BUILD += -race
+build/asan/libcuasync.so: GO_BUILD += -asan
+build/arm64/libcuasync.so: GO_BUILD := GOARCH=arm64 CC=aarch64-linux-gnu-gcc $(GO_BUILD)
+check-arm64: SKIP := -skip '/driver'
+
+.PHONY: check-variants $(VARIANTS:%=check-%)
+check-variants: $(VARIANTS:%=check-%)
+$(VARIANTS:%=check-%): check-%: build/%/libcuasync.so
+	$(GO) test -trimpath -short -count=1 $(SKIP) ./internal/abi -variant $*
 
 # gorgonia/cu includes cuda.h, and links -lcuda: here that is the emulated driver.
 # Go's test cache does not see the driver change, hence -count.

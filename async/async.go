@@ -64,11 +64,11 @@ func listen(a Awaitable, w *waiter) {
 	a.OnReady(func(err error) { w.Item.completed(nil, err) })
 }
 
-// enqueue runs r on the default pool: next on w, if there is one.
-func enqueue(w *sched.Worker, r sched.Runner) {
+// enqueue runs a job on the default pool: next on w, if there is one.
+func enqueue(w *sched.Worker, job sched.Job) {
 	if w != nil {
-		w.Ready(sched.Job{Runner: r})
+		w.Ready(job)
 	} else {
-		sched.Default().Submit(sched.Job{Runner: r})
+		sched.Default().Submit(job)
 	}
 }

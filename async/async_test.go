@@ -157,3 +157,27 @@ func TestChainsRunInConstantStack(t *testing.T) {
 		}
 	}
 }
+
+// With a context that cannot be cancelled, the task usually runs in its waiter's place.
+func TestGoexitSparesTheWaiter(t *testing.T) {
+	ctx := context.Background()
+	for _, locked := range []bool{false, true} {
+		failures := make(chan int)
+		go func() {
+			count := 0
+			defer func() { failures <- count }()
+			if locked {
+				runtime.LockOSThread()
+			}
+			for range 200 {
+				err := async.Go(ctx, func(context.Context) (int, error) { runtime.Goexit(); return 0, nil }).Wait(ctx)
+				if err != nil && strings.Contains(err.Error(), "Goexit") {
+					count++
+				}
+			}
+		}()
+		if got := <-failures; got != 200 {
+			t.Errorf("locked %t: the waiter saw %d of 200 failures", locked, got)
+		}
+	}
+}

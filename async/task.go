@@ -17,6 +17,7 @@ import (
 //
 // If by then one of them has failed, or ctx is cancelled, f is not called and the
 // value fails with that error. A panic in f fails the value with a [*PanicError].
+// runtime.Goexit in f fails the value too, and ends no other goroutine.
 func Go[T any](ctx context.Context, f func(context.Context) (T, error), after ...Awaitable) *Value[T] {
 	t := &task[T]{ctx: ctx, f: f}
 	t.value.task = t
@@ -74,18 +75,17 @@ func (t *task[T]) completed(w *sched.Worker, err error) {
 	}
 }
 
-func (t *task[T]) Run(w *sched.Worker, _ uintptr) {
+func (t *task[T]) Run(w *sched.Worker) {
 	if t.state.CompareAndSwap(runnable, started) {
 		t.run(w)
 	}
 }
 
-// help runs the task on a waiter's goroutine. That cannot deadlock, since the
-// waiter could not go on before f returns anyway.
+// help runs the task in a waiter's place. That cannot deadlock, since the waiter could
+// not go on before f returns anyway.
 func (t *task[T]) help() {
-	if t.state.Load() == runnable && t.state.CompareAndSwap(runnable, started) {
-		sched.Default().Withdraw(t)
-		sched.Blocking(func() { t.run(nil) }) // f may block in any way
+	if t.state.Load() == runnable {
+		sched.Default().RunNow(t)
 	}
 }
 

@@ -160,7 +160,7 @@ type callback struct {
 
 func (c *callback) completed(w *sched.Worker, _ error) { enqueue(w, c) }
 
-func (c *callback) Run(w *sched.Worker, _ uintptr) {
+func (c *callback) Run(w *sched.Worker) {
 	if trace.On() {
 		w.Track.ArrowFrom(c.token, "resume")
 	}

@@ -60,7 +60,7 @@ func (v *Value[T]) Get(ctx context.Context) (result T, err error) {
 }
 
 // Wait implements [Awaitable]. If the value comes from [Go], its task has not
-// started and ctx can never be cancelled, the caller runs the task itself.
+// started and ctx can never be cancelled, the task runs at once in the caller's place.
 func (v *Value[T]) Wait(ctx context.Context) error {
 	if v.task != nil && ctx.Done() == nil {
 		v.task.help()

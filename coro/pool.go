@@ -2,8 +2,8 @@
 //
 // A coroutine is a [Frame]: state, and a Resume method that runs its next step.
 // A step suspends by passing the frame to [Pool.ResumeAfter] and returning, and
-// holds no goroutine or thread until then. The C ABI resumes LLVM's coroutine
-// frames on the same scheduler.
+// holds no goroutine or thread until then. The coroutine frames of lowered programs
+// run on the [Default] pool.
 package coro
 
 import (
@@ -46,13 +46,24 @@ func NewPool(workers int) (*Pool, error) {
 	if workers < 0 || workers > settings.MaxWorkers {
 		return nil, fmt.Errorf("coro: %d workers; use 0 to %d", workers, settings.MaxWorkers)
 	}
+	return newPool(workers, nil)
+}
+
+// Default returns the process's shared pool, which has the size of NewPool(0). If the
+// program links the C interface, this pool also runs the tasks of lowered programs, so
+// the two kinds of work share the cores. A step on it must not call runtime.Goexit.
+func Default() (*Pool, error) { return defaultPool() }
+
+var defaultPool = sync.OnceValues(func() (*Pool, error) { return newPool(0, sched.LinkedHost) })
+
+func newPool(workers int, host sched.Host) (*Pool, error) {
 	if workers == 0 {
 		var err error
 		if workers, err = settings.Workers(runtime.GOMAXPROCS(0)); err != nil {
 			return nil, fmt.Errorf("coro: %w", err)
 		}
 	}
-	p := &Pool{workers: sched.New(sched.Config{Workers: workers}), size: workers}
+	p := &Pool{workers: sched.New(sched.Config{Workers: workers, Host: host}), size: workers}
 	p.frames.New = func() any { return &queued{pool: p} }
 	return p, nil
 }
@@ -66,7 +77,7 @@ type queued struct {
 	frame Frame
 }
 
-func (q *queued) Run(*sched.Worker, uintptr) {
+func (q *queued) Run(*sched.Worker) {
 	frame := q.frame
 	q.frame = nil
 	q.pool.frames.Put(q)
@@ -77,7 +88,7 @@ func (q *queued) Run(*sched.Worker, uintptr) {
 func (p *Pool) Resume(f Frame) {
 	q := p.frames.Get().(*queued)
 	q.frame = f
-	p.workers.Submit(sched.Job{Runner: q})
+	p.workers.Submit(q)
 }
 
 // awaiting is a frame with what it waits for, so that a trace can join the two.
@@ -86,7 +97,7 @@ type awaiting struct {
 	frame   Frame
 }
 
-func (a *awaiting) Run(w *sched.Worker, _ uintptr) {
+func (a *awaiting) Run(w *sched.Worker) {
 	w.Track.ArrowFrom(a.awaited, "resume")
 	a.frame.Resume()
 }
@@ -95,7 +106,7 @@ func (a *awaiting) Run(w *sched.Worker, _ uintptr) {
 // learns which from a.Poll. It does not block, and never runs f itself.
 func (p *Pool) ResumeAfter(a async.Awaitable, f Frame) {
 	if trace.On() {
-		async.Notify(a, func(error) { p.workers.Submit(sched.Job{Runner: &awaiting{a, f}}) })
+		async.Notify(a, func(error) { p.workers.Submit(&awaiting{a, f}) })
 		return
 	}
 	async.Notify(a, func(error) { p.Resume(f) })

@@ -37,6 +37,14 @@ AsyncToken *cuasyncStreamToken(CuasyncStream *stream);
  * no reference from the caller. */
 void cuasyncStreamWaitToken(CuasyncStream *stream, AsyncToken *token);
 
+/* ---- Threads ---- */
+
+/* A task that waits gives up its thread, and may go on on another. Between these two
+ * calls it keeps its thread instead, for code that depends on thread-local state.
+ * Pairs may nest. */
+void cuasyncLockThread(void);
+void cuasyncUnlockThread(void);
+
 /* ---- MLIR's async runtime ---- */
 
 /* Count references to a token, value or group. The last drop frees it. */
@@ -65,7 +73,7 @@ bool mlirAsyncRuntimeIsTokenError(AsyncToken *token);
 bool mlirAsyncRuntimeIsValueError(AsyncValue *value);
 bool mlirAsyncRuntimeIsGroupError(AsyncGroup *group);
 
-/* Block until the object is complete. */
+/* Wait until the object is complete. A task holds no thread meanwhile. */
 void mlirAsyncRuntimeAwaitToken(AsyncToken *token);
 void mlirAsyncRuntimeAwaitValue(AsyncValue *value);
 void mlirAsyncRuntimeAwaitAllInGroup(AsyncGroup *group);
@@ -82,7 +90,7 @@ void mlirAsyncRuntimePrintCurrentThreadId(void);
 
 /* ---- MLIR's CUDA wrappers ---- */
 
-/* Selects the device for the calling thread. */
+/* Selects the device for the calling task or thread. A new task starts with device 0. */
 void mgpuSetDefaultDevice(int32_t ordinal);
 
 /* Load a fatbin or cubin, or PTX text that ends in NUL. Callers newer than MLIR 22

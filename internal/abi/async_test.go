@@ -20,12 +20,17 @@ const (
 	noLeaks   = endOfMain + "cuasync: leaked at exit:\n  nothing\n"
 )
 
-func TestAsyncClientUnderAddressSanitizer(t *testing.T) {
-	c := buildClient(t, "async", "-fsanitize=address")
+// With the usual library, the client alone is built with AddressSanitizer, as a user's would be.
+func TestAsyncRules(t *testing.T) {
+	var flags []string
+	if *variant == "" {
+		flags = []string{"-fsanitize=address"}
+	}
+	c := buildClient(t, "async", flags...)
 	for _, workers := range []int{1, 2, 64} {
 		for _, scenario := range []string{
-			"graphs 150", "chain 20000", "nest 100", "crowd 20000", "all_workers 0", "handshake 0",
-			"early_group_error 300", "stale 1100000", "over_dropped 0", "hooks 6",
+			"graphs 150", "chain 20000", "nest 100", "many_waiters 20000", "all_workers 0", "handshake 0",
+			"early_group_error 300", "stale 1100000", "over_dropped 0", "hooks 6", "lock_thread 20", "float_mode 20", "fairness 0",
 		} {
 			c.expect(t, fmt.Sprintf("CUASYNC_LEAKS=report CUASYNC_WORKERS=%d %s", workers, scenario), 0, noLeaks)
 		}
@@ -38,6 +43,7 @@ func TestAsyncClientUnderAddressSanitizer(t *testing.T) {
 		"group_size 4294967296": "cuasync: .*CreateGroup: size 4294967296 is above the limit .*\n",
 		"value_size -8":         "cuasync: .*CreateValue: size -8 is negative\n",
 		"drop_count -1":         "cuasync: .*DropRef: negative count -1\n",
+		"unlock_thread 0":       "cuasync: cuasyncUnlockThread: .* has not called cuasyncLockThread\n",
 		"wrong_kind 0":          "cuasync: group .* was completed as if it were a token or value\n",
 	} {
 		c.expect(t, scenario, 1, message)
@@ -52,25 +58,58 @@ func TestAsyncClient(t *testing.T) {
 			t.Skip("these take several seconds")
 		}
 		c.expect(t, "chain 10000000", 0, endOfMain)
-		c.expect(t, "flat_memory 100000000", 0, "peak memory .*\n"+endOfMain)
-		c.expect(t, "nest 5000", 0, endOfMain)
-		c.expect(t, "blocking_tree 25", 0, "75025\n"+endOfMain)
-		c.expect(t, "blocking_chain 20000", 0, endOfMain)
-		c.expect(t, "blocking_gate 10000", 0, endOfMain)
-		c.expect(t, "blocked_late 0", 0, endOfMain+"the task ended\n")
-		c.expect(t, "nest 20000", 1, "cuasync: more than 8192 tasks are blocked at once.*\n")
+		c.expect(t, "flat_memory 50000000", 0, "peak memory .*\n"+endOfMain)
+		c.expect(t, "nest 50000", 0, endOfMain)
+		c.expect(t, "blocking_tree 27", 0, "196418\n"+endOfMain)
+		c.expect(t, "blocking_chain 200000", 0, endOfMain)
+		c.expect(t, "many_parked 100000", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=1 few_stacks 5000", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=4 few_stacks 5000", 0, endOfMain)
+		c.expectSignal(t, "older_kernel 40000", syscall.SIGSEGV, "all are parked\n")
+	})
+	t.Run("threads", func(t *testing.T) {
+		c.expect(t, "CUASYNC_WORKERS=1 openmp 5", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=2 openmp 5", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=2 producer_blocks 400", 0, endOfMain)
+		c.expect(t, "nest 2000", 0, endOfMain)
+	})
+	t.Run("signals", func(t *testing.T) {
+		needsPlainProcess(t)
+		c.expect(t, "deep_stack 98", 0, endOfMain)
+		c.expectSignal(t, "deep_stack 105", syscall.SIGSEGV, "")
+		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGUSR1} {
+			c.expect(t, fmt.Sprint("sigwait ", int(signal)), 0, endOfMain)
+		}
+		for _, signal := range []syscall.Signal{syscall.SIGSEGV, syscall.SIGPIPE, syscall.SIGABRT} {
+			c.expectSignal(t, fmt.Sprint("crash ", int(signal)), signal, "")
+		}
+	})
+	t.Run("backtrace", func(t *testing.T) {
+		needsPlainProcess(t)
+		out, _ := testenv.Exec(t, testenv.Program(t, "gdb"), "-nx", "-batch", "-ex", "handle SIGURG nostop noprint", "-ex", "run", "-ex", "backtrace",
+			"--args", string(c), "crash", "11").CombinedOutput()
+		if !regexp.MustCompile(`#0 .*crash_after_wait.*\n#1 .*crashing_task.*\n(#.*\n)*#.* start_stack .*\n$`).Match(out) {
+			t.Errorf("the backtrace does not lead from the crash to the start of the task's stack:\n%s", out)
+		}
 	})
 	t.Run("lifetime", func(t *testing.T) {
+		if *variant == "arm64" {
+			t.Skip("qemu's own threads and system calls show in /proc and after a fork")
+		}
 		const forked = "cuasync: the runtime cannot be used in a forked child.*\n"
-		c.expect(t, "CUASYNC_WORKERS=2 guests 200", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=2 host_threads 200", 0, endOfMain)
 		c.expect(t, "idle 100", 0, endOfMain)
 		c.expect(t, "outlive_main 0", 0, endOfMain+"the task ended\n")
 		c.expect(t, "exit_in_task 9", 9, "")
 		c.expect(t, "fork 0", 0, forked+endOfMain)
 		c.expect(t, "fork 1", 0, forked+endOfMain)
 		c.expect(t, "fork_in_task 0", 0, forked+forked+endOfMain)
-		c.expect(t, "blocked_at_exit 0", 0, endOfMain+
-			"cuasync: tasks are still blocked at the end of the program, waiting for:\n  token .*\n  tasks blocked in an await: 1\n")
+		for _, scenario := range []string{"blocked_at_exit 0", "suspended_at_exit 0", "all_blocked_at_exit 0"} {
+			c.expect(t, scenario, 1, endOfMain+"cuasync: the program has ended, .*:\n(  token .*\n)+  tasks that wait: 1\n")
+		}
+		c.expect(t, "completed_after_main 0", 0, endOfMain+"the task ended\n")
+		c.expect(t, "completed_after_main 1", 0, endOfMain+"the task ended\n")
+		c.expect(t, "completed_after_hook 0", 0, "the hook returned\nthe task ended\n"+endOfMain)
 		c.expect(t, "CUASYNC_LEAKS=report leak 0", 0, endOfMain+"cuasync: leaked at exit:\n  token .*: ready, references 1\n")
 	})
 	t.Run("settings", func(t *testing.T) {
@@ -131,7 +170,7 @@ func (c client) testTraceOfAFailedRun(t *testing.T) {
 		t.Fatalf("%v:\n%s", err, text)
 	}
 	// Each end of an arrow must lie in a span. The first one written is the innermost.
-	ends, tasks := map[int]string{}, 0
+	ends, tasks := map[string]map[int]string{"s": {}, "f": {}}, 0
 	for _, e := range events {
 		if e.Name == "task" {
 			tasks++
@@ -143,15 +182,15 @@ func (c client) testTraceOfAFailedRun(t *testing.T) {
 			if span < 0 {
 				t.Fatalf("%+v lies in no span:\n%s", e, text)
 			}
-			ends[e.ID] += events[span].Name + " "
+			ends[e.Ph][e.ID] = events[span].Name
 		}
 	}
 	var arrows []string
-	for _, arrow := range ends {
-		arrows = append(arrows, arrow)
+	for id, from := range ends["s"] {
+		arrows = append(arrows, from+" to "+ends["f"][id])
 	}
 	slices.Sort(arrows)
-	if want := []string{"complete resume ", "complete resume ", "execute resume "}; tasks != 2 || !slices.Equal(arrows, want) {
+	if want := []string{"complete to resume", "complete to resume", "execute to resume"}; tasks != 2 || !slices.Equal(arrows, want) {
 		t.Errorf("%d tasks and arrows %q; want 2 and %q:\n%s", tasks, arrows, want, text)
 	}
 }

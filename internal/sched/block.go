@@ -1,49 +1,54 @@
 package sched
 
-// Block calls wait, and lets another worker take this one's place meanwhile.
-func (w *Worker) Block(wait func()) {
-	p := w.pool
-	w.leave()
-	if replaced := p.beginBlock(); replaced {
-		p.raise(1)
+import "sync"
+
+// Go code is not handed its worker, so a worker of a bounded pool is found here by its
+// goroutine.
+var workerOf sync.Map
+
+// Enroll lets [Blocking] find w from the calling goroutine, until leave is called.
+func (w *Worker) Enroll() (leave func()) {
+	g := goroutine()
+	workerOf.Store(g, w)
+	return func() { workerOf.Delete(g) }
+}
+
+// Blocking calls wait. If the caller is a worker of a bounded pool, another takes its
+// place meanwhile.
+func Blocking(wait func()) {
+	if entry, ok := workerOf.Load(goroutine()); ok {
+		w := entry.(*Worker)
+		w.BeginBlock()
+		defer w.EndBlock()
 	}
-	defer func() {
-		p.endBlock()
-		if p.source != nil {
-			p.source.Attach(w)
-		}
-	}()
 	wait()
 }
 
-func (p *Pool) beginBlock() (replaced bool) {
+// BeginBlock gives the worker's place and its jobs to the others, until EndBlock. Pairs
+// may nest.
+func (w *Worker) BeginBlock() {
+	p := w.pool
+	if w.blocks++; w.blocks > 1 {
+		return
+	}
+	w.publish(0)
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.awake--
-	p.countBlocked(1)
-	return !p.withholdsPlaces()
+	p.blocked++
+	p.mu.Unlock()
+	p.raise(1)
 }
 
-// endBlock takes a place even if the pool is full. Waiting for one could deadlock
+// EndBlock takes a place even if the pool is full. Waiting for one could deadlock
 // behind jobs that spin for this one.
-func (p *Pool) endBlock() {
+func (w *Worker) EndBlock() {
+	p := w.pool
+	if w.blocks--; w.blocks > 0 {
+		return
+	}
+	p.demand.Add(-1)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.withholdsPlaces() {
-		p.demand.Add(-1)
-	}
-	p.countBlocked(-1)
+	p.blocked--
 	p.countAwake()
 }
-
-// countBlocked needs p.mu.
-func (p *Pool) countBlocked(change int) {
-	p.blocked += change
-	if scarce := p.blocked >= p.maxReplaced/4; scarce != p.line.scarce.Load() {
-		p.line.scarce.Store(scarce)
-	}
-}
-
-// withholdsPlaces reports whether some blocked worker was not replaced. Its place
-// goes to whichever resumes first. It needs p.mu.
-func (p *Pool) withholdsPlaces() bool { return p.blocked > p.maxReplaced }

@@ -1,8 +1,8 @@
 // Package sched runs jobs on work-stealing workers. It is the one scheduler
-// behind async.Go, coro.Pool and the C ABI.
+// behind async.Go and coro.Pool, whose default pool also runs lowered programs.
 //
 // A worker is a goroutine that is running, searching or blocked; one that finds
-// nothing exits or parks, so an idle pool costs nothing. No wake-up is lost because of
+// nothing exits or sleeps, so an idle pool costs nothing. No wake-up is lost because of
 // one rule: whoever adds work reads the demand word afterwards, and whoever
 // raises the demand word looks for work afterwards.
 package sched
@@ -16,17 +16,9 @@ import (
 	"time"
 )
 
-// Runner is the code of a job. It must be comparable.
-type Runner interface {
-	Run(w *Worker, arg uintptr)
-}
-
-// Job is a unit of work. The argument lets a C frame be one without allocating.
-type Job struct {
-	Runner Runner
-	Arg    uintptr
-	// Order decides which job starts first, the lowest, while threads are scarce.
-	Order uint64
+// Job is a unit of work. It must be comparable.
+type Job interface {
+	Run(w *Worker)
 }
 
 // Config describes a pool.
@@ -35,16 +27,8 @@ type Config struct {
 	// wait, one more worker is always runnable, and Go's scheduler starts it when
 	// a processor is free. Jobs may then block in any way they like.
 	Workers int
-	// MaxReplaced is how many blocked workers are replaced at once; any more keep
-	// their places. From a quarter of that, threads are scarce. Zero sets no bound.
-	MaxReplaced int
-	// Cores is how many threads can run at once. Zero means GOMAXPROCS.
-	Cores int
-	// Source, if not nil, brings work from outside Go.
-	Source Source
-	// Demand, if not nil, is where the pool keeps its demand word. Whoever posts
-	// to Source must then call Wake if the word is positive.
-	Demand *atomic.Int64
+	// Host, if not nil, has the workers run C code as well. It needs a bound.
+	Host Host
 }
 
 // The demand word is the number of workers that may still start, less searcher
@@ -59,20 +43,19 @@ func searchers(demand int64) int64 { return (int64(spare(demand)) - demand) / se
 type Pool struct {
 	demand       *atomic.Int64
 	queues       []queue
-	source       Source
-	bounded      bool
+	host         Host
+	foreign      foreignQueues
+	bound        int
+	places       int64 // the demand word of an idle pool
 	maxSearchers int64
-	maxReplaced  int
-	line         line
 	_            [cacheLine]byte
 
-	mu       sync.Mutex
-	unused   []*Worker
-	created  int // workers, for their names
-	awake    int
-	blocked  int
-	starts   uint64 // how often awake has grown
-	sweeping bool
+	mu      sync.Mutex
+	unused  []*Worker
+	created int // workers, for their names
+	awake   int
+	blocked int
+	starts  uint64 // how often awake has grown
 }
 
 // Default returns the unbounded pool that runs the Go API's continuations.
@@ -81,28 +64,21 @@ var Default = sync.OnceValue(func() *Pool { return New(Config{}) })
 // New returns an idle pool.
 func New(c Config) *Pool {
 	processors := runtime.GOMAXPROCS(0)
-	cores := min(cmp.Or(c.Cores, processors), runtime.NumCPU())
-	p := &Pool{
-		demand:       c.Demand,
-		queues:       make([]queue, processors),
-		source:       c.Source,
-		bounded:      c.Workers > 0,
-		maxSearchers: int64(cores / 2),
-		maxReplaced:  cmp.Or(c.MaxReplaced, math.MaxInt),
-	}
-	if p.demand == nil {
+	cores := min(processors, runtime.NumCPU())
+	p := &Pool{queues: make([]queue, processors), host: c.Host, bound: c.Workers, maxSearchers: int64(cores / 2)}
+	if p.host == nil {
 		p.demand = &new(struct {
 			word atomic.Int64
 			_    [cacheLine - 8]byte
 		}).word
+	} else {
+		p.demand = p.host.Attach(p)
+		if cores > 1 {
+			p.maxSearchers++ // so that a worker still waking does not send a warm one to sleep
+		}
 	}
-	if p.source != nil && cores > 1 {
-		p.maxSearchers++ // so that a worker still waking does not send a warm one to sleep
-	}
-	if !p.bounded {
-		c.Workers = math.MaxInt32
-	}
-	p.demand.Store(int64(c.Workers))
+	p.places = int64(cmp.Or(c.Workers, math.MaxInt32))
+	p.demand.Store(p.places)
 	return p
 }
 
@@ -122,10 +98,6 @@ func (p *Pool) Submit(jobs ...Job) {
 	}
 }
 
-// Withdraw removes r's job if the caller has just submitted it and it is still
-// at hand. It reports whether it did.
-func (p *Pool) Withdraw(r Runner) bool { return p.local().takeNewest(r).Runner != nil }
-
 // Wake starts a worker, unless one is searching or the pool is full.
 func (p *Pool) Wake() {
 	for d := p.demand.Load(); d > 0; d = p.demand.Load() {
@@ -144,7 +116,7 @@ func (p *Pool) raise(by int64) {
 }
 
 func (p *Pool) hasWork() bool {
-	if p.line.occupied() || p.source != nil && p.source.Pending() {
+	if p.foreign.occupied() {
 		return true
 	}
 	for i := range p.queues {

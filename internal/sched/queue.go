@@ -15,7 +15,9 @@ type queue struct {
 	mu    sync.Mutex
 	jobs  []Job // oldest first, from index first
 	first int
-	_     [cacheLine - 48]byte
+
+	coroutines []*coroutine // unused ones
+	_          [cacheLine - 72]byte
 }
 
 func occupied(epoch uint32) bool { return epoch&1 != 0 }
@@ -32,19 +34,24 @@ func (q *queue) push(jobs ...Job) {
 	q.mu.Unlock()
 }
 
-// takeNewest removes the newest job, if only is nil or that job's Runner.
-func (q *queue) takeNewest(only Runner) (job Job) {
+func (q *queue) takeNewest() (job Job) {
 	if !occupied(q.epoch.Load()) {
-		return job
+		return nil
 	}
 	q.mu.Lock()
-	if last := len(q.jobs) - 1; last >= 0 && (only == nil || q.jobs[last].Runner == only) {
-		job, q.jobs[last] = q.jobs[last], Job{}
-		q.jobs = q.jobs[:last]
-		q.shrink()
+	if last := len(q.jobs) - 1; last >= 0 {
+		job = q.jobs[last]
+		q.dropNewest()
 	}
 	q.mu.Unlock()
 	return job
+}
+
+func (q *queue) dropNewest() {
+	last := len(q.jobs) - 1
+	q.jobs[last] = nil
+	q.jobs = q.jobs[:last]
+	q.shrink()
 }
 
 // takeOldest appends the older half of the jobs to into, but at most limit.

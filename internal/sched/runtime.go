@@ -1,10 +1,8 @@
 package sched
 
 import (
-	"bytes"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	_ "unsafe" // for go:linkname
 )
 
@@ -29,39 +27,41 @@ func processor() int {
 	return id
 }
 
-// Go code cannot be handed its worker, so the workers of bounded pools enrol
-// under their goroutine's number. Finding that takes microseconds, which only a
-// goroutine that is about to sleep pays, and only while such a worker exists.
-var (
-	enrolled      sync.Map // goroutine number to *Worker
-	enrolledCount atomic.Int32
-)
+// goroutineRecord is the start of Go's record of a goroutine, which is longer than this.
+type goroutineRecord [44]uintptr
 
-func goroutineNumber() string {
-	var header [32]byte // "goroutine 12 [running]:"
-	return string(bytes.Fields(header[:runtime.Stack(header[:], false)])[1])
+// goroutine returns the caller's record, whose address identifies it while it lives.
+func goroutine() *goroutineRecord
+
+// lockedToThread reports whether the caller is locked to its thread, or that may be so.
+func lockedToThread() bool {
+	word := lockWord()
+	return word < 0 || goroutine()[word] != 0
 }
 
-func (w *Worker) enrol() (leave func()) {
-	number := goroutineNumber()
-	enrolled.Store(number, w)
-	enrolledCount.Add(1)
-	return func() {
-		enrolledCount.Add(-1)
-		enrolled.Delete(number)
-	}
-}
-
-// Blocking calls wait. If the caller is a worker of a bounded pool of Go jobs,
-// another takes its place meanwhile.
-func Blocking(wait func()) {
-	if enrolledCount.Load() > 0 {
-		number := goroutineNumber()
-		if w, ok := enrolled.LoadAndDelete(number); ok { // so that calls may nest
-			defer enrolled.Store(number, w)
-			w.(*Worker).Block(wait)
-			return
+// lockWord finds the word of the record that locking sets and unlocking clears, since Go
+// has no call that tells. It is -1 if there is not just one such word.
+var lockWord = sync.OnceValue(func() int {
+	result := make(chan int)
+	go func() {
+		g, candidates, found := goroutine(), 0, -1
+		for i := range g {
+			if followsLock(&g[i]) {
+				candidates, found = candidates+1, i
+			}
 		}
-	}
-	wait()
+		if candidates != 1 {
+			found = -1
+		}
+		result <- found
+	}()
+	return <-result
+})
+
+//go:norace
+func followsLock(word *uintptr) bool {
+	runtime.LockOSThread()
+	locked := *word
+	runtime.UnlockOSThread()
+	return locked != 0 && *word == 0
 }

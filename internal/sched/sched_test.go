@@ -12,9 +12,9 @@ import (
 
 type runner struct{ f func(*Worker) }
 
-func (r *runner) Run(w *Worker, _ uintptr) { r.f(w) }
+func (r *runner) Run(w *Worker) { r.f(w) }
 
-func job(f func(*Worker)) Job { return Job{Runner: &runner{f}} }
+func job(f func(*Worker)) Job { return &runner{f} }
 
 func idle(a Activity) bool { return !a.Busy && a.Blocked == 0 }
 
@@ -24,15 +24,15 @@ func TestQueueMatchesASlice(t *testing.T) {
 		q     queue
 		model []Job
 	)
-	for step := range uintptr(20000) {
+	for step := range 20000 {
 		var got, want []Job
 		switch n := len(model); random.IntN(5) {
 		case 0, 1, 2:
-			j := Job{Runner: &runner{}, Arg: step}
+			j := Job(&runner{})
 			q.push(j)
 			model = append(model, j)
 		case 3:
-			if j := q.takeNewest(nil); j.Runner != nil {
+			if j := q.takeNewest(); j != nil {
 				got = []Job{j}
 			}
 			model, want = model[:max(n-1, 0)], model[max(n-1, 0):]
@@ -132,31 +132,35 @@ func TestPlacesComeBack(t *testing.T) {
 	}
 }
 
-// With a limit of 4, one blocked worker makes threads scarce.
-func TestScarceThreadsGoToJobsInOrderAndOnlyUpToTheLimit(t *testing.T) {
-	const limit, jobs = 4, 100
-	p := New(Config{Workers: 1, MaxReplaced: limit})
-	started, release := make(chan int, jobs), make(chan struct{})
-	block := func(w *Worker) { w.Block(func() { <-release }) }
-	p.Submit(job(func(w *Worker) {
-		for _, order := range rand.New(rand.NewPCG(3, 4)).Perm(jobs) {
-			j := job(func(w *Worker) { started <- order; block(w) })
-			j.Order = uint64(order)
-			p.Submit(j)
-		}
-		block(w)
-	}))
-	p.Await(func(a Activity) bool { return a.Blocked > limit })
-	if free := spare(p.demand.Load()); free != 0 || len(started) != limit {
-		t.Errorf("at the limit, %d jobs have started and %d places are free", len(started), free)
+func TestLockedToThread(t *testing.T) {
+	if lockedToThread() {
+		t.Fatalf("a plain goroutine counts as locked; the lock word is %d", lockWord())
 	}
-	for want := range limit {
-		if got := <-started; got != want {
-			t.Errorf("job %d started in place of %d", got, want)
-		}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if !lockedToThread() {
+		t.Error("a locked goroutine does not count as locked")
 	}
-	close(release)
-	if p.Await(idle); len(started) != jobs-limit {
-		t.Errorf("%d of the other %d jobs ran", len(started), jobs-limit)
+}
+
+func TestRunNowSurvivesItsJobsAndLeavesNoGoroutine(t *testing.T) {
+	p, before, ran := New(Config{}), runtime.NumGoroutine(), 0
+	release := make(chan struct{})
+	p.Submit(job(func(*Worker) { <-release })) // While a worker is awake, coroutines are reused.
+	for i := range 30 {
+		p.RunNow(job(func(*Worker) {
+			if ran++; i%2 == 0 {
+				runtime.LockOSThread()
+			}
+			if i%5 == 0 {
+				runtime.Goexit()
+			}
+		}))
+	}
+	if close(release); ran != 30 || lockedToThread() {
+		t.Errorf("%d of 30 jobs ran, or the caller is now locked", ran)
+	}
+	for runtime.NumGoroutine() > before { // A leak hangs here.
+		runtime.Gosched()
 	}
 }

@@ -6,16 +6,13 @@ import (
 )
 
 // This file is how a worker with nothing to do finds jobs. Each function leaves
-// what it finds in w.ready.
+// the Go jobs that it finds in w.ready, and sets w.stolen for C jobs.
 
 var began = time.Now()
 
 func now() time.Duration { return time.Since(began) }
 
-// collect asks the Source, and reports whether it had any request.
-func (w *Worker) collect(reach Reach) bool {
-	return w.pool.source != nil && w.pool.source.Collect(w, reach)
-}
+func (w *Worker) found() bool { return w.stolen || len(w.ready) > 0 }
 
 // victim returns an occupied queue, and a sum that changes when any queue is used.
 func (p *Pool) victim() (q *queue, epoch, sum uint32) {
@@ -34,82 +31,93 @@ func (p *Pool) victim() (q *queue, epoch, sum uint32) {
 }
 
 // grab takes any work at once.
-func (w *Worker) grab() bool {
+func (w *Worker) grab() {
 	if q, _, _ := w.pool.victim(); q != nil {
 		w.ready = q.takeOldest(w.ready, stealLimit)
 	}
-	if len(w.ready) == 0 {
-		w.collect(Overdue)
+	if !w.found() {
+		w.stealAny(stealLimit)
 	}
-	return len(w.ready) > 0
 }
 
-// serveOldest puts the oldest job of some queue ahead of the worker's own.
-func (w *Worker) serveOldest() {
-	p := w.pool
-	if q, _, _ := p.victim(); q != nil {
+// takeOldest puts the oldest job of some Go queue, and of some C queue, ahead of the
+// worker's own.
+func (w *Worker) takeOldest() {
+	if q, _, _ := w.pool.victim(); q != nil {
 		w.publish(0)
 		w.ready = q.takeOldest(w.ready, 1)
 	}
-	w.collect(Outside)
+	w.stealAny(1)
 }
 
 // search spins until it has a job or the pool has been quiet for a while.
-func (w *Worker) search() bool {
+func (w *Worker) search() {
 	p := w.pool
-	if w.collect(Urgent) && len(w.ready) > 0 {
-		return true
-	}
-	if p.maxSearchers == 0 {
-		return w.grab()
-	}
-	if !w.searching {
-		// Work often comes at once, and then no shared word has been written.
-		if p.source != nil {
-			if w.linger(now() + patience/4); len(w.ready) > 0 {
-				return true
-			}
-		}
-		if searchers(p.demand.Load()) >= p.maxSearchers {
-			return w.grab()
-		}
+	if !w.searching && searchers(p.demand.Load()) < p.maxSearchers {
 		w.searching = true
 		p.demand.Add(-searcher)
 	}
+	if w.searching && p.maxSearchers > 0 {
+		w.spin()
+	}
+	if !w.found() {
+		w.grab()
+	}
+}
 
-	var lastSum uint32
-	start := now()
+func (w *Worker) spin() {
+	p, start := w.pool, now()
 	brisk := start-w.searched < quietSpin // The jobs since the last search were short.
 	w.searched = start
+	var lastSum uint32
 	for active, t := start, start; p.worthSpinning(t-start, t-active); {
 		q, epoch, sum := p.victim()
-		if t = w.linger(t + patience); len(w.ready) > 0 {
-			return true
-		}
-		if q != nil && q.epoch.Load() == epoch {
+		used := w.watch(w.nextWindow(), t+patience)
+		if !w.found() && q != nil && q.epoch.Load() == epoch {
 			w.ready = q.takeOldest(w.ready, stealLimit)
 		}
-		if len(w.ready) == 0 && (w.collect(Overdue) || sum != lastSum) {
+		if w.found() || p.host != nil && !w.shareCore(brisk) {
+			return
+		}
+		if t = now(); used || sum != lastSum {
 			active, lastSum = t, sum
 		}
-		if len(w.ready) > 0 {
-			return true
-		}
-		if p.source != nil && !w.shareCore(brisk) {
-			break
-		}
 	}
-	return w.grab()
 }
 
 func (p *Pool) worthSpinning(spun, quiet time.Duration) bool {
-	if p.line.occupied() {
-		return false
-	}
 	if quiet < quietSpin && spun < longestSpin {
 		return true
 	}
-	return p.source != nil && spun < expectantSpin && searchers(p.demand.Load()) == 1 && p.source.Expecting()
+	return p.host != nil && spun < expectantSpin && searchers(p.demand.Load()) == 1 && p.host.Expecting()
+}
+
+// watch spins until the deadline. It steals at once from an urgent queue, and at the end
+// from one whose oldest job has lain there all the time. It reports whether any was used.
+func (w *Worker) watch(queues []ForeignQueue, deadline time.Duration) (used bool) {
+	var marks [searchWindow]uint64
+	var occupied [searchWindow]bool
+	for i, q := range queues {
+		marks[i], occupied[i] = q.Look()
+	}
+	for waiting := true; waiting; waiting = now() < deadline {
+		for range 8 {
+			for _, q := range queues {
+				if q.Urgent() && w.steal(q, stealLimit) {
+					return true
+				}
+			}
+			pause(1)
+		}
+	}
+	for i, q := range queues {
+		mark, still := q.Look()
+		if occupied[i] && still && mark == marks[i] && w.steal(q, stealLimit) {
+			return true
+		}
+		used = used || still || mark != marks[i]
+	}
+	return used
 }
 
 // shareCore offers the core to other threads, and reports whether to search on.
@@ -117,7 +125,7 @@ func (p *Pool) worthSpinning(spun, quiet time.Duration) bool {
 // the kernel may leave it for tens of milliseconds while other cores idle.
 func (w *Worker) shareCore(mayMove bool) bool {
 	p, before := w.pool, now()
-	if p.source.Yield(); now()-before < crowded {
+	if p.host.Yield(); now()-before < crowded {
 		return true
 	}
 	p.mu.Lock()
@@ -127,21 +135,6 @@ func (w *Worker) shareCore(mayMove bool) bool {
 		return false
 	}
 	w.moved = before
-	p.source.Move()
+	p.host.Move()
 	return true
-}
-
-// linger spins until the deadline or an urgent job, and returns the time.
-func (w *Worker) linger(deadline time.Duration) time.Duration {
-	for {
-		for range 16 {
-			if w.collect(Urgent) && len(w.ready) > 0 {
-				return 0
-			}
-			pause(1)
-		}
-		if t := now(); t >= deadline {
-			return t
-		}
-	}
 }

@@ -2,7 +2,7 @@ package sched
 
 import "time"
 
-// Other values of patience and of the sweep were compared on the workloads of
+// Other values of patience were compared on the workloads of
 // `make bench`, on the machine in docs/performance.md. The rest are reasoned.
 const (
 	// patience is how long a queue must stay occupied before a searcher steals
@@ -14,8 +14,8 @@ const (
 	quietSpin   = 50 * time.Microsecond
 	longestSpin = 500 * time.Microsecond
 
-	// expectantSpin replaces both for one searcher while the Source expects a
-	// request. It matches how long a GPU's poller spins.
+	// expectantSpin replaces both for one searcher while the Host expects a
+	// job. It matches how long a GPU's poller spins.
 	expectantSpin = 10 * time.Millisecond
 
 	// A yield that takes longer than crowded has let another thread run, and the
@@ -31,10 +31,8 @@ const (
 	// stealLimit bounds how long a thief holds its victim's lock.
 	stealLimit = 128
 
-	// These bound how long a request may lie in a Source while its author
-	// computes. Each sweep takes a core from a task, hence the back-off.
-	shortestSweep = time.Millisecond
-	longestSweep  = 8 * time.Millisecond
+	// searchWindow is how many queues of C jobs a searcher watches at a time.
+	searchWindow = 4
 
 	// keptJobs is the capacity above which an emptied buffer is given back.
 	keptJobs = 1 << 14

@@ -2,66 +2,62 @@ package sched
 
 import (
 	"fmt"
-	"runtime"
-	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
-// Worker runs jobs. Only the job that it is running may use it.
+// Worker runs jobs. Only the job that it is running, or its Host, may use it.
 type Worker struct {
-	// Local belongs to the pool's Source.
-	Local unsafe.Pointer
+	// Thread is the queue of a worker that has a Host, which sets it in Start.
+	Thread ForeignQueue
 	// Track is the worker's row in the trace.
 	Track trace.Track
 
 	pool      *Pool
 	ready     []Job // released by the current job, and not yet visible to thieves
 	ran       uint
+	blocks    int
+	window    int
+	turn      uint
 	searched  time.Duration
 	moved     time.Duration
-	parked    atomic.Uint32
+	stolen    bool // the thread has been given C jobs
 	searching bool // counted in the demand word
 	_         [cacheLine]byte
 }
 
+// start needs Wake to have counted a searcher.
 func (p *Pool) start() {
-	switch w, used := p.takeWorker(); {
-	case p.source == nil:
-		go w.work()
-	case used:
-		p.source.Unpark(&w.parked)
-	default:
-		go w.workOnThread()
+	w := p.takeWorker()
+	w.searching = true
+	if p.host != nil {
+		p.host.Start(w)
+	} else {
+		go w.workAsGoroutine()
 	}
 }
 
-func (p *Pool) takeWorker() (w *Worker, used bool) {
+func (p *Pool) takeWorker() (w *Worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.countAwake()
 	if last := len(p.unused) - 1; last >= 0 {
 		w, p.unused = p.unused[last], p.unused[:last]
-		return w, true
+		return w
 	}
-	w = &Worker{pool: p}
 	p.created++
+	w = &Worker{pool: p, turn: uint(p.created)}
 	if trace.On() {
 		w.Track = trace.NewTrack(fmt.Sprint("worker ", p.created))
 	}
-	return w, false
+	return w
 }
 
 // countAwake needs p.mu.
 func (p *Pool) countAwake() {
 	p.awake++
 	p.starts++
-	if p.source != nil && !p.sweeping {
-		p.sweeping = true
-		go p.sweep()
-	}
 }
 
 // Ready queues a job that the current one has released. The first such job runs
@@ -69,70 +65,95 @@ func (p *Pool) countAwake() {
 // the current job returns, so call it only when that is about to happen.
 func (w *Worker) Ready(job Job) { w.ready = append(w.ready, job) }
 
-func (w *Worker) workOnThread() {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	for w.work() {
-		w.pool.source.Park(&w.parked)
+func (w *Worker) workAsGoroutine() {
+	if w.pool.bound > 0 {
+		defer w.Enroll()()
 	}
+	outcome := Idle
+	defer func() { w.Leave(outcome) }() // also if a job calls runtime.Goexit
+	outcome = w.Work()
 }
 
-// work runs jobs until there are none, and reports whether the pool keeps the
-// worker for later. Wake has counted it as a searcher.
-func (w *Worker) work() (kept bool) {
-	p := w.pool
-	w.searching = true
-	if p.source != nil {
-		p.source.Attach(w)
-	} else if p.bounded {
-		defer w.enrol()()
-	}
-	held := int64(1)
-	defer func() { kept = w.exit(held) }() // also if a job calls runtime.Goexit
+// Outcome is why a worker has stopped running Go jobs.
+type Outcome uint8
 
-	w.grab()
-	for job := w.next(); job.Runner != nil; job = w.next() {
-		if trace.On() {
-			start := trace.Now()
-			job.Runner.Run(w, job.Arg)
-			w.Track.Span("task", start, trace.Now())
-		} else {
-			job.Runner.Run(w, job.Arg)
-		}
-		// A worker that was replaced while it blocked leaves the pool overfull.
-		if d := p.demand.Load(); spare(d) < 0 && p.demand.CompareAndSwap(d, d+1) {
-			held = 0
+// After Idle or Surplus the worker must Leave.
+const (
+	Stolen  Outcome = iota // its thread has been given C jobs
+	Idle                   // it found no work
+	Surplus                // another took its place while it blocked, and the pool is overfull
+)
+
+// Work runs Go jobs, and searches for work when it has none.
+func (w *Worker) Work() Outcome {
+	if w.stolen = false; w.searching {
+		w.grab() // It was woken for work that is there already.
+	} else if w.surplus() {
+		return Surplus
+	}
+	for job := w.next(); job != nil; job = w.next() {
+		if w.run(job); w.stolen {
+			w.publish(0)
 			break
 		}
+		if w.surplus() {
+			return Surplus
+		}
+		if w.ran++; w.ran%fairEvery == 0 {
+			w.takeOldest()
+		}
 	}
-	return kept
+	if w.stolen {
+		return Stolen
+	}
+	return Idle
 }
 
-// next returns the job to run, or none if the worker should exit.
+// TakeTurn is for a thread that has run many C jobs in a row. It runs a Go job that is
+// waiting, and gives the thread the oldest job of some queue, so that none starves.
+func (w *Worker) TakeTurn() Outcome {
+	if w.surplus() {
+		return Surplus
+	}
+	w.stolen = false
+	if w.takeOldest(); len(w.ready) > 0 {
+		w.run(w.next())
+		w.publish(0)
+	}
+	return Stolen
+}
+
+func (w *Worker) run(job Job) {
+	if !trace.On() {
+		job.Run(w)
+		return
+	}
+	start := trace.Now()
+	job.Run(w)
+	w.Track.Span("task", start, trace.Now())
+}
+
+// surplus gives up the worker's place if the pool is overfull.
+func (w *Worker) surplus() bool {
+	d := w.pool.demand.Load()
+	return spare(d) < 0 && w.pool.demand.CompareAndSwap(d, d+1)
+}
+
+// next returns the Go job to run. There is none if the worker is idle or has C jobs.
 func (w *Worker) next() (job Job) {
-	if w.ran++; w.ran%fairEvery == 0 {
-		w.serveOldest()
+	if len(w.ready) == 0 && !w.stolen {
+		if job = w.pool.local().takeNewest(); job == nil {
+			w.search()
+		}
 	}
-	if line := &w.pool.line; line.scarce.Load() || line.occupied() {
-		job = w.nextInLine()
-	} else {
-		job = w.nextQueued()
+	if job == nil && len(w.ready) > 0 {
+		job, w.ready[0] = w.ready[0], nil
+		w.publish(1)
 	}
-	if w.searching && job.Runner != nil {
+	if w.searching && (job != nil || w.stolen) {
 		w.searching = false
 		w.pool.raise(searcher)
 	}
-	return job
-}
-
-func (w *Worker) nextQueued() (job Job) {
-	if len(w.ready) == 0 {
-		if job = w.pool.local().takeNewest(nil); job.Runner != nil || !w.search() {
-			return job
-		}
-	}
-	job, w.ready[0] = w.ready[0], Job{}
-	w.publish(1)
 	return job
 }
 
@@ -148,27 +169,26 @@ func (w *Worker) publish(skip int) {
 	w.ready = w.ready[:0]
 }
 
-// leave hands the worker's jobs to the others.
-func (w *Worker) leave() {
-	if source := w.pool.source; source != nil {
-		source.Detach(w)
-	}
-	w.publish(0)
-}
-
-// exit ends the worker, and gives back the places in the pool that it holds.
-func (w *Worker) exit(held int64) (kept bool) {
+// Leave gives back the worker's place, and reports whether the pool keeps the worker to
+// start it again. That may happen before Leave returns.
+func (w *Worker) Leave(why Outcome) (kept bool) {
 	p := w.pool
-	w.leave()
+	w.publish(0)
+	p.foreign.prune()
+	var held int64
+	if why != Surplus {
+		held++
+	}
 	if w.searching {
 		held += searcher
 	}
 	p.mu.Lock()
 	p.awake--
-	if kept = len(p.unused) < len(p.queues) || trace.On() && p.source == nil; kept {
+	if kept = len(p.unused) < max(len(p.queues), p.bound) || trace.On() && p.host == nil; kept {
 		p.unused = append(p.unused, w)
 	}
 	p.mu.Unlock()
 	p.raise(held)
+	p.stopCoroutinesIfIdle()
 	return kept
 }

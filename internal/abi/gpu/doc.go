@@ -2,5 +2,5 @@
 // translation; the policy is in package device.
 package gpu
 
-// #cgo CFLAGS: -D_GNU_SOURCE -Wall
+// #cgo CFLAGS: -D_GNU_SOURCE -Wall -Dcrosscall2=boundary_enter_go
 import "C"

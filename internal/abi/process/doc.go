@@ -2,5 +2,7 @@
 // reports, forks and signals.
 package process
 
-// #cgo CFLAGS: -D_GNU_SOURCE -Wall
+// #cgo CFLAGS: -D_GNU_SOURCE -Wall -Dcrosscall2=boundary_enter_go
 import "C"
+
+import _ "github.com/cuasync/cuasync/internal/boundary" // defines boundary_enter_go

@@ -12,6 +12,8 @@ static bool belongs_to_llvm(void *handler) {
 }
 
 bool report_signal_is_free(void) {
+  sigset_t blocked; // A program that blocks the signal means to take it with sigwait.
+  if (pthread_sigmask(SIG_SETMASK, NULL, &blocked) || sigismember(&blocked, SIGUSR1)) return false;
   struct sigaction action;
   return sigaction(SIGUSR1, NULL, &action) == 0 && (action.sa_handler == SIG_DFL || belongs_to_llvm(action.sa_handler));
 }

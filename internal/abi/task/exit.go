@@ -1,11 +1,10 @@
 package task
 
-// #include "async.h"
-// #include "../process/process.h"
+// #include "internal.h"
 import "C"
 
 import (
-	"sync/atomic"
+	"errors"
 	"time"
 
 	"github.com/cuasync/cuasync/internal/abi/process"
@@ -15,66 +14,70 @@ import (
 
 var drainHooks process.Hooks[func()]
 
-// OnDrain has f called whenever tasks have been drained. f should finish outside
-// work and complete the tokens that stand for it; tasks that this releases are
-// drained in turn, and f is then called again.
+// OnDrain has f called whenever tasks have been drained. f should finish the outside work
+// that can finish by itself, and complete the tokens that stand for it. Tasks that this
+// releases are drained in turn, and f is then called again.
 func OnDrain(f func()) {
 	process.ContinuesOnError() // A bad setting is reported at the start, not at the first error.
 	drainHooks.Add(f)
 	C.drain_at_exit()
 }
 
-// deadlockGrace is how long a drain waits once every task left is blocked in an
-// await, which then only one of the program's own threads could end.
-const deadlockGrace = 2 * time.Second
-
-// givenUp is the state that a drain last reported, so that the next one need not.
-var givenUp atomic.Pointer[sched.Activity]
-
+// goDrain finishes the tasks and the device work that are left. A runner's hook may be
+// followed by more of the program, which could still complete what tasks wait for. So only
+// at exit does it wait for suspended frames, or give up on tasks.
+//
 //export goDrain
-func goDrain() {
+func goDrain(atExit C.bool) {
 	defer process.Guard()
-	if callingWorker() == nil { // A task that calls exit cannot wait for itself.
-		drain()
+	if t := C.thread_current(); t != nil && t.is_worker {
+		return // A task that calls exit cannot wait for itself.
+	}
+	if !drain(bool(atExit)) && bool(atExit) {
+		process.Fatal(errors.New("the program has ended, and no thread is left that could let these tasks finish:\n" + process.Report(false)))
 	}
 }
 
-func drain() {
-	last := settle()
-	for quietSince := time.Now(); ; {
+// drain returns false if tasks are left that provably cannot finish. Each conclusion holds
+// only if no worker has started since the observations that it rests on began.
+func drain(suspendedToo bool) (finished bool) {
+	stuck := false
+	for delay := 50 * time.Microsecond; ; {
+		before := idlePool()
 		for _, f := range drainHooks.All() {
 			f()
 		}
-		switch now := settle(); {
-		case now != last:
-			last, quietSince = now, time.Now()
-		case now.Blocked == 0 || givenUp.Load() != nil && *givenUp.Load() == now:
-			return
-		case time.Since(quietSince) > deadlockGrace:
-			givenUp.Store(&now)
-			process.Say("tasks are still blocked at the end of the program, waiting for:\n" + process.Report(false))
-			return
+		sched.Default().Await(idle)
+		parked, suspended := threads.waitingTasks()
+		finished = parked == 0 && before.Blocked == 0 && (suspended == 0 || !suspendedToo)
+		wasStuck := stuck
+		stuck = !finished && process.OthersAsleep()
+		switch {
+		case idlePool() != before:
+			stuck = false
+		case finished || stuck && wasStuck: // The hooks ran once more after the last thread stopped.
+			return finished
 		default:
-			time.Sleep(time.Millisecond)
+			time.Sleep(delay)
+			delay = min(2*delay, 10*time.Millisecond)
 		}
 	}
 }
 
-// settle waits until no task can go on by itself, and returns the pool's state.
-func settle() sched.Activity {
-	sched.Default().Await(func(a sched.Activity) bool { return !a.Busy })
-	if !tasksStarted.Load() {
-		return sched.Activity{}
+func idle(a sched.Activity) bool { return !a.Busy }
+
+// idlePool waits until no task is queued or running.
+func idlePool() sched.Activity {
+	if p := pool.Load(); p != nil {
+		return p.Await(idle)
 	}
-	return tasks().pool.Await(func(a sched.Activity) bool {
-		return !a.Busy && int64(a.Blocked) <= awaitingWorkers.Load()
-	})
+	return sched.Activity{}
 }
 
 //export goExit
 func goExit() {
 	defer process.Guard()
-	goDrain() // Global destructors may have started more.
+	goDrain(true) // Global destructors may have started more.
 	process.ReportLeaks()
 	trace.Stop()
 }

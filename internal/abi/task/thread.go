@@ -1,46 +1,125 @@
 package task
 
-// #include <sched.h>
+// #include "internal.h"
 import "C"
 
 import (
+	"fmt"
+	"runtime/cgo"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
+	"github.com/cuasync/cuasync/internal/abi/process"
+	"github.com/cuasync/cuasync/internal/sched"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
-// These act on the calling thread, not its goroutine. Waking a goroutine that is
-// locked to a thread, as every call from C is, takes Go two kernel wake-ups.
-
-const (
-	futexWaitPrivate = 128
-	futexWakePrivate = 129
-)
-
-func yieldThread() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
-
-// moveThread forbids the present core for a moment. The thread is not left pinned.
-func moveThread() {
-	var allowed unix.CPUSet
-	if unix.SchedGetaffinity(0, &allowed) != nil {
-		return
-	}
-	others := allowed
-	others.Clear(int(C.sched_getcpu()))
-	if unix.SchedSetaffinity(0, &others) == nil {
-		_ = unix.SchedSetaffinity(0, &allowed)
-	}
+// thread is Go's side of struct thread, and the sched.ForeignQueue of its queue.
+type thread struct {
+	shared *C.struct_thread
+	track  trace.Track
+	_      [128]byte
+	worker // zero for a host thread
+	_      [128]byte
 }
 
-// parkThread returns once unparkThread has set the word, and clears it.
-func parkThread(word *atomic.Uint32) {
-	for word.Swap(0) == 0 {
-		_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWaitPrivate, 0, 0, 0, 0)
-	}
+func threadFor(shared *C.struct_thread) *thread { return cgo.Handle(shared._go).Value().(*thread) }
+
+func load(word *C.int64_t) int64 { return atomic.LoadInt64((*int64)(word)) }
+
+func (t *thread) length() int64 { return load(&t.shared.queue.bottom) - load(&t.shared.queue.top) }
+
+func (t *thread) Look() (mark uint64, occupied bool) {
+	q := &t.shared.queue
+	top := load(&q.top)
+	return uint64(top) + atomic.LoadUint64((*uint64)(&q.emptied)), top < load(&q.bottom)
 }
 
-func unparkThread(word *atomic.Uint32) {
-	word.Store(1)
-	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWakePrivate, 1)
+func (t *thread) Urgent() bool {
+	return atomic.LoadUint32((*uint32)(&t.shared.queue.urgent)) != 0 && t.length() > 0
+}
+
+func (t *thread) Steal(w *sched.Worker, limit int) bool {
+	return bool(C.worker_steal(w.Thread.(*thread).shared, t.shared, C.int(limit)))
+}
+
+func (t *thread) Listed() *atomic.Uint32 {
+	return (*atomic.Uint32)(unsafe.Pointer(&t.shared.queue.listed))
+}
+
+// threads has every record. None is freed, since a thief may be looking at its queue.
+var threads threadList
+
+type threadList struct {
+	mu                  sync.Mutex
+	all                 []*thread
+	endedHosts, retired []*thread
+}
+
+func (l *threadList) unused(isWorker bool) *[]*thread {
+	if isWorker {
+		return &l.retired
+	}
+	return &l.endedHosts
+}
+
+func (l *threadList) take(isWorker bool) (t *thread) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	unused := l.unused(isWorker)
+	if last := len(*unused) - 1; last >= 0 {
+		t, *unused = (*unused)[last], (*unused)[:last]
+		return t
+	}
+	t = &thread{shared: C.thread_new()}
+	t.shared._go, t.shared.is_worker = C.uintptr_t(cgo.NewHandle(t)), C.bool(isWorker)
+	l.all = append(l.all, t)
+	if !isWorker {
+		t.shared.queue.urgent = 1
+		if trace.On() {
+			t.track = trace.NewTrack(fmt.Sprint("thread ", len(l.all)))
+		}
+	}
+	return t
+}
+
+// waitingTasks is exact while no task starts or stops waiting.
+func (l *threadList) waitingTasks() (parked, suspended int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, t := range l.all {
+		parked += load(&t.shared.parked)
+		suspended += load(&t.shared.suspended)
+	}
+	return parked, suspended
+}
+
+//export goNewHostThread
+func goNewHostThread() *C.struct_thread {
+	defer process.Guard()
+	start()
+	return threads.take(false).shared
+}
+
+//export goThreadEnds
+func goThreadEnds(shared *C.struct_thread) {
+	defer process.Guard()
+	shared.locks = 0
+	threads.mu.Lock()
+	defer threads.mu.Unlock()
+	unused := threads.unused(bool(shared.is_worker))
+	*unused = append(*unused, threadFor(shared))
+}
+
+//export goListQueue
+func goListQueue(shared *C.struct_thread) {
+	defer process.Guard()
+	pool.Load().List(threadFor(shared))
+}
+
+//export goWake
+func goWake() {
+	defer process.Guard()
+	pool.Load().Wake()
 }

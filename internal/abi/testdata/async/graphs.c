@@ -1,9 +1,11 @@
 // Random task graphs, from several threads, against a sequential model.
 
+#include <fenv.h>
+
 #include "client.h"
 
 enum { NODES = 80, MAX_INPUTS = 4, THREADS = 3 };
-enum style { SUSPENDS, BLOCKS, SUSPENDS_ON_GROUP, BLOCKS_ON_GROUP, STYLES };
+enum style { SUSPENDS, BLOCKS, BLOCKS_LOCKED, SUSPENDS_ON_GROUP, BLOCKS_ON_GROUP, STYLES };
 
 struct node {
   enum style style;
@@ -18,8 +20,26 @@ struct node {
   bool expected_failure;
 };
 
+// Waits some calls deep. Their locals must survive it.
+static __attribute__((noinline)) void await_below(int depth, AsyncValue *value) {
+  volatile uintptr_t local = (uintptr_t)value + depth;
+  if (depth) await_below(depth - 1, value);
+  else RT(AwaitValue)(value);
+  CHECK(local == (uintptr_t)value + depth);
+}
+
+static void await_locked(AsyncValue *value) {
+  cuasyncLockThread();
+  pid_t thread = gettid();
+  RT(AwaitValue)(value);
+  CHECK(gettid() == thread);
+  cuasyncUnlockThread();
+}
+
 static void step(void *frame) {
   struct node *n = frame;
+  int rounding = n->seed % 3 ? FE_UPWARD : FE_TOWARDZERO;
+  if (!n->awaited && !n->group) CHECK(fegetround() == FE_TONEAREST && !fesetround(rounding));
   if (n->style == SUSPENDS && n->awaited < n->inputs)
     return RT(AwaitValueAndExecute)(n->input[n->awaited++]->value, n, step);
   if (n->style >= SUSPENDS_ON_GROUP && !n->group) {
@@ -33,12 +53,14 @@ static void step(void *frame) {
   uint64_t sum = n->seed;
   for (int i = 0; i < n->inputs; i++) {
     struct node *in = n->input[i];
-    if (n->style == BLOCKS) RT(AwaitValue)(in->value);
+    if (n->style == BLOCKS) await_below(n->seed % 8, in->value);
+    if (n->style == BLOCKS_LOCKED) await_locked(in->value);
     failed |= RT(IsValueError)(in->value);
     sum = sum * 31 + *(uint64_t *)RT(GetValueStorage)(in->value);
     drop(in->value);
     drop(in->token);
   }
+  CHECK(fegetround() == rounding);
   if (n->group) {
     CHECK(RT(IsGroupError)(n->group) == failed);
     drop(n->group);
@@ -88,7 +110,7 @@ static void run_graph(unsigned seed) {
 
 static atomic_long graphs_left;
 
-// Threads come and go, so their mailboxes change hands.
+// Threads come and go, so their queues change hands.
 static void *run_some(void *unused) {
   long seed;
   for (int i = 0; i < 10 && (seed = graphs_left--) > 0; i++) run_graph(seed);

@@ -36,22 +36,50 @@ static void await_forever(void *unused) { RT(AwaitToken)(RT(CreateToken)()); }
 
 SCENARIO(blocked_at_exit) { RT(Execute)(NULL, await_forever); }
 
-static void *complete_soon(void *token) {
-  usleep(100000);
+static void speak(void *unused) { puts("the task ended"); }
+
+SCENARIO(suspended_at_exit) { RT(AwaitTokenAndExecute)(RT(CreateToken)(), NULL, speak); }
+
+static void *await_forever_too(void *unused) {
+  await_forever(NULL);
+  return NULL;
+}
+
+// Another thread is there, but it sleeps for good too.
+SCENARIO(all_blocked_at_exit) {
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, await_forever_too, NULL));
+  RT(Execute)(NULL, await_forever);
+}
+
+static void *complete_later(void *token) {
+  usleep(300000);
   RT(EmplaceToken)(token);
   return NULL;
 }
 
-static void work_then_await_thread(void *unused) {
-  usleep(2100000);
-  AsyncToken *token = RT(CreateToken)();
-  pthread_t thread;
-  CHECK(!pthread_create(&thread, NULL, complete_soon, token) && !finish(token));
-  puts("the task ended");
+static void await_then_speak(void *token) {
+  RT(AwaitToken)(token);
+  speak(NULL);
 }
 
-// The time that a drain allows blocked tasks does not run while they work.
-SCENARIO(blocked_late) { RT(Execute)(NULL, work_then_await_thread); }
+// A thread that has never used the runtime lets a parked task, or a suspended one, go on.
+SCENARIO(completed_after_main) {
+  AsyncToken *token = RT(CreateToken)();
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, complete_later, token));
+  n ? RT(AwaitTokenAndExecute)(token, NULL, speak) : RT(Execute)(token, await_then_speak);
+}
+
+// The program goes on after a runner's hook, and may yet complete what a task waits for.
+SCENARIO(completed_after_hook) {
+  AsyncToken *token = RT(CreateToken)();
+  RT(Execute)(token, await_then_speak);
+  __mlir_runner_destroy();
+  puts("the hook returned");
+  RT(EmplaceToken)(token);
+  __mlir_runner_destroy();
+}
 
 static void call_exit(void *status) { exit((long)status); }
 

@@ -50,8 +50,8 @@ SCENARIO(nest) {
   CHECK(!finish(top.done));
 }
 
-// More waiters on one token than a mailbox, the pins or one release can hold.
-SCENARIO(crowd) {
+// More waiters on one token than one release queues.
+SCENARIO(many_waiters) {
   AsyncToken *gate = RT(CreateToken)();
   AsyncGroup *all = RT(CreateGroup)(2 * n);
   for (long i = 0; i < n; i++) {
@@ -133,7 +133,7 @@ static void churn(long tokens) {
   }
 }
 
-// Leaking even one slot in a hundred would add 30 MB over 100 million.
+// Leaking even one slot in a hundred would add 15 MB over 50 million.
 SCENARIO(flat_memory) {
   churn(n / 10);
   long before = usage().ru_maxrss;
@@ -154,4 +154,50 @@ SCENARIO(idle) {
         after.ru_utime.tv_sec == before.ru_utime.tv_sec && after.ru_utime.tv_usec - before.ru_utime.tv_usec < 5000)
       return;
   }
+}
+
+static int ends[2];
+
+static void consume(void *unused) { CHECK(write(ends[1], "x", 1) == 1); }
+
+// It completes a token, and then blocks in the kernel until that token's waiter has run.
+static void produce(void *rounds) {
+  for (long i = 0; i < (long)rounds; i++) {
+    AsyncToken *token = RT(CreateToken)();
+    RT(AwaitTokenAndExecute)(token, NULL, consume);
+    usleep(i % 200);
+    RT(EmplaceToken)(token);
+    CHECK(read(ends[0], &(char){0}, 1) == 1);
+    drop(token);
+  }
+}
+
+SCENARIO(producer_blocks) {
+  CHECK(!pipe(ends));
+  RT(Execute)((void *)n, produce);
+  __mlir_runner_destroy();
+}
+
+static atomic_bool stop;
+
+static void set_stop(void *unused) { stop = true; }
+
+static void run_until_stopped(void *unused) {
+  if (!stop) RT(Execute)(NULL, run_until_stopped);
+}
+
+static void start_both(void *unused) {
+  RT(Execute)(NULL, set_stop);
+  RT(Execute)(NULL, run_until_stopped);
+}
+
+// An endless chain of newer tasks starves neither an older task nor a host thread's.
+SCENARIO(fairness) {
+  RT(Execute)(NULL, start_both);
+  __mlir_runner_destroy();
+  stop = false;
+  RT(Execute)(NULL, run_until_stopped);
+  usleep(1000);
+  RT(Execute)(NULL, set_stop);
+  __mlir_runner_destroy();
 }

@@ -1,82 +1,19 @@
-// Programs that hold many threads: blocked tasks, and threads of their own.
+// Programs with threads of their own, and tasks that depend on their thread.
 
 #include "client.h"
 
-struct call {
-  long n, result;
-  AsyncToken *done;
-};
+int omp_get_level(void), omp_get_thread_num(void);
 
-static void fib(void *frame);
-
-static void start_fib(struct call *call) {
-  call->done = RT(CreateToken)();
-  RT(Execute)(call, fib);
-}
-
-static void fib(void *frame) {
-  struct call *call = frame, a = {call->n - 1}, b = {call->n - 2};
-  call->result = call->n;
-  if (call->n > 1) {
-    start_fib(&a);
-    start_fib(&b);
-    CHECK(!finish(a.done) && !finish(b.done));
-    call->result = a.result + b.result;
-  }
-  RT(EmplaceToken)(call->done);
-}
-
-// Each task blocks on newer ones. The tree is shallow, but far wider than the thread limit.
-SCENARIO(blocking_tree) {
-  struct call root = {n};
-  start_fib(&root);
-  CHECK(!finish(root.done));
-  printf("%ld\n", root.result);
-}
-
-static void await_previous(void *frame) {
-  AsyncToken **link = frame;
-  CHECK(!finish(link[-1]));
-  RT(EmplaceToken)(link[0]);
-}
-
-// Each task blocks on an older one.
-SCENARIO(blocking_chain) {
-  AsyncToken **links = calloc(n + 1, sizeof *links);
-  links[0] = trivial_task();
-  for (long i = 1; i <= n; i++) {
-    links[i] = RT(CreateToken)();
-    RT(Execute)(&links[i], await_previous);
-  }
-  CHECK(!finish(links[n]));
-}
-
-static atomic_long started, finished;
-
-static void await_gate(void *gate) {
-  started++;
-  RT(AwaitToken)(gate);
-  finished++;
-}
-
-// Every place in the pool is taken by a blocked task before their token is completed.
-SCENARIO(blocking_gate) {
-  AsyncToken *gate = RT(CreateToken)();
-  for (long i = 0; i < n; i++) RT(Execute)(gate, await_gate);
-  while (started < 8192 + mlirAsyncRuntimGetNumWorkerThreads()) usleep(1000);
-  RT(EmplaceToken)(gate);
-  while (finished < n) usleep(1000);
-}
-
+static atomic_long finished;
 static pthread_barrier_t all_here;
 
 static void count(void *unused) { finished++; }
 
-// It never awaits, which would serve its own mailbox.
-static void *visit(void *guests) {
+// It never awaits.
+static void *visit(void *hosts) {
   for (long round = 1; round <= 3; round++) {
     RT(Execute)(NULL, count);
-    while (finished < round * (long)guests) usleep(1000);
+    while (finished < round * (long)hosts) usleep(1000);
     pthread_barrier_wait(&all_here);
     usleep(30000); // long enough to be taken for idle
   }
@@ -87,8 +24,8 @@ static void stay_awake(void *tasks) {
   while (finished < (long)tasks) usleep(1000);
 }
 
-// Threads post, fall idle and post again; then new ones take over their mailboxes.
-SCENARIO(guests) {
+// Threads start tasks, fall idle and start more; then new ones take over their queues.
+SCENARIO(host_threads) {
   pthread_t threads[n];
   pthread_barrier_init(&all_here, NULL, n);
   for (int generation = 0; generation < 2; generation++) {
@@ -98,4 +35,81 @@ SCENARIO(guests) {
     for (long i = 0; i < n; i++) pthread_join(threads[i], NULL);
     __mlir_runner_destroy();
   }
+}
+
+static __thread long mine;
+
+static void overwrite_then_emplace(void *token) {
+  mine = -1;
+  emplace(token);
+}
+
+// Returns a token that is completed by a task, which spoils its thread's variable.
+static AsyncToken *spoiler(void) {
+  AsyncToken *token = RT(CreateToken)();
+  RT(Execute)(token, overwrite_then_emplace);
+  return token;
+}
+
+struct locked {
+  pid_t thread;
+  AsyncToken *awaited, *done;
+};
+
+static void after_suspension(void *frame) {
+  struct locked *task = frame;
+  CHECK(gettid() == task->thread && mine == task->thread);
+  cuasyncUnlockThread();
+  drop(task->awaited);
+  emplace(task->done);
+}
+
+static void lock_and_wait(void *frame) {
+  struct locked *task = frame;
+  cuasyncLockThread();
+  cuasyncLockThread();
+  mine = task->thread = gettid();
+  cuasyncUnlockThread();
+  CHECK(!finish(spoiler()) && gettid() == task->thread && mine == task->thread);
+  RT(AwaitTokenAndExecute)(task->awaited = spoiler(), task, after_suspension);
+}
+
+SCENARIO(lock_thread) {
+  struct locked tasks[n];
+  for (long i = 0; i < n; i++) {
+    tasks[i].done = RT(CreateToken)();
+    RT(Execute)(&tasks[i], lock_and_wait);
+  }
+  for (long i = 0; i < n; i++) CHECK(!finish(tasks[i].done));
+}
+
+SCENARIO(unlock_thread) { cuasyncUnlockThread(); }
+
+struct region {
+  long below;
+  AsyncToken *done;
+};
+
+// Each task's first OpenMP thread waits, inside the region, for a task that opens one too.
+static void open_region(void *frame) {
+  struct region *task = frame;
+  atomic_int members = 0;
+  CHECK(omp_get_level() == 0);
+#pragma omp parallel num_threads(2)
+  {
+    if (task->below && omp_get_thread_num() == 0) {
+      struct region inner = {task->below - 1, RT(CreateToken)()};
+      RT(Execute)(&inner, open_region);
+      CHECK(!finish(inner.done) && omp_get_level() == 1);
+    }
+    members += 1 + omp_get_thread_num();
+  }
+  CHECK(members == 3);
+  emplace(task->done);
+}
+
+SCENARIO(openmp) {
+  struct region top = {n, RT(CreateToken)()};
+  RT(Execute)(&top, open_region);
+  CHECK(!finish(top.done));
 }

@@ -1,0 +1,48 @@
+// Tokens and values, and a value's storage.
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "internal.h"
+
+async_handle object_create_token(void) { return object_create(KIND_TOKEN | 2 * ONE_REF); }
+
+static int64_t largest_value = 1 << 16;
+
+async_handle object_create_value(int64_t size) {
+  if (RARELY(size < 0)) {
+    misuse("mlirAsyncRuntimeCreateValue: size %ld is negative", size);
+    return 0;
+  }
+  if (size <= (int64_t)sizeof no_slot.payload.bytes) return object_create(KIND_VALUE | 2 * ONE_REF);
+
+  // Only a size is passed, yet loads assume the natural alignment of the type.
+  void *storage = aligned_alloc(size & -size, size);
+  if (!storage) give_up("mlirAsyncRuntimeCreateValue: out of memory for %ld bytes", size);
+  for (int64_t seen = LOAD(&largest_value); size > seen && !REPLACE(&largest_value, seen, size);) {}
+  async_handle h = object_create(KIND_LARGE_VALUE | 2 * ONE_REF);
+  slot_of(h)->payload.storage = memset(storage, 0, size);
+  return h;
+}
+
+// Returns memory that belongs to no value, and is large and aligned enough for any.
+static __attribute__((cold)) void *scrap_storage(void) {
+  static char *scraps[64];
+  int bits = 64 - __builtin_clzll(LOAD(&largest_value));
+  size_t size = 1ull << bits;
+  if (!LOAD(&scraps[bits])) {
+    char *p = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (p == MAP_FAILED) give_up("mlirAsyncRuntimeGetValueStorage: the value has been freed");
+    STORE(&scraps[bits], p + (-(uintptr_t)p & (size - 1)));
+  }
+  return LOAD(&scraps[bits]);
+}
+
+void *mlirAsyncRuntimeGetValueStorage(async_handle h) {
+  switch (object_state(h) & KIND_MASK) {
+  case KIND_VALUE: return slot_of(h)->payload.bytes;
+  case KIND_LARGE_VALUE: return slot_of(h)->payload.storage;
+  default: return scrap_storage();
+  }
+}

@@ -1,0 +1,79 @@
+package process
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// OthersAsleep reports whether the program has no other thread that could ever act: each
+// sleeps on a futex with no timeout, which only another of its threads could end. Threads
+// of Go and of the CUDA driver only need to be idle, since they act for work that the caller
+// has waited for. The answer is false wherever /proc cannot tell.
+func OthersAsleep() bool {
+	goMask := make(chan string)
+	go func() { goMask <- status("thread-self")["SigBlk"] }() // This runs on a thread of Go's.
+	mask := <-goMask
+	// Threads could take turns to sleep during one look. Not so if none has switched by the next.
+	first, ok := sleepers(mask)
+	if !ok {
+		return false
+	}
+	second, ok := sleepers(mask)
+	return ok && maps.Equal(first, second)
+}
+
+// sleepers returns how often each of the program's other threads has gone to sleep. Go's
+// threads are known by their blocked signals: all but those that Go needs.
+func sleepers(goMask string) (switches map[string]string, allAsleep bool) {
+	threads, err := os.ReadDir("/proc/self/task")
+	switches = map[string]string{}
+	for _, entry := range threads {
+		if entry.Name() == strconv.Itoa(unix.Gettid()) {
+			continue
+		}
+		thread := "self/task/" + entry.Name()
+		s := status(thread)
+		switch {
+		case strings.HasPrefix(s["State"], "Z"): // a main thread that called pthread_exit
+		case !strings.HasPrefix(s["State"], "S"):
+			return nil, false
+		case s["SigBlk"] == goMask || isDriverThread(s["Name"]):
+		case sleepsForGood(thread):
+			switches[thread] = s["voluntary_ctxt_switches"]
+		default:
+			return nil, false
+		}
+	}
+	return switches, err == nil
+}
+
+// NVIDIA's driver names its threads like cuda-EvtHandlr and cuda00001400006.
+func isDriverThread(name string) bool {
+	return strings.HasPrefix(name, "cuda-EvtH") || strings.HasPrefix(name, "cuda0")
+}
+
+// status is empty for a thread that has ended.
+func status(thread string) map[string]string {
+	text, _ := os.ReadFile("/proc/" + thread + "/status")
+	fields := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		key, value, _ := strings.Cut(line, ":")
+		fields[key] = strings.TrimSpace(value)
+	}
+	return fields
+}
+
+// futexPrivate marks a futex that no other process can wake.
+const futexPrivate = 128
+
+func sleepsForGood(thread string) bool {
+	text, _ := os.ReadFile("/proc/" + thread + "/syscall")
+	var call, address, operation, value, timeout uint64
+	_, err := fmt.Sscanf(string(text), "%d %v %v %v %v", &call, &address, &operation, &value, &timeout)
+	return err == nil && call == unix.SYS_FUTEX && operation&futexPrivate != 0 && timeout == 0
+}

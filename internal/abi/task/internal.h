@@ -1,0 +1,123 @@
+// What this package's C and Go files share.
+
+#ifndef CUASYNC_TASK_INTERNAL_H
+#define CUASYNC_TASK_INTERNAL_H
+
+#include <stddef.h>
+
+#include "../../boundary/boundary.h"
+#include "../process/process.h"
+#include "queue.h"
+#include "task.h"
+
+// A stack that frames run on. This record lies at its top. The stack is running, idle or
+// parked, which means that its task waits in the middle of a call.
+struct stack {
+  void *saved;           // its stack pointer while it does not run; null before the first time
+  struct thread *worker; // the one that last switched to it
+  struct stack *next;    // in a worker's idle stacks
+  async_handle awaited;  // not 0 while parked
+  struct job running;
+  void *lowest;
+  size_t lazy_guard;     // if not 0, this many bytes below lowest are protected only while it runs
+  void *sanitizer_state;
+};
+
+// Each thread that starts or releases a task has one of these. A worker is a thread of the
+// pool, and any other is a host thread. When a thread ends, the next new one takes it over.
+struct thread {
+  struct queue queue;
+
+  uint32_t wake OWN_LINE; // a sleeping worker sleeps on this
+
+  uintptr_t go OWN_LINE; // a cgo.Handle
+  bool is_worker;
+  // Tasks that began to wait here, less those that went on here. Only the sum over all
+  // threads has a meaning.
+  int64_t parked, suspended;
+
+  // Of a host thread.
+  uint32_t burst;   // jobs queued since it last waited
+  bool just_served; // that wait ended while it was spinning
+
+  // Of a worker.
+  struct job next;       // taken from a queue, and about to run
+  struct job held;       // the rest of a task that suspended while it was locked to this thread
+  uint32_t budget;       // jobs to run before it asks Go again
+  uint32_t locks;        // calls of cuasyncLockThread not yet undone
+  uint32_t *device;      // its default_device
+  struct thread *served; // the host thread that it last stole from
+  struct stack *stack;   // the one that it runs on, or null on its own
+  void *saved;           // its own stack pointer meanwhile
+  struct stack *idle;
+  uint32_t idle_count;
+  const void *own_lowest;
+  size_t own_size;
+};
+
+// What Go tells a worker to do.
+enum { WORKER_RUN, WORKER_SLEEP, WORKER_END };
+
+// The scheduler's demand word: a worker should be woken while it is positive.
+struct demand {
+  int64_t word OWN_LINE;
+};
+extern struct demand worker_demand;
+// Whether a host thread that waits should spin first. Go sets it.
+extern bool hosts_spin;
+
+// For Go.
+struct thread *thread_new(void);
+struct thread *thread_current(void);
+struct thread *thread_own(void);
+void set_tracing(bool on);
+int worker_start(struct thread *w);
+void worker_wake(struct thread *w);
+bool worker_steal(struct thread *w, struct thread *victim, int limit);
+void worker_requeue(struct thread *w, const struct job *jobs, int count);
+void worker_reverse(struct thread *w);
+struct stack *stack_at(uintptr_t lowest, size_t size, size_t lazy_guard);
+size_t default_stack_size(void);
+
+#pragma GCC visibility push(hidden)
+
+extern __thread struct thread *current_thread __attribute__((tls_model("initial-exec")));
+
+// The state that workers and new tasks start with: that of the thread that first used the runtime.
+extern bool runtime_used;
+extern uint32_t first_mode;
+void note_first_use(void);
+static inline void use_runtime(void) {
+  if (RARELY(!LOAD(&runtime_used))) note_first_use();
+}
+
+static inline struct thread *own_thread(void) { return RARELY(!current_thread) ? thread_own() : current_thread; }
+
+static inline uint32_t mode_of(uint32_t device) { return device << FLOAT_MODE_BITS | float_mode(); }
+
+// Queues jobs on the calling thread, and sees that some worker will look.
+void submit(struct thread *me, const struct job *jobs, int count);
+// Queues the first waiters of a list, and the rest as one more job.
+void submit_waiters(struct thread *me, async_handle h, waiter_list list);
+static inline bool worker_wanted(void) { return __atomic_load_n(&worker_demand.word, __ATOMIC_SEQ_CST) > 0; }
+
+// Returns once thread_wake has set the word, and clears it.
+void thread_sleep(uint32_t *word);
+void *worker_main(void *w);
+
+// Runs a stack on the calling worker until it is idle or parked.
+void stack_enter(struct thread *w, struct stack *s);
+// Switches from the running stack back to its worker's own. It may return on another thread.
+void stack_leave(struct stack *s);
+// What a stack runs from the first time that it is entered.
+_Noreturn void run_frames(struct stack *s);
+
+void wait_for(async_handle h);
+// Blocks the calling thread. If that is a worker, another takes its place meanwhile.
+void block_thread(async_handle h);
+void park(struct stack *s, async_handle h);
+bool in_openmp_region(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,48 @@
+//go:build cgo
+
+package task
+
+import (
+	"sync/atomic"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/abi/object"
+)
+
+// This file converts between C's tokens and Go's.
+
+// Handle is what C has in place of an AsyncToken, AsyncValue or AsyncGroup pointer.
+type Handle = object.Handle
+
+// ErrFailed is all that a C token can say of its failure.
+var ErrFailed = object.ErrFailed
+
+// imminentTokens counts the pending tokens that are worth a spinning worker.
+var imminentTokens atomic.Int64
+
+// NewToken returns a pending token with one reference for the C caller. complete
+// must be called once, from any goroutine, and does not block. While an imminent
+// token is pending a worker stays ready, as waking one takes about 10 µs.
+func NewToken(imminent bool) (h Handle, complete func(error)) {
+	start()
+	h = object.NewToken()
+	if imminent {
+		imminentTokens.Add(1)
+	}
+	return h, func(err error) {
+		h.Complete(err != nil)
+		if imminent {
+			imminentTokens.Add(-1)
+		}
+	}
+}
+
+// TokenFor returns a token that completes with a, and one reference for the C caller.
+func TokenFor(a async.Awaitable) Handle {
+	h, complete := NewToken(false)
+	async.Notify(a, complete)
+	return h
+}
+
+// Watch returns something that completes with h. A stale handle has failed.
+func Watch(h Handle) async.Awaitable { return object.Watch(h) }

@@ -1,0 +1,59 @@
+// Waiting for an object: a task is parked, and a host thread blocks.
+
+#include <sched.h>
+#include <time.h>
+
+#include "_cgo_export.h"
+#include "internal.h"
+
+bool hosts_spin;
+
+// Sleeping and being woken costs a thread about as much as the longer of these. After the
+// shorter, it offers its core to a worker that may be waiting for it.
+enum { YIELD_AFTER_NS = 4000, SLEEP_AFTER_NS = 50000 };
+
+static int64_t now_ns(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC, &t);
+  return t.tv_sec * 1000000000 + t.tv_nsec;
+}
+
+static bool spin_until_done(async_handle h) {
+  const uint64_t *busy = object_busy_word(h);
+  for (int64_t start = 0;;) {
+    for (int i = 0; i < 64; i++) {
+      if (!(busy && LOAD(busy)) && (object_state(h) & OBJECT_DONE)) return true;
+      spin_pause();
+    }
+    int64_t now = now_ns();
+    if (!start) start = now;
+    if (now - start > SLEEP_AFTER_NS) return false;
+    if (now - start > YIELD_AFTER_NS) sched_yield();
+  }
+}
+
+void block_thread(async_handle h) {
+  uint32_t word = 0;
+  if (object_await(h, (struct continuation){RESUME_THREAD, (uintptr_t)&word})) return;
+  struct thread *me = own_thread();
+  if (me->is_worker) goBeginBlock(me);
+  thread_sleep(&word);
+  if (me->is_worker) goEndBlock(me);
+}
+
+// A host thread runs no queued task meanwhile: nothing tells which of them the object
+// needs, and any other may wait for what this thread does next.
+void wait_for(async_handle h) {
+  if (object_state(h) & OBJECT_DONE) return;
+  struct thread *me = own_thread();
+  if (!me->is_worker) {
+    me->burst = 0;
+    if (!me->queue.urgent) STORE(&me->queue.urgent, 1);
+    me->just_served = hosts_spin && spin_until_done(h);
+    if (!me->just_served) block_thread(h);
+  } else if (!thread_stack || me->locks || in_openmp_region()) {
+    block_thread(h); // The thread holds state of the task's, or a call into Go.
+  } else {
+    park(me->stack, h);
+  }
+}

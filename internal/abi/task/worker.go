@@ -1,0 +1,132 @@
+package task
+
+// #include <sched.h>
+// #include "internal.h"
+import "C"
+
+import (
+	"fmt"
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cuasync/cuasync/internal/abi/process"
+	"github.com/cuasync/cuasync/internal/sched"
+	"github.com/cuasync/cuasync/internal/trace"
+)
+
+// worker is what Go keeps for a thread of the pool.
+type worker struct {
+	sched    *sched.Worker
+	unenroll func()
+
+	// A turn is a run of jobs, after which the worker takes the oldest job of some queue.
+	turn       uint32
+	lastLength int64 // of its queue, after the last turn
+
+	newStacks int // taken from the pool since it last gave one back
+	stepStart trace.Time
+}
+
+// A short turn keeps old jobs from starving. But in a tree of tasks each old job begins
+// another subtree, whose stacks and frames add to those of the unfinished one. So the turn
+// doubles while the queue does not shrink.
+const (
+	shortestTurn = 256
+	longestTurn  = 65536
+)
+
+// host is the sched.Host whose threads C makes.
+type host struct{}
+
+func (host) Attach(p *sched.Pool) *atomic.Int64 {
+	pool.Store(p)
+	return (*atomic.Int64)(unsafe.Pointer(&C.worker_demand.word))
+}
+
+func (host) Start(w *sched.Worker) {
+	if t, ok := w.Thread.(*thread); ok {
+		C.worker_wake(t.shared)
+		return
+	}
+	t := threads.take(true)
+	t.worker, t.track, w.Thread = worker{sched: w, turn: shortestTurn}, w.Track, t
+	t.shared.budget = shortestTurn
+	if code := C.worker_start(t.shared); code != 0 {
+		process.Fatal(fmt.Errorf("starting a worker's thread: %w", syscall.Errno(code)))
+	}
+}
+
+func (host) Expecting() bool { return imminentTokens.Load() > 0 }
+
+func (host) Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// Move forbids the present core for a moment. The thread is not left pinned.
+func (host) Move() {
+	var allowed unix.CPUSet
+	if unix.SchedGetaffinity(0, &allowed) != nil {
+		return
+	}
+	others := allowed
+	others.Clear(int(C.sched_getcpu()))
+	if unix.SchedSetaffinity(0, &others) == nil {
+		_ = unix.SchedSetaffinity(0, &allowed)
+	}
+}
+
+// goSchedule is called by a worker that has just woken, has no job left or has ended a turn.
+//
+//export goSchedule
+func goSchedule(shared *C.struct_thread) C.int {
+	defer process.Guard()
+	t := threadFor(shared)
+	w := t.sched
+	if t.unenroll == nil {
+		t.unenroll = w.Enroll()
+	}
+	stacks.resumePostponed(t)
+	var outcome sched.Outcome
+	if shared.budget == 0 {
+		t.adaptTurn()
+		outcome = w.TakeTurn()
+	} else {
+		outcome = w.Work()
+	}
+	shared.budget = C.uint32_t(t.turn)
+	if outcome == sched.Stolen {
+		return C.WORKER_RUN
+	}
+	stacks.takeBack(t, 0)
+	t.turn = shortestTurn
+	if w.Leave(outcome) {
+		return C.WORKER_SLEEP
+	}
+	t.unenroll()
+	return C.WORKER_END
+}
+
+func (t *thread) adaptTurn() {
+	length := t.length()
+	if length < t.lastLength || length == 0 {
+		t.turn = max(t.turn/2, shortestTurn)
+	} else {
+		t.turn = min(t.turn*2, longestTurn)
+	}
+	t.lastLength = length
+}
+
+//export goBeginBlock
+func goBeginBlock(shared *C.struct_thread) {
+	defer process.Guard()
+	t := threadFor(shared)
+	stacks.takeBack(t, 0)
+	t.sched.BeginBlock()
+}
+
+//export goEndBlock
+func goEndBlock(shared *C.struct_thread) {
+	defer process.Guard()
+	threadFor(shared).sched.EndBlock()
+}
