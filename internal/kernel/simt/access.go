@@ -47,7 +47,7 @@ type site struct {
 	// Accesses at the room addresses from start on are in bounds. They are
 	// addresses as the instruction has them, perhaps generic.
 	start, room uint64
-	origin      uint64 // the address of shared address 0
+	origin      uint64 // the address of shared address 0, or else of host address 0
 	space       space  // spaceGlobal or spaceShared
 	use         use
 	listed      bool // in worker.bound
@@ -113,7 +113,7 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 			watched |= 1 << lane
 			continue
 		}
-		hosts[lane] = hostAddress(address)
+		hosts[lane] = hostAddress(address - s.origin)
 		if address == s.run.End && s.written == nil {
 			s.run.End += a.size
 		} else if s.fragments < maxFragments || s.written != nil {
@@ -146,7 +146,7 @@ func (w *warp) bytes(lane int, in space, address, size, align uint64, u use) []b
 		}
 	}
 	w.touch(&a, s, lane, address)
-	return hostAddress(address).bytes(size)
+	return hostAddress(address - s.origin).bytes(size)
 }
 
 // touch records an access to the global region of a site.

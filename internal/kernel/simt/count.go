@@ -19,11 +19,12 @@ func (u *update) count(w *warp, m mask) {
 	s, values := &wk.sites[u.site], w.u32(u.operands[0].reg)
 	hosts := u.prepare(w, m)
 	for lane := range m.lanes() {
-		switch p := hosts[lane]; {
+		p := hosts[lane]
+		switch offset := uint64(p) + s.origin - s.start; {
 		case p-own < hostAddress(len(w.block.shared)):
 			*at[uint32](p) += values[lane]
-		case uint64(p)-s.start < uint64(len(s.counts))*wordBytes:
-			s.counts[(uint64(p)-s.start)/wordBytes] += values[lane]
+		case offset < uint64(len(s.counts))*wordBytes:
+			s.counts[offset/wordBytes] += values[lane]
 		default:
 			atomic.AddUint32(at[uint32](p), values[lane])
 		}
@@ -45,7 +46,7 @@ func (wk *worker) mayCount(s *site) bool {
 // publishCounts adds the worker's counts to global memory, and to its footprint.
 func (wk *worker) publishCounts() {
 	for _, s := range wk.counting {
-		words := unsafe.Slice(at[uint32](hostAddress(s.start)), len(s.counts))
+		words := unsafe.Slice(at[uint32](hostAddress(s.start-s.origin)), len(s.counts))
 		var run Range
 		for i, n := range s.counts {
 			if n == 0 {

@@ -154,7 +154,7 @@ func deviceVariables(source *ptx.Module) (found []*ptx.Variable) {
 }
 
 func (m *Module) initialize(v *ptx.Variable) error {
-	memory := hostAddress(m.regions[v].Base).bytes(v.Size)
+	memory := hostAddress(m.regions[v].Base + m.regions[v].Shift).bytes(v.Size)
 	clear(memory[copy(memory, v.Init):])
 	for _, r := range v.Relocations {
 		var address uint64

@@ -18,10 +18,13 @@ type Memory interface {
 	Free(address uint64) error
 }
 
-// Region is one allocation or registered range, at its real address. It must not
-// be copied.
+// Region is one allocation or registered range. It must not be copied.
 type Region struct {
 	Base, Size uint64
+	// Shift is what to add to an address to reach its byte in this process. Device
+	// memory has one, so that the host faults on the addresses that a program sees.
+	// It is a multiple of the page size.
+	Shift uint64
 	// Padding is the number of bytes after Size that a GPU would let a kernel
 	// touch. Doing so is a hazard.
 	Padding  uint64

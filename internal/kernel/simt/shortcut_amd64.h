@@ -85,12 +85,12 @@
 	TESTL CX, BX; \
 	DECLINE_UNLESS(JZ); \
 	ADDQ  CX, R13; \
+	SUBQ  site_origin(SITE), BX; \
 	CMPB  site_space(SITE), $const_spaceShared; \
 	JNE   global; \
 	MOVQ  warp_block(WARP), AX; \
 	CMPQ  block_races(AX), $0; \
 	DECLINE_UNLESS(JEQ); \
-	SUBQ  site_origin(SITE), BX; \
 	ADDQ  block_shared(AX), BX; \
 	ADDQ  $const_sharedSlack, R13; \
 	JMP   shortcut_mover(IN); \

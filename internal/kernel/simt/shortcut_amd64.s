@@ -142,6 +142,7 @@ recorded:
 	BLSRL BX, BX
 	JNZ   stretch
 	MOVQ  site_start(SITE), BX
+	SUBQ  site_origin(SITE), BX
 	MOVQ  site_room(SITE), R13
 	JMP   shortcut_mover(IN)
 
