@@ -92,3 +92,62 @@ func goArrayDestroy(handle uintptr) result {
 		return c.Free(driver.DeviceMemory, a.memory)
 	})
 }
+
+// arraySide is one side of a copy in one dimension: an address, or an offset in an array.
+type arraySide struct {
+	array  uintptr // zero for an address
+	offset uint64
+}
+
+func (c *context) address(side arraySide) (uintptr, error) {
+	if side.array == 0 {
+		return uintptr(side.offset), nil
+	}
+	a, ok := c.arrays.get(side.array)
+	if !ok {
+		return 0, driver.ErrInvalidHandle
+	}
+	if side.offset > a.rowBytes {
+		return 0, driver.ErrInvalidValue.Errorf("offset %d is outside an array of %d bytes", side.offset, a.rowBytes)
+	}
+	return uintptr(a.memory) + uintptr(side.offset), nil
+}
+
+func arrayCopier(to, from arraySide, bytes uint64) streamWork {
+	return func(c *context, s driver.Stream) error {
+		dst, err := c.address(to)
+		if err != nil {
+			return err
+		}
+		src, err := c.address(from)
+		if err != nil {
+			return err
+		}
+		return c.copy(dst, src, bytes, 0, s)
+	}
+}
+
+//export goMemcpyAtoA_v2
+func goMemcpyAtoA_v2(dst uintptr, dstOffset uint64, src uintptr, srcOffset, bytes uint64) result {
+	return blocking(arrayCopier(arraySide{dst, dstOffset}, arraySide{src, srcOffset}, bytes))
+}
+
+//export goMemcpyAtoH_v2
+func goMemcpyAtoH_v2(dst uint64, src uintptr, offset, bytes uint64) result {
+	return goMemcpyAtoA_v2(0, dst, src, offset, bytes)
+}
+
+//export goMemcpyHtoA_v2
+func goMemcpyHtoA_v2(dst uintptr, offset, src, bytes uint64) result {
+	return goMemcpyAtoA_v2(dst, offset, 0, src, bytes)
+}
+
+//export goMemcpyAtoHAsync_v2
+func goMemcpyAtoHAsync_v2(dst uint64, src uintptr, offset, bytes uint64, stream uintptr) result {
+	return onStream(stream, arrayCopier(arraySide{0, dst}, arraySide{src, offset}, bytes))
+}
+
+//export goMemcpyHtoAAsync_v2
+func goMemcpyHtoAAsync_v2(dst uintptr, offset, src, bytes uint64, stream uintptr) result {
+	return onStream(stream, arrayCopier(arraySide{dst, offset}, arraySide{0, src}, bytes))
+}

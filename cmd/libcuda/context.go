@@ -1,6 +1,5 @@
 package main
 
-// #include "host.h"
 import "C"
 
 import (
@@ -18,9 +17,34 @@ type context struct {
 
 	flags, cacheConfig, bankSize atomic.Uint32
 	limits                       [len(defaultLimits)]atomic.Uint64
-	threadStreams                table[int, driver.Stream] // by thread id
-	arrays                       table[uintptr, *array]
+
+	// These go with the objects that they describe.
+	arrays    table[uintptr, *array]
+	hostFlags table[uintptr, uint32] // of pinned memory, by address
+	staged    table[driver.Function, *stagedLaunch]
 }
+
+// forget drops what c knows of its objects, after a reset has destroyed them.
+func (c *context) forget() {
+	c.arrays.clear()
+	c.hostFlags.clear()
+	c.staged.clear()
+	forgetPooledMemory(c)
+}
+
+// release drops a reference, and reports whether it was the last.
+func (c *context) release() (last bool, err error) {
+	if c.Close() != nil {
+		return false, driver.ErrInvalidContext.Errorf("the primary context of device %d is not retained", c.Ordinal())
+	}
+	if last = !c.Active(); last {
+		c.forget()
+	}
+	return last, nil
+}
+
+// isLive reports whether the emulator still has the object behind a handle.
+func isLive[H ~uintptr](handle H) bool { return emulator.Load().Owner(uintptr(handle)) != nil }
 
 var (
 	primaries  []*context // by device; fixed by cuInit
@@ -48,6 +72,7 @@ func addPrimaryContexts(d *emu.Driver) error {
 			return err
 		}
 		primaries = append(primaries, addContext(primary))
+		defaultPools = append(defaultPools, addPool(driver.DeviceMemory, ordinal, 0))
 	}
 	return nil
 }
@@ -66,40 +91,6 @@ func owner(handle uintptr) (*context, error) {
 	}
 	return nil, driver.ErrInvalidHandle.Errorf("%#x is not a live handle", handle)
 }
-
-// thread is the calling thread's stack of contexts.
-type thread C.thread_state
-
-func (t *thread) top() uintptr {
-	if t.depth == 0 {
-		return 0
-	}
-	return uintptr(t.contexts[t.depth-1])
-}
-
-func (t *thread) current() (*context, error) {
-	if t.depth == 0 {
-		return nil, driver.ErrInvalidContext
-	}
-	if c, ok := contexts.get(t.top()); ok {
-		return c, nil
-	}
-	return nil, driver.ErrContextIsDestroyed
-}
-
-func (t *thread) push(handle uintptr) error {
-	if _, err := findContext(handle); err != nil {
-		return err
-	}
-	if int(t.depth) == len(t.contexts) {
-		return driver.ErrInvalidValue.Errorf("a thread's stack holds at most %d contexts", len(t.contexts))
-	}
-	t.contexts[t.depth] = C.uintptr_t(handle)
-	t.depth++
-	return nil
-}
-
-func (t *thread) pop() { t.depth = max(t.depth-1, 0) }
 
 //export goCtxCreate_v2
 func goCtxCreate_v2(handle *uintptr, flags uint32, device int32) result {
@@ -135,21 +126,52 @@ func goCtxCreate_v4(handle *uintptr, parameters *unsafe.Pointer, flags uint32, d
 }
 
 //export goCtxDestroy_v2
-func goCtxDestroy_v2(handle uintptr) result {
+func goCtxDestroy_v2(handle uintptr) result { return dropContext(handle, true) }
+
+//export goCtxDetach
+func goCtxDetach(handle uintptr) result { return dropContext(handle, false) }
+
+// dropContext drops one reference to a created context, or all of them. The last
+// one destroys it, and takes it off the top of the thread's stack.
+func dropContext(handle uintptr, all bool) result {
 	return call(func(t *thread) error {
 		c, err := findContext(handle)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
+		case c.isPrimary():
+			return driver.ErrInvalidContext.Errorf("a primary context is released, not destroyed or detached")
+		case !all && t.top() != handle:
+			return driver.ErrInvalidContext.Errorf("only the current context can be detached")
 		}
-		if c == primaries[c.Ordinal()] {
-			return driver.ErrInvalidContext.Errorf("a primary context is released, not destroyed")
+		for last := false; !last; {
+			if last, err = c.release(); err != nil || !last && !all {
+				return err
+			}
 		}
 		if t.top() == handle {
 			t.pop()
 		}
 		contexts.take(handle)
 		byEmulated.take(c.Context)
-		return c.Close()
+		return nil
+	})
+}
+
+func (c *context) isPrimary() bool { return c == primaries[c.Ordinal()] }
+
+// Attaching to a primary context only returns it, since it cannot be detached.
+//
+//export goCtxAttach
+func goCtxAttach(handle *uintptr, flags uint32) result {
+	return inCurrent(func(c *context) error {
+		if handle == nil || flags != 0 {
+			return driver.ErrInvalidValue
+		}
+		if *handle = c.handle; !c.isPrimary() {
+			c.Retain()
+		}
+		return nil
 	})
 }
 
@@ -190,9 +212,43 @@ func goCtxGetCurrent(handle *uintptr) result {
 	return call(func(t *thread) error { return store(handle, t.top()) })
 }
 
+// Programs use this call to ask whether there is a context, so it explains nothing.
+//
 //export goCtxGetDevice
 func goCtxGetDevice(device *int32) result {
-	return inCurrent(func(c *context) error { return store(device, int32(c.Ordinal())) })
+	return call(func(t *thread) error {
+		c, err := t.current()
+		if err != nil {
+			return driver.CodeOf(err)
+		}
+		return store(device, int32(c.Ordinal()))
+	})
+}
+
+// inNamed runs a body in a context, or for a null handle in the calling thread's.
+func inNamed(handle uintptr, body func(c *context) error) result {
+	if handle == 0 {
+		return inCurrent(body)
+	}
+	return call(func(*thread) error {
+		c, err := findContext(handle)
+		if err != nil {
+			return err
+		}
+		return body(c)
+	})
+}
+
+// Handles are never used again, so they serve as ids.
+//
+//export goCtxGetId
+func goCtxGetId(handle uintptr, id *uint64) result {
+	return inNamed(handle, func(c *context) error { return store(id, uint64(c.handle)) })
+}
+
+//export goCtxGetApiVersion
+func goCtxGetApiVersion(handle uintptr, version *uint32) result {
+	return inNamed(handle, func(*context) error { return store(version, uint32(wideSizes.since)) })
 }
 
 //export goCtxSynchronize

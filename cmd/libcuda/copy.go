@@ -25,17 +25,20 @@ func (c *context) copy(dst, src uintptr, bytes uint64, sides int, s driver.Strea
 	return c.Copy(driver.Ptr(dst), driver.Ptr(src), bytes, s)
 }
 
-// blocking runs a body on the legacy stream, and waits for it.
-func blocking(body func(c *context, s driver.Stream) error) result {
-	return inCurrent(func(c *context) error {
-		if err := body(c, 0); err != nil {
+// streamWork queues work on a stream.
+type streamWork func(c *context, s driver.Stream) error
+
+// blocking queues work on the default stream, and waits for it.
+func blocking(work streamWork) result {
+	return inCurrentOn(defaultStream, func(c *context, s driver.Stream) error {
+		if err := work(c, s); err != nil {
 			return err
 		}
-		return c.SynchronizeStream(0)
+		return c.SynchronizeStream(s)
 	})
 }
 
-func copier(dst, src uintptr, bytes uint64, sides int) func(*context, driver.Stream) error {
+func copier(dst, src uintptr, bytes uint64, sides int) streamWork {
 	return func(c *context, s driver.Stream) error { return c.copy(dst, src, bytes, sides, s) }
 }
 
@@ -67,11 +70,11 @@ func goMemcpyDtoHAsync_v2(dst, src uintptr, bytes uint64, stream uintptr) result
 	return onStream(stream, copier(dst, src, bytes, fromDevice))
 }
 
-// Copies between device addresses, and fills, do not wait for the device.
+// Copies between device addresses do not wait for the device.
 //
 //export goMemcpyDtoD_v2
 func goMemcpyDtoD_v2(dst, src uintptr, bytes uint64) result {
-	return goMemcpyDtoDAsync_v2(dst, src, bytes, 0)
+	return goMemcpyDtoDAsync_v2(dst, src, bytes, defaultStream)
 }
 
 //export goMemcpyDtoDAsync_v2
@@ -87,51 +90,4 @@ func goMemcpyPeer(dst, dstContext, src, srcContext uintptr, bytes uint64) result
 //export goMemcpyPeerAsync
 func goMemcpyPeerAsync(dst, dstContext, src, srcContext uintptr, bytes uint64, stream uintptr) result {
 	return goMemcpyDtoDAsync_v2(dst, src, bytes, stream)
-}
-
-func filler(dst uintptr, value uint32, width int, count uint64) func(*context, driver.Stream) error {
-	return func(c *context, s driver.Stream) error { return c.Fill(driver.Ptr(dst), value, width, count, s) }
-}
-
-// fillNow waits only if the host can see the memory, as the driver does.
-func fillNow(dst uintptr, value uint32, width int, count uint64) result {
-	return inCurrent(func(c *context) error {
-		if err := c.Fill(driver.Ptr(dst), value, width, count, 0); err != nil {
-			return err
-		}
-		if a, _ := emulator.Load().AllocationAt(driver.Ptr(dst)); a.Kind == driver.DeviceMemory {
-			return nil
-		}
-		return c.SynchronizeStream(0)
-	})
-}
-
-//export goMemsetD8_v2
-func goMemsetD8_v2(dst uintptr, value uint8, count uint64) result {
-	return fillNow(dst, uint32(value), 1, count)
-}
-
-//export goMemsetD16_v2
-func goMemsetD16_v2(dst uintptr, value uint16, count uint64) result {
-	return fillNow(dst, uint32(value), 2, count)
-}
-
-//export goMemsetD32_v2
-func goMemsetD32_v2(dst uintptr, value uint32, count uint64) result {
-	return fillNow(dst, value, 4, count)
-}
-
-//export goMemsetD8Async
-func goMemsetD8Async(dst uintptr, value uint8, count uint64, stream uintptr) result {
-	return onStream(stream, filler(dst, uint32(value), 1, count))
-}
-
-//export goMemsetD16Async
-func goMemsetD16Async(dst uintptr, value uint16, count uint64, stream uintptr) result {
-	return onStream(stream, filler(dst, uint32(value), 2, count))
-}
-
-//export goMemsetD32Async
-func goMemsetD32Async(dst uintptr, value uint32, count uint64, stream uintptr) result {
-	return onStream(stream, filler(dst, value, 4, count))
 }

@@ -3,6 +3,9 @@ package main
 import "C"
 
 import (
+	"fmt"
+	"regexp"
+	"strconv"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
@@ -31,11 +34,15 @@ func goDeviceGet(device *int32, ordinal int32) result {
 
 //export goDeviceGetName
 func goDeviceGetName(name *byte, size, device int32) result {
+	return describeDevice(name, size, device, func(c *context) string { return c.Info().Name })
+}
+
+func describeDevice(buffer *byte, size, device int32, text func(primary *context) string) result {
 	return onDevice(device, func(c *context) error {
-		if name == nil || size <= 0 {
+		if buffer == nil || size <= 0 {
 			return driver.ErrInvalidValue
 		}
-		storeText(name, int(size), c.Info().Name)
+		storeText(buffer, int(size), text(c))
 		return nil
 	})
 }
@@ -49,9 +56,24 @@ func goDeviceGetUuid(uuid unsafe.Pointer, device int32) result {
 	})
 }
 
-//export goDeviceGetUuid_v2
-func goDeviceGetUuid_v2(uuid unsafe.Pointer, device int32) result {
-	return goDeviceGetUuid(uuid, device)
+// Each device sits on the PCI bus of its number.
+//
+//export goDeviceGetPCIBusId
+func goDeviceGetPCIBusId(text *byte, size, device int32) result {
+	return describeDevice(text, size, device, func(*context) string { return fmt.Sprintf("0000:%02X:00.0", device) })
+}
+
+// pciAddress matches [domain:]bus:device[.function], with all but the bus zero.
+var pciAddress = regexp.MustCompile(`^(?:0+:)?([[:xdigit:]]+):0+(?:\.0)?$`)
+
+//export goDeviceGetByPCIBusId
+func goDeviceGetByPCIBusId(device *int32, text *byte) result {
+	ordinal := int32(-1)
+	if match := pciAddress.FindStringSubmatch(goString(text)); match != nil {
+		bus, _ := strconv.ParseInt(match[1], 16, 32) // too large a number stays too large
+		ordinal = int32(bus)
+	}
+	return goDeviceGet(device, ordinal)
 }
 
 //export goDeviceTotalMem_v2
@@ -75,6 +97,23 @@ func goDeviceCanAccessPeer(can *int32, device, peer int32) result {
 		return r
 	}
 	return onDevice(device, func(*context) error { return store(can, truth(device != peer)) })
+}
+
+//export goDeviceGetP2PAttribute
+func goDeviceGetP2PAttribute(value *int32, attribute, device, peer int32) result {
+	const performanceRank, last = 1, 4 // the others say whether access, atomics and arrays work
+	if attribute < performanceRank || attribute > last {
+		return result(driver.ErrInvalidValue)
+	}
+	r := goDeviceCanAccessPeer(value, device, peer)
+	switch {
+	case r != result(driver.Success):
+	case device == peer:
+		return result(driver.ErrInvalidDevice)
+	case attribute == performanceRank:
+		*value = 0
+	}
+	return r
 }
 
 func truth(b bool) int32 {
@@ -113,11 +152,15 @@ func deviceAttributes(c *context) map[int32]int {
 		11:  1<<31 - 1, // MAX_PITCH
 		12:  64 << 10,  // MAX_REGISTERS_PER_BLOCK
 		13:  1_000_000, // CLOCK_RATE, in kHz
+		14:  512,       // TEXTURE_ALIGNMENT, which programs pad their rows to
 		15:  1,         // GPU_OVERLAP
 		16:  info.Multiprocessors,
 		19:  1,           // CAN_MAP_HOST_MEMORY
 		31:  1,           // CONCURRENT_KERNELS
 		33:  c.Ordinal(), // PCI_BUS_ID
+		36:  2_619_000,   // MEMORY_CLOCK_RATE, in kHz
+		37:  5120,        // GLOBAL_MEMORY_BUS_WIDTH, in bits
+		38:  50 << 20,    // L2_CACHE_SIZE
 		39:  simt.ThreadsPerMultiprocessor,
 		40:  2, // ASYNC_ENGINE_COUNT
 		41:  1, // UNIFIED_ADDRESSING
@@ -132,9 +175,12 @@ func deviceAttributes(c *context) map[int32]int {
 		97:  info.SharedBytesOptedIn,
 		99:  1, // HOST_REGISTER_SUPPORTED
 		106: simt.BlocksPerMultiprocessor,
+		111: simt.ReservedSharedPerBlock,
 		113: 1, // READ_ONLY_HOST_REGISTER_SUPPORTED
+		115: 1, // MEMORY_POOLS_SUPPORTED
 		120: 1, // CLUSTER_LAUNCH
 		127: 1, // TENSOR_MAP_ACCESS_SUPPORTED
+		142: 1, // HOST_NUMA_MEMORY_POOLS_SUPPORTED
 	}
 }
 
@@ -151,10 +197,8 @@ func goDevicePrimaryCtxRetain(handle *uintptr, device int32) result {
 //export goDevicePrimaryCtxRelease_v2
 func goDevicePrimaryCtxRelease_v2(device int32) result {
 	return onDevice(device, func(c *context) error {
-		if c.Close() != nil {
-			return driver.ErrInvalidContext.Errorf("the primary context of device %d is not retained", device)
-		}
-		return nil
+		_, err := c.release()
+		return err
 	})
 }
 
@@ -162,6 +206,7 @@ func goDevicePrimaryCtxRelease_v2(device int32) result {
 func goDevicePrimaryCtxReset_v2(device int32) result {
 	return onDevice(device, func(c *context) error {
 		c.Reset()
+		c.forget()
 		return nil
 	})
 }

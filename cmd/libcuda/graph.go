@@ -29,8 +29,31 @@ func goStreamEndCapture(stream uintptr, graph *uintptr) result {
 
 //export goStreamIsCapturing
 func goStreamIsCapturing(stream uintptr, status *int32) result {
+	return goStreamGetCaptureInfo_v3(stream, status, nil, nil, nil, nil, nil)
+}
+
+//export goStreamGetCaptureInfo
+func goStreamGetCaptureInfo(stream uintptr, status *int32, id *uint64) result {
+	return goStreamGetCaptureInfo_v3(stream, status, id, nil, nil, nil, nil)
+}
+
+//export goStreamGetCaptureInfo_v2
+func goStreamGetCaptureInfo_v2(stream uintptr, status *int32, id *uint64, graph, nodes *uintptr, count *uint64) result {
+	return goStreamGetCaptureInfo_v3(stream, status, id, graph, nodes, nil, count)
+}
+
+// A graph has no handle until its capture ends, and its nodes have none at all, so
+// those results are empty. Only calls that edit graphs could use them.
+//
+//export goStreamGetCaptureInfo_v3
+func goStreamGetCaptureInfo_v3(stream uintptr, status *int32, id *uint64, graph, nodes, edges *uintptr, count *uint64) result {
 	return describeStream(stream, func(_ *context, state emu.StreamState) error {
 		const invalidated = 2 // 0 and 1 say whether it is capturing
+		storeIfWanted(id, state.CaptureID)
+		storeIfWanted(graph, 0)
+		storeIfWanted(nodes, 0)
+		storeIfWanted(edges, 0)
+		storeIfWanted(count, 0)
 		if state.Invalidated {
 			return store(status, invalidated)
 		}
@@ -57,6 +80,34 @@ func goGraphInstantiateWithFlags(exec *uintptr, graph uintptr, flags uint64) res
 //export goGraphInstantiate_v2
 func goGraphInstantiate_v2(exec *uintptr, graph uintptr, errorNode, log unsafe.Pointer, logSize uint64) result {
 	return goGraphInstantiateWithFlags(exec, graph, 0)
+}
+
+// instantiateParams is a CUDA_GRAPH_INSTANTIATE_PARAMS.
+type instantiateParams struct {
+	flags                   uint64
+	uploadStream, errorNode uintptr
+	outcome                 int32
+}
+
+//export goGraphInstantiateWithParams
+func goGraphInstantiateWithParams(exec *uintptr, graph uintptr, parameters unsafe.Pointer) result {
+	params := (*instantiateParams)(parameters)
+	if params == nil {
+		return result(driver.ErrInvalidValue)
+	}
+	r := goGraphInstantiateWithFlags(exec, graph, params.flags)
+	params.errorNode, params.outcome = 0, truth(r != result(driver.Success))
+	return r
+}
+
+// There is no device to upload to.
+//
+//export goGraphUpload
+func goGraphUpload(exec, stream uintptr) result {
+	return describeStream(stream, func(*context, emu.StreamState) error {
+		_, err := owner(exec)
+		return err
+	})
 }
 
 // updateInfo is a CUgraphExecUpdateResultInfo. Nodes have no handles to report.

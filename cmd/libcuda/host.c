@@ -14,8 +14,20 @@ bool forked;
 
 static void note_fork(void) { forked = true; }
 
+static void end_thread(void *state) {
+  thread_state *thread = state;
+  if (thread->has_streams) __atomic_store_n(&thread->ended, true, __ATOMIC_RELEASE);
+  else free(thread);
+}
+
+bool free_if_ended(thread_state *thread) {
+  if (!__atomic_load_n(&thread->ended, __ATOMIC_ACQUIRE)) return false;
+  free(thread);
+  return true;
+}
+
 __attribute__((constructor)) static void set_up(void) {
-  pthread_key_create(&thread_key, free);
+  pthread_key_create(&thread_key, end_thread);
   pthread_atfork(NULL, NULL, note_fork);
 }
 
@@ -67,3 +79,5 @@ void call_stream_callback(uintptr_t callback, uintptr_t stream, int status, uint
   ((void (*)(void *, int, void *))callback)((void *)stream, status, (void *)data);
   this_thread()->in_callback = false;
 }
+
+size_t call_shared_size(uintptr_t function, int threads) { return ((size_t(*)(int))function)(threads); }

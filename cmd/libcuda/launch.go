@@ -8,60 +8,6 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
-//export goFuncGetAttribute
-func goFuncGetAttribute(value *int32, attribute int32, function uintptr) result {
-	return inOwner(function, func(c *context) error {
-		n, err := c.FunctionAttribute(driver.Function(function), driver.FunctionAttribute(attribute))
-		if err != nil {
-			return err
-		}
-		return store(value, int32(n))
-	})
-}
-
-//export goFuncSetAttribute
-func goFuncSetAttribute(function uintptr, attribute, value int32) result {
-	return inOwner(function, func(c *context) error {
-		return c.SetFunctionAttribute(driver.Function(function), driver.FunctionAttribute(attribute), int(value))
-	})
-}
-
-// Modules load eagerly, so there is only the handle to check.
-//
-//export goFuncLoad
-func goFuncLoad(function uintptr) result { return hintFunction(function, true) }
-
-//export goFuncGetParamInfo
-func goFuncGetParamInfo(function uintptr, index uint64, offset, size *uint64) result {
-	return inOwner(function, func(c *context) error {
-		info, err := c.FunctionInfo(driver.Function(function))
-		if err != nil {
-			return err
-		}
-		if index >= uint64(len(info.Params)) {
-			return driver.ErrInvalidValue
-		}
-		storeIfWanted(size, uint64(info.Params[index].Size))
-		return store(offset, uint64(info.Params[index].Offset))
-	})
-}
-
-//export goOccupancyMaxActiveBlocksPerMultiprocessor
-func goOccupancyMaxActiveBlocksPerMultiprocessor(blocks *int32, function uintptr, threads int32, sharedBytes uint64) result {
-	return inOwner(function, func(c *context) error {
-		n, err := c.Occupancy(driver.Function(function), int(threads), sharedBytes)
-		if err != nil {
-			return err
-		}
-		return store(blocks, int32(n))
-	})
-}
-
-//export goOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
-func goOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks *int32, function uintptr, threads int32, sharedBytes uint64, _ uint32) result {
-	return goOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, sharedBytes)
-}
-
 // launchConfig and launchAttribute mirror CUlaunchConfig and CUlaunchAttribute.
 type (
 	launchConfig struct {
@@ -99,21 +45,36 @@ func (a *launchAttribute) apply(l *driver.Launch) error {
 	return nil // the rest are hints
 }
 
+// launchOf returns a launch of f that lacks only its arguments.
+func (config *launchConfig) launchOf(f driver.Function) (driver.Launch, error) {
+	l := driver.Launch{Function: f, Grid: config.grid, Block: config.block, SharedBytes: config.sharedBytes}
+	if config.attributes == nil && config.count > 0 {
+		return l, driver.ErrInvalidValue
+	}
+	attributes := unsafe.Slice(config.attributes, config.count)
+	for i := range attributes {
+		if err := attributes[i].apply(&l); err != nil {
+			return l, err
+		}
+	}
+	return l, nil
+}
+
 func launch(config *launchConfig, function uintptr, cooperative bool, params, extra unsafe.Pointer) result {
-	return inCurrentOn(config.stream, func(c *context, s driver.Stream) (err error) {
-		l := driver.Launch{
-			Function: driver.Function(function), Grid: config.grid, Block: config.block,
-			SharedBytes: config.sharedBytes, Cooperative: cooperative, Params: params,
+	in := inCurrentOn
+	if _, ok := kernels.get(function); ok {
+		in = onStream // a library's kernel runs in the stream's context
+	}
+	return in(config.stream, func(c *context, s driver.Stream) error {
+		f, err := c.resolve(function)
+		if err != nil {
+			return err
 		}
-		if config.attributes == nil && config.count > 0 {
-			return driver.ErrInvalidValue
+		l, err := config.launchOf(f)
+		if err != nil {
+			return err
 		}
-		attributes := unsafe.Slice(config.attributes, config.count)
-		for i := range attributes {
-			if err := attributes[i].apply(&l); err != nil {
-				return err
-			}
-		}
+		l.Cooperative, l.Params = l.Cooperative || cooperative, params
 		if extra != nil {
 			if params != nil {
 				return driver.ErrInvalidValue.Errorf("a launch takes its arguments from kernelParams or from extra, not from both")

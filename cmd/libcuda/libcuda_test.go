@@ -1,11 +1,14 @@
 package main_test
 
 import (
+	"cmp"
 	"debug/elf"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -33,27 +36,59 @@ func header(t *testing.T) string {
 	return found[0]
 }
 
-// declaredFunctions returns the names of the functions in cuda.h.
+// declaredFunctions returns the names of the functions in cuda.h, for both kinds of default stream.
 func declaredFunctions(t *testing.T) (names []string) {
 	t.Helper()
-	declarations := run(t, "", nil, testenv.Program(t, "gcc"), "-E", "-P", header(t))
-	for _, match := range regexp.MustCompile(`CUresult\s+(cu\w+)\s*\(`).FindAllStringSubmatch(declarations, -1) {
-		names = append(names, match[1])
+	for _, flag := range []string{"-U", "-D"} {
+		declarations := run(t, "", nil, testenv.Program(t, "gcc"), "-E", "-P", flag+"CUDA_API_PER_THREAD_DEFAULT_STREAM", header(t))
+		for _, match := range regexp.MustCompile(`(inline )?CUresult\s+(cu\w+)\s*\(`).FindAllStringSubmatch(declarations, -1) {
+			if match[1] == "" {
+				names = append(names, match[2])
+			}
+		}
 	}
-	if len(names) < 400 {
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) < 500 {
 		t.Fatalf("found only %d functions in cuda.h", len(names))
 	}
 	return names
 }
 
-func TestCClient(t *testing.T) {
-	env := append(testenv.DriverEnv(t), "FUNCTIONS="+strings.Join(declaredFunctions(t), " "))
-	client := filepath.Join(t.TempDir(), "client")
-	run(t, "", nil, testenv.Program(t, "gcc"), "-Wall", "-Werror", "-pthread", "-I", filepath.Dir(header(t)), "-o", client, "testdata/client.c", testenv.Driver(t))
-	for name, printed := range map[string]string{
+// versions lists "name version flags symbol": what cuGetProcAddress must find. The
+// nth version of a function's type in cudaTypedefs.h is that of its form _vn.
+func versions(t *testing.T) string {
+	t.Helper()
+	typedefs, err := os.ReadFile(filepath.Join(filepath.Dir(header(t)), "cudaTypedefs.h"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	since := map[string][]int{}
+	for _, match := range regexp.MustCompile(`\*PFN_(cu\w+)_v(\d+)\)`).FindAllStringSubmatch(string(typedefs), -1) {
+		version, _ := strconv.Atoi(match[2])
+		since[match[1]] = append(since[match[1]], version)
+	}
+	var list strings.Builder
+	form := regexp.MustCompile(`^(cu[^_]+)(?:_v(\d))?(_pt..)?$`)
+	for _, symbol := range declaredFunctions(t) {
+		parts := form.FindStringSubmatch(symbol)
+		n, _ := strconv.Atoi(cmp.Or(parts[2], "1"))
+		flags := 1 + len(parts[3])/len("_ptsz")
+		if all := slices.Compact(slices.Sorted(slices.Values(since[parts[1]]))); n <= len(all) {
+			fmt.Fprintln(&list, parts[1], all[n-1], flags, symbol)
+		}
+	}
+	if n := strings.Count(list.String(), "\n"); n < 450 {
+		t.Fatalf("found only %d versions in cudaTypedefs.h", n)
+	}
+	return list.String()
+}
+
+// cases holds what each case of each C client must print.
+var cases = map[string]map[string]string{
+	"client": {
 		"initialization": `^cuasync emulator: cuTexObjectDestroy is not implemented`,
-		"contexts":       `kernel add: it was loaded in another context`,
-		"launches":       `kernel empty: cluster \(2,1,1\) does not divide grid \(3,1,1\)`,
+		"contexts":       `(?s)no current context.*runtime.LockOSThread.*kernel add: it was loaded in another context`,
+		"queries":        `^.*is not a live handle.*\n$`,
+		"launches":       `kernel empty: .*cluster.*2.* does not divide`,
 		"bad_ptx":        `frobnicate`,
 		"sticky":         `^.*host function may not.*\ncuasync emulator: kernel add, block \(0,0,0\), thread \(0,0,0\), PTX line \d+: .*null.*\n$`,
 		"output":         `^before\n42\nafter\n$`,
@@ -61,13 +96,43 @@ func TestCClient(t *testing.T) {
 		"graphs":         `topology`,
 		"addresses":      `^$`,
 		"forks":          `^(cuasync emulator: a forked child .*\n){2}$`,
-	} {
-		t.Run(name, func(t *testing.T) {
-			got := run(t, "", env, client, name, "../../internal/driver/emu/testdata/kernels.ptx")
-			if !regexp.MustCompile(printed).MatchString(got) {
-				t.Errorf("the output does not match %s:\n%s", printed, got)
-			}
-		})
+	},
+	"per_thread": {
+		"identity": `^.*is not a live handle.*\n$`,
+		"captured": `^$`,
+		"race":     `missing dependency`,
+	},
+	"code": {
+		"libraries": `frobnicate`,
+		"links":     `two inputs define`,
+		"functions": `cluster.*4.* does not divide`,
+		"occupancy": `^$`,
+		"staged":    `kernel add`,
+	},
+	"memory": {
+		"pools":               `default pool cannot be destroyed`,
+		"pool_access":         `on device 1, and the kernel runs on device 0`,
+		"pool_use_after_free": `was freed`,
+		"rows":                `exceeds the pitch`,
+		"pointers":            `^$`,
+	},
+}
+
+func TestCClients(t *testing.T) {
+	env := append(testenv.DriverEnv(t), "CUASYNC_EMULATOR_DEVICES=2",
+		"FUNCTIONS="+strings.Join(declaredFunctions(t), " "), "VERSIONS="+versions(t))
+	for source, printed := range cases {
+		client := filepath.Join(t.TempDir(), source)
+		run(t, "", nil, testenv.Program(t, "gcc"), "-Wall", "-Werror", "-pthread", "-I", filepath.Dir(header(t)),
+			"-o", client, "testdata/"+source+".c", testenv.Driver(t))
+		for name, want := range printed {
+			t.Run(name, func(t *testing.T) {
+				got := run(t, "", env, client, name, "../../internal/driver/emu/testdata/kernels.ptx")
+				if !regexp.MustCompile(want).MatchString(got) {
+					t.Errorf("the output does not match %s:\n%s", want, got)
+				}
+			})
+		}
 	}
 }
 

@@ -4,26 +4,29 @@ package main
 import "C"
 
 import (
+	"cmp"
+	"slices"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
-// link is a CUlinkState. The emulator runs PTX as it is, so it links one input,
-// and the output is that input.
+// link is a CUlinkState. Its output is its inputs, packed by [ptx.Combine]; loading
+// that links them. As with NVIDIA's driver, one thread uses a link at a time.
 type link struct {
 	options jitOptions // the caller keeps them valid while the link lives
-	image   unsafe.Pointer
-	size    uint64
+	inputs  [][]byte
+	outputs []unsafe.Pointer // C memory, which lives as long as the link
 }
 
 var links table[uintptr, *link]
 
 func onLink(handle uintptr, body func(*context, *link) error) result {
-	return inCurrent(func(c *context) error {
-		l, ok := links.get(handle)
-		if !ok {
-			return driver.ErrInvalidHandle
+	return use(&links, "link", handle, func(t *thread, l *link) error {
+		c, err := t.current()
+		if err != nil {
+			return err
 		}
 		return body(c, l)
 	})
@@ -40,16 +43,13 @@ func goLinkCreate_v2(count uint32, keys *int32, values, handle *uintptr) result 
 	})
 }
 
+// add parses an input at once, so that a fault in it is reported by the call that gave it.
 func (l *link) add(c *context, image []byte) error {
-	if l.image != nil {
-		return driver.ErrNotSupported.Errorf("the emulator links only one input")
+	_, err := ptx.Load(image, c.Architecture())
+	if err == nil {
+		l.inputs = append(l.inputs, slices.Clone(image))
 	}
-	m, err := c.load(image, l.options)
-	if err != nil {
-		return err
-	}
-	l.image, l.size = unsafe.Pointer(C.CString(string(image))), uint64(len(image))+1
-	return c.UnloadModule(m)
+	return l.options.report(err)
 }
 
 //export goLinkAddData_v2
@@ -74,24 +74,30 @@ func goLinkAddFile_v2(handle uintptr, inputType int32, path *byte, count uint32,
 }
 
 //export goLinkComplete
-func goLinkComplete(handle uintptr, image *unsafe.Pointer, size *uint64) result {
-	return onLink(handle, func(_ *context, l *link) error {
-		if l.image == nil {
+func goLinkComplete(handle uintptr, image *uintptr, size *uint64) result {
+	return onLink(handle, func(c *context, l *link) error {
+		if len(l.inputs) == 0 {
 			return driver.ErrInvalidValue.Errorf("the link has no input")
 		}
-		storeIfWanted(size, l.size)
-		return store(image, l.image)
+		combined := ptx.Combine(l.inputs)
+		m, err := c.load(combined, l.options) // to find undefined and clashing names now
+		if err != nil {
+			return err
+		}
+		output := C.CBytes(combined)
+		l.outputs = append(l.outputs, output)
+		storeIfWanted(size, uint64(len(combined)))
+		return cmp.Or(c.UnloadModule(m), store(image, uintptr(output)))
 	})
 }
 
 //export goLinkDestroy
 func goLinkDestroy(handle uintptr) result {
-	return call(func(*thread) error {
-		l, ok := links.take(handle)
-		if !ok {
-			return driver.ErrInvalidHandle
+	return use(&links, "link", handle, func(_ *thread, l *link) error {
+		links.take(handle)
+		for _, output := range l.outputs {
+			C.free(output)
 		}
-		C.free(l.image)
 		return nil
 	})
 }

@@ -7,20 +7,31 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/driver/emu"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
 
+func (c *context) allocate(p *uintptr, kind driver.MemoryKind, bytes uint64, validFlags bool) error {
+	if !validFlags {
+		return driver.ErrInvalidValue
+	}
+	if err := outsideStrictCapture("allocate memory"); err != nil {
+		return err
+	}
+	return create(p, func() (driver.Ptr, error) { return c.Alloc(kind, bytes) })
+}
+
 func allocate(p *uintptr, kind driver.MemoryKind, bytes uint64, validFlags bool) result {
-	return inCurrent(func(c *context) error {
-		if !validFlags {
-			return driver.ErrInvalidValue
-		}
-		if err := outsideStrictCapture("allocate memory"); err != nil {
-			return err
-		}
-		return create(p, func() (driver.Ptr, error) { return c.Alloc(kind, bytes) })
-	})
+	return inCurrent(func(c *context) error { return c.allocate(p, kind, bytes, validFlags) })
+}
+
+// free frees memory, and drops what the driver has noted of it. A pool's memory goes
+// back to the pool, whatever its kind.
+func (c *context) free(kind driver.MemoryKind, p uintptr) error {
+	if from := returnToPool(driver.Ptr(p)); from != nil {
+		kind = from.kind
+	}
+	c.hostFlags.take(p)
+	return c.Free(kind, driver.Ptr(p))
 }
 
 //export goMemAlloc_v2
@@ -37,7 +48,13 @@ func goMemAllocManaged(p *uintptr, bytes uint64, flags uint32) result {
 //export goMemHostAlloc
 func goMemHostAlloc(p *uintptr, bytes uint64, flags uint32) result {
 	const allFlags = 7 // portable, mapped, write-combined
-	return allocate(p, driver.PinnedMemory, bytes, flags <= allFlags)
+	return inCurrent(func(c *context) error {
+		err := c.allocate(p, driver.PinnedMemory, bytes, flags <= allFlags)
+		if err == nil {
+			c.hostFlags.set(*p, flags)
+		}
+		return err
+	})
 }
 
 //export goMemAllocHost_v2
@@ -79,7 +96,7 @@ func free(kind driver.MemoryKind, p uintptr) result {
 		if err := outsideStrictCapture("free memory"); err != nil {
 			return err
 		}
-		if err := c.Free(kind, driver.Ptr(p)); err != nil {
+		if err := c.free(kind, p); err != nil {
 			return err
 		}
 		return c.Drain()
@@ -91,28 +108,6 @@ func goMemFree_v2(p uintptr) result { return free(driver.DeviceMemory, p) }
 
 //export goMemFreeHost
 func goMemFreeHost(p uintptr) result { return free(driver.PinnedMemory, p) }
-
-// outsideCapture runs a body unless it would have to become a graph's node.
-func outsideCapture(stream uintptr, body func(c *context) error) result {
-	return describeStream(stream, func(c *context, state emu.StreamState) error {
-		if state.Capturing {
-			return driver.ErrNotSupported.Errorf("graphs have no allocation nodes")
-		}
-		return body(c)
-	})
-}
-
-//export goMemAllocAsync
-func goMemAllocAsync(p *uintptr, bytes uint64, stream uintptr) result {
-	return outsideCapture(stream, func(c *context) error {
-		return create(p, func() (driver.Ptr, error) { return c.Alloc(driver.DeviceMemory, bytes) })
-	})
-}
-
-//export goMemFreeAsync
-func goMemFreeAsync(p, stream uintptr) result {
-	return outsideCapture(stream, func(c *context) error { return c.Free(driver.DeviceMemory, driver.Ptr(p)) })
-}
 
 //export goMemGetInfo_v2
 func goMemGetInfo_v2(free, total *uint64) result {
@@ -143,81 +138,6 @@ func goMemHostUnregister(p uintptr) result {
 			return err
 		}
 		return c.Unregister(driver.Ptr(p))
-	})
-}
-
-// describe runs a body with the allocation that holds p, or else returns missing.
-func describe(p uintptr, missing driver.Code, body func(emu.Allocation) error) result {
-	return call(func(*thread) error {
-		a, ok := emulator.Load().AllocationAt(driver.Ptr(p))
-		if !ok {
-			return missing
-		}
-		return body(a)
-	})
-}
-
-//export goMemHostGetDevicePointer_v2
-func goMemHostGetDevicePointer_v2(device *uintptr, host uintptr, flags uint32) result {
-	return describe(host, driver.ErrInvalidValue, func(a emu.Allocation) error {
-		if a.Kind == driver.DeviceMemory || flags != 0 {
-			return driver.ErrInvalidValue
-		}
-		return store(device, host)
-	})
-}
-
-//export goMemGetAddressRange_v2
-func goMemGetAddressRange_v2(base *uintptr, bytes *uint64, p uintptr) result {
-	return describe(p, driver.ErrNotFound, func(a emu.Allocation) error {
-		storeIfWanted(base, uintptr(a.Base))
-		storeIfWanted(bytes, a.Bytes)
-		return nil
-	})
-}
-
-// The values of CUmemorytype.
-const (
-	hostMemory = 1 + iota
-	deviceMemory
-	arrayMemory
-	unifiedMemory
-)
-
-//export goPointerGetAttribute
-func goPointerGetAttribute(out unsafe.Pointer, attribute int32, p uintptr) result {
-	return describe(p, driver.ErrInvalidValue, func(a emu.Allocation) error {
-		word, number := (*uintptr)(out), (*int32)(out)
-		switch attribute {
-		case 1: // CONTEXT
-			c, ok := byEmulated.get(a.Context)
-			if !ok {
-				return driver.ErrContextIsDestroyed
-			}
-			return store(word, c.handle)
-		case 2: // MEMORY_TYPE
-			if a.Kind == driver.PinnedMemory {
-				return store(number, hostMemory)
-			}
-			return store(number, deviceMemory)
-		case 3: // DEVICE_POINTER
-			return store(word, p)
-		case 4: // HOST_POINTER
-			if a.Kind == driver.DeviceMemory {
-				return driver.ErrInvalidValue
-			}
-			return store(word, p)
-		case 8: // IS_MANAGED
-			return store(number, truth(a.Kind == driver.ManagedMemory))
-		case 9: // DEVICE_ORDINAL
-			return store(number, int32(a.Context.Ordinal()))
-		case 11: // RANGE_START_ADDR
-			return store(word, uintptr(a.Base))
-		case 12: // RANGE_SIZE
-			return store(word, uintptr(a.Bytes))
-		default:
-			return driver.ErrNotSupported.Errorf("the emulator does not have pointer attribute %d", attribute)
-		}
 	})
 }
 

@@ -3,6 +3,7 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"unsafe"
@@ -15,6 +16,7 @@ import (
 type jitOptions struct {
 	keys   []int32
 	values []uintptr
+	given  []uintptr // the values as they came, since writing a log replaces its size
 }
 
 // The options that name a log. The size of each is the next option.
@@ -27,7 +29,7 @@ func newJITOptions(count uint32, keys *int32, values *uintptr) jitOptions {
 	if keys == nil || values == nil {
 		return jitOptions{}
 	}
-	return jitOptions{unsafe.Slice(keys, count), unsafe.Slice(values, count)}
+	return jitOptions{unsafe.Slice(keys, count), unsafe.Slice(values, count), slices.Clone(unsafe.Slice(values, count))}
 }
 
 // log fills a log, if the caller has one, and sets its size to the bytes used.
@@ -35,19 +37,34 @@ func (o jitOptions) log(key int32, text string) {
 	buffer, size := slices.Index(o.keys, key), slices.Index(o.keys, key+1)
 	if buffer >= 0 && size >= 0 {
 		out := *(**byte)(unsafe.Pointer(&o.values[buffer]))
-		o.values[size] = uintptr(storeText(out, int(uint32(o.values[size])), text))
+		o.values[size] = uintptr(storeText(out, int(uint32(o.given[size])), text))
 	}
+}
+
+// report writes the outcome of loading an image to the logs, and returns it.
+func (o jitOptions) report(err error) error {
+	o.log(infoLog, "")
+	if err != nil {
+		o.log(errorLog, err.Error())
+	} else {
+		o.log(errorLog, "")
+	}
+	return err
 }
 
 func (c *context) load(image []byte, options jitOptions) (driver.Module, error) {
 	m, err := c.LoadModule(image, -1)
-	options.log(infoLog, "")
-	if err != nil {
-		options.log(errorLog, err.Error())
-	} else {
-		options.log(errorLog, "")
+	return m, options.report(err)
+}
+
+func (c *context) unload(m driver.Module) error {
+	err := c.UnloadModule(m)
+	for f := range c.staged.all {
+		if !isLive(f) {
+			c.staged.take(f)
+		}
 	}
-	return m, err
+	return err
 }
 
 func readImage(path *byte) ([]byte, error) {
@@ -75,11 +92,6 @@ func goModuleLoadData(module *uintptr, image unsafe.Pointer) result {
 	return goModuleLoadDataEx(module, image, 0, nil, nil)
 }
 
-//export goModuleLoadFatBinary
-func goModuleLoadFatBinary(module *uintptr, image unsafe.Pointer) result {
-	return goModuleLoadData(module, image)
-}
-
 //export goModuleLoad
 func goModuleLoad(module *uintptr, path *byte) result {
 	return inCurrent(func(c *context) error {
@@ -96,7 +108,7 @@ func goModuleLoad(module *uintptr, path *byte) result {
 //export goModuleUnload
 func goModuleUnload(module uintptr) result {
 	return inOwner(module, func(c *context) error {
-		if err := c.UnloadModule(driver.Module(module)); err != nil {
+		if err := c.unload(driver.Module(module)); err != nil {
 			return err
 		}
 		return c.Drain()
@@ -119,9 +131,39 @@ func goModuleGetFunction(function *uintptr, module uintptr, name *byte) result {
 //export goModuleGetGlobal_v2
 func goModuleGetGlobal_v2(p *uintptr, bytes *uint64, module uintptr, name *byte) result {
 	return inOwner(module, func(c *context) error {
-		address, size, err := c.Global(driver.Module(module), goString(name))
-		storeIfWanted(p, uintptr(address))
-		storeIfWanted(bytes, size)
-		return err
+		return c.storeGlobal(p, bytes, driver.Module(module), name)
+	})
+}
+
+func (c *context) storeGlobal(p *uintptr, bytes *uint64, m driver.Module, name *byte) error {
+	address, size, err := c.Global(m, goString(name))
+	storeIfWanted(p, uintptr(address))
+	storeIfWanted(bytes, size)
+	return err
+}
+
+//export goModuleGetFunctionCount
+func goModuleGetFunctionCount(count *uint32, module uintptr) result {
+	return inOwner(module, func(c *context) error {
+		names, err := c.KernelNames(driver.Module(module))
+		return cmp.Or(err, store(count, uint32(len(names))))
+	})
+}
+
+//export goModuleEnumerateFunctions
+func goModuleEnumerateFunctions(functions *uintptr, room uint32, module uintptr) result {
+	return inOwner(module, func(c *context) error {
+		names, err := c.KernelNames(driver.Module(module))
+		if err != nil || functions == nil {
+			return cmp.Or(err, error(driver.ErrInvalidValue))
+		}
+		for i, name := range names[:min(len(names), int(room))] {
+			f, err := c.Function(driver.Module(module), name)
+			if err != nil {
+				return err
+			}
+			unsafe.Slice(functions, room)[i] = uintptr(f)
+		}
+		return nil
 	})
 }

@@ -69,11 +69,11 @@ func goFuncSetSharedMemConfig(function uintptr, config uint32) result {
 }
 
 func hintFunction(function uintptr, valid bool) result {
-	return inOwner(function, func(c *context) error {
+	return onFunction(function, func(c *context, f driver.Function) error {
 		if !valid {
 			return driver.ErrInvalidValue
 		}
-		_, err := c.FunctionInfo(driver.Function(function))
+		_, err := c.FunctionInfo(f)
 		return err
 	})
 }
@@ -101,19 +101,6 @@ func goCtxSetLimit(limit uint32, value uint64) result {
 	})
 }
 
-//export goCtxGetApiVersion
-func goCtxGetApiVersion(handle uintptr, version *uint32) result {
-	return call(func(t *thread) error {
-		if handle == 0 {
-			handle = t.top()
-		}
-		if _, err := findContext(handle); err != nil {
-			return err
-		}
-		return store(version, uint32(wideSizes.since))
-	})
-}
-
 // All streams have one priority.
 //
 //export goCtxGetStreamPriorityRange
@@ -125,6 +112,14 @@ func goCtxGetStreamPriorityRange(least, greatest *int32) result {
 	})
 }
 
+//export goCtxResetPersistingL2Cache
+func goCtxResetPersistingL2Cache() result { return inCurrent(func(*context) error { return nil }) }
+
+// There is no profiler to start or stop.
+//
+//export goProfilerStart
+func goProfilerStart() result { return inCurrent(func(*context) error { return nil }) }
+
 //export goMemAdvise
 func goMemAdvise(p uintptr, bytes uint64, advice uint32, device int32) result {
 	return hintManaged(p, bytes)
@@ -132,6 +127,11 @@ func goMemAdvise(p uintptr, bytes uint64, advice uint32, device int32) result {
 
 //export goMemPrefetchAsync
 func goMemPrefetchAsync(p uintptr, bytes uint64, device int32, stream uintptr) result {
+	return hintManaged(p, bytes)
+}
+
+//export goMemPrefetchAsync_v2
+func goMemPrefetchAsync_v2(p uintptr, bytes, location uint64, flags uint32, stream uintptr) result {
 	return hintManaged(p, bytes)
 }
 

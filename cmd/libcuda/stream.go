@@ -4,19 +4,13 @@ package main
 import "C"
 
 import (
-	"golang.org/x/sys/unix"
+	"cmp"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
-const (
-	perThreadStream = 2 // CU_STREAM_PER_THREAD; 0 and 1 are the legacy stream
-	nonBlocking     = 1 // CU_STREAM_NON_BLOCKING
-
-	eventBlockingSync  = 1
-	eventDisableTiming = 2
-)
+const nonBlocking = 1 // CU_STREAM_NON_BLOCKING
 
 // onStream runs a body in the stream's context, which for the built-in streams
 // is the calling thread's.
@@ -29,20 +23,14 @@ func onStream(handle uintptr, body func(c *context, s driver.Stream) error) resu
 
 // inCurrentOn runs a body in the calling thread's context, on one of its streams.
 func inCurrentOn(handle uintptr, body func(c *context, s driver.Stream) error) result {
-	return inCurrent(func(c *context) error {
-		switch {
-		case handle < perThreadStream:
-			return body(c, 0)
-		case handle > perThreadStream:
-			return body(c, driver.Stream(handle))
+	return call(func(t *thread) error {
+		c, err := t.current()
+		if err != nil {
+			return err
 		}
-		s, ok := c.threadStreams.get(unix.Gettid())
-		if !ok || emulator.Load().Owner(uintptr(s)) == nil { // a reset destroys it
-			var err error
-			if s, err = c.CreateBlockingStream(); err != nil {
-				return err
-			}
-			c.threadStreams.set(unix.Gettid(), s)
+		s, err := t.stream(c, handle)
+		if err != nil {
+			return err
 		}
 		return body(c, s)
 	})
@@ -87,6 +75,39 @@ func goStreamGetPriority(stream uintptr, priority *int32) result {
 //export goStreamGetCtx
 func goStreamGetCtx(stream uintptr, handle *uintptr) result {
 	return describeStream(stream, func(c *context, _ emu.StreamState) error { return store(handle, c.handle) })
+}
+
+// The emulator has no green contexts.
+//
+//export goStreamGetCtx_v2
+func goStreamGetCtx_v2(stream uintptr, handle, green *uintptr) result {
+	return describeStream(stream, func(c *context, _ emu.StreamState) error {
+		storeIfWanted(handle, c.handle)
+		storeIfWanted(green, 0)
+		return nil
+	})
+}
+
+//export goStreamGetGreenCtx
+func goStreamGetGreenCtx(stream uintptr, green *uintptr) result {
+	return describeStream(stream, func(*context, emu.StreamState) error { return store(green, 0) })
+}
+
+//export goStreamGetDevice
+func goStreamGetDevice(stream uintptr, device *int32) result {
+	return describeStream(stream, func(c *context, _ emu.StreamState) error { return store(device, int32(c.Ordinal())) })
+}
+
+// A stream's id is its handle. The legacy stream has none, and takes its context's.
+//
+//export goStreamGetId
+func goStreamGetId(stream uintptr, id *uint64) result {
+	return onStream(stream, func(c *context, s driver.Stream) error {
+		if _, err := c.StreamState(s); err != nil {
+			return err
+		}
+		return store(id, uint64(cmp.Or(uintptr(s), c.handle)))
+	})
 }
 
 func describeStream(stream uintptr, body func(*context, emu.StreamState) error) result {
@@ -166,68 +187,4 @@ func goStreamAddCallback(stream, callback, data uintptr, flags uint32) result {
 			C.call_stream_callback(C.uintptr_t(callback), C.uintptr_t(stream), C.int(report(sticky)), C.uintptr_t(data))
 		})
 	})
-}
-
-//export goEventCreate
-func goEventCreate(event *uintptr, flags uint32) result {
-	return inCurrent(func(c *context) error {
-		if flags&^(eventBlockingSync|eventDisableTiming) != 0 {
-			return driver.ErrInvalidValue
-		}
-		return create(event, func() (driver.Event, error) { return c.CreateEvent(flags&eventDisableTiming == 0) })
-	})
-}
-
-//export goEventDestroy_v2
-func goEventDestroy_v2(event uintptr) result {
-	return inOwner(event, func(c *context) error { return c.DestroyEvent(driver.Event(event)) })
-}
-
-//export goEventRecord
-func goEventRecord(event, stream uintptr) result {
-	return onStream(stream, func(c *context, s driver.Stream) error { return c.RecordEvent(driver.Event(event), s) })
-}
-
-//export goEventRecordWithFlags
-func goEventRecordWithFlags(event, stream uintptr, flags uint32) result {
-	if flags != 0 {
-		return report(driver.ErrNotSupported.Errorf("graphs have no event nodes"))
-	}
-	return goEventRecord(event, stream)
-}
-
-//export goEventSynchronize
-func goEventSynchronize(event uintptr) result {
-	return inOwner(event, func(c *context) error {
-		if err := outsideStrictCapture("synchronize an event"); err != nil {
-			return err
-		}
-		return c.SynchronizeEvent(driver.Event(event))
-	})
-}
-
-//export goEventQuery
-func goEventQuery(event uintptr) result {
-	return inOwner(event, func(c *context) error {
-		if err := outsideStrictCapture("query an event"); err != nil {
-			return err
-		}
-		return readiness(c.QueryEvent(driver.Event(event)))
-	})
-}
-
-//export goEventElapsedTime
-func goEventElapsedTime(milliseconds *float32, start, end uintptr) result {
-	return inOwner(start, func(c *context) error {
-		elapsed, err := c.Elapsed(driver.Event(start), driver.Event(end))
-		if err != nil {
-			return err
-		}
-		return store(milliseconds, elapsed)
-	})
-}
-
-//export goEventElapsedTime_v2
-func goEventElapsedTime_v2(milliseconds *float32, start, end uintptr) result {
-	return goEventElapsedTime(milliseconds, start, end)
 }

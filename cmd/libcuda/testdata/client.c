@@ -1,64 +1,6 @@
-// A client of the driver API, built against NVIDIA's cuda.h. Each case runs in a
-// process of its own: client CASE KERNELS.ptx
+// The driver's rules, and its everyday calls.
 
-#define _GNU_SOURCE
-#include <cuda.h>
-#include <cudaTypedefs.h>
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#define CHECK(condition) \
-  ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, #condition), exit(1)))
-#define FAILS(call, code) expect(call, CUDA_ERROR_##code, __LINE__)
-#define OK(call) expect(call, CUDA_SUCCESS, __LINE__)
-
-static void expect(CUresult got, CUresult want, int line) {
-  if (got == want) return;
-  printf("line %d: got result %d, want %d\n", line, got, want);
-  exit(1);
-}
-
-enum { words = 64, bytes = 4 * words };
-static const char *kernels;
-static CUcontext context;
-static CUmodule module;
-
-static void start(void) {
-  OK(cuInit(0));
-  OK(cuDevicePrimaryCtxRetain(&context, 0));
-  OK(cuCtxSetCurrent(context));
-  OK(cuModuleLoad(&module, kernels));
-}
-
-static CUfunction kernel(const char *name) {
-  CUfunction f;
-  OK(cuModuleGetFunction(&f, module, name));
-  return f;
-}
-
-static CUresult add(CUdeviceptr dst, CUdeviceptr src, unsigned n, CUstream stream) {
-  return cuLaunchKernel(kernel("add"), 1, 1, 1, words, 1, 1, 0, stream, (void *[]){&dst, &src, &n}, NULL);
-}
-
-static CUdeviceptr filled(unsigned value) {
-  CUdeviceptr p;
-  OK(cuMemAlloc(&p, bytes));
-  OK(cuMemsetD32(p, value, words));
-  OK(cuCtxSynchronize());
-  return p;
-}
-
-static unsigned last_word(CUdeviceptr p) {
-  unsigned word;
-  OK(cuMemcpyDtoH(&word, p + bytes - 4, 4));
-  return word;
-}
+#include "harness.h"
 
 static void initialization(void) {
   int n;
@@ -140,6 +82,48 @@ static void contexts(void) {
   FAILS(cuStreamQuery(stream), INVALID_HANDLE);
   OK(cuCtxGetCurrent(&got));
   CHECK(got == NULL);
+}
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+static void queries(void) {
+  CUcontext other, got;
+  CUgreenCtx green;
+  CUstream stream;
+  CUdevice device;
+  unsigned long long ids[2];
+  char bus[16];
+  start();
+  OK(cuDeviceGetPCIBusId(bus, sizeof bus, 1));
+  OK(cuDeviceGetByPCIBusId(&device, bus));
+  CHECK(device == 1);
+  FAILS(cuDeviceGetByPCIBusId(&device, "0000:7f:00.0"), INVALID_DEVICE);
+  OK(cuCtxCreate(&other, 0, 1));
+  OK(cuCtxGetId(NULL, ids));
+  OK(cuCtxGetId(context, ids + 1));
+  CHECK(ids[0] != ids[1]);
+  OK(cuStreamCreate(&stream, 0));
+  OK(cuStreamGetDevice(stream, &device));
+  OK(cuStreamGetCtx_v2(stream, &got, &green));
+  CHECK(device == 1 && got == other && !green);
+
+  OK(cuCtxAttach(&got, 0));
+  OK(cuCtxDetach(got));
+  OK(cuStreamQuery(stream));
+  OK(cuCtxDetach(other));
+  FAILS(cuStreamQuery(stream), INVALID_HANDLE);
+  OK(cuCtxGetCurrent(&got));
+  CHECK(got == context);
+
+  CUstreamCaptureStatus status;
+  CUgraph graph;
+  cuuint64_t captures[2];
+  OK(cuStreamCreate(&stream, 0));
+  for (int i = 0; i < 2; i++) {
+    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    OK(cuStreamGetCaptureInfo(stream, &status, captures + i, NULL, NULL, NULL));
+    OK(cuStreamEndCapture(stream, &graph));
+  }
+  CHECK(status == CU_STREAM_CAPTURE_STATUS_ACTIVE && captures[0] != captures[1]);
 }
 
 static void launches(void) {
@@ -298,14 +282,16 @@ static void addresses(void) {
   CHECK(address_of("cuNothing", 12000) == NULL && address_of("printf", 12000) == NULL);
   CHECK(address_of("cuserid", 12000) == NULL);
   FAILS(cuGetProcAddress("cuInit", &function, 13000, 0, NULL), INVALID_VALUE);
+
+  // $VERSIONS has the arguments that must find each function of cuda.h.
+  char name[64], symbol[64];
+  const char *list = getenv("VERSIONS");
+  for (int version, flags, n; sscanf(list, "%63s %d %d %63s%n", name, &version, &flags, symbol, &n) == 4; list += n) {
+    OK(cuGetProcAddress(name, &function, version, flags, NULL));
+    if (!function || function != dlsym(RTLD_DEFAULT, symbol)) printf("%s at version %d is not %s\n", name, version, symbol);
+  }
   OK(((PFN_cuInit_v2000)address_of("cuInit", 2000))(0));
 }
 
-int main(int argc, char **argv) {
-#define CASE(name) if (!strcmp(argv[1], #name)) return name(), 0;
-  CHECK(argc == 3);
-  kernels = argv[2];
-  CASE(initialization) CASE(contexts) CASE(launches) CASE(bad_ptx) CASE(sticky)
-  CASE(output) CASE(memory) CASE(graphs) CASE(addresses) CASE(forks)
-  return 2;
-}
+CLIENT(CASE(initialization) CASE(contexts) CASE(queries) CASE(launches) CASE(bad_ptx) CASE(sticky) CASE(output)
+       CASE(memory) CASE(graphs) CASE(addresses) CASE(forks))

@@ -46,6 +46,7 @@ type block struct {
 	extent     uint64 // what a kernel can reach: the size, with its padding
 	freedAt    tick   // zero while it is alive
 	used       bool   // a kernel or a transfer has named it
+	sharedWith DeviceSet
 	region     simt.Region
 
 	history  []access // oldest first
@@ -91,7 +92,7 @@ func (d *Driver) resolve(o *op, address uint64) (*block, error) {
 		return nil, d.describeOverrun(b, address)
 	case !b.aliveFor(o.submittedAt):
 		return nil, fmt.Errorf("it is %d bytes into %v, which was freed", address-b.base, b)
-	case !b.kind.hostVisible() && b.context.device != c.device && !c.peers[b.context.Ordinal()]:
+	case !b.kind.hostVisible() && b.context.device != c.device && !c.peers[b.context.Ordinal()] && !b.sharedWith[c.Ordinal()]:
 		return nil, fmt.Errorf("it is in %v on device %d, and the kernel runs on device %d", b, b.context.Ordinal(), c.Ordinal())
 	}
 	return b, nil

@@ -9,6 +9,7 @@ import (
 // capture collects the work of its origin stream, and of the streams that wait
 // for its events, as the nodes of a graph.
 type capture struct {
+	began   tick // which no other capture shares
 	origin  *stream
 	streams []*stream // nil once the capture has ended
 	nodes   []node
@@ -35,7 +36,7 @@ func (c *Context) BeginCaptureIn(handle driver.Stream, mode CaptureMode, thread 
 	case s.capture != nil:
 		return driver.ErrIllegalState.Errorf("%v is already capturing", s)
 	}
-	s.capture = &capture{origin: s, streams: []*stream{s}, mode: mode, thread: thread}
+	s.capture = &capture{began: c.d.tick(), origin: s, streams: []*stream{s}, mode: mode, thread: thread}
 	c.d.setStrict(s.capture, mode != RelaxedCapture)
 	c.captures[s.capture] = true
 	return nil

@@ -49,25 +49,6 @@ func (c *Context) Occupancy(handle driver.Function, threads int, sharedBytes uin
 	return f.occupancy(threads, sharedBytes), nil
 }
 
-// BestBlock returns the largest block that keeps the most threads resident, and
-// the number of such blocks that fills the device. Both are zero if no block fits.
-// A limit of zero is none. sharedBytes gives the dynamic shared memory that a
-// block of a size needs, and is called under no lock.
-func (c *Context) BestBlock(handle driver.Function, limit int, sharedBytes func(threads int) uint64) (threads, blocks int, err error) {
-	const warpSize = 32
-	limit = cmp.Or(limit, c.Info().MaxThreads)
-	f, err := c.forBlock(handle, limit)
-	if err != nil {
-		return 0, 0, err
-	}
-	for size := min(limit, f.kernel.MaxThreads); size > 0; size = (size - 1) / warpSize * warpSize {
-		if n := f.occupancy(size, sharedBytes(size)); size*n > threads*blocks {
-			threads, blocks = size, n
-		}
-	}
-	return threads, blocks * c.Info().Multiprocessors, nil
-}
-
 // SpareSharedBytes is the most dynamic shared memory that each block may take if a
 // multiprocessor is to hold a number of them.
 func (c *Context) SpareSharedBytes(handle driver.Function, blocks, threads int) (uint64, error) {

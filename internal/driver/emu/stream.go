@@ -95,7 +95,8 @@ func (c *Context) QueryStream(handle driver.Stream) (bool, error) {
 type StreamState struct {
 	Blocking    bool // it synchronizes with the legacy stream, or is that stream
 	Capturing   bool
-	Invalidated bool // its capture can only end in an error
+	Invalidated bool   // its capture can only end in an error
+	CaptureID   uint64 // zero unless it is capturing
 }
 
 // StreamState describes a stream.
@@ -106,7 +107,11 @@ func (c *Context) StreamState(handle driver.Stream) (StreamState, error) {
 	if err != nil {
 		return StreamState{}, err
 	}
-	return StreamState{s == c.legacy || c.blocking[s], s.capture != nil, s.capture != nil && s.capture.err != nil}, nil
+	state := StreamState{Blocking: s == c.legacy || c.blocking[s]}
+	if s.capture != nil {
+		state.Capturing, state.Invalidated, state.CaptureID = true, s.capture.err != nil, uint64(s.capture.began)
+	}
+	return state, nil
 }
 
 // Capturing reports whether the stream records a graph.

@@ -1,0 +1,116 @@
+// Pools, fills of rows, and questions about addresses.
+
+#include "harness.h"
+
+static cuuint64_t pool_has(CUmemoryPool pool, CUmemPool_attribute which) {
+  cuuint64_t value;
+  OK(cuMemPoolGetAttribute(pool, which, &value));
+  return value;
+}
+
+static CUmemoryPool new_pool(CUmemLocationType type, int id, size_t limit) {
+  CUmemoryPool pool;
+  OK(cuMemPoolCreate(&pool, &(CUmemPoolProps){CU_MEM_ALLOCATION_TYPE_PINNED, .location = {type, id}, .maxSize = limit}));
+  return pool;
+}
+
+static void pools(void) {
+  CUmemoryPool standard, got;
+  CUdeviceptr p, q;
+  start();
+  OK(cuDeviceGetDefaultMemPool(&standard, 0));
+  FAILS(cuMemPoolDestroy(standard), INVALID_VALUE);
+  CUmemoryPool pool = new_pool(CU_MEM_LOCATION_TYPE_DEVICE, 0, 4 << 20);
+  FAILS(cuDeviceSetMemPool(1, pool), INVALID_VALUE);
+  OK(cuDeviceSetMemPool(0, pool));
+  OK(cuMemAllocAsync(&p, 3 << 20, NULL));
+  FAILS(cuMemAllocAsync(&q, 2 << 20, NULL), OUT_OF_MEMORY);
+  OK(cuPointerGetAttribute(&got, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, p));
+  CHECK(got == pool && pool_has(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT) == 3 << 20);
+  OK(cuMemFree(p));
+  OK(cuMemAllocAsync(&q, 2 << 20, NULL));
+  CHECK(pool_has(pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH) == 3 << 20);
+  OK(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &(cuuint64_t){0}));
+  CHECK(pool_has(pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH) == 2 << 20);
+  OK(cuMemPoolDestroy(pool));
+  OK(cuDeviceGetMemPool(&got, 0));
+  CHECK(got == standard);
+  OK(cuMemsetD32(q, 7, words));
+  CHECK(last_word(q) == 7);
+  OK(cuMemFreeAsync(q, NULL));
+
+  OK(cuMemAllocFromPoolAsync(&p, bytes, new_pool(CU_MEM_LOCATION_TYPE_HOST_NUMA, 0, 0), NULL));
+  OK(cuMemsetD32(p, 8, words));
+  CHECK(*(unsigned *)p == 8);
+  OK(cuMemFreeAsync(p, NULL));
+
+  OK(cuMemAllocAsync(&p, bytes, NULL));
+  OK(cuDevicePrimaryCtxReset(0));
+  CHECK(pool_has(standard, CU_MEMPOOL_ATTR_USED_MEM_CURRENT) == 0);
+}
+
+static void pool_access(void) {
+  CUdeviceptr p;
+  CUmemAccess_flags flags;
+  start();
+  CUmemoryPool pool = new_pool(CU_MEM_LOCATION_TYPE_DEVICE, 1, 0);
+  CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  OK(cuMemAllocFromPoolAsync(&p, bytes, pool, NULL));
+  OK(cuMemPoolSetAccess(pool, &access, 1));
+  OK(cuMemPoolGetAccess(&flags, pool, &access.location));
+  CHECK(flags == access.flags);
+  OK(add(p, filled(1), 1, NULL));
+  CHECK(last_word(p) == 2);
+  access.flags = CU_MEM_ACCESS_FLAGS_PROT_NONE;
+  OK(cuMemPoolSetAccess(pool, &access, 1));
+  OK(add(p, p, 1, NULL));
+  FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
+}
+
+static void pool_use_after_free(void) {
+  CUdeviceptr p;
+  start();
+  CUdeviceptr source = filled(1);
+  OK(cuMemAllocAsync(&p, bytes, NULL));
+  OK(cuMemFreeAsync(p, NULL));
+  OK(add(p, source, 1, NULL));
+  FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
+}
+
+static void rows(void) {
+  char text[13] = "", piece[4] = "";
+  CUarray array;
+  start();
+  CUdeviceptr p = filled(0x2e2e2e2e);
+  OK(cuMemsetD2D8(p + 1, 4, 'a', 2, 2));
+  OK(cuMemsetD2D16Async(p + 6, 4, 0x6362, 1, 2, NULL));
+  FAILS(cuMemsetD2D32(p, 4, 0, 2, 2), INVALID_VALUE);
+  OK(cuMemcpyDtoH(text, p, 12));
+  CHECK(!strcmp(text, ".aa..abc..bc"));
+
+  OK(cuArrayCreate(&array, &(CUDA_ARRAY_DESCRIPTOR){8, 0, CU_AD_FORMAT_UNSIGNED_INT8, 1}));
+  OK(cuMemcpyDtoA(array, 0, p, 8));
+  OK(cuMemcpyHtoA(array, 4, "x", 1));
+  OK(cuMemcpyAtoH(piece, array, 4, 3));
+  CHECK(!strcmp(piece, "xab"));
+  FAILS(cuMemcpyAtoH(piece, array, 6, 3), INVALID_VALUE);
+}
+
+static void pointers(void) {
+  CUpointer_attribute which[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_CONTEXT};
+  unsigned type, managed, flags;
+  CUcontext owner;
+  CUdeviceptr p;
+  void *pinned, *answers[] = {&type, &managed, &owner};
+  start();
+  OK(cuMemAllocManaged(&p, 8, CU_MEM_ATTACH_GLOBAL));
+  OK(cuPointerGetAttributes(3, which, answers, p + 7));
+  CHECK(type == CU_MEMORYTYPE_DEVICE && managed && owner == context);
+  OK(cuPointerGetAttributes(3, which, answers, (CUdeviceptr)which));
+  CHECK(type == 0 && !managed && !owner);
+  OK(cuMemHostAlloc(&pinned, 8, CU_MEMHOSTALLOC_WRITECOMBINED));
+  OK(cuMemHostGetFlags(&flags, pinned));
+  CHECK(flags == CU_MEMHOSTALLOC_WRITECOMBINED);
+}
+
+CLIENT(CASE(pools) CASE(pool_access) CASE(pool_use_after_free) CASE(rows) CASE(pointers))
