@@ -3,8 +3,9 @@
 package abi
 
 import (
-	_ "github.com/cuasync/cuasync/internal/abi/gpu"  // the mgpu functions
-	_ "github.com/cuasync/cuasync/internal/abi/task" // the mlirAsyncRuntime functions
+	_ "github.com/cuasync/cuasync/internal/abi/gpu"    // the mgpu functions
+	_ "github.com/cuasync/cuasync/internal/abi/sparse" // the mgpu functions for cuSPARSE
+	_ "github.com/cuasync/cuasync/internal/abi/task"   // the mlirAsyncRuntime functions
 	"github.com/cuasync/cuasync/internal/trace"
 )
 

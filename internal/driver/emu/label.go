@@ -14,6 +14,9 @@ func (w *work) label() label {
 	if w.kind == kernelWork {
 		l.kernel = w.launch.function.kernel.Name
 	}
+	if w.kind == sparseWork {
+		l.kernel = w.sparse.Kind.String()
+	}
 	return l
 }
 
@@ -21,6 +24,8 @@ func (l label) String() string {
 	switch l.kind {
 	case kernelWork:
 		return "kernel " + l.kernel
+	case sparseWork:
+		return l.kernel
 	case copyWork:
 		return fmt.Sprintf("a copy of %d bytes", l.bytes)
 	case fillWork:

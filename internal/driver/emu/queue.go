@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cuasync/cuasync/internal/driver/sparse"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
@@ -69,6 +70,7 @@ const (
 	copyWork
 	fillWork
 	hostWork
+	sparseWork
 )
 
 // work is what an operation does. Graphs keep it and submit it many times.
@@ -79,6 +81,7 @@ type work struct {
 	launch   launch
 	transfer transfer
 	host     hostCall
+	sparse   *sparse.Operation
 }
 
 // op is work in a stream's queue. Ops are recycled as soon as they complete.

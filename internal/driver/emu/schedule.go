@@ -144,6 +144,8 @@ func (d *Driver) execute(o *op) error {
 		return nil
 	case o.kind == kernelWork:
 		return d.runKernel(o)
+	case o.kind == sparseWork:
+		return d.runSparse(o)
 	default:
 		return d.runTransfer(o)
 	}

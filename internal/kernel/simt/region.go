@@ -66,6 +66,16 @@ func (r *Region) MarkWritten(address, size uint64) {
 	}
 }
 
+// Unwritten returns the address of the first word in a range that nothing has written.
+func (r *Region) Unwritten(address, size uint64) (first uint64, found bool) {
+	written := r.writtenMap()
+	if written == nil {
+		return 0, false
+	}
+	first = max(r.Base+wordBytes*written.firstUnwritten((address-r.Base)/wordBytes), address)
+	return first, first < address+size
+}
+
 // settle ends the tracking if every word has been written.
 func (r *Region) settle() {
 	if !r.incomplete.Load() {

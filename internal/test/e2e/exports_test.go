@@ -54,9 +54,8 @@ func TestExportsMatchTheHeader(t *testing.T) {
 // strings in its own library.
 func TestExportsCoverTheLowerings(t *testing.T) {
 	t.Parallel()
-	sparse := regexp.MustCompile(`(?i)sparse|Sp(M|GEMM)|SDDMM|Dn(Vec|Mat)|Coo$|CooAoS|Cs[rc]|Bsr`)
-	emitted := slices.DeleteFunc(regexp.MustCompile(`\w+`).FindAllString(shell(t, testenv.LLVM(t),
-		`LC_ALL=C grep -ahoE 'mlirAsyncRuntim\w+|\bmgpu[A-Z]\w+' lib/libMLIR.so* | sort -u`), -1), sparse.MatchString)
+	emitted := regexp.MustCompile(`\w+`).FindAllString(shell(t, testenv.LLVM(t),
+		`LC_ALL=C grep -ahoE 'mlirAsyncRuntim\w+|\bmgpu[A-Z]\w+' lib/libMLIR.so* | sort -u`), -1)
 	for _, witness := range []string{"mlirAsyncRuntimGetNumWorkerThreads", "mgpuLaunchClusterKernel", "mgpuTensorMapEncodeTiledMemref"} {
 		if !slices.Contains(emitted, witness) {
 			t.Fatalf("the search missed %s; it found %v", witness, emitted)
