@@ -1,7 +1,9 @@
 package nvidia
 
 import (
+	"bytes"
 	"cmp"
+	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
