@@ -35,8 +35,8 @@ func argument(pointers unsafe.Pointer, index int, size uint32) []byte {
 }
 
 // reserve maps zeroed memory, which costs nothing until it is touched.
-func reserve(size uint64) (address uint64, err error) {
-	p, err := unix.MmapPtr(-1, 0, nil, uintptr(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+func reserve(size uint64, protection int) (address uint64, err error) {
+	p, err := unix.MmapPtr(-1, 0, nil, uintptr(size), protection, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
 	if err != nil {
 		return 0, driver.ErrOutOfMemory.Errorf("the host cannot map %d bytes for the emulator: %w", size, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu/hostfault"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
@@ -17,25 +18,27 @@ const (
 )
 
 const (
-	registeredBlock blockKind = managedBlock + 1 + iota
-	globalBlock               // a module's variable
-	heapBlock                 // from a kernel's malloc
+	registeredBlock    blockKind = managedBlock + 1 + iota
+	globalBlock                  // a module's variable
+	managedGlobalBlock           // a variable of a module that has managed ones
+	heapBlock                    // from a kernel's malloc
 )
 
 var blockNames = [...]string{
-	deviceBlock:     "a device allocation",
-	pinnedBlock:     "a pinned allocation",
-	managedBlock:    "a managed allocation",
-	registeredBlock: "a registered range",
-	globalBlock:     "a module variable",
-	heapBlock:       "a malloc block",
+	deviceBlock:        "a device allocation",
+	pinnedBlock:        "a pinned allocation",
+	managedBlock:       "a managed allocation",
+	registeredBlock:    "a registered range",
+	globalBlock:        "a module variable",
+	managedGlobalBlock: "a module variable",
+	heapBlock:          "a malloc block",
 }
 
 func (k blockKind) String() string { return blockNames[k] }
 
 // hostVisible reports whether the host may touch the kind directly.
 func (k blockKind) hostVisible() bool {
-	return k == pinnedBlock || k == managedBlock || k == registeredBlock
+	return k == pinnedBlock || k == managedBlock || k == registeredBlock || k == managedGlobalBlock
 }
 
 // block is an allocation or a registered range.
@@ -48,15 +51,10 @@ type block struct {
 	used       bool   // a kernel or a transfer has named it
 	sharedWith DeviceSet
 	region     simt.Region
+	entry      hostfault.Entry // if it is hidden from the host
 
 	history  []access // oldest first
 	listedAt tick     // the last operation that touched it
-}
-
-// settle gives a block its address.
-func (b *block) settle(base uint64) {
-	b.base = base
-	b.region = simt.Region{Base: base, Size: b.size, Padding: b.extent - b.size, Name: b.kind.String()}
 }
 
 // charge is how much of a device's capacity the block takes.
@@ -120,7 +118,7 @@ func (d *Driver) describeForeign(address uint64) error {
 			return fmt.Errorf("it is in unregistered host memory, %d bytes past the end of %v", address-b.base-b.size, b)
 		}
 	}
-	if mapped(address, 1) {
+	if mapped(address, 1) && !d.inArena(address, 1) {
 		return errors.New("it is in unregistered host memory; register it or copy it to the device")
 	}
 	return errors.New("it is in no allocation or registered range")

@@ -69,7 +69,6 @@ func Open(options Options) (*Driver, error) {
 	d.onHazard = d.warnOfFault
 	d.strictCaptures = map[*capture]bool{}
 	d.calls = map[string]uint64{}
-	d.slots = map[uint64][]uint64{}
 	if options.Seed != 0 {
 		d.random = rand.New(rand.NewPCG(options.Seed, 0))
 	}

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/test/testenv"
 )
@@ -138,10 +140,20 @@ func word(p driver.Ptr) *atomic.Uint32 {
 	return (*atomic.Uint32)(unsafe.Pointer(&bytesAt(uint64(p), 4)[0]))
 }
 
+// peek gives the device's view of memory, without waiting for any work.
+func (m *machine) peek(p driver.Ptr) driver.Ptr {
+	m.d.mu.Lock()
+	defer m.d.mu.Unlock()
+	if b, _ := m.d.lookup(uint64(p)); b != nil {
+		return p + driver.Ptr(b.region.Shift)
+	}
+	return p
+}
+
 func (m *machine) expect(p driver.Ptr, want ...uint32) {
 	m.Helper()
 	for i, w := range want {
-		if got := word(p + driver.Ptr(4*i)).Load(); got != w {
+		if got := word(m.peek(p) + driver.Ptr(4*i)).Load(); got != w {
 			m.Fatalf("word %d is %d, want %d", i, got, w)
 		}
 	}
@@ -149,7 +161,11 @@ func (m *machine) expect(p driver.Ptr, want ...uint32) {
 
 // pageable returns a page of ordinary host memory.
 func (m *machine) pageable() driver.Ptr {
-	p := must(reserve(pageBytes))
+	p := must(reserve(pageBytes, unix.PROT_READ|unix.PROT_WRITE))
 	m.Cleanup(func() { unmap(p, pageBytes) })
 	return driver.Ptr(p)
+}
+
+func moduleWith(text string) []byte {
+	return []byte(".version 8.0\n.target sm_80\n.address_size 64\n" + text)
 }

@@ -4,6 +4,11 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cuasync/cuasync/internal/driver/emu/hostfault"
+	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
 const (
@@ -29,12 +34,13 @@ const (
 // heap maps addresses to blocks. A freed block stays valid for the work
 // submitted before its free, then sits in quarantine, and is then forgotten.
 type heap struct {
-	areas       []*area             // sorted by address
-	slots       map[uint64][]uint64 // the free addresses of each slot size
-	draining    []*block            // oldest first
-	undrained   uint64              // bytes
-	quarantine  []*block            // oldest first
-	quarantined uint64              // bytes
+	areas       []*area                // sorted by address
+	slots       map[slotClass][]uint64 // the free addresses
+	arenas      []*arena
+	draining    []*block // oldest first
+	undrained   uint64   // bytes
+	quarantine  []*block // oldest first
+	quarantined uint64   // bytes
 }
 
 // area is a slab, a large block's mapping, or a registered range.
@@ -42,7 +48,27 @@ type area struct {
 	base, size uint64
 	slotBytes  uint64
 	blocks     []*block // by slot
+	// If the area is hidden from the host, its bytes are shift further on than its addresses.
+	shift uint64
+	arena *arena
 }
+
+// slotClass is what the slots of a slab have in common.
+type slotClass struct {
+	bytes  uint64
+	hidden bool
+}
+
+// put gives a block the slot at an address.
+func (a *area) put(b *block, base uint64) {
+	*a.slot(base), b.base = b, base
+	b.region = simt.Region{Base: base, Size: b.size, Padding: b.extent - b.size, Shift: a.shift, Name: b.kind.String()}
+	if a.arena != nil {
+		b.entry = hostfault.Add(b.kind.String(), base, b.size, a.slotBytes)
+	}
+}
+
+func (a *area) discard() { discard(a.base+a.shift, a.size) }
 
 func (a *area) slot(address uint64) **block { return &a.blocks[(address-a.base)/a.slotBytes] }
 
@@ -72,10 +98,9 @@ func (h *heap) lookup(address uint64) (b *block, ours bool) {
 	return *a.slot(address), true
 }
 
-func (h *heap) addArea(base, size, slotBytes uint64) *area {
-	a := &area{base: base, size: size, slotBytes: slotBytes, blocks: make([]*block, size/slotBytes)}
-	h.areas = slices.Insert(h.areas, h.search(base), a)
-	return a
+func (h *heap) addArea(a *area) {
+	a.blocks = make([]*block, a.size/a.slotBytes)
+	h.areas = slices.Insert(h.areas, h.search(a.base), a)
 }
 
 func (h *heap) removeArea(base uint64) {
@@ -85,49 +110,65 @@ func (h *heap) removeArea(base uint64) {
 
 // place finds an address for a block.
 func (d *Driver) place(b *block) error {
-	slotBytes := max(minSlotBytes, uint64(1)<<bits.Len64(2*b.extent-1))
-	if slotBytes > maxSlotBytes {
-		a, err := d.mapArea(roundUp(b.extent+min(b.extent, maxGuardBytes), pageBytes), 0)
-		if err != nil {
-			return err
+	class := slotClass{max(minSlotBytes, uint64(1)<<bits.Len64(2*b.extent-1)), !b.kind.hostVisible() && d.options.Checks != NoChecks}
+	if class.bytes > maxSlotBytes {
+		class.bytes = roundUp(b.extent+min(b.extent, maxGuardBytes), pageBytes)
+		a, err := d.mapArea(class.bytes, class)
+		if err == nil {
+			a.put(b, a.base)
 		}
-		b.settle(a.base)
-		a.blocks[0] = b
-		return nil
+		return err
 	}
-	free := d.slots[slotBytes]
+	free := d.slots[class]
 	if len(free) == 0 {
-		a, err := d.mapArea(slabBytes, slotBytes)
+		a, err := d.mapArea(slabBytes, class)
 		if err != nil {
 			return err
 		}
 		for i := range slices.Backward(a.blocks) {
-			free = append(free, a.base+uint64(i)*slotBytes)
+			free = append(free, a.base+uint64(i)*class.bytes)
 		}
 	}
-	b.settle(free[len(free)-1])
-	d.slots[slotBytes] = free[:len(free)-1]
-	*d.overlap(b.base, 1).slot(b.base) = b
+	if d.slots == nil {
+		d.slots = map[slotClass][]uint64{}
+	}
+	base := free[len(free)-1]
+	d.slots[class] = free[:len(free)-1]
+	d.overlap(base, 1).put(b, base)
 	return nil
 }
 
-// mapArea maps an area; a slot size of zero makes it one slot.
-func (d *Driver) mapArea(size, slotBytes uint64) (*area, error) {
-	base, err := reserve(size)
+func (d *Driver) mapArea(size uint64, class slotClass) (*area, error) {
+	base, err := reserve(size, unix.PROT_READ|unix.PROT_WRITE)
 	if err != nil {
 		return nil, err
 	}
-	// A range registered here was unmapped by its owner, who never unregistered it.
+	a := &area{base: base, size: size, slotBytes: class.bytes}
+	if class.hidden {
+		if err := d.hide(a); err != nil {
+			unmap(base, size)
+			return nil, err
+		}
+		d.dropStale(a.base, size)
+	}
+	d.dropStale(base, size)
+	d.addArea(a)
+	return a, nil
+}
+
+// dropStale forgets the ranges registered in a new mapping. Their owner must have
+// unmapped them, and never unregistered them.
+func (d *Driver) dropStale(base, size uint64) {
 	for stale := d.overlap(base, size); stale != nil; stale = d.overlap(base, size) {
 		d.removeArea(stale.base)
 		stale.blocks[0].freedAt = d.tick()
 	}
-	return d.addArea(base, size, cmp.Or(slotBytes, size)), nil
 }
 
 // release ends a block's life for all work submitted from now on.
 func (d *Driver) release(b *block) {
 	b.freedAt = d.tick()
+	b.entry.MarkFreed()
 	if b.kind == registeredBlock {
 		d.removeArea(b.base)
 	} else {
@@ -142,7 +183,7 @@ func (d *Driver) release(b *block) {
 			d.isolate(b)
 			return
 		}
-		discard(a.base, a.size)
+		a.discard()
 	}
 	d.draining = append(d.draining, b)
 	d.reclaim()
@@ -163,7 +204,7 @@ func (d *Driver) isolate(b *block) {
 		return
 	}
 	if a := d.overlap(b.base, 1); len(a.blocks) == 1 && (b.used || b.kind != deviceBlock) {
-		discard(a.base, a.size) // a huge page may reach into the gap
+		a.discard() // a huge page may reach into the gap
 	}
 	d.undrained -= b.extent
 	d.quarantine = append(d.quarantine, b)
@@ -184,14 +225,16 @@ func (d *Driver) catchUp() {
 func (h *heap) forgetOldest() {
 	b := dequeue(&h.quarantine)
 	h.quarantined -= b.extent
+	b.entry.Remove()
 	a := h.overlap(b.base, 1)
 	if len(a.blocks) == 1 {
 		h.removeArea(a.base)
-		unmap(a.base, a.size)
+		h.unmapArea(a)
 		return
 	}
 	*a.slot(b.base) = nil
-	h.slots[a.slotBytes] = append(h.slots[a.slotBytes], b.base)
+	class := slotClass{a.slotBytes, a.arena != nil}
+	h.slots[class] = append(h.slots[class], b.base)
 }
 
 func dequeue(queue *[]*block) *block {
@@ -219,8 +262,11 @@ func (d *Driver) freeAll(c *Context) {
 	if inUse || len(d.draining) > 0 {
 		return
 	}
-	for _, a := range d.areas {
-		unmap(a.base, a.size)
+	for _, b := range d.quarantine {
+		b.entry.Remove()
 	}
-	d.heap = heap{slots: map[uint64][]uint64{}}
+	for _, a := range d.areas {
+		d.unmapArea(a)
+	}
+	d.heap = heap{}
 }

@@ -103,15 +103,18 @@ func (c *Context) Register(p driver.Ptr, bytes uint64) error {
 	if bytes == 0 || base+bytes < base || !mapped(base, bytes) {
 		return driver.ErrInvalidValue.Errorf("cannot register %d bytes at %#x: they are not memory of this process", bytes, p)
 	}
-	if a := c.d.overlap(base, bytes); a != nil {
-		if b := *a.slot(max(base, a.base)); b.onHost() && b != nil {
+	overlapped := c.d.overlap(base, bytes)
+	if overlapped != nil {
+		if b := *overlapped.slot(max(base, overlapped.base)); b.onHost() && b != nil {
 			return driver.ErrHostMemoryAlreadyRegistered.Errorf("cannot register %d bytes at %#x: they overlap %v", bytes, p, b)
 		}
+	}
+	if overlapped != nil || c.d.inArena(base, bytes) {
 		return driver.ErrInvalidValue.Errorf("cannot register %d bytes at %#x: they are device memory", bytes, p)
 	}
-	b := &block{owned: owned{c}, kind: registeredBlock, size: bytes, extent: bytes}
-	b.settle(base)
-	c.d.addArea(base, bytes, bytes).blocks[0] = b
+	a := &area{base: base, size: bytes, slotBytes: bytes}
+	c.d.addArea(a)
+	a.put(&block{owned: owned{c}, kind: registeredBlock, size: bytes, extent: bytes}, base)
 	c.d.live.Registrations++
 	return nil
 }

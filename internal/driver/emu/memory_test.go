@@ -136,8 +136,8 @@ func TestAllocationsStayApartAndAddressSpaceStaysBounded(t *testing.T) {
 			t.Fatalf("%#x is misaligned", p)
 		}
 		*a = allocation{p, p + driver.Ptr(4*words-4), mark}
-		word(a.p).Store(mark)
-		word(a.last).Store(mark)
+		word(m.peek(a.p)).Store(mark)
+		word(m.peek(a.last)).Store(mark)
 	}
 	if areas := len(m.d.areas); areas > quarantineBlocks/10 {
 		t.Errorf("%d areas are mapped", areas)
@@ -166,7 +166,7 @@ func TestFill(t *testing.T) {
 	m.ok(m.Fill(p+6, 0xaa0302, 2, 3, 0))
 	m.ok(m.Fill(p+12, 0x07060504, 4, 1, 0))
 	m.ok(m.Synchronize())
-	if got, want := bytesAt(uint64(p), 16), []byte{0, 1, 1, 1, 0, 0, 2, 3, 2, 3, 2, 3, 4, 5, 6, 7}; !bytes.Equal(got, want) {
+	if got, want := bytesAt(uint64(m.peek(p)), 16), []byte{0, 1, 1, 1, 0, 0, 2, 3, 2, 3, 2, 3, 4, 5, 6, 7}; !bytes.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	m.fails(m.Fill(p+2, 0, 4, 1, 0), driver.ErrInvalidValue, "misaligned")

@@ -10,10 +10,11 @@ import (
 
 type module struct {
 	owned
-	handle    driver.Module
-	code      *simt.Module
-	variables []*block
-	functions map[string]driver.Function // those asked for so far
+	handle       driver.Module
+	code         *simt.Module
+	variables    []*block
+	variableKind blockKind
+	functions    map[string]driver.Function // those asked for so far
 
 	// What is kept of the source, for queries.
 	kernels      []string
@@ -28,7 +29,7 @@ func (c *Context) Architecture() int { return 10*c.Info().Major + c.Info().Minor
 // LoadModule parses and decodes PTX, or the PTX in a fatbin. There is nothing
 // to optimize, so the level is ignored.
 func (c *Context) LoadModule(image []byte, _ int) (driver.Module, error) {
-	m := &module{owned: owned{c}, functions: map[string]driver.Function{}}
+	m := &module{owned: owned{c}, variableKind: globalBlock, functions: map[string]driver.Function{}}
 	source, err := ptx.Load(image, c.Architecture())
 	if err == nil {
 		m.describe(source)
@@ -52,6 +53,9 @@ func (m *module) describe(source *ptx.Module) {
 		m.kernels, m.tunings[k.Name] = append(m.kernels, k.Name), k.Tuning
 	}
 	for _, v := range source.Variables {
+		if v.Managed {
+			m.variableKind = managedGlobalBlock
+		}
 		if v.Space == ptx.Const {
 			m.constBytes += int(v.Size)
 		}
@@ -75,7 +79,7 @@ func (m *module) allocateVariable(bytes, align uint64) (*simt.Region, error) {
 	}
 	m.context.d.mu.Lock()
 	defer m.context.d.mu.Unlock()
-	b, err := m.context.allocate(globalBlock, bytes, max(align, 1))
+	b, err := m.context.allocate(m.variableKind, bytes, max(align, 1))
 	if err != nil {
 		return nil, err
 	}

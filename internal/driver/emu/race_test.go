@@ -143,6 +143,41 @@ func TestUnrelatedAtomicsHideNoRace(t *testing.T) {
 	m.fails(m.Synchronize(), driver.ErrLaunchFailed, "missing dependency")
 }
 
+func TestAtomicsRaceWithPlainAccessesOnly(t *testing.T) {
+	const (
+		reduction = "red.add.u32 [p], 1;"
+		ticket    = "atom.add.u32 v, [p], 1; st.global.u32 [p+64], v;"
+		swapLoop  = "again: ld.u32 v, [p+64]; atom.cas.b32 w, [p], v, v; setp.ne.u32 q, v, w; @q bra again;"
+		volatile  = "mov.u32 v, %tid.x; mad.wide.u32 p, v, 4, p; st.volatile.u32 [p], v;"
+	)
+	read := func(m *machine, p driver.Ptr, s driver.Stream) {
+		m.ok(m.Copy(m.zeros(driver.PinnedMemory, 1), p, 4, s))
+	}
+	fill := func(m *machine, p driver.Ptr, s driver.Stream) { m.ok(m.Fill(p, 0, 4, 1, s)) }
+	readNext := func(m *machine, p driver.Ptr, s driver.Stream) { read(m, p+4, s) }
+	for _, c := range []struct {
+		kernel string
+		other  func(m *machine, p driver.Ptr, s driver.Stream) // the kernel again, if nil
+		races  bool
+	}{
+		{reduction, read, true}, {reduction, fill, true}, {ticket, fill, true}, {swapLoop, read, true}, {volatile, read, true},
+		{reduction, readNext, false}, {reduction, nil, false}, {swapLoop, nil, false},
+		{"st.volatile.u32 [p], 1;", read, false}, // a flag, which the host may poll with copies
+	} {
+		m := newMachine(t, Options{})
+		m.module = must(m.LoadModule(moduleWith(".entry k(.param .u64 a) { .reg .b64 p; .reg .b32 v, w; .reg .pred q; ld.param.u64 p, [a];"+c.kernel+"}"), -1))
+		p := m.zeros(driver.DeviceMemory, 32)
+		launch := func(m *machine, p driver.Ptr, s driver.Stream) { m.ok(m.Launch(m.config("k", 8, []driver.Ptr{p}), s)) }
+		if launch(m, p, m.newStream()); c.other == nil {
+			c.other = launch
+		}
+		c.other(m, p, m.newStream())
+		if err := m.Synchronize(); (err != nil) != c.races || c.races && !strings.Contains(err.Error(), "missing dependency") {
+			t.Errorf("%s: got %v, want a race: %v", c.kernel, err, c.races)
+		}
+	}
+}
+
 // model is the textbook definition: each operation has the set of those before it.
 type model struct {
 	reads, writes []uint64 // a bit for each word

@@ -62,7 +62,7 @@ func (o *op) useArray(a sparse.Array, use sparse.Use) ([]byte, error) {
 		region.MarkWritten(whole.Start, a.Bytes)
 		o.footprint.Writes = append(o.footprint.Writes, whole)
 	}
-	return bytesAt(whole.Start, a.Bytes), nil
+	return bytesAt(whole.Start+region.Shift, a.Bytes), nil
 }
 
 func (d *Driver) readUnwritten(o *op, a sparse.Array, offset uint64) error {

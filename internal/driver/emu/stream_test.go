@@ -181,7 +181,7 @@ func order(t *testing.T, seed uint64) (ran string) {
 	}
 	m.ok(m.Synchronize())
 	for i := range driver.Ptr(6) {
-		ran += strconv.Itoa(int(word(log + 4 + 4*i).Load()))
+		ran += strconv.Itoa(int(word(m.peek(log + 4 + 4*i)).Load()))
 	}
 	return ran
 }

@@ -150,9 +150,9 @@ func (d *Driver) runTransfer(o *op) error {
 
 func (w *work) moveBytes() {
 	t := &w.transfer
-	dst := bytesAt(t.dst.address, t.bytes)
+	dst := t.dst.block.memory(t.dst.address, t.bytes)
 	if w.kind == copyWork {
-		copy(dst, bytesAt(t.src.address, t.bytes))
+		copy(dst, t.src.block.memory(t.src.address, t.bytes))
 	} else {
 		repeat(dst, copy(dst, t.pattern[:]))
 	}
