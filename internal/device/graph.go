@@ -29,6 +29,10 @@ func (d *Device) Capture(f func(*Stream) error) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
+	return d.instantiate(r)
+}
+
+func (d *Device) instantiate(r recording) (*Graph, error) {
 	exec, err := d.ctx.Instantiate(r.graph)
 	if err != nil {
 		d.discard(r)

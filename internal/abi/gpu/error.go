@@ -31,16 +31,22 @@ func submitted(err error) {
 	}
 }
 
-// awaited is succeeded for a wait. A program that continues hears of a fault once.
+// awaited is succeeded for a wait. For a program that continues a fault is printed once,
+// but each wait that meets it leaves it to be taken.
 func awaited(err error) {
 	if err != nil && (firstTelling(err) || !process.ContinuesOnError()) {
 		process.Fail(err)
+	} else if err != nil {
+		process.Keep(err)
 	}
 }
 
 // delivered prints the cause of a token's failure, for which a token has no room.
 func delivered(err error) {
-	if err != nil && !errors.Is(err, task.ErrFailed) && firstTelling(err) {
+	if err == nil || errors.Is(err, task.ErrFailed) {
+		return
+	}
+	if process.Keep(err); firstTelling(err) {
 		process.Say(err.Error())
 	}
 }

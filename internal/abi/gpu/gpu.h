@@ -24,7 +24,7 @@ typedef uint64_t gpu_handle;
 #define GPU_SLOT_SHIFT 3
 #define GPU_SERIAL_MASK ((1ull << (GPU_DEVICE_SHIFT - GPU_SERIAL_SHIFT)) - 1)
 #define GPU_MAX_DEVICES 256
-enum { GPU_STREAM = 0xC5, GPU_EVENT, GPU_MODULE, GPU_FUNCTION };
+enum { GPU_STREAM = 0xC5, GPU_EVENT, GPU_MODULE, GPU_FUNCTION, GPU_GRAPH };
 
 // Slots spread the handles over separate locks. Events have the second half.
 #define GPU_STREAM_SLOTS 256

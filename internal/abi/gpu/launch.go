@@ -22,7 +22,7 @@ func goLaunch(l *C.struct_gpu_launch, permit *C.struct_gpu_permit) (permitted C.
 	defer process.Guard()
 	function := gpuHandle(l.function)
 	k := kernelFor(function)
-	if k == nil && function != lostFunction {
+	if _, known := kernels.Load(function); !known {
 		process.Fail(driver.ErrInvalidHandle.Errorf("launching %#x: it is not a function of a loaded module", uint64(function)))
 		return false
 	}

@@ -14,7 +14,7 @@ import (
 //export goAlloc
 func goAlloc(bytes C.uint64_t, stream C.gpu_handle, hostShared C.bool) (address C.uintptr_t) {
 	defer process.Guard()
-	if bytes == 0 {
+	if bytes == 0 || refuseCapture(stream, "allocate memory") {
 		return 0
 	}
 	kind := driver.DeviceMemory
@@ -30,16 +30,22 @@ func goAlloc(bytes C.uint64_t, stream C.gpu_handle, hostShared C.bool) (address 
 		}
 		return err
 	})
+	if address == 0 && hostShared {
+		return C.uintptr_t(standIn(uint64(bytes)))
+	}
 	return address
 }
 
 //export goFree
 func goFree(address C.uintptr_t, stream C.gpu_handle) {
 	defer process.Guard()
-	if address == 0 {
+	if address == 0 || refuseCapture(stream, "free memory") {
 		return
 	}
 	b := gpus().BlockAt(driver.Ptr(address))
+	if b == nil && freeStandIn(driver.Ptr(address)) {
+		return
+	}
 	if b == nil {
 		process.Fail(driver.ErrInvalidValue.Errorf("freeing %#x: it is not from mgpuMemAlloc, or has been freed already", address))
 		return

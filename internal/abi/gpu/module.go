@@ -29,7 +29,8 @@ var (
 	// modulesMu guards modules and what they hold. A launch does not take it.
 	modulesMu sync.Mutex
 	modules   = map[gpuHandle]*loadedModule{}
-	// kernels has the *device.Kernel of each gpuHandle of a function.
+	// kernels has the *device.Kernel of each gpuHandle of a function. It is nil, until a reset,
+	// if a fault kept it from being looked up. Launching it does nothing meanwhile.
 	kernels sync.Map
 
 	lastModule, lastFunction atomic.Uint64
@@ -131,10 +132,7 @@ func getFunction(module gpuHandle, name string) (gpuHandle, error) {
 		return function, nil
 	}
 	k, err := m.Kernel(name)
-	if faultIn(err) != nil {
-		return lostFunction, nil
-	}
-	if err != nil {
+	if err != nil && faultIn(err) == nil {
 		return 0, err
 	}
 	function := nextHandle(C.GPU_FUNCTION, &lastFunction)
@@ -142,10 +140,6 @@ func getFunction(module gpuHandle, name string) (gpuHandle, error) {
 	kernels.Store(function, k)
 	return function, nil
 }
-
-// lostFunction stands for a kernel that a device fault kept from being looked up.
-// Launching it does nothing, so the fault is reported where any other would be.
-const lostFunction gpuHandle = C.GPU_FUNCTION << C.GPU_TAG_SHIFT
 
 func reportModules(w io.Writer) {
 	modulesMu.Lock()

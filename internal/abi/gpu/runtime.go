@@ -65,7 +65,10 @@ func drainDevices(rt *device.Runtime) {
 	rt.Drain()
 	for _, d := range rt.Devices() {
 		err := d.Failure()
-		if err != nil && driver.CodeOf(err) != driver.ErrDeinitialized && firstTelling(err) {
+		if err == nil || driver.CodeOf(err) == driver.ErrDeinitialized {
+			continue
+		}
+		if process.Keep(err); firstTelling(err) {
 			process.Fail(err)
 		}
 	}

@@ -149,7 +149,7 @@ func (q *queue) release() {
 	s := q.slot
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if q.users--; q.users == 0 && q == s.resident {
+	if q.users--; q.users == 0 && q == s.resident && !capturing() {
 		q.Lend(s)
 	}
 }

@@ -16,6 +16,9 @@ import (
 
 // onStream adds work to a handle's stream.
 func onStream(h C.gpu_handle, work func(*device.Stream) error) {
+	if captureWork(h, work) {
+		return
+	}
 	q, err := openQueue(gpuHandle(h), false)
 	if err == nil {
 		err = work(q.Stream)
@@ -37,6 +40,9 @@ func positionOf(h C.gpu_handle) (*device.Event, error) {
 //export goSynchronize
 func goSynchronize(h C.gpu_handle) {
 	defer process.Guard()
+	if refuseCapture(h, "synchronize") {
+		return
+	}
 	q, err := findQueue(gpuHandle(h))
 	if !succeeded(err) || q == nil {
 		return
@@ -96,6 +102,9 @@ func blockOnDevice(wait func()) {
 //export goWaitEvent
 func goWaitEvent(stream, event C.gpu_handle) {
 	defer process.Guard()
+	if captureWait(stream, event, false) {
+		return
+	}
 	if e, err := positionOf(event); succeeded(err) && e != nil {
 		onStream(stream, func(s *device.Stream) error { return s.After(e) })
 	}
@@ -104,6 +113,9 @@ func goWaitEvent(stream, event C.gpu_handle) {
 //export goRecordEvent
 func goRecordEvent(event, stream C.gpu_handle) {
 	defer process.Guard()
+	if captureWait(event, stream, gpuHandle(event).tag() == C.GPU_EVENT) {
+		return
+	}
 	e, err := positionOf(stream)
 	if !succeeded(err) {
 		return

@@ -10,6 +10,7 @@ import (
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/abi/task"
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
@@ -20,8 +21,15 @@ var streamTokens sync.Map
 //export goStreamToken
 func goStreamToken(stream C.gpu_handle) C.uint64_t {
 	defer process.Guard()
-	e, err := positionOf(stream)
-	if !succeeded(err) || e == nil {
+	var e *device.Event
+	var err error
+	if refuseCapture(stream, "make a token") {
+		err = driver.ErrStreamCaptureUnsupported
+	} else {
+		e, err = positionOf(stream)
+		succeeded(err)
+	}
+	if e == nil {
 		token, complete := task.NewToken(false)
 		complete(err)
 		return C.uint64_t(token)
@@ -47,6 +55,9 @@ func TokenFor(e *device.Event) task.Handle {
 //export goStreamWaitToken
 func goStreamWaitToken(stream C.gpu_handle, token C.uint64_t) {
 	defer process.Guard()
+	if refuseCapture(stream, "wait for a token") {
+		return
+	}
 	var dep async.Awaitable
 	if e := EventOf(task.Handle(token)); e != nil {
 		dep = e

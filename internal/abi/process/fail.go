@@ -11,17 +11,8 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"github.com/cuasync/cuasync/internal/settings"
 	"github.com/cuasync/cuasync/internal/trace"
 )
-
-var ContinuesOnError = sync.OnceValue(func() bool {
-	choice, err := settings.Choice("CUASYNC_ON_ERROR", "exit", "continue")
-	if err != nil {
-		Fatal(err)
-	}
-	return choice == "continue"
-})
 
 // speaking keeps messages whole, and lets only the first fatal one out.
 var speaking sync.Mutex
@@ -39,11 +30,12 @@ func sayLocked(text string) {
 }
 
 // Fail reports an error that the C caller has no way to receive, and ends the
-// program unless CUASYNC_ON_ERROR is continue.
+// program unless it has asked to go on.
 func Fail(err error) {
 	if !ContinuesOnError() {
 		Fatal(err)
 	}
+	Keep(err)
 	Say(err.Error())
 }
 

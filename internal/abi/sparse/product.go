@@ -22,6 +22,8 @@ var (
 	environments atomic.Int64
 )
 
+func init() { gpu.OnReset(libraries.Forget) }
+
 //export goOpenSparse
 func goOpenSparse(structured C.bool, stream C.uint64_t) {
 	defer process.Guard()

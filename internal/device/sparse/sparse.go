@@ -47,6 +47,16 @@ func (l *Libraries) Close() {
 	clear(l.open)
 }
 
+// Forget gives back what the library of a device holds, before the device is closed.
+func (l *Libraries) Forget(d *device.Device) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if library := l.open[d]; library != nil {
+		library.Close()
+		delete(l.open, d)
+	}
+}
+
 // BufferSizes returns the bytes that an operation needs in each of its buffers.
 func (l *Libraries) BufferSizes(d *device.Device, o sparse.Operation) (bytes [3]uint64, err error) {
 	if err = o.Check(); err == nil {
