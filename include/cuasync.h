@@ -1,10 +1,9 @@
 /* The C interface of libcuasync.so: MLIR's async runtime, MLIR's CUDA wrappers,
- * and two functions that join them. The library exports what is declared here,
- * and nothing else.
+ * and functions of its own that join them, replay graphs and recover from errors. The
+ * library exports what is declared here, and nothing else.
  *
- * Any thread may call any function. No function returns a status: a failure prints
- * its cause and ends the process, unless a token delivers it or
- * CUASYNC_ON_ERROR=continue is set. */
+ * Any thread may call any function. A failure prints its cause and ends the process,
+ * unless a token delivers it or the program has asked to go on. */
 #ifndef CUASYNC_H
 #define CUASYNC_H
 
@@ -26,6 +25,9 @@ typedef struct CuasyncStream CuasyncStream;
 typedef struct CuasyncEvent CuasyncEvent;
 typedef struct CuasyncModule CuasyncModule;
 typedef struct CuasyncFunction CuasyncFunction;
+typedef struct CuasyncGraph CuasyncGraph;
+typedef struct CuasyncMatrix CuasyncMatrix;
+typedef struct CuasyncSpGEMM CuasyncSpGEMM;
 
 /* ---- Tokens over streams ---- */
 
@@ -44,6 +46,34 @@ void cuasyncStreamWaitToken(CuasyncStream *stream, AsyncToken *token);
  * Pairs may nest. */
 void cuasyncLockThread(void);
 void cuasyncUnlockThread(void);
+
+/* ---- Graphs ---- */
+
+/* Between these two, launches, copies, fills and sparse products are recorded instead of
+ * run: those of the stream, and of every stream that comes to wait for it. Any of those
+ * streams may end the capture. Waiting for one on the host, or allocating or freeing on
+ * one, is an error, after which the graph is null. */
+void cuasyncBeginCapture(CuasyncStream *stream);
+CuasyncGraph *cuasyncEndCapture(CuasyncStream *stream);
+
+/* Queues the recorded work, whose memory and modules must still be there. Destroying a
+ * graph returns at once, and its launches still run. */
+void cuasyncLaunchGraph(CuasyncGraph *graph, CuasyncStream *stream);
+void cuasyncDestroyGraph(CuasyncGraph *graph);
+
+/* ---- Going on after an error ---- */
+
+/* Overrides CUASYNC_ON_ERROR, for the whole process. */
+void cuasyncContinueOnError(bool goOn);
+
+/* Takes the first error since the last call, if there is one. Its text is cut to `size`
+ * bytes, with the NUL. A kernel's fault is an error once something has waited for it. */
+bool cuasyncTakeError(char *text, size_t size);
+
+/* Waits for the devices, and makes those that have faulted usable again. It returns false
+ * if it cannot. Their modules and functions stay valid; their memory, streams and graphs
+ * do not. Call it while no other thread is giving them work. */
+bool cuasyncReset(void);
 
 /* ---- MLIR's async runtime ---- */
 
@@ -152,6 +182,78 @@ void mgpuTensorMapEncodeTiled(void *map, int type, uint32_t rank, void *base,
 void *mgpuTensorMapEncodeTiledMemref(int64_t rank, void *memref, int type,
                                      int interleave, int swizzle, int l2Promotion, int outOfBoundsFill,
                                      const int64_t *box);
+
+/* ---- MLIR's wrappers for cuSPARSE and cuSPARSELt ---- */
+
+/* These open a library early. A product opens its own if need be. */
+void mgpuCreateSparseEnv(void);
+void mgpuDestroySparseEnv(void);
+void mgpuCreateSparseLtEnv(void);
+void mgpuDestroySparseLtEnv(void);
+
+/* Describe arrays in device memory. `type` is a cudaDataType_t, and the other types are
+ * cusparseIndexType_t. A description may be destroyed while its products are queued. */
+CuasyncMatrix *mgpuCreateDnVec(intptr_t size, void *values, int32_t type, CuasyncStream *stream);
+CuasyncMatrix *mgpuCreateDnMat(intptr_t rows, intptr_t columns, void *values, int32_t type, CuasyncStream *stream);
+CuasyncMatrix *mgpuCreateCoo(intptr_t rows, intptr_t columns, intptr_t entries,
+                             void *rowIndices, void *columnIndices, void *values,
+                             int32_t indexType, int32_t type, CuasyncStream *stream);
+CuasyncMatrix *mgpuCreateCooAoS(intptr_t rows, intptr_t columns, intptr_t entries, void *indices, void *values,
+                                int32_t indexType, int32_t type, CuasyncStream *stream);
+CuasyncMatrix *mgpuCreateCsr(intptr_t rows, intptr_t columns, intptr_t entries,
+                             void *rowPositions, void *columnIndices, void *values,
+                             int32_t positionType, int32_t indexType, int32_t type, CuasyncStream *stream);
+CuasyncMatrix *mgpuCreateCsc(intptr_t rows, intptr_t columns, intptr_t entries,
+                             void *columnPositions, void *rowIndices, void *values,
+                             int32_t positionType, int32_t indexType, int32_t type, CuasyncStream *stream);
+CuasyncMatrix *mgpuCreateBsr(intptr_t blockRows, intptr_t blockColumns, intptr_t blocks,
+                             intptr_t blockHeight, intptr_t blockWidth,
+                             void *rowPositions, void *columnIndices, void *values,
+                             int32_t positionType, int32_t indexType, int32_t type, CuasyncStream *stream);
+void mgpuDestroyDnVec(CuasyncMatrix *vector, CuasyncStream *stream);
+void mgpuDestroyDnMat(CuasyncMatrix *matrix, CuasyncStream *stream);
+void mgpuDestroySpMat(CuasyncMatrix *matrix, CuasyncStream *stream);
+void mgpuSpMatGetSize(CuasyncMatrix *matrix, int64_t *rows, int64_t *columns, int64_t *entries, CuasyncStream *stream);
+void mgpuSetCsrPointers(CuasyncMatrix *matrix, void *rowPositions, void *columnIndices, void *values, CuasyncStream *stream);
+
+/* Queue c += a * b. A mode is a cusparseOperation_t. The sparse operand is a, or in SDDMM c. */
+intptr_t mgpuSpMVBufferSize(int32_t modeA, CuasyncMatrix *a, CuasyncMatrix *b, CuasyncMatrix *c,
+                            int32_t computeType, CuasyncStream *stream);
+void mgpuSpMV(int32_t modeA, CuasyncMatrix *a, CuasyncMatrix *b, CuasyncMatrix *c,
+              int32_t computeType, void *buffer, CuasyncStream *stream);
+intptr_t mgpuSpMMBufferSize(int32_t modeA, int32_t modeB, CuasyncMatrix *a, CuasyncMatrix *b, CuasyncMatrix *c,
+                            int32_t computeType, CuasyncStream *stream);
+void mgpuSpMM(int32_t modeA, int32_t modeB, CuasyncMatrix *a, CuasyncMatrix *b, CuasyncMatrix *c,
+              int32_t computeType, void *buffer, CuasyncStream *stream);
+intptr_t mgpuSDDMMBufferSize(int32_t modeA, int32_t modeB, CuasyncMatrix *a, CuasyncMatrix *b, CuasyncMatrix *c,
+                             int32_t computeType, CuasyncStream *stream);
+void mgpuSDDMM(int32_t modeA, int32_t modeB, CuasyncMatrix *a, CuasyncMatrix *b, CuasyncMatrix *c,
+               int32_t computeType, void *buffer, CuasyncStream *stream);
+
+/* c = a * b, all sparse, in three steps that each wait for the stream. Call each of the first
+ * two without a buffer to learn its size, and then with one. c then has its number of entries. */
+CuasyncSpGEMM *mgpuSpGEMMCreateDescr(CuasyncStream *stream);
+void mgpuSpGEMMDestroyDescr(CuasyncSpGEMM *steps, CuasyncStream *stream);
+intptr_t mgpuSpGEMMWorkEstimation(CuasyncSpGEMM *steps, int32_t modeA, int32_t modeB,
+                                  CuasyncMatrix *a, CuasyncMatrix *b, CuasyncMatrix *c, int32_t computeType,
+                                  intptr_t bufferBytes, void *buffer, CuasyncStream *stream);
+intptr_t mgpuSpGEMMCompute(CuasyncSpGEMM *steps, int32_t modeA, int32_t modeB,
+                           CuasyncMatrix *a, CuasyncMatrix *b, CuasyncMatrix *c, int32_t computeType,
+                           intptr_t bufferBytes, void *buffer, CuasyncStream *stream);
+void mgpuSpGEMMCopy(CuasyncSpGEMM *steps, int32_t modeA, int32_t modeB,
+                    CuasyncMatrix *a, CuasyncMatrix *b, CuasyncMatrix *c, int32_t computeType, CuasyncStream *stream);
+
+/* c += a * b, where a is 2:4 sparse. The caller provides each description's storage: 11,032
+ * bytes for a dense matrix and 44,104 for a sparse one. Asking for the three buffers' sizes
+ * also queues the pruning of a, if `prune` is not 0. The compute type is 0 (f16) or 1 (i32). */
+void mgpuCreateCuSparseLtDnMat(void *matrix, intptr_t rows, intptr_t columns, void *values, int32_t type, CuasyncStream *stream);
+void mgpuCusparseLtCreate2To4SpMat(void *matrix, intptr_t rows, intptr_t columns, void *values, int32_t type, CuasyncStream *stream);
+void mgpuDestroyCuSparseLtDnMat(void *matrix, CuasyncStream *stream);
+void mgpuDestroyCuSparseLtSpMat(void *matrix, CuasyncStream *stream);
+void mgpuCuSparseLtSpMMBufferSize(size_t bytes[3], int32_t modeA, int32_t modeB, void *a, void *b, void *c,
+                                  int32_t computeType, int32_t prune, CuasyncStream *stream);
+void mgpuCuSparseLtSpMM(void *a, void *b, void *c, void *workspace, void *compressed, void *compressionBuffer,
+                        CuasyncStream *stream);
 
 /* ---- Hooks that MLIR's runners call ---- */
 
