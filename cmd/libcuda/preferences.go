@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
 // These calls tune hardware that the emulator does not have. Their values are
@@ -101,13 +102,11 @@ func goCtxSetLimit(limit uint32, value uint64) result {
 	})
 }
 
-// All streams have one priority.
-//
 //export goCtxGetStreamPriorityRange
 func goCtxGetStreamPriorityRange(least, greatest *int32) result {
 	return inCurrent(func(*context) error {
-		storeIfWanted(least, 0)
-		storeIfWanted(greatest, 0)
+		storeIfWanted(least, emu.LeastPriority)
+		storeIfWanted(greatest, emu.GreatestPriority)
 		return nil
 	})
 }

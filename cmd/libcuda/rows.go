@@ -9,7 +9,7 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
-// Two- and three-dimensional copies are made a row at a time.
+// A three-dimensional copy is made a plane at a time.
 
 // These mirror CUDA_MEMCPY2D and CUDA_MEMCPY3D.
 type (
@@ -76,10 +76,13 @@ func boxCopier(box *copy3D) func(*context, driver.Stream) error {
 			return err
 		}
 		for z := range box.depth {
-			for y := range box.height {
-				if err := c.copy(dst(y, z), src(y, z), box.width, 0, s); err != nil {
-					return err
-				}
+			plane := driver.Rows{
+				Dst: driver.Ptr(dst(0, z)), DstPitch: uint64(dst(1, z) - dst(0, z)),
+				Src: driver.Ptr(src(0, z)), SrcPitch: uint64(src(1, z) - src(0, z)),
+				Bytes: box.width, Count: box.height,
+			}
+			if err := c.CopyRows(plane, s); err != nil {
+				return err
 			}
 		}
 		return nil

@@ -38,21 +38,17 @@ func inCurrentOn(handle uintptr, body func(c *context, s driver.Stream) error) r
 
 //export goStreamCreate
 func goStreamCreate(stream *uintptr, flags uint32) result {
-	return inCurrent(func(c *context) error {
-		switch flags {
-		case 0:
-			return create(stream, c.CreateBlockingStream)
-		case nonBlocking:
-			return create(stream, c.CreateStream)
-		default:
-			return driver.ErrInvalidValue
-		}
-	})
+	return goStreamCreateWithPriority(stream, flags, emu.LeastPriority)
 }
 
 //export goStreamCreateWithPriority
-func goStreamCreateWithPriority(stream *uintptr, flags uint32, _ int32) result {
-	return goStreamCreate(stream, flags)
+func goStreamCreateWithPriority(stream *uintptr, flags uint32, priority int32) result {
+	return inCurrent(func(c *context) error {
+		if flags&^nonBlocking != 0 {
+			return driver.ErrInvalidValue
+		}
+		return create(stream, func() (driver.Stream, error) { return c.CreateStreamWith(flags == 0, int(priority)) })
+	})
 }
 
 //export goStreamDestroy_v2
@@ -69,7 +65,7 @@ func goStreamGetFlags(stream uintptr, flags *uint32) result {
 
 //export goStreamGetPriority
 func goStreamGetPriority(stream uintptr, priority *int32) result {
-	return describeStream(stream, func(*context, emu.StreamState) error { return store(priority, 0) })
+	return describeStream(stream, func(_ *context, state emu.StreamState) error { return store(priority, int32(state.Priority)) })
 }
 
 //export goStreamGetCtx

@@ -48,6 +48,8 @@ type Context interface {
 	Kernels
 	Graphs
 
+	// GreatestPriority is the number of the most urgent stream priority: 0 or less.
+	GreatestPriority() (int, error)
 	// Info describes the device. The result must not be modified.
 	Info() *Info
 	// Synchronize blocks until all streams are idle, and flushes device printf.
@@ -70,6 +72,9 @@ const (
 type Streams interface {
 	// CreateStream makes a stream that does not synchronize with the legacy one.
 	CreateStream() (Stream, error)
+	// CreatePriorityStream is CreateStream with a priority from 0, the default, down to
+	// the most urgent, which is GreatestPriority.
+	CreatePriorityStream(priority int) (Stream, error)
 	DestroyStream(Stream) error
 	// SynchronizeStream blocks, and flushes device printf.
 	SynchronizeStream(Stream) error
@@ -122,6 +127,8 @@ type Memory interface {
 	// Copy is cuMemcpyAsync: the addresses decide the direction. Pageable host
 	// memory is no longer in use when it returns, so it may block.
 	Copy(dst, src Ptr, bytes uint64, s Stream) error
+	// CopyRows is like Copy for several rows.
+	CopyRows(r Rows, s Stream) error
 	// Fill stores count elements of width 1, 2 or 4 bytes.
 	Fill(dst Ptr, value uint32, width int, count uint64, s Stream) error
 	// EncodeTensorMap is cuTensorMapEncodeTiled.
@@ -137,6 +144,8 @@ type Kernels interface {
 	Function(m Module, name string) (Function, error)
 	FunctionInfo(Function) (FunctionInfo, error)
 	SetFunctionAttribute(f Function, a FunctionAttribute, value int) error
+	// Occupancy is how many of a function's blocks one multiprocessor holds at a time.
+	Occupancy(f Function, threads int, sharedBytes uint64) (blocks int, err error)
 	Global(m Module, name string) (p Ptr, bytes uint64, err error)
 	// Launch copies the arguments before it returns, and retains nothing of l.
 	Launch(l *Launch, s Stream) error

@@ -70,7 +70,9 @@ func TestALibraryThatCannotBeLoadedIsNamed(t *testing.T) {
 			}
 		}
 		return folder
-	}, func(l *Library) { fmt.Println(l.Open(false), l.Run(&sparse.Operation{A: sparse.Matrix{Format: sparse.Structured}}, 0)) })
+	}, func(l *Library) {
+		fmt.Println(l.Open(false), l.Run(&sparse.Operation{A: sparse.Matrix{Format: sparse.Structured}}, 0))
+	})
 	for _, want := range []string{"cuSPARSE 12.1 or later is needed, and libcusparse.so.12 cannot", "cuSPARSELt 0.6 or later is needed, and libcusparseLt.so.0 cannot"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)

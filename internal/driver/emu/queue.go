@@ -20,8 +20,9 @@ import (
 // Only a running stream occupies a goroutine.
 type stream struct {
 	owned
-	handle uintptr // zero for the legacy stream, and for a graph's inner streams
-	number uint64  // for messages
+	handle   uintptr // zero for the legacy stream, and for a graph's inner streams
+	number   uint64  // for messages
+	priority int
 
 	head, tail           *op
 	submitted, completed uint64

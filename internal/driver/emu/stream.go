@@ -29,12 +29,25 @@ func (c *Context) stream(handle driver.Stream) (*stream, error) {
 }
 
 // CreateStream makes a stream that does not synchronize with the legacy one.
-func (c *Context) CreateStream() (driver.Stream, error) { return c.createStream(false) }
+func (c *Context) CreateStream() (driver.Stream, error) {
+	return c.CreateStreamWith(false, LeastPriority)
+}
 
 // CreateBlockingStream makes a stream that does synchronize with the legacy one.
-func (c *Context) CreateBlockingStream() (driver.Stream, error) { return c.createStream(true) }
+func (c *Context) CreateBlockingStream() (driver.Stream, error) {
+	return c.CreateStreamWith(true, LeastPriority)
+}
 
-func (c *Context) createStream(blocking bool) (driver.Stream, error) {
+// CreatePriorityStream is CreateStream with a priority.
+func (c *Context) CreatePriorityStream(priority int) (driver.Stream, error) {
+	return c.CreateStreamWith(false, priority)
+}
+
+// GreatestPriority is the number of the most urgent priority.
+func (*Context) GreatestPriority() (int, error) { return GreatestPriority, nil }
+
+// CreateStreamWith makes any kind of stream. A priority out of range is clamped.
+func (c *Context) CreateStreamWith(blocking bool, priority int) (driver.Stream, error) {
 	c.enter("CreateStream")
 	defer c.leave()
 	if c.err != nil {
@@ -42,6 +55,7 @@ func (c *Context) createStream(blocking bool) (driver.Stream, error) {
 	}
 	d, s := c.d, c.newStream()
 	s.handle, s.number = d.newHandle(s), d.calls["CreateStream"]
+	s.priority = min(max(priority, GreatestPriority), LeastPriority)
 	c.joinQueue(s)
 	if blocking {
 		c.blocking[s] = true
@@ -94,6 +108,7 @@ func (c *Context) QueryStream(handle driver.Stream) (bool, error) {
 // StreamState describes a stream.
 type StreamState struct {
 	Blocking    bool // it synchronizes with the legacy stream, or is that stream
+	Priority    int
 	Capturing   bool
 	Invalidated bool   // its capture can only end in an error
 	CaptureID   uint64 // zero unless it is capturing
@@ -107,7 +122,7 @@ func (c *Context) StreamState(handle driver.Stream) (StreamState, error) {
 	if err != nil {
 		return StreamState{}, err
 	}
-	state := StreamState{Blocking: s == c.legacy || c.blocking[s]}
+	state := StreamState{Blocking: s == c.legacy || c.blocking[s], Priority: s.priority}
 	if s.capture != nil {
 		state.Capturing, state.Invalidated, state.CaptureID = true, s.capture.err != nil, uint64(s.capture.began)
 	}

@@ -11,7 +11,8 @@ import (
 // transfer is a copy or a fill.
 type transfer struct {
 	dst, src endpoint
-	bytes    uint64
+	bytes    uint64  // in each row
+	rows     uint64  // 1, unless the copy has two dimensions
 	pattern  [4]byte // of a fill
 	// refused, if not nil, gets the error of a bad pageable address, because the
 	// caller is waiting for it. Otherwise that error is sticky.
@@ -22,7 +23,10 @@ type transfer struct {
 type endpoint struct {
 	address uint64
 	block   *block
+	pitch   uint64 // from one row to the next
 }
+
+func (e *endpoint) row(i uint64) uint64 { return e.address + i*e.pitch }
 
 // endpoint checks that a range is all inside one allocation, or all pageable.
 func (d *Driver) endpoint(action string, p driver.Ptr, bytes uint64) (endpoint, error) {
@@ -42,24 +46,40 @@ func (d *Driver) endpoint(action string, p driver.Ptr, bytes uint64) (endpoint, 
 		return endpoint{}, driver.ErrInvalidValue.Errorf("cannot %s %d bytes at offset %d of %v: out of bounds", action, bytes, address-b.base, b)
 	}
 	b.used = true
-	return endpoint{address, b}, nil
+	return endpoint{address: address, block: b}, nil
+}
+
+// rowsEndpoint is endpoint for the range from a transfer's first row to its last.
+func (d *Driver) rowsEndpoint(action string, p driver.Ptr, pitch uint64, t *transfer) (endpoint, error) {
+	overflow, last := bits.Mul64(t.rows-1, pitch)
+	if t.rows > 1 && (pitch < t.bytes || overflow != 0 || last+t.bytes < last) {
+		return endpoint{}, driver.ErrInvalidValue.Errorf("cannot %s %d rows of %d bytes with a pitch of %d", action, t.rows, t.bytes, pitch)
+	}
+	e, err := d.endpoint(action, p, last+t.bytes)
+	e.pitch = pitch
+	return e, err
 }
 
 // Copy queues a copy. It waits for it if either side is pageable, or if both
 // are host memory.
 func (c *Context) Copy(dst, src driver.Ptr, bytes uint64, handle driver.Stream) error {
+	return c.CopyRows(driver.Rows{Dst: dst, Src: src, Bytes: bytes, Count: 1}, handle)
+}
+
+// CopyRows is Copy for several rows, which are one operation of the stream.
+func (c *Context) CopyRows(r driver.Rows, handle driver.Stream) error {
 	c.enter("Copy")
 	defer c.leave()
 	s, err := c.stream(handle)
-	if err != nil || bytes == 0 {
+	if err != nil || r.Bytes == 0 || r.Count == 0 {
 		return err
 	}
-	w := work{kind: copyWork, transfer: transfer{bytes: bytes}}
+	w := work{kind: copyWork, transfer: transfer{bytes: r.Bytes, rows: r.Count}}
 	t := &w.transfer
-	if t.dst, err = c.d.endpoint("copy to", dst, bytes); err != nil {
+	if t.dst, err = c.d.rowsEndpoint("copy to", r.Dst, r.DstPitch, t); err != nil {
 		return err
 	}
-	if t.src, err = c.d.endpoint("copy from", src, bytes); err != nil {
+	if t.src, err = c.d.rowsEndpoint("copy from", r.Src, r.SrcPitch, t); err != nil {
 		return err
 	}
 	blocks := t.dst.block == nil || t.src.block == nil || t.dst.block.onHost() && t.src.block.onHost()
@@ -93,7 +113,7 @@ func (c *Context) Fill(dst driver.Ptr, value uint32, width int, count uint64, ha
 	case count == 0:
 		return nil
 	}
-	w := work{kind: fillWork, transfer: transfer{bytes: bytes}}
+	w := work{kind: fillWork, transfer: transfer{bytes: bytes, rows: 1}}
 	t := &w.transfer
 	if t.dst, err = c.d.endpoint("fill", dst, bytes); err != nil {
 		return err
@@ -138,23 +158,27 @@ func (d *Driver) runTransfer(o *op) error {
 	if !ok {
 		return t.fault(o.label())
 	}
-	if b := t.dst.block; b != nil {
-		b.region.MarkWritten(t.dst.address, t.bytes)
-		o.footprint.Writes = append(o.footprint.Writes, simt.Range{Start: t.dst.address, End: t.dst.address + t.bytes})
-	}
-	if t.src.block != nil {
-		o.footprint.Reads = append(o.footprint.Reads, simt.Range{Start: t.src.address, End: t.src.address + t.bytes})
+	for i := range t.rows {
+		if b, dst := t.dst.block, t.dst.row(i); b != nil {
+			b.region.MarkWritten(dst, t.bytes)
+			o.footprint.Writes = append(o.footprint.Writes, simt.Range{Start: dst, End: dst + t.bytes})
+		}
+		if src := t.src.row(i); t.src.block != nil {
+			o.footprint.Reads = append(o.footprint.Reads, simt.Range{Start: src, End: src + t.bytes})
+		}
 	}
 	return nil
 }
 
 func (w *work) moveBytes() {
 	t := &w.transfer
-	dst := t.dst.block.memory(t.dst.address, t.bytes)
-	if w.kind == copyWork {
-		copy(dst, t.src.block.memory(t.src.address, t.bytes))
-	} else {
-		repeat(dst, copy(dst, t.pattern[:]))
+	for i := range t.rows {
+		dst := t.dst.block.memory(t.dst.row(i), t.bytes)
+		if w.kind == copyWork {
+			copy(dst, t.src.block.memory(t.src.row(i), t.bytes))
+		} else {
+			repeat(dst, copy(dst, t.pattern[:]))
+		}
 	}
 }
 

@@ -95,6 +95,15 @@ nv_reply nv_stream_create(nv_context c) {
   return REPLY(nv_stream, IN(c, nv.cuStreamCreate(&out, NV_STREAM_NON_BLOCKING)));
 }
 
+nv_reply nv_stream_create_with_priority(nv_context c, int priority) {
+  return REPLY(nv_stream, IN(c, nv.cuStreamCreateWithPriority(&out, NV_STREAM_NON_BLOCKING, priority)));
+}
+
+nv_reply nv_greatest_priority(nv_context c) {
+  int least;
+  return REPLY(int, IN(c, nv.cuCtxGetStreamPriorityRange(&least, &out)));
+}
+
 nv_result nv_stream_destroy(nv_context c, uintptr_t stream) {
   return IN(c, nv.cuStreamDestroy((nv_stream)stream));
 }
@@ -193,6 +202,17 @@ nv_result nv_copy(nv_context c, uintptr_t dst, uintptr_t src, size_t bytes, uint
   return IN(c, nv.cuMemcpyAsync(dst, src, bytes, (nv_stream)stream));
 }
 
+nv_result nv_copy_rows(nv_context c, uintptr_t dst, size_t dst_pitch, uintptr_t src, size_t src_pitch,
+                       size_t bytes, size_t count, uintptr_t stream) {
+  nv_rows rows = {
+      .src = {.type = NV_MEMORYTYPE_UNIFIED, .address = src, .pitch = src_pitch},
+      .dst = {.type = NV_MEMORYTYPE_UNIFIED, .address = dst, .pitch = dst_pitch},
+      .bytes = bytes,
+      .count = count,
+  };
+  return IN(c, nv.cuMemcpy2DAsync((struct CUDA_MEMCPY2D_st *)&rows, (nv_stream)stream));
+}
+
 nv_result nv_fill(nv_context c, uintptr_t dst, uint32_t value, int width, size_t count,
                   uintptr_t stream) {
   nv_stream s = (nv_stream)stream;
@@ -242,6 +262,11 @@ nv_result nv_function_set_attribute(nv_context c, uintptr_t function, nv_enum at
 }
 
 bool nv_has_launch_attributes(void) { return nv.cuLaunchKernelEx != NULL; }
+
+nv_reply nv_occupancy(nv_context c, uintptr_t function, int threads, size_t shared_bytes) {
+  return REPLY(int, IN(c, nv.cuOccupancyMaxActiveBlocksPerMultiprocessor(&out, (nv_function)function, threads,
+                                                                         shared_bytes)));
+}
 
 bool nv_has_function_param(void) { return nv.cuFuncGetParamInfo != NULL; }
 

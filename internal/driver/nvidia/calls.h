@@ -47,6 +47,8 @@ nv_reply nv_can_access_peer(int device, int peer);
 nv_result nv_enable_peer(nv_context, nv_context peer);
 
 nv_reply nv_stream_create(nv_context);
+nv_reply nv_stream_create_with_priority(nv_context, int priority);
+nv_reply nv_greatest_priority(nv_context);
 nv_result nv_stream_destroy(nv_context, uintptr_t stream);
 nv_result nv_stream_synchronize(nv_context, uintptr_t stream);
 nv_result nv_stream_query(nv_context, uintptr_t stream);
@@ -72,6 +74,8 @@ nv_result nv_unregister(nv_context, uintptr_t address);
 // The value is a CUmemorytype. For host memory, the size is how far its range goes on.
 nv_reply nv_locate(nv_context, uintptr_t address);
 nv_result nv_copy(nv_context, uintptr_t dst, uintptr_t src, size_t bytes, uintptr_t stream);
+nv_result nv_copy_rows(nv_context, uintptr_t dst, size_t dst_pitch, uintptr_t src, size_t src_pitch,
+                       size_t bytes, size_t count, uintptr_t stream);
 nv_result nv_fill(nv_context, uintptr_t dst, uint32_t value, int width, size_t count,
                   uintptr_t stream);
 
@@ -92,6 +96,7 @@ nv_reply nv_module_function(nv_context, uintptr_t module, const char *name);
 nv_reply nv_module_global(nv_context, uintptr_t module, const char *name);
 nv_reply nv_function_attribute(nv_context, uintptr_t function, nv_enum attribute);
 nv_result nv_function_set_attribute(nv_context, uintptr_t function, nv_enum attribute, int value);
+nv_reply nv_occupancy(nv_context, uintptr_t function, int threads, size_t shared_bytes);
 bool nv_has_function_param(void);
 // The value is the parameter's offset.
 nv_reply nv_function_param(nv_context, uintptr_t function, size_t index);

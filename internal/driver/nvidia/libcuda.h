@@ -18,6 +18,7 @@ typedef struct CUfunc_st *nv_function;
 typedef struct CUgraph_st *nv_graph;
 typedef struct CUgraphExec_st *nv_graph_exec;
 struct CUlaunchConfig_st;
+struct CUDA_MEMCPY2D_st;
 struct CUtensorMap_st;
 struct CUgraphExecUpdateResultInfo_st;
 
@@ -42,6 +43,7 @@ struct CUgraphExecUpdateResultInfo_st;
   X(POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                 \
   X(POINTER_ATTRIBUTE_RANGE_SIZE, 12)                       \
   X(MEMORYTYPE_HOST, 1)                                     \
+  X(MEMORYTYPE_UNIFIED, 4)                                  \
   X(EVENT_DEFAULT, 0)                                       \
   X(EVENT_DISABLE_TIMING, 2)                                \
   X(MEM_ATTACH_GLOBAL, 1)                                   \
@@ -101,6 +103,8 @@ enum { NV_OLDEST_DRIVER = 11040 };
   X(cuDeviceCanAccessPeer, , 4000, (int *, int, int))                                      \
   X(cuCtxEnablePeerAccess, , 4000, (nv_ctx, unsigned))                                     \
   X(cuStreamCreate, , 2000, (nv_stream *, unsigned))                                       \
+  X(cuCtxGetStreamPriorityRange, , 5050, (int *, int *))                                   \
+  X(cuStreamCreateWithPriority, , 5050, (nv_stream *, unsigned, int))                      \
   X(cuStreamDestroy, _v2, 4000, (nv_stream))                                               \
   X(cuStreamSynchronize, , 2000, (nv_stream))                                              \
   X(cuStreamQuery, , 2000, (nv_stream))                                                    \
@@ -121,6 +125,7 @@ enum { NV_OLDEST_DRIVER = 11040 };
   X(cuMemHostUnregister, , 4000, (void *))                                                 \
   X(cuPointerGetAttribute, , 4000, (void *, nv_enum, nv_address))                          \
   X(cuMemcpyAsync, , 4000, (nv_address, nv_address, size_t, nv_stream))                    \
+  X(cuMemcpy2DAsync, _v2, 3020, (const struct CUDA_MEMCPY2D_st *, nv_stream))              \
   X(cuMemsetD8Async, , 3020, (nv_address, unsigned char, size_t, nv_stream))               \
   X(cuMemsetD16Async, , 3020, (nv_address, unsigned short, size_t, nv_stream))             \
   X(cuMemsetD32Async, , 3020, (nv_address, unsigned, size_t, nv_stream))                   \
@@ -134,6 +139,7 @@ enum { NV_OLDEST_DRIVER = 11040 };
   X(cuModuleGetGlobal, _v2, 3020, (nv_address *, size_t *, nv_module, const char *))       \
   X(cuFuncGetAttribute, , 2020, (int *, nv_enum, nv_function))                             \
   X(cuFuncSetAttribute, , 9000, (nv_function, nv_enum, int))                               \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, , 6050, (int *, nv_function, int, size_t))\
   X(cuFuncGetParamInfo, , 12040, (nv_function, size_t, size_t *, size_t *))                \
   X(cuLaunchKernel, , 4000,                                                                \
     (nv_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,    \
@@ -177,6 +183,19 @@ typedef struct {
   nv_launch_attribute *attributes;
   unsigned attribute_count;
 } nv_launch_config;
+
+// CUDA_MEMCPY2D.
+typedef struct {
+  struct {
+    size_t x, y;
+    nv_enum type;
+    void *host;
+    nv_address address;
+    void *array;
+    size_t pitch;
+  } src, dst;
+  size_t bytes, count;
+} nv_rows;
 
 // CUtensorMap, at the alignment that CUDA 13 gives it; CUDA 12 asks for less.
 typedef struct {

@@ -59,6 +59,23 @@ func (c *context) Copy(dst, src driver.Ptr, bytes uint64, s driver.Stream) error
 	return check("cuMemcpyAsync", C.nv_copy(c.bind, C.uintptr_t(dst), C.uintptr_t(src), C.size_t(bytes), C.uintptr_t(s)))
 }
 
+// CopyRows goes a row at a time if the driver refuses the pitches. It may do so for one
+// above its limit, and within a device for one that cuMemAllocPitch did not choose.
+func (c *context) CopyRows(r driver.Rows, s driver.Stream) error {
+	result := C.nv_copy_rows(c.bind, C.uintptr_t(r.Dst), C.size_t(r.DstPitch), C.uintptr_t(r.Src), C.size_t(r.SrcPitch),
+		C.size_t(r.Bytes), C.size_t(r.Count), C.uintptr_t(s))
+	if driver.Code(result) != driver.ErrInvalidValue {
+		return check("cuMemcpy2DAsync", result)
+	}
+	for i := range r.Count {
+		dst, src := r.At(i)
+		if err := c.Copy(dst, src, r.Bytes, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c *context) Fill(dst driver.Ptr, value uint32, width int, count uint64, s driver.Stream) error {
 	if width != 1 && width != 2 && width != 4 {
 		return driver.ErrInvalidValue.Errorf("a fill's elements have 1, 2 or 4 bytes, not %d", width)

@@ -123,6 +123,10 @@ func (c *context) params(f driver.Function) ([]driver.Param, error) {
 	}
 }
 
+func (c *context) Occupancy(f driver.Function, threads int, sharedBytes uint64) (int, error) {
+	return value[int]("cuOccupancyMaxActiveBlocksPerMultiprocessor", C.nv_occupancy(c.bind, C.uintptr_t(f), C.int(threads), C.size_t(sharedBytes)))
+}
+
 func (c *context) SetFunctionAttribute(f driver.Function, a driver.FunctionAttribute, value int) error {
 	return check("cuFuncSetAttribute", C.nv_function_set_attribute(c.bind, C.uintptr_t(f), C.nv_enum(a), C.int(value)))
 }

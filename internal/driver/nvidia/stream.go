@@ -15,6 +15,14 @@ func (c *context) CreateStream() (driver.Stream, error) {
 	return value[driver.Stream]("cuStreamCreate", C.nv_stream_create(c.bind))
 }
 
+func (c *context) CreatePriorityStream(priority int) (driver.Stream, error) {
+	return value[driver.Stream]("cuStreamCreateWithPriority", C.nv_stream_create_with_priority(c.bind, C.int(priority)))
+}
+
+func (c *context) GreatestPriority() (int, error) {
+	return value[int]("cuCtxGetStreamPriorityRange", C.nv_greatest_priority(c.bind))
+}
+
 func (c *context) DestroyStream(s driver.Stream) error {
 	return released("cuStreamDestroy", C.nv_stream_destroy(c.bind, C.uintptr_t(s)))
 }
