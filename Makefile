@@ -78,6 +78,11 @@ check-gorgonia: driver
 	C_INCLUDE_PATH="$(CUDA_ROOT)/targets/$(shell uname -m)-linux/include" LIBRARY_PATH="$(CURDIR)/$(dir $(DRIVER))" \
 	  LD_LIBRARY_PATH="$(CURDIR)/$(dir $(DRIVER))" $(GO) test -trimpath -race -count=1 -tags gorgonia ./cuda/gorgonia
 
+# Triton, cuda.core, numba-cuda and PyCUDA over the emulated driver.
+.PHONY: test-clients
+test-clients: driver
+	scripts/setup clients -- internal/test/clients/run
+
 lint:
 	scripts/setup cuda lint -- scripts/lint
 
