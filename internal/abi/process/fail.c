@@ -6,7 +6,7 @@
 
 #include "_cgo_export.h"
 
-int in_forked_child;
+int in_forked_child, in_go_program;
 
 void stop_forked_child(void) {
   // Buffered output is the parent's too, so it is not flushed.

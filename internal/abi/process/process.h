@@ -5,6 +5,10 @@
 extern int in_forked_child;
 _Noreturn void stop_forked_child(void);
 
+// Set if the C interface is part of a Go program, through package cuda/lowered. Go then
+// ends the process, and cannot be entered from an exit handler.
+extern int in_go_program;
+
 // Must precede each crossing into Go, which would deadlock in a forked child.
 #define CUASYNC_ENTER() (__builtin_expect(in_forked_child, 0) ? stop_forked_child() : (void)0)
 

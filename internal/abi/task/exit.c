@@ -11,7 +11,9 @@ static void drain(bool at_exit) {
   if (__atomic_load_n(&used, __ATOMIC_ACQUIRE) && !in_forked_child) goDrain(at_exit);
 }
 
-static void drain_for_exit(void) { drain(true); }
+static void drain_for_exit(void) {
+  if (!in_go_program) drain(true);
+}
 
 // Handlers run last first. Registering on use puts ours before the program's
 // global destructors, which unload modules, and before the driver's shutdown.
@@ -21,7 +23,7 @@ void drain_at_exit(void) {
 }
 
 static __attribute__((destructor)) void last_words(void) {
-  if (__atomic_load_n(&used, __ATOMIC_ACQUIRE) && !in_forked_child) goExit();
+  if (__atomic_load_n(&used, __ATOMIC_ACQUIRE) && !in_forked_child && !in_go_program) goExit();
 }
 
 // The runner finds our symbols in the process, so init has none to add. It frees
