@@ -51,7 +51,7 @@ demo:
 
 # test installs the outside tools; check uses those that the environment names.
 test:
-	scripts/setup clang older cuda -- $(MAKE) check
+	scripts/setup clang older cuda sparse python -- $(MAKE) check
 
 check: build $(if $(CUDA_ROOT),check-gorgonia)
 	$(GO) test -trimpath -race -timeout 30m ./...
@@ -84,7 +84,7 @@ test-clients: driver
 	scripts/setup clients -- internal/test/clients/run
 
 lint:
-	scripts/setup cuda lint -- scripts/lint
+	scripts/setup cuda lint python -- scripts/lint
 
 bench: runtime
 	scripts/setup mlir -- $(GO) run ./bench/async $(FLAGS)

@@ -43,7 +43,7 @@ func awaited(err error) {
 
 // delivered prints the cause of a token's failure, for which a token has no room.
 func delivered(err error) {
-	if err == nil || errors.Is(err, task.ErrFailed) {
+	if err == nil || errors.Is(err, task.ErrFailed) || isCured(err) {
 		return
 	}
 	if process.Keep(err); firstTelling(err) {

@@ -19,7 +19,14 @@ import (
 var (
 	resetting  sync.Mutex
 	resetHooks process.Hooks[func(*device.Device)]
+	// cured has each *device.Fault that a reset has dealt with. A token may deliver one late.
+	cured sync.Map
 )
+
+func isCured(err error) bool {
+	_, found := cured.Load(faultIn(err))
+	return found
+}
 
 // OnReset has f called with each faulted device, before that is closed.
 func OnReset(f func(*device.Device)) { resetHooks.Add(f) }
@@ -41,6 +48,9 @@ func goReset() C.bool {
 		}
 		if d.ForgetLost(); d.Err() == nil {
 			continue
+		}
+		if fault := faultIn(d.Err()); fault != nil {
+			cured.Store(fault, nil)
 		}
 		for _, f := range resetHooks.All() {
 			f(d)

@@ -2,6 +2,7 @@
 // a description kept on the host. Package device/sparse runs the products.
 package sparse
 
+// #cgo CFLAGS: -Wall -Dcrosscall2=boundary_enter_go
 // #include "sparse.h"
 import "C"
 

@@ -92,6 +92,7 @@ func TestPackage(t *testing.T) {
 	t.Run("ctypes", func(t *testing.T) {
 		testenv.Program(t, "python3")
 		expect(t, use(t, `python3 "$EXAMPLES/fill.py" "$PREFIX/lib/libcuasync.so"`), "[7, 7, 7, 7]\n")
+		expect(t, use(t, `PYTHONPATH="$PREFIX/lib/python" python3 -Bc "import cuasync; print(cuasync.library_path())"`), prefix+"/lib/libcuasync.so\n")
 	})
 }
 
