@@ -8,12 +8,15 @@ import (
 
 // Undefined follows, in one warp, the values that shuffles have read from lanes that
 // took no part. Correct code makes many of those and drops them: the upper lanes of
-// a reduction do. So a value is a bug only once it reaches memory or an address.
-// What passes through a call, local memory or another warp-wide instruction is
-// forgotten. The zero value is ready for use.
+// a reduction do. So a value is a bug only once it reaches shared or global memory,
+// an address or printf. What passes through a branch, a call, local memory or another
+// warp-wide instruction is forgotten. The zero value is ready for use.
 type Undefined struct {
 	registers map[register]Taint
 	shuffled  Taint // of the source of the shuffle that is about to run
+	// spilled is of what has gone to local memory, as printf's arguments do, since
+	// the last call or load from there.
+	spilled Taint
 }
 
 type register struct {
@@ -45,7 +48,9 @@ type Warp interface {
 }
 
 // Empty reports whether there is nothing left to follow.
-func (u *Undefined) Empty() bool { return len(u.registers) == 0 && u.shuffled.Lanes == 0 }
+func (u *Undefined) Empty() bool {
+	return len(u.registers) == 0 && u.shuffled.Lanes|u.spilled.Lanes == 0
+}
 
 // Step is called before some lanes execute an instruction of f. It returns the lanes
 // in which that uses an undefined value.
@@ -58,8 +63,19 @@ func (u *Undefined) Step(w Warp, f *ptx.Function, in *ptx.Instruction, lanes uin
 		u.shuffled = s.taint(sources[:1])
 	case "ld", "ldu", "st", "atom", "red":
 		used = s.taint(sources)
-		used.Lanes &^= s.private(in, used.Lanes)
-	case "vote", "match", "redux", "bar", "barrier", "call", "mma", "wmma", "wgmma", "movmatrix":
+		private := s.private(in, (used.Lanes|u.spilled.Lanes)&lanes)
+		if in.Opcode == "st" {
+			u.spilled = u.spilled.or(used.in(private))
+		} else {
+			u.spilled.Lanes &^= private
+		}
+		used.Lanes &^= private
+	case "call":
+		if sources[0].Name == "vprintf" {
+			used = u.spilled.in(lanes)
+		}
+		u.spilled.Lanes &^= lanes
+	case "vote", "match", "redux", "bar", "barrier", "mma", "wmma", "wgmma", "movmatrix":
 	case "selp":
 		first := s.nonzero(&sources[2])
 		result = s.taint(sources[2:]).or(s.taint(sources[:1]).in(first)).or(s.taint(sources[1:2]).in(^first))
