@@ -29,8 +29,11 @@ func Alloc[T Elem](s *Stream, n int) (Buffer[T], error) {
 }
 
 // AllocPinned is like [Alloc] for page-locked host memory, which devices copy
-// fastest and can also address. [Buffer.Host] may use it at once. It may wait
-// for the device if that is over 64 MiB of freed pinned or managed memory behind.
+// fastest and can also address. [Buffer.Host] may use it at once.
+//
+// Freed memory cannot be reused until the work before the free is done. If more than
+// 64 MiB of pinned and managed memory is in that state, AllocPinned waits for the
+// device, so that a loop which runs ahead of it cannot fill the host's memory.
 func AllocPinned[T Elem](s *Stream, n int) (Buffer[T], error) {
 	return alloc[T](s, driver.PinnedMemory, n)
 }
@@ -126,7 +129,7 @@ func (b Buffer[T]) Free() error {
 	if !b.whole {
 		return invalid("only a whole allocation can be freed, not a slice of one or a module's global")
 	}
-	if owned, err := b.owner.disown(); owned {
+	if owned, err := b.owner.retire(); owned {
 		return err
 	}
 	return ErrFreed
@@ -138,7 +141,7 @@ func (b Buffer[T]) Err() error {
 	switch {
 	case b.owner == nil:
 		return nil
-	case b.owner.disowned.Load():
+	case b.owner.retired.Load():
 		return b.owner.gone()
 	default:
 		return b.owner.device.Err()

@@ -20,7 +20,7 @@ type Device struct {
 	calls   sync.WaitGroup
 	closing sync.Once
 
-	loans sync.Map // of *loan
+	pendingUses sync.Map // of *pendingUse
 }
 
 // Info describes a device and its limits.
@@ -92,7 +92,7 @@ func (d *Device) Close() (err error) {
 		d.closed = true
 		d.mu.Unlock()
 		d.calls.Wait()
-		d.recallLoans()
+		d.endPendingUses()
 		err = d.inner.Close()
 	})
 	return err

@@ -76,7 +76,7 @@ func (s *Stream) Launch(k *Kernel, c Config, args ...Arg) error {
 // pack lays out the arguments that fit. It reports whether all did, and the module
 // and all buffers are live and on device d; launchChecked judges the rest.
 func (k *Kernel) pack(packed []byte, args []Arg, d *Device) (ordinary bool) {
-	ordinary = k.module.device == d && !k.module.disowned.Load()
+	ordinary = k.module.device == d && !k.module.retired.Load()
 	for i, p := range k.params[:len(args)] {
 		a := &args[i]
 		switch {
@@ -86,12 +86,12 @@ func (k *Kernel) pack(packed []byte, args []Arg, d *Device) (ordinary bool) {
 			// Offsets ascend, so the next argument overwrites a narrow one's excess.
 			at := int(p.Offset)
 			binary.LittleEndian.PutUint64(packed[at:at+wordBytes], a.bits)
-			if r := (*resource)(a.ref); r != nil && (r.device != d || r.disowned.Load()) {
+			if r := (*resource)(a.ref); r != nil && (r.device != d || r.retired.Load()) {
 				ordinary = false
 			}
 		default:
 			copy(packed[p.Offset:], a.bytes())
-			if r := a.buffer(); r != nil && (r.device != d || r.disowned.Load()) {
+			if r := a.buffer(); r != nil && (r.device != d || r.retired.Load()) {
 				ordinary = false
 			}
 		}
@@ -123,7 +123,7 @@ var largeArgs = sync.Pool{New: func() any { return new([maxArgBytes + wordBytes]
 
 // launchChecked is the rest of Launch where something is wrong, or must be held.
 func (s *Stream) launchChecked(k *Kernel, c *device.Config, args []Arg, packed []byte) error {
-	if k.module.disowned.Load() {
+	if k.module.retired.Load() {
 		return fmt.Errorf("kernel %s: %w", k.Name(), k.module.gone())
 	}
 	if !s.device.enter() { // The launch may load another device's module here.
@@ -158,7 +158,7 @@ func (s *Stream) checkArg(a *Arg, p param) error {
 		return invalid("it is an integer or an address, and the kernel takes a float%d; cuda.Struct passes bits unchecked", 8*a.size)
 	case r == nil:
 		return nil
-	case r.disowned.Load():
+	case r.retired.Load():
 		return r.gone()
 	case r.device != s.device && r.class != hostMemory:
 		return invalid("the buffer is in another device's memory; copy it, or use a pinned or managed one")

@@ -40,7 +40,7 @@ func (d *Device) LoadModule(image []byte) (*Module, error) {
 // Close returns at once. The code is unloaded when no queued work and no graph
 // needs it. Close may be repeated.
 func (m *Module) Close() error {
-	_, err := m.owner.disown()
+	_, err := m.owner.retire()
 	return err
 }
 
@@ -63,7 +63,7 @@ type param struct {
 // "math::scale<float>", or "scale(float*, int)" for one of several overloads. The
 // text of any of [CompileOptions].Names works too.
 func (m *Module) Kernel(name string) (*Kernel, error) {
-	if m.owner.disowned.Load() {
+	if m.owner.retired.Load() {
 		return nil, m.owner.gone()
 	}
 	if !m.owner.device.enter() {
@@ -112,7 +112,7 @@ func Global[T Elem](m *Module, name string) (Buffer[T], error) {
 	if err := plain.Check[T](); err != nil {
 		return Buffer[T]{}, err
 	}
-	if m.owner.disowned.Load() {
+	if m.owner.retired.Load() {
 		return Buffer[T]{}, m.owner.gone()
 	}
 	address, bytes, err := m.inner.Global(m.symbolFor(name))

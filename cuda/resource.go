@@ -2,15 +2,16 @@ package cuda
 
 import "sync/atomic"
 
-// resource is an allocation or a module. Package device keeps those alive for
-// queued work; this type counts the holders that can queue more, which are the
-// owner and any graphs. Once the owner has let go, no call may name it again.
+// resource is an allocation or a module. Package device keeps those alive for work
+// that is already queued. This type counts the holders that can queue more: the
+// program, and each graph that names the resource. Free or Close retires it, which
+// ends the program's hold; no call may name it after that.
 type resource struct {
-	device   *Device
-	disowned atomic.Bool
-	holders  atomic.Int32
-	release  func() error // run by the last holder
-	class    class
+	device  *Device
+	retired atomic.Bool
+	holders atomic.Int32
+	release func() error // run by the last holder
+	class   class
 
 	// self lets a launch keep the resource without keeping the pointer in its Arg.
 	// That pointer may also be to a caller's struct, which would then escape.
@@ -32,7 +33,7 @@ func newResource(d *Device, c class, release func() error) *resource {
 	return r
 }
 
-// gone is the error for naming a disowned resource.
+// gone is the error for naming a retired resource.
 func (r *resource) gone() error {
 	if r.class == module {
 		return closedError("module")
@@ -60,9 +61,9 @@ func (r *resource) drop() error {
 	return r.device.release(r.release)
 }
 
-// disown drops the owner's hold, and reports whether there was one.
-func (r *resource) disown() (bool, error) {
-	if r.disowned.Swap(true) {
+// retire ends the program's hold, and reports whether it still had one.
+func (r *resource) retire() (bool, error) {
+	if r.retired.Swap(true) {
 		return false, nil
 	}
 	return true, r.drop()
@@ -72,16 +73,17 @@ func (r *resource) disown() (bool, error) {
 // A nil resource is an empty buffer's.
 func (s *Stream) use(operation func() error, resources ...*resource) error {
 	for _, r := range resources {
-		if r != nil && r.disowned.Load() {
+		if r != nil && r.retired.Load() {
 			return r.gone()
 		}
 	}
 	return s.run(operation, resources)
 }
 
-// run is use for resources that are known to be held.
+// run is use for resources that are known to be held. It makes a capture hold them
+// too, and keeps their devices open until the operation is done.
 func (s *Stream) run(operation func() error, resources []*resource) error {
-	var lenders []*Device
+	var otherDevices []*Device
 	for _, r := range resources {
 		if r == nil {
 			continue
@@ -93,7 +95,7 @@ func (s *Stream) run(operation func() error, resources []*resource) error {
 			if err := d.Err(); err != nil {
 				return err
 			}
-			lenders = append(lenders, d)
+			otherDevices = append(otherDevices, d)
 		}
 		if s.capture != nil {
 			if err := s.capture.hold(r); err != nil {
@@ -104,8 +106,8 @@ func (s *Stream) run(operation func() error, resources []*resource) error {
 	if err := operation(); err != nil || s.capture != nil {
 		return err
 	}
-	for _, d := range lenders {
-		if err := d.lend(&loan{event: s.inner.Record()}); err != nil {
+	for _, d := range otherDevices {
+		if err := d.addPendingUse(&pendingUse{event: s.inner.Record()}); err != nil {
 			return err
 		}
 	}

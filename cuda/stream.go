@@ -10,8 +10,10 @@ import (
 )
 
 // Stream is a queue of work on one device. Its operations run in order, and may
-// overlap those of other streams. Queuing one does not wait for the device, unless
-// the driver's queue is full or the method says so.
+// overlap those of other streams. A call that queues work normally returns before the
+// work runs. It waits for the device if the driver's queue is full, which takes about
+// a thousand unfinished operations on a GPU, and in the cases that [Buffer.CopyFrom],
+// [Buffer.Write] and [AllocPinned] describe.
 type Stream struct {
 	inner   *device.Stream
 	device  *Device

@@ -91,7 +91,7 @@ func (b Buffer[T]) Read(s *Stream) *async.Value[[]T] {
 		}
 	}
 	if err == nil {
-		err = s.device.lend(&loan{event: s.inner.Record(), deliver: deliver})
+		err = s.device.addPendingUse(&pendingUse{event: s.inner.Record(), deliver: deliver})
 	}
 	if err != nil {
 		deliver(err)
