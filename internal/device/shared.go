@@ -3,11 +3,12 @@ package device
 import (
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 var shared struct {
 	once    sync.Once
-	runtime *Runtime
+	runtime atomic.Pointer[Runtime]
 	err     error
 }
 
@@ -16,10 +17,16 @@ var shared struct {
 // that CUASYNC_BACKEND names, and its output is passed to [Choose].
 func Shared(output io.Writer) (*Runtime, error) {
 	shared.once.Do(func() {
-		var backend Backend
-		if backend, shared.err = Choose("", output); shared.err == nil {
-			shared.runtime, shared.err = backend.Start()
+		var rt *Runtime
+		backend, err := Choose("", output)
+		if err == nil {
+			rt, err = backend.Start()
 		}
+		shared.runtime.Store(rt)
+		shared.err = err
 	})
-	return shared.runtime, shared.err
+	return shared.runtime.Load(), shared.err
 }
+
+// SharedIfOpen returns that runtime if [Shared] has opened it, and otherwise nil.
+func SharedIfOpen() *Runtime { return shared.runtime.Load() }

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "_cgo_export.h"
@@ -13,7 +14,11 @@ void stop_forked_child(void) {
   static const char message[] =
       "cuasync: the runtime cannot be used in a forked child, which has none of its threads; "
       "call exec, or fork before the library is loaded\n";
-  (void)!write(STDERR_FILENO, message, sizeof message - 1);
+  static const char too_early[] =
+      "cuasync: a global constructor uses the runtime before Go has started; "
+      "in a Go program, constructors may only load modules\n";
+  const char *text = in_go_program ? too_early : message;
+  (void)!write(STDERR_FILENO, text, strlen(text));
   _exit(1);
 }
 

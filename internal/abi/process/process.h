@@ -1,7 +1,8 @@
 #ifndef CUASYNC_FAIL_H
 #define CUASYNC_FAIL_H
 
-// Set in the child of a fork, where Go's threads do not exist.
+// Set in the child of a fork, where Go's threads do not exist. For the same reason, it is
+// set while a Go program's constructors run.
 extern int in_forked_child;
 _Noreturn void stop_forked_child(void);
 

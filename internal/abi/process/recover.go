@@ -41,12 +41,20 @@ func Keep(err error) { kept.CompareAndSwap(nil, &err) }
 //export goContinueOnError
 func goContinueOnError(continues C.bool) { continuesByRequest.Store(new(bool(continues))) }
 
+// TakeError returns the first error since the last call, or nil.
+func TakeError() error {
+	if err := kept.Swap(nil); err != nil {
+		return *err
+	}
+	return nil
+}
+
 //export goTakeError
 func goTakeError(text *C.char, size C.size_t) C.bool {
 	defer Guard()
-	message, err := "", kept.Swap(nil)
+	message, err := "", TakeError()
 	if err != nil {
-		message = (*err).Error()
+		message = err.Error()
 	}
 	if text != nil && size > 0 {
 		if uint64(len(message)) >= uint64(size) {
