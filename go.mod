@@ -11,8 +11,14 @@ require (
 )
 
 require (
+	codeberg.org/sbinet/npyio v0.14.0
 	github.com/spf13/pflag v1.1.0
 	golang.org/x/text v0.45.0
+)
+
+require (
+	github.com/nlpodyssey/gopickle v0.3.0 // indirect
+	gonum.org/v1/gonum v0.17.0 // indirect
 )
 
 // Only code behind the build tag gorgonia uses these.

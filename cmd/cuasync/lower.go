@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"regexp"
 	"strings"
 
@@ -18,42 +17,43 @@ import (
 
 // lowering holds the flags that run, build and lower share.
 type lowering struct {
-	chip    string
-	verbose bool
+	chip, sparse string
+	verbose      bool
 }
 
-// lowered is what follows a successful lowering.
-type lowered func(context.Context, *toolchain.MLIR, *lower.Result) error
+// work is what a command does with a source and the tools that lower it.
+type work func(context.Context, *toolchain.MLIR, *lower.Source, lower.Options) error
 
 var chipName = regexp.MustCompile(`^sm_\d{2,3}[af]?$`)
 
 func (l *lowering) define(flags *pflag.FlagSet) {
 	flags.StringVar(&l.chip, "chip", "", "compile kernels for this `chip`, such as sm_80 (default: the oldest that has their operations)")
+	flags.StringVar(&l.sparse, "sparse-gpu", "", "run operations on sparse tensors on the GPU, this `way`: library (cuSPARSE) or kernels")
 	flags.BoolVarP(&l.verbose, "verbose", "v", false, "show a failed tool's command and raw output")
 }
 
-// do lowers the program that args name, and passes it to next.
-func (l *lowering) do(ctx context.Context, args []string, next lowered) error {
+// do reads the source that args name, finds the tools and passes both to next.
+func (l *lowering) do(ctx context.Context, args []string, next work) error {
 	if l.chip != "" && !chipName.MatchString(l.chip) {
 		return usagef("--chip is %q; use a name such as sm_80 or sm_90a", l.chip)
+	}
+	if l.sparse != "" && l.sparse != "library" && l.sparse != "kernels" {
+		return usagef("--sparse-gpu is %q; use library or kernels", l.sparse)
 	}
 	source, err := readSource(args)
 	if err != nil {
 		return err
 	}
 	// Interrupts are caught only now, so that they still end a wait for input.
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, unix.SIGTERM)
-	defer stop()
-	mlir, err := toolchain.FindMLIR(ctx)
-	if err != nil {
-		return err
-	}
-	toolkit, _ := toolchain.FindToolkit() // Lower says so if a kernel needs one
-	result, err := lower.Lower(ctx, mlir, source, lower.Options{Chip: l.chip, Toolkit: toolkit})
-	if err == nil {
-		err = next(ctx, mlir, result)
-	}
-	return l.withRawOutput(err)
+	return interruptibly(ctx, func(ctx context.Context) error {
+		mlir, err := toolchain.FindMLIR(ctx)
+		if err != nil {
+			return err
+		}
+		defer mlir.Close()
+		toolkit, _ := toolchain.FindToolkit() // lowering says so if a kernel needs one
+		return l.withRawOutput(next(ctx, mlir, source, lower.Options{Chip: l.chip, Toolkit: toolkit, Sparse: l.sparse}))
+	})
 }
 
 func (l *lowering) withRawOutput(err error) error {
@@ -91,14 +91,20 @@ func isTerminal(file *os.File) bool {
 	return err == nil
 }
 
-// checkOutput refuses an output path that would overwrite the program.
-func checkOutput(output string, args []string) error {
-	input, _ := os.Stdin.Stat()
-	if len(args) > 0 && args[0] != "-" {
-		input, _ = os.Stat(args[0])
+// checkOutput refuses an output path that would overwrite the program or a linked file.
+func checkOutput(output string, args []string, linked ...string) error {
+	existing, err := os.Stat(output)
+	if err != nil || !existing.Mode().IsRegular() {
+		return nil // nothing is there to lose
 	}
-	if existing, err := os.Stat(output); err == nil && existing.Mode().IsRegular() && os.SameFile(input, existing) {
-		return usagef("the output %s is the program itself", output)
+	source := "/dev/stdin"
+	if len(args) > 0 && args[0] != "-" {
+		source = args[0]
+	}
+	for _, path := range append([]string{source}, linked...) {
+		if input, err := os.Stat(path); err == nil && os.SameFile(input, existing) {
+			return usagef("the output %s is the program itself", output)
+		}
 	}
 	return nil
 }
@@ -112,19 +118,34 @@ func defineLower(flags *pflag.FlagSet) action {
 		if err := checkOutput(*output, args); err != nil {
 			return err
 		}
-		return l.do(ctx, args, func(ctx context.Context, mlir *toolchain.MLIR, result *lower.Result) error {
+		var text string
+		err := l.do(ctx, args, func(ctx context.Context, mlir *toolchain.MLIR, source *lower.Source, options lower.Options) error {
+			job, err := lower.Parse(ctx, mlir, source, options)
+			if err != nil {
+				return err
+			}
+			if err := job.AwaitEntries(); err != nil {
+				return err
+			}
+			result, err := job.Lower()
+			if err != nil {
+				return err
+			}
+			warn(result.Warnings)
 			if *pipeline {
 				for _, repair := range result.Repairs {
 					fmt.Fprintln(os.Stderr, "cuasync: the pipeline does not show this edit:", repair)
 				}
-				return write(*output, result.Pipeline()+"\n")
+				text = result.Pipeline() + "\n"
+				return nil
 			}
-			text, err := mlir.Run(ctx, result.Module.String(), "mlir-opt")
-			if err != nil {
-				return result.Source.Explain("printing", err)
-			}
-			return write(*output, text)
+			text, err = mlir.Run(ctx, result.Module.String(), "mlir-opt")
+			return source.Explain("printing", err)
 		})
+		if err != nil {
+			return err
+		}
+		return write(*output, text)
 	}
 }
 

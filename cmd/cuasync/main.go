@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/pflag"
 )
@@ -24,8 +26,8 @@ type command struct {
 type action func(ctx context.Context, args []string) error
 
 var commands = []command{
-	{"run", "[FILE.mlir]", "lower a program and run it", defineRun},
-	{"build", "[FILE.mlir] -o PROGRAM", "lower a program and make an executable", defineBuild},
+	{"run", "[FILE.mlir] [-- ARGUMENTS]", "lower a program and run it, or call a function on data", defineRun},
+	{"build", "[FILE.mlir] -o PROGRAM", "lower a program and make an executable, a library or an object", defineBuild},
 	{"lower", "[FILE.mlir]", "print the lowered module, or its pass pipeline", defineLower},
 	{"doctor", "", "report the driver, devices and tools, and what is missing", defineDoctor},
 	{"bench", "", "run the launch benchmarks", nil},
@@ -41,6 +43,17 @@ func main() {
 	err := dispatch(context.Background(), os.Args[1:])
 	if err == nil {
 		return
+	}
+	if signal, ok := errors.AsType[interrupted](err); ok {
+		dieBy(signal.Signal)
+	}
+	// A program that was called on data ends the command as it ended itself.
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		if status := exit.Sys().(syscall.WaitStatus); status.Signaled() {
+			fmt.Fprintln(os.Stderr, "cuasync: the program died:", status.Signal())
+			dieBy(status.Signal())
+		}
+		os.Exit(exit.ExitCode())
 	}
 	fmt.Fprintln(os.Stderr, "cuasync:", err)
 	if _, ok := errors.AsType[usageError](err); ok {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/command/lower"
 	"github.com/cuasync/cuasync/internal/command/program"
@@ -28,63 +26,102 @@ func (b *building) define(flags *pflag.FlagSet, cpu string) {
 	b.lowering.define(flags)
 }
 
-// build makes an executable from the program that args name.
-func (b *building) build(ctx context.Context, args []string, output string) (err error) {
+// build makes a program of the given kind from the source that args name.
+func (b *building) build(ctx context.Context, args []string, kind program.Kind) (built *program.Program, err error) {
 	if b.options.OptLevel < 0 || b.options.OptLevel > 3 {
-		return usagef("the optimization level is %d; use 0 to 3", b.options.OptLevel)
+		return nil, usagef("the optimization level is %d; use 0 to 3", b.options.OptLevel)
 	}
-	if b.options.Runtime, err = toolchain.FindRuntime(); err != nil {
+	if b.options.Kind = kind; kind != program.Object {
+		if b.options.Runtime, err = toolchain.FindRuntime(); err != nil {
+			return nil, err
+		}
+		if b.options.Compiler, err = toolchain.FindCompiler(); err != nil {
+			return nil, err
+		}
+	}
+	err = b.do(ctx, args, func(ctx context.Context, mlir *toolchain.MLIR, source *lower.Source, options lower.Options) error {
+		b.options.Options = options
+		if built, err = program.Build(ctx, mlir, source, b.options); err == nil {
+			warn(built.Warnings)
+		}
 		return err
-	}
-	if b.options.Compiler, err = toolchain.FindCompiler(); err != nil {
-		return err
-	}
-	return b.do(ctx, args, func(ctx context.Context, mlir *toolchain.MLIR, result *lower.Result) error {
-		return program.Build(ctx, mlir, result, output, b.options)
 	})
+	return built, err
 }
 
 func defineBuild(flags *pflag.FlagSet) action {
 	var b building
-	output := flags.StringP("output", "o", "", "write the executable to this `file`")
+	output := flags.StringP("output", "o", "", "write to this `file`")
+	shared := flags.Bool("shared", false, "make a shared library of the public functions")
+	object := flags.Bool("object", false, "make a relocatable object of the public functions")
 	b.define(flags, "")
 	return func(ctx context.Context, args []string) error {
-		if *output == "" || *output == "-" {
+		kind, mode := program.Executable, os.FileMode(0o777)
+		switch {
+		case *output == "" || *output == "-":
 			return usagef("name the executable with -o PROGRAM")
+		case *shared && *object:
+			return usagef("give --shared or --object, not both")
+		case (*shared || *object) && b.options.Entry != "":
+			return usagef("a library or an object has no entry function; leave --entry out")
+		case *object && len(b.options.Link) > 0:
+			return usagef("--object links nothing; give those files to the linker that takes the object")
+		case *shared:
+			kind = program.Shared
+		case *object:
+			kind, mode = program.Object, 0o666
 		}
-		if err := checkOutput(*output, args); err != nil {
+		if err := checkOutput(*output, args, b.options.Link...); err != nil {
 			return err
 		}
-		return b.build(ctx, args, *output)
-	}
-}
-
-// defineRun replaces this process with the program, which so keeps its streams,
-// its signals and its exit status.
-func defineRun(flags *pflag.FlagSet) action {
-	var b building
-	b.define(flags, "native")
-	return func(ctx context.Context, args []string) error {
-		executable, err := b.buildUnnamed(ctx, args)
+		built, err := b.build(ctx, args, kind)
 		if err != nil {
 			return err
 		}
-		defer executable.Close()
-		err = unix.Exec(fmt.Sprint("/proc/self/fd/", executable.Fd()), os.Args[:1], os.Environ())
-		return fmt.Errorf("starting the program: %w; TMPDIR must allow executables", err)
+		// A process may be running the old file, and must not see it change.
+		if old, err := os.Stat(*output); err == nil && old.Mode().IsRegular() {
+			_ = os.Remove(*output) // if it stays, writing says why
+		}
+		return os.WriteFile(*output, built.Image, mode)
 	}
 }
 
-// buildUnnamed returns an open executable that leaves no file behind.
-func (b *building) buildUnnamed(ctx context.Context, args []string) (*os.File, error) {
-	scratch, err := os.MkdirTemp("", "cuasync")
-	if err != nil {
-		return nil, err
+func defineRun(flags *pflag.FlagSet) action {
+	var b building
+	var c calling
+	c.define(flags)
+	b.define(flags, "native")
+	return func(ctx context.Context, args []string) error {
+		var programArgs []string
+		if dash := flags.ArgsLenAtDash(); dash >= 0 && len(args) > 0 {
+			dash = max(dash, 1) // the file itself may follow the dashes
+			args, programArgs = args[:dash], args[dash:]
+		}
+		if len(args) > 1 {
+			return usagef("name one file, not %d; the program's own arguments follow --", len(args))
+		}
+		if err := c.checkFlags(args); err != nil {
+			return err
+		}
+		kind := program.Runnable
+		if c.requested() {
+			kind = program.Caller
+		}
+		built, err := b.build(ctx, args, kind)
+		switch {
+		case err != nil:
+			return err
+		case built.Function == nil:
+			return built.Exec(append(os.Args[:1:1], programArgs...))
+		case len(programArgs) > 0:
+			return usagef("@%s is called on data, so it takes no arguments after --; use --input", built.Function.Name)
+		}
+		return c.call(built)
 	}
-	defer os.RemoveAll(scratch)
-	path := filepath.Join(scratch, "program")
-	if err := b.build(ctx, args, path); err != nil {
-		return nil, err
+}
+
+func warn(warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "cuasync: warning:", warning)
 	}
-	return os.Open(path)
 }

@@ -13,7 +13,7 @@ import (
 // crashingOp returns the operation at which a pass crashes, or nil. A crash names
 // none, so this hides the operations after some point, and searches for the point
 // where the crash comes back.
-func (j *job) crashingOp(pass string) *mlirtext.Op {
+func (j *Job) crashingOp(pass string) *mlirtext.Op {
 	suspects := slices.DeleteFunc(slices.Collect(j.Module.Ops()), func(op *mlirtext.Op) bool {
 		return op.Tail != "" || op.EndsBlock || op.Symbol() != "" // others are verified against these
 	})

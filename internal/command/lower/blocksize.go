@@ -14,11 +14,10 @@ var (
 	// A launch's operands are its dependencies, three grid sizes and three block sizes.
 	launchOperands = regexp.MustCompile(`"\(([^)]*)\).*operandSegmentSizes = array<i32: (\d+)`)
 	launchedModule = regexp.MustCompile(`\bkernel = @"?(.*?)"?::`)
-	integerValue   = regexp.MustCompile(`value = (\d+) : `)
 )
 
 // blockThreads returns the most threads that a block which runs op can have.
-func (j *job) blockThreads(op *mlirtext.Op) (threads int) {
+func (j *Job) blockThreads(op *mlirtext.Op) (threads int) {
 	if launch := op.Inside("gpu.launch"); launch != nil {
 		return j.launchThreads(launch)
 	}
@@ -35,7 +34,7 @@ func (j *job) blockThreads(op *mlirtext.Op) (threads int) {
 	return threads
 }
 
-func (j *job) launchThreads(launch *mlirtext.Op) int {
+func (j *Job) launchThreads(launch *mlirtext.Op) int {
 	match := launchOperands.FindStringSubmatch(launch.Head)
 	if match == nil {
 		return maxBlockThreads
@@ -48,15 +47,10 @@ func (j *job) launchThreads(launch *mlirtext.Op) int {
 	return threads
 }
 
-// boundOf returns the most that a block size can be. In generic form no two values
-// of a module have the same name.
-func (j *job) boundOf(value string) int {
-	constant := j.Module.Find(func(op *mlirtext.Op) bool { return op.Is("arith.constant") && strings.HasPrefix(op.Head, value+" = ") })
-	if constant != nil {
-		if match := integerValue.FindStringSubmatch(constant.Head); match != nil {
-			n, _ := strconv.Atoi(match[1])
-			return min(n, maxBlockThreads)
-		}
+// boundOf returns the most that a block size can be.
+func (j *Job) boundOf(value string) int {
+	if n, ok := j.Module.Constant(value); ok {
+		return min(n, maxBlockThreads)
 	}
 	return maxBlockThreads
 }

@@ -13,7 +13,7 @@ import (
 
 // knownCause returns why a pass is known to fail as it did, and the operation to
 // blame if the tool's own message does not point at it.
-func (j *job) knownCause(pass string, failure *toolchain.Failure) (string, *mlirtext.Op) {
+func (j *Job) knownCause(pass string, failure *toolchain.Failure) (string, *mlirtext.Op) {
 	name := passName(pass)
 	said := func(text string) bool { return strings.Contains(failure.Output, text) }
 	switch {
@@ -24,10 +24,6 @@ func (j *job) knownCause(pass string, failure *toolchain.Failure) (string, *mlir
 	case name == "gpu-to-llvm" && j.holds(allocatesInSpace):
 		op := j.Module.Find(allocatesInSpace)
 		return whyUnsupported(op), op
-	case name == "one-shot-bufferize" && j.mentions("!async.value<tensor<"):
-		return "MLIR cannot bufferize a tensor inside an async value; yield a memref", nil
-	case name == "one-shot-bufferize" && j.Module.Has("tosa."):
-		return noPasses("tosa"), nil
 	case name == "convert-math-to-funcs" && said("does not reference a valid function"):
 		return "MLIR cannot lower math.ipowi beside powers in a gpu.module; write the kernel as a gpu.launch", nil
 	case said("'llvm.cmpxchg' op operand"):
@@ -55,7 +51,7 @@ func allocatesInSpace(op *mlirtext.Op) bool {
 var unselected = regexp.MustCompile(`Cannot select: intrinsic %llvm\.(nvvm\.\w+)`)
 
 // unselectedOp returns the first operation of the family that LLVM could not compile.
-func (j *job) unselectedOp(failure *toolchain.Failure) *mlirtext.Op {
+func (j *Job) unselectedOp(failure *toolchain.Failure) *mlirtext.Op {
 	match := unselected.FindStringSubmatch(failure.Output)
 	return j.Module.Find(func(op *mlirtext.Op) bool { return match != nil && op.Is(match[1], match[1]+".") })
 }
@@ -63,11 +59,9 @@ func (j *job) unselectedOp(failure *toolchain.Failure) *mlirtext.Op {
 // whyMisplaced returns why op cannot be in the kernel that holds it, if so.
 func whyMisplaced(op *mlirtext.Op) string {
 	switch {
-	case op.Is("vector.print") && onDevice(op):
+	case op.Is("vector.print") && op.OnDevice():
 		return "vector.print calls a library on the host; in a kernel, use gpu.printf"
-	case isKernelsWarpRegion(op): // outlined, so the pass for it was missed
-		return "MLIR does not lower this operation in a gpu.launch of an async.func; move the launch to a func.func"
-	case op.Is("async.") && onDevice(op):
+	case op.Is("async.") && op.OnDevice():
 		return "async operations run on the host; move this one out of the kernel"
 	}
 	return ""
@@ -94,11 +88,11 @@ func whyUnlowered(op *mlirtext.Op) string {
 		return why
 	}
 	switch dialect, _, _ := strings.Cut(op.Name, "."); {
-	case op.Is(cast):
+	case op.Is(mlirtext.CastName):
 		return "two passes converted a type differently, or none converts it"
 	case op.Is("arith.", "math.") && tinyFloat.MatchString(op.Head):
 		return "MLIR's conversion to LLVM has no arithmetic on floats of 8 bits or fewer; use f16 or bf16"
-	case op.Is("gpu.", "nvgpu.") && !onDevice(op):
+	case op.Is("gpu.", "nvgpu.") && !op.OnDevice():
 		return "this operation has no meaning on the host; move it into a kernel"
 	case !op.Is("arith.", "async.", "cf.", "func.", "gpu.", "index.", "linalg.", "math.", "memref.", "nvgpu.", "scf.", "vector."):
 		return noPasses(dialect)

@@ -1,17 +1,26 @@
 package lower
 
 import (
-	"regexp"
-
+	"github.com/cuasync/cuasync/internal/command/lower/loops"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
-var forallMapping = regexp.MustCompile(`mapping = \[#gpu\.`)
+// checkSource refuses what no pass lowers, where a pass would not say why.
+func (j *Job) checkSource() error {
+	for op := range j.Module.Ops("async.") {
+		if op.Mentions("!async.value<tensor<") || op.Is("async.func") && op.Mentions("tensor<") {
+			e := j.Source.Errorf(op.Location(), "'%s' takes or gives a tensor", op.Name)
+			e.Cause = "nothing would free the buffer of a tensor that leaves a task or enters an async.func; use or yield a memref"
+			return e
+		}
+	}
+	return nil
+}
 
 // checkKernels refuses what the passes would accept and turn into a wrong kernel.
-func (j *job) checkKernels() error {
+func (j *Job) checkKernels() error {
 	for op := range j.Module.Ops("scf.forall") {
-		if onDevice(op) && forallMapping.MatchString(op.Head+op.Tail) {
+		if op.OnDevice() && loops.MappedTo(op) != "" {
 			e := j.Source.Errorf(op.Location(), "'%s' in a kernel has a mapping that nothing applied", op.Name)
 			e.Cause = "every thread would run the whole loop; add a transform script with transform.gpu.map_nested_forall_to_threads, or use gpu.thread_id"
 			return e
@@ -22,8 +31,8 @@ func (j *job) checkKernels() error {
 
 // checkLowered finds what the passes left behind without complaint. A leftover
 // cast is usually the shadow of another operation, so it is blamed last.
-func (j *job) checkLowered() error {
-	op := j.Module.Find(func(op *mlirtext.Op) bool { return isUnlowered(op) && !op.Is(cast) })
+func (j *Job) checkLowered() error {
+	op := j.Module.Find(func(op *mlirtext.Op) bool { return isUnlowered(op) && !op.Is(mlirtext.CastName) })
 	if op == nil {
 		op = j.Module.Find(isUnlowered)
 	}
@@ -31,12 +40,10 @@ func (j *job) checkLowered() error {
 		return nil
 	}
 	last := "convert-to-llvm"
-	if onDevice(op) {
+	if op.OnDevice() {
 		last = "convert-gpu-to-nvvm"
 	}
 	e := j.Source.Errorf(op.Location(), "pass %s left '%s' unlowered", last, op.Name)
 	e.Cause = whyUnlowered(op)
 	return e
 }
-
-const cast = "builtin.unrealized_conversion_cast"

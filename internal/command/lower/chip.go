@@ -30,7 +30,7 @@ const baseChip = "sm_75"
 func oldestChip(m *mlirtext.Module) string {
 	var device strings.Builder
 	for op := range m.Ops() {
-		if onDevice(op) && !op.Is("gpu.printf", "cf.assert") {
+		if op.OnDevice() && !op.Is("gpu.printf", "cf.assert") {
 			device.WriteString(symbolUse.ReplaceAllString(op.Head, "") + "\n")
 		}
 	}

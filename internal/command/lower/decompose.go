@@ -10,7 +10,7 @@ import (
 // decompositions holds the transform steps for operations that no pass lowers.
 var decompositions = []struct {
 	op      string
-	hasPass bool // MLIR has a pass, but it does not enter a gpu.module or an async.func
+	hasPass bool // MLIR has a pass, but it does not enter a gpu.module
 	steps   string
 }{
 	{"linalg.softmax", false, `
@@ -39,11 +39,11 @@ func vectorPatterns(op, patterns string) string {
 }
 
 // decompose rewrites those operations through a transform script of its own.
-func (j *job) decompose() error {
+func (j *Job) decompose() error {
 	var steps strings.Builder
 	for _, d := range decompositions {
 		if j.holds(func(op *mlirtext.Op) bool {
-			return op.Is(d.op) && (!d.hasPass || op.Inside("gpu.module", "async.func") != nil)
+			return op.Is(d.op) && (!d.hasPass || op.Inside("gpu.module") != nil)
 		}) {
 			steps.WriteString(d.steps)
 		}
@@ -51,14 +51,10 @@ func (j *job) decompose() error {
 	if steps.Len() == 0 {
 		return nil
 	}
-	j.repair("a transform script is added for operations that no pass lowers", func(op *mlirtext.Op, _ int) string {
-		if op.Parent != nil {
-			return op.Head
-		}
-		return op.Head + `
+	return j.rewrite("a transform script is added for operations that no pass lowers", func(e *mlirtext.Editor) {
+		appendToModule(e, `
 			module attributes {transform.with_named_sequence} {
-			transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {` + steps.String() + `
-			transform.yield } }`
-	})
-	return j.run(interpretSchedule, eraseSchedule)
+			transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {`+steps.String()+`
+			transform.yield } }`)
+	}, interpretSchedule, eraseSchedule)
 }

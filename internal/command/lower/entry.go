@@ -1,11 +1,11 @@
 package lower
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/cuasync/cuasync/internal/command/lower/buffers"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
@@ -15,46 +15,101 @@ const AwaitedSuffix = ".awaited"
 
 var valueType = regexp.MustCompile(`^!async\.value<(.*)>$`)
 
-// awaitEntries adds such a function for each async function that may be the entry.
-// Once lowered, its tokens and values could not be told from other pointers.
-func (j *job) awaitEntries() error {
-	j.repair("an async function that may be the entry gets a caller that awaits it", func(op *mlirtext.Op, _ int) string {
-		if !j.mayBeAsyncEntry(op) {
-			return op.Head
-		}
-		return awaitingCaller(op) + "\n" + op.Head
-	})
-	return nil
-}
+// TakesCommandLine reports whether the types are those of the arguments of C's main.
+func TakesCommandLine(inputs []string) bool { return slices.Equal(inputs, []string{"i32", pointer}) }
 
-// mayBeAsyncEntry reports whether op defines an async function that has an entry's
-// arguments, and that the program does not call.
-func (j *job) mayBeAsyncEntry(op *mlirtext.Op) bool {
-	if !op.Is("async.func") || strings.TrimSpace(op.Body()) == "" {
-		return false
-	}
-	inputs, _ := op.Signature()
-	return (len(inputs) == 0 || slices.Equal(inputs, []string{"i32", pointer})) &&
-		!j.holds(func(call *mlirtext.Op) bool { return call.Is("async.call") && call.Callee() == op.Symbol() })
-}
-
-func awaitingCaller(function *mlirtext.Op) string {
-	inputs, results := function.Signature()
-	call := mlirtext.Parts{
-		Results: valueNames("pending", len(results)), Name: "async.call", Operands: valueNames("input", len(inputs)),
-		Attributes:   " <{callee = @" + mlirtext.Quote(function.Symbol()) + "}>",
-		OperandTypes: inputs, ResultTypes: results, Location: function.Loc(),
-	}
-	lines := []string{mlirtext.Label(call.Operands, inputs), call.String()}
-	leave := mlirtext.Parts{Name: "func.return", Location: call.Location}
-	for i, kind := range results {
-		await := mlirtext.Parts{Name: "async.await", Operands: call.Results[i : i+1], OperandTypes: []string{kind}, Location: call.Location}
+// AwaitedSignature returns what a function takes, and what it gives once its tokens
+// and values are awaited.
+func AwaitedSignature(function *mlirtext.Op) (inputs, results []string) {
+	inputs, pending := function.Signature()
+	for _, kind := range pending {
 		if match := valueType.FindStringSubmatch(kind); match != nil {
-			await.Results, await.ResultTypes = []string{fmt.Sprint("%ready", i)}, match[1:]
+			results = append(results, match[1])
+		} else if kind != "!async.token" {
+			results = append(results, kind)
 		}
-		lines = append(lines, await.String())
-		leave.Operands, leave.OperandTypes = append(leave.Operands, await.Results...), append(leave.OperandTypes, await.ResultTypes...)
 	}
-	body := strings.Join(append(lines, leave.String()), "\n")
-	return defineFunction(function.Symbol()+AwaitedSuffix, function.IsPrivate(), inputs, leave.OperandTypes, body, call.Location)
+	return inputs, results
+}
+
+// CallAndAwait adds a call of a func.func or an async.func, and returns the results
+// that [AwaitedSignature] describes.
+func CallAndAwait(c *mlirtext.Code, function *mlirtext.Op, arguments []string) (results []string) {
+	inputs, pending := function.Signature()
+	call := mlirtext.Parts{
+		Results: c.Names(len(pending)), Name: strings.TrimSuffix(function.Name, "func") + "call", Operands: arguments,
+		Attributes: " <{callee = @" + mlirtext.Quote(function.Symbol()) + "}>", OperandTypes: inputs, ResultTypes: pending, Location: c.Location,
+	}
+	c.Add("%s", call)
+	for i, kind := range pending {
+		await := mlirtext.Parts{Name: "async.await", Operands: call.Results[i : i+1], OperandTypes: []string{kind}, Location: c.Location}
+		if match := valueType.FindStringSubmatch(kind); match != nil {
+			await.Results, await.ResultTypes = c.Names(1), match[1:]
+		} else if kind != "!async.token" {
+			results = append(results, call.Results[i])
+			continue
+		}
+		c.Add("%s", await)
+		results = append(results, await.Results...)
+	}
+	return results
+}
+
+// StartAt returns the symbol that starts the program at a function. That is the function's
+// own, unless its results must be awaited.
+func (j *Job) StartAt(function *mlirtext.Op) (string, error) {
+	_, pending := function.Signature()
+	if _, results := AwaitedSignature(function); slices.Equal(pending, results) {
+		return function.Symbol(), nil
+	}
+	return function.Symbol() + AwaitedSuffix, j.addAwaitingCallers(func(op *mlirtext.Op) bool { return op == function })
+}
+
+// AwaitEntries prepares for a start at any async function that has an entry's arguments,
+// and that the program does not call. Once lowered, its tokens and values could not be
+// told from other pointers.
+func (j *Job) AwaitEntries() error {
+	called := map[string]bool{}
+	for call := range j.Module.Ops("async.call") {
+		called[call.Callee()] = true
+	}
+	return j.addAwaitingCallers(func(op *mlirtext.Op) bool {
+		inputs, _ := op.Signature()
+		return op.Is("async.func") && op.HasBody() && !called[op.Symbol()] && (len(inputs) == 0 || TakesCommandLine(inputs))
+	})
+}
+
+func (j *Job) addAwaitingCallers(wanted func(*mlirtext.Op) bool) error {
+	return j.edit("an async function that may be the entry gets a caller that awaits it", func(e *mlirtext.Editor) {
+		for function := range e.Ops("async.func", "func.func") {
+			if !wanted(function) {
+				continue
+			}
+			inputs, results := AwaitedSignature(function)
+			c := e.Code("awaited", function)
+			arguments := c.Names(len(inputs))
+			c.Add("%s", mlirtext.Label(arguments, inputs))
+			c.Add("%s", mlirtext.Parts{Name: "func.return", Operands: CallAndAwait(c, function, arguments), OperandTypes: results, Location: c.Location})
+			e.Before(function, defineFunction(function.Symbol()+AwaitedSuffix, function.IsPrivate(), inputs, results, c.String(), c.Location))
+		}
+	})
+}
+
+// Add adds functions to the module. What they allocate is managed like the buffers of tensors.
+func (j *Job) Add(functions string) error {
+	j.memory = buffers.Survey(j.Module)
+	return j.rewrite("a function is added that passes the data", func(e *mlirtext.Editor) { appendToModule(e, functions) })
+}
+
+// Export makes a library of the module. Each public function also gets MLIR's interface
+// for C, and private ones are kept from the linker.
+func (j *Job) Export() error {
+	j.exported = true
+	return j.edit("public functions get an interface for C", func(e *mlirtext.Editor) {
+		for op := range e.Ops("func.func", "async.func") {
+			if op.HasBody() && !op.IsPrivate() && !op.OnDevice() && !op.Mentions("llvm.emit_c_interface") {
+				e.Set(op, op.Parts().With("llvm.emit_c_interface").Around(op.Body()))
+			}
+		}
+	})
 }

@@ -58,11 +58,12 @@ func shorten(text string) string {
 }
 
 var (
-	diagnostic = regexp.MustCompile(`(?m)^(?:(.*?):(\d+)(?::(\d+))?: )?error: (.*)$`)
-	fatalError = regexp.MustCompile(`(?m)^LLVM ERROR: (.*)$`)
-	currentOp  = regexp.MustCompile(`see current operation:\s+(?:%[^"]*)?"([\w.]+)"`)
-	blamed     = regexp.MustCompile(`, at '[\w.]+'$`)
-	anchored   = regexp.MustCompile(`^(?:[\w.]+\()*([\w-]+)`)
+	diagnostic         = regexp.MustCompile(`(?m)^(?:(.*?):(\d+)(?::(\d+))?: )?error: (.*)$`)
+	fatalError         = regexp.MustCompile(`(?m)^LLVM ERROR: (.*)$`)
+	currentOp          = regexp.MustCompile(`see current operation:\s+(?:%[^"]*)?"([\w.]+)"`)
+	blamed             = regexp.MustCompile(`, at '[\w.]+'$`)
+	printfWithoutComma = regexp.MustCompile(`gpu\.printf\s+"(?:[^"\\]|\\.)*"\s*%`)
+	anchored           = regexp.MustCompile(`^(?:[\w.]+\()*([\w-]+)`)
 )
 
 // Explain turns a tool's failure into an [*Error] with its first diagnostic. The
@@ -88,10 +89,13 @@ func (s *Source) explain(step string, failure *toolchain.Failure) *Error {
 	return e
 }
 
-func (j *job) explainParse(err error) error {
+func (j *Job) explainParse(err error) error {
 	err = j.Source.Explain("parsing", err)
 	if e, ok := errors.AsType[*Error](err); ok && e.at.File == stdinName {
 		e.at.File = j.Source.Name
+		if printfWithoutComma.MatchString(j.Source.line(e.at.Line)) {
+			e.Cause = `since MLIR 20 a comma follows the format: write gpu.printf "%d", %x : i32`
+		}
 	}
 	return err
 }
@@ -100,7 +104,7 @@ func (j *job) explainParse(err error) error {
 func passName(pass string) string { return anchored.FindStringSubmatch(pass)[1] }
 
 // explainPass explains the failure of one pass on the current module.
-func (j *job) explainPass(pass string, err error) error {
+func (j *Job) explainPass(pass string, err error) error {
 	failure, ok := errors.AsType[*toolchain.Failure](err)
 	if !ok {
 		return err

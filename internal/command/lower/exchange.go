@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cuasync/cuasync/internal/command/lower/collectives"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
@@ -14,14 +15,11 @@ import (
 
 const exchangePrefix = "__shared_"
 
-var (
-	exchangeType = regexp.MustCompile(`^memref<((?:\d+x)*)[a-z]+(\d*)`)
-	regionWidth  = regexp.MustCompile(`warp_size = (\d+)`)
-)
+var regionWidth = regexp.MustCompile(`warp_size = (\d+)`)
 
 // regionWidths returns the number of lanes of each warp region, by its location. The
 // pass gives that location to the operations that take the region's place.
-func (j *job) regionWidths() map[mlirtext.Location]int {
+func (j *Job) regionWidths() map[mlirtext.Location]int {
 	widths := map[mlirtext.Location]int{}
 	for op := range j.Module.Ops() {
 		if match := regionWidth.FindStringSubmatch(op.Head + op.Tail); isWarpRegion(op) && match != nil {
@@ -33,46 +31,33 @@ func (j *job) regionWidths() map[mlirtext.Location]int {
 
 // separateBuffers gives each use of the pass's globals an allocation with a part for
 // each warp. A barrier keeps a loop's next pass from overwriting what is being read.
-func (j *job) separateBuffers(widths map[mlirtext.Location]int) {
-	j.repair("each value that passes between the lanes of a warp gets a buffer of its own", func(op *mlirtext.Op, number int) string {
-		if op.Is("memref.global") && strings.HasPrefix(op.Symbol(), exchangePrefix) {
-			return ""
+func (j *Job) separateBuffers(widths map[mlirtext.Location]int) error {
+	return j.rewrite("each value that passes between the lanes of a warp gets a buffer of its own", func(e *mlirtext.Editor) {
+		for op := range e.Ops("memref.global", "memref.get_global") {
+			if strings.HasPrefix(op.Symbol(), exchangePrefix) {
+				e.Set(op, "")
+			} else if op.Mentions("@" + exchangePrefix) {
+				p, c := op.Parts(), collectives.Code{Code: e.Code("exchange", op)}
+				width, part := max(widths[op.Location()], 1), exchangeBytes(p.ResultTypes[0])
+				kind := fmt.Sprintf("memref<%dxi8, 3>", (j.blockThreads(op)+width-1)/width*part)
+				all := c.Let("memref.alloc() {alignment = 16} : %s", kind)
+				offset := c.Arith("muli", c.Arith("divui", c.Thread(), c.Index(width)), c.Index(part))
+				c.Do("%s = memref.view %s[%s][] : %s to %s", p.Results[0], all, offset, kind, p.ResultTypes[0])
+				c.Do("gpu.barrier")
+				e.Set(op, c.String())
+			}
 		}
-		if !op.Is("memref.get_global") || !op.Mentions("@"+exchangePrefix) {
-			return op.Head
-		}
-		p := op.Parts()
-		width, part := max(widths[op.Location()], 1), exchangeBytes(p.ResultTypes[0])
-		all := mlirtext.Parts{
-			Results: []string{fmt.Sprintf("%%exchange%d", number)}, Name: "memref.alloc", Location: p.Location,
-			Attributes:  " <{alignment = 16 : i64, operandSegmentSizes = array<i32: 0, 0>}>",
-			ResultTypes: []string{fmt.Sprintf("memref<%dxi8, 3>", (j.blockThreads(op)+width-1)/width*part)},
-		}
-		c := indexCode{stem: all.Results[0], location: p.Location}
-		offset := c.emit("arith.muli", "", c.emit("arith.divui", "", c.threadIndex(), c.constant(width)), c.constant(part))
-		p.Name, p.Attributes = "memref.view", ""
-		p.Operands, p.OperandTypes = []string{all.Results[0], offset}, []string{all.ResultTypes[0], "index"}
-		barrier := mlirtext.Parts{Name: "gpu.barrier", Location: p.Location}
-		return strings.Join(append(c.lines, all.String(), p.String(), barrier.String()), "\n")
-	})
+	}, "canonicalize")
 }
 
 // exchangeBytes returns enough bytes for a memref of scalars, as a multiple of 16.
 func exchangeBytes(memref string) int {
-	match := exchangeType.FindStringSubmatch(memref)
-	if match == nil {
-		return 0
-	}
-	bits, err := strconv.Atoi(match[2])
-	if err != nil {
-		bits = 64 // an index
-	}
-	bytes := 1
-	for bytes*8 < bits {
+	kind, bytes := mlirtext.ParseShaped(memref), 1
+	for bytes*8 < mlirtext.Bits(kind.Element) {
 		bytes *= 2
 	}
-	for dimension := range strings.FieldsFuncSeq(match[1], func(r rune) bool { return r == 'x' }) {
-		n, _ := strconv.Atoi(dimension)
+	for _, size := range kind.Sizes {
+		n, _ := strconv.Atoi(size)
 		bytes *= n
 	}
 	return (bytes + 15) &^ 15

@@ -4,48 +4,62 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/cuasync/cuasync/internal/command/lower/collectives"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
 // outlineKernels moves all device code into gpu.module operations, and flattens
 // its loops so that the passes for the host's parallel loops leave it alone.
-func (j *job) outlineKernels() error {
+func (j *Job) outlineKernels() error {
 	m := j.Module
-	mapped := j.holds(func(op *mlirtext.Op) bool { return op.Is("scf.parallel") && op.Mentions("#gpu.loop_dim_map") })
-	inline := mapped || m.Has("gpu.launch")
+	inline := m.Has("gpu.launch")
 	j.Chip = cmp.Or(j.Chip, oldestChip(m))
 
 	var p plan
-	p.add(mapped, "convert-parallel-loops-to-gpu")
 	// This also converts the host's tensor maps, and must precede outlining so
 	// that kernels receive them as pointers.
 	p.add(m.Has("nvgpu."), "convert-nvgpu-to-nvvm")
 	p.add(inline, "gpu-launch-sink-index-computations", "gpu-kernel-outlining")
-	p.add(m.Has("gpu.subgroup_reduce"), "test-gpu-subgroup-reduce-lowering{expand-to-shuffles}")
-	p.add(inline || m.Has("gpu.func"), onKernels("convert-scf-to-cf"))
-	return j.run(p...)
+	// Outlining copies the functions that a kernel calls, and the host may need them no more.
+	calls := j.holds(func(op *mlirtext.Op) bool { return op.Is("func.call") && op.Inside("gpu.launch") != nil })
+	p.add(calls, "symbol-dce")
+	j.queue(p)
+	// Later stages look into the tokens of launches, and into what nvgpu became.
+	if calls || m.Has("nvgpu.") || inline && j.mentions(gpuToken) {
+		if err := j.flush(); err != nil {
+			return err
+		}
+	}
+	if err := j.rewrite("operations of whole warps and blocks become shuffles and barriers", collectives.Expand); err != nil {
+		return err
+	}
+	if inline || m.Has("gpu.func") {
+		j.queue(plan{onKernels("convert-scf-to-cf")})
+	}
+	return nil
 }
 
 // lowerKernels converts device code to the LLVM and NVVM dialects.
-func (j *job) lowerKernels() error {
-	m := j.Module
+func (j *Job) lowerKernels() error {
 	var p plan
-	p.add(j.holds(func(op *mlirtext.Op) bool { return op.Is("gpu.module") && !op.Mentions("targets = [") }),
+	p.add(j.holds(func(op *mlirtext.Op) bool {
+		return op.Is("gpu.launch") || op.Is("gpu.module") && !op.Mentions("targets = [")
+	}),
 		fmt.Sprintf("nvvm-attach-target{chip=%s features=%s O=3}", j.Chip, ptxVersion(j.Chip)))
-	if !j.holds(func(op *mlirtext.Op) bool { return onDevice(op) && isUnlowered(op) }) {
-		return j.run(p...)
+	if j.holds(func(op *mlirtext.Op) bool { return op.OnDevice() && isUnlowered(op) }) {
+		p = append(p, j.simplifyIndexing()...)
+		p.add(j.has("nvvm."), "convert-nvvm-to-llvm")
+		p.add(j.has("vector."), onKernels("convert-vector-to-llvm"))
+		// MLIR 19 converts gpu.global_id through a dialect that only this pass loads.
+		p.add(j.mlir.Major < 22 && j.has("gpu.global_id"), "test-gpu-rewrite")
+		p.add(true, onKernels("convert-gpu-to-nvvm"), onKernels("convert-to-llvm"), onKernels("reconcile-unrealized-casts"))
 	}
-	p = append(p, j.simplifyIndexing()...)
-	p.add(m.Has("nvvm."), "convert-nvvm-to-llvm")
-	p.add(m.Has("vector."), onKernels("convert-vector-to-llvm"))
-	// MLIR 19 converts gpu.global_id through a dialect that only this pass loads.
-	p.add(j.mlir.Major < 22 && m.Has("gpu.global_id"), "test-gpu-rewrite")
-	p.add(true, onKernels("convert-gpu-to-nvvm"), onKernels("convert-to-llvm"), onKernels("reconcile-unrealized-casts"))
-	return j.run(p...)
+	j.queue(p)
+	return nil
 }
 
 // compileKernels replaces each gpu.module with its PTX.
-func (j *job) compileKernels() error {
+func (j *Job) compileKernels() error {
 	if !j.Module.Has("gpu.module") {
 		return nil
 	}
@@ -53,14 +67,5 @@ func (j *job) compileKernels() error {
 	if err != nil {
 		return err
 	}
-	var p plan
-	// Line directives let the emulator name the source of a fault. MLIR 19 can
-	// emit only full line tables, which mark the PTX as a debug build.
-	if j.mlir.Major >= 22 {
-		// The pass crashes at a global that an inlined operation brought.
-		j.adopt("locations lose their call sites", j.Module.WithoutCallSites())
-		p = plan{"ensure-debug-info-scope-on-llvm-func{emission-kind=DebugDirectivesOnly}"}
-	}
-	p.add(true, "gpu-module-to-binary{format=isa"+library+"}")
-	return j.run(p...)
+	return j.run("gpu-module-to-binary{format=isa" + library + "}")
 }

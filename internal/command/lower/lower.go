@@ -1,16 +1,17 @@
 // Package lower takes an MLIR program down to the LLVM dialect, with its kernels
 // as PTX, by running mlir-opt.
 //
-// Lowering is a fixed series of stages. Each looks at the module that the last
-// one left and chooses its passes, so a program may enter at any level and pays
-// only for what it holds.
+// Lowering is a fixed series of stages. Each looks at the module and chooses its
+// passes, so a program may enter at any level and pays only for what it holds. Where
+// no pass does what is needed, a stage edits the module's text.
 package lower
 
 import (
 	"context"
-	"slices"
 	"strings"
 
+	"github.com/cuasync/cuasync/internal/command/lower/buffers"
+	"github.com/cuasync/cuasync/internal/command/lower/loops"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
@@ -22,6 +23,9 @@ type Options struct {
 	Chip string
 	// Toolkit is the prefix of a CUDA toolkit with libdevice, or empty if there is none.
 	Toolkit string
+	// Sparse says where operations on sparse tensors run: on the host if it is empty, in
+	// cuSPARSE if it is "library", and in kernels of their own if it is "kernels".
+	Sparse string
 }
 
 // Result is a lowered program.
@@ -31,36 +35,62 @@ type Result struct {
 	// Passes are the passes that ran, in mlir-opt's pipeline syntax.
 	Passes []string
 	// Repairs describe the edits made between passes, which Passes do not show.
-	Repairs []string
+	Repairs  []string
+	Warnings []string
+
+	exported bool // the program becomes a library
 }
 
 // Pipeline returns the passes as a value for mlir-opt's --pass-pipeline.
 func (r *Result) Pipeline() string { return pipeline(r.Passes) }
 
-func pipeline(passes []string) string { return "builtin.module(" + strings.Join(passes, ",") + ")" }
-
-// job is one lowering under way.
-type job struct {
+// Job is one lowering under way. Between [Parse] and [Job.Lower], its methods say how
+// the program is entered.
+type Job struct {
 	Result
 	Options
 	ctx  context.Context
 	mlir *toolchain.MLIR
+
+	queued   []string       // passes that Module does not show yet; see passes.go
+	expected []string       // operations that they may add
+	memory   *buffers.Owner // nil unless the command makes buffers
+	lasting  loops.Lasting
 }
 
-// Lower lowers a program. A fault in the program or in a pass is an [*Error].
-func Lower(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Options) (*Result, error) {
-	j := &job{Result: Result{Source: source}, Options: options, ctx: ctx, mlir: mlir}
+// Parse reads a program. A fault in the program is an [*Error].
+func Parse(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Options) (*Job, error) {
+	j := &Job{Result: Result{Source: source}, Options: options, ctx: ctx, mlir: mlir}
+	text, err := j.runTool(source.Text)
+	if err != nil {
+		return nil, j.explainParse(err)
+	}
+	j.Module = mlirtext.Parse(strings.ReplaceAll(text, `loc("`+stdinName+`":`, "loc("+mlirtext.Quote(source.Name)+":"))
+	return j, nil
+}
+
+// Lower lowers the program. A fault in the program or in a pass is an [*Error].
+func (j *Job) Lower() (*Result, error) {
+	j.lasting = buffers.LastingAllocas(j.Module)
 	err := runStages(
-		j.parse,
+		j.checkSource,
+		j.surveyBuffers,
+		j.moveAsyncBodies,
+		j.lowerTOSA,
+		j.isolateTensors,
 		j.applySchedule,
-		j.checkKernels,
-		j.awaitEntries,
+		j.widenContractions,
 		j.decompose,
 		j.bufferize,
+		j.dropMemorySpaces,
+		j.launchMappedLoops,
+		j.checkKernels,
 		j.lowerWarpRegions,
-		j.expandSubgroups,
 		j.lowerToLoops,
+		j.manageBuffers,
 		j.expand,
+		j.restoreAsyncBodies,
+		j.restoreStackInLoops,
 		j.outlineKernels,
 		j.declareWorkgroupMemory,
 		j.splitParallelLoops,
@@ -75,6 +105,7 @@ func Lower(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Op
 		j.lowerKernels,
 		j.lowerHost,
 		j.checkLowered,
+		j.hoistAllocas,
 		j.compileKernels,
 	)
 	if err != nil {
@@ -92,60 +123,10 @@ func runStages(stages ...func() error) error {
 	return nil
 }
 
-func (j *job) parse() error {
-	text, err := j.mlir.Run(j.ctx, j.Source.Text, "mlir-opt", mlirtext.PrintFlags...)
-	if err != nil {
-		return j.explainParse(err)
-	}
-	j.Module = mlirtext.Parse(strings.ReplaceAll(text, `loc("`+stdinName+`":`, "loc("+mlirtext.Quote(j.Source.Name)+":"))
-	return nil
-}
-
-// run applies passes to the module. If they fail together it runs them again one
-// at a time, to name the pass and to see the module that it was given.
-func (j *job) run(passes ...string) error { return j.runWith(nil, passes...) }
-
-// runWith is run with more flags for mlir-opt.
-func (j *job) runWith(flags []string, passes ...string) error {
-	if len(passes) == 0 {
-		return nil
-	}
-	args := slices.Concat([]string{"--pass-pipeline=" + pipeline(passes)}, flags, mlirtext.PrintFlags)
-	text, err := j.mlir.Run(j.ctx, j.Module.String(), "mlir-opt", args...)
-	if err == nil {
-		j.Module, j.Passes = mlirtext.Parse(text), append(j.Passes, passes...)
-		return nil
-	}
-	if len(passes) == 1 {
-		return j.explainPass(passes[0], err)
-	}
-	for _, pass := range passes {
-		if err := j.runWith(flags, pass); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// plan is a list of passes.
-type plan []string
-
-// add appends the passes if they are needed.
-func (p *plan) add(needed bool, passes ...string) {
-	if needed {
-		*p = append(*p, passes...)
-	}
-}
-
-func onFunctions(pass string) string { return "func.func(" + pass + ")" }
-func onKernels(pass string) string   { return "gpu.module(" + pass + ")" }
-
-func onDevice(op *mlirtext.Op) bool { return op.Inside("gpu.module", "gpu.launch") != nil }
-
 // holds reports whether an operation satisfies match.
-func (j *job) holds(match func(*mlirtext.Op) bool) bool { return j.Module.Find(match) != nil }
+func (j *Job) holds(match func(*mlirtext.Op) bool) bool { return j.Module.Find(match) != nil }
 
 // mentions reports whether an operation's attributes or types hold the text.
-func (j *job) mentions(text string) bool {
+func (j *Job) mentions(text string) bool {
 	return j.holds(func(op *mlirtext.Op) bool { return op.Mentions(text) })
 }

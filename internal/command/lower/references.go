@@ -30,9 +30,17 @@ var (
 )
 
 // passReferences lets loops, branches, switches and selects carry async objects.
-func (j *job) passReferences() {
-	j.adopt("async tokens and values that a branch or a select passes on travel as pointers",
-		j.Module.Replace(numbered(splitEdges)).Replace(numbered(sendPointers)).ReplaceLabels(receivePointers))
+func (j *Job) passReferences() error {
+	if !j.holds(func(op *mlirtext.Op) bool { return carriesObject(op) || op.Is("scf.") && op.Mentions("!async.") }) {
+		return nil
+	}
+	if err := j.flush(); err != nil {
+		return err
+	}
+	_, err := j.change("async tokens and values that a branch or a select passes on travel as pointers", func(m *mlirtext.Module) *mlirtext.Module {
+		return m.Replace(numbered(splitEdges)).Replace(numbered(sendPointers)).ReplaceLabels(receivePointers)
+	})
+	return err
 }
 
 func carriesObject(op *mlirtext.Op) bool {
@@ -124,5 +132,5 @@ func receivePointers(label string) string {
 }
 
 func castLine(result, operand, from, to string) string {
-	return fmt.Sprintf("%s = %q(%s) : (%s) -> %s\n", result, cast, operand, from, to)
+	return fmt.Sprintf("%s = %q(%s) : (%s) -> %s\n", result, mlirtext.CastName, operand, from, to)
 }

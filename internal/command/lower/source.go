@@ -3,6 +3,7 @@ package lower
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -22,14 +23,18 @@ type Source struct {
 }
 
 // ReadSource reads a program. Text with a byte order mark becomes plain UTF-8.
-func ReadSource(name string, r io.Reader) (*Source, error) {
-	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+func ReadSource(name string, file *os.File) (*Source, error) {
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", name, maxSourceBytes>>20)
+	if info, err := file.Stat(); err == nil && info.Size() > maxSourceBytes {
+		return nil, tooLarge
+	}
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
 	text, err := io.ReadAll(io.LimitReader(decoded, maxSourceBytes+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(text) > maxSourceBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxSourceBytes>>20)
+		return nil, tooLarge
 	}
 	return &Source{Name: name, Text: string(text)}, nil
 }

@@ -19,21 +19,30 @@ const (
 // gpu-async-region does that for a synchronous program. It breaks hand-written
 // token graphs and host_shared allocations, so there the operations are edited
 // one by one.
-func (j *job) orderStreams() error {
+func (j *Job) orderStreams() error {
 	if !j.holds(lacksStream) {
 		return nil
 	}
 	if !j.mentions(gpuToken) && !j.holds(isSharedAlloc) {
-		return j.run(onFunctions("gpu-async-region"))
+		j.queue(plan{onFunctions("gpu-async-region")})
+		return nil
 	}
-	j.repair("GPU operations without exactly one token get a stream of their own", giveStream)
-	return nil
+	return j.repair("GPU operations without exactly one token get a stream of their own", giveStream)
 }
 
 func isSharedAlloc(op *mlirtext.Op) bool { return op.Is("gpu.alloc") && op.Mentions("hostShared") }
 
+// streamOperations are queued on a stream. From the sixth on they call cuSPARSE.
+var streamOperations = []string{
+	"gpu.alloc", "gpu.dealloc", "gpu.memcpy", "gpu.memset", "gpu.launch_func",
+	"gpu.create_dn_tensor", "gpu.destroy_dn_tensor", "gpu.create_coo", "gpu.create_coo_aos", "gpu.create_csr", "gpu.create_csc",
+	"gpu.create_bsr", "gpu.create_2to4_spmat", "gpu.destroy_sp_mat", "gpu.spmat_get_size", "gpu.set_csr_pointers",
+	"gpu.spmv_buffer_size", "gpu.spmv", "gpu.spmm_buffer_size", "gpu.spmm", "gpu.sddmm_buffer_size", "gpu.sddmm",
+	"gpu.spgemm_create_descr", "gpu.spgemm_destroy_descr", "gpu.spgemm_work_estimation_or_compute", "gpu.spgemm_copy",
+}
+
 func lacksStream(op *mlirtext.Op) bool {
-	if !op.Is("gpu.alloc", "gpu.dealloc", "gpu.memcpy", "gpu.memset", "gpu.launch_func") || isSharedAlloc(op) {
+	if !op.Is(streamOperations...) || isSharedAlloc(op) {
 		return false
 	}
 	taken, gives := tokensOf(op.Parts())
@@ -81,7 +90,7 @@ func giveStream(op *mlirtext.Op, number int) string {
 // convertSharedTokens lowers the GPU operations ahead of the tasks if GPU tokens
 // travel between tasks in values. Only gpu-to-llvm can convert those, and only
 // while async.execute still stands.
-func (j *job) convertSharedTokens() error {
+func (j *Job) convertSharedTokens() error {
 	if !j.mentions(sharedToken) {
 		return nil
 	}

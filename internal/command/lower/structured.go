@@ -2,8 +2,11 @@ package lower
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/cuasync/cuasync/internal/command/lower/buffers"
+	"github.com/cuasync/cuasync/internal/command/lower/loops"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
@@ -13,66 +16,126 @@ const (
 )
 
 // applySchedule runs a transform script that the module carries.
-func (j *job) applySchedule() error {
+func (j *Job) applySchedule() error {
 	var p plan
-	p.add(j.mentions(`"__transform_main"`), interpretSchedule)
+	p.add(j.holds(func(op *mlirtext.Op) bool { return op.Is("transform.") && op.Symbol() == "__transform_main" }), interpretSchedule)
 	p.add(j.Module.Has("transform."), eraseSchedule)
-	return j.run(p...)
+	if len(p) == 0 {
+		return nil
+	}
+	if err := j.run(p...); err != nil {
+		return err
+	}
+	return j.isolateTensors() // the script may have moved some
 }
 
-// bufferize leaves memrefs in place of tensors.
-func (j *job) bufferize() error {
-	sparse := strings.Contains(j.Module.String(), "#sparse_tensor.")
-	// On a global or a constant of LLVM's, a tensor type only describes the literal.
-	tensors := j.holds(func(op *mlirtext.Op) bool { return op.Mentions("tensor<") && !op.Is("memref.global", "llvm.") })
-
-	var p plan
-	p.add(tensors, "convert-elementwise-to-linalg")
-	p.add(sparse, onFunctions("linalg-generalize-named-ops"), "sparsification-and-bufferization", "sparse-storage-specifier-to-llvm")
-	p.add(tensors && !sparse, "one-shot-bufferize{bufferize-function-boundaries}")
-	p.add(tensors, "canonicalize", "convert-bufferization-to-memref")
-	return j.run(p...)
+// launchMappedLoops turns the loops that are mapped to a GPU into launches.
+func (j *Job) launchMappedLoops() error {
+	return j.rewrite("an scf.forall that is mapped to blocks or threads becomes a launch", loops.Launch)
 }
 
 // lowerToLoops leaves the loops of scf in place of linalg and affine operations.
-func (j *job) lowerToLoops() error {
+func (j *Job) lowerToLoops() error {
 	m := j.Module
 	var p plan
-	p.add(m.Has("linalg.") || j.holds(copiesViewOnDevice), "convert-linalg-to-loops")
+	p.add(m.Has("linalg.") || j.holds(copiesView), "convert-linalg-to-loops")
 	p.add(m.Has("affine."), "lower-affine")
 	p.add(m.Has("scf.forall"), "scf-forall-to-parallel")
-	j.repair("a kernel's copy of a view becomes a loop", func(op *mlirtext.Op, _ int) string {
-		if !copiesViewOnDevice(op) {
+	p.add(j.holds(func(op *mlirtext.Op) bool { return op.Is("scf.parallel") && op.Mentions("#gpu.loop_dim_map") }), "convert-parallel-loops-to-gpu")
+	err := j.repair("a copy of a view becomes a loop", func(op *mlirtext.Op, _ int) string {
+		if !copiesView(op) {
 			return op.Head
 		}
 		c := op.Parts()
 		return fmt.Sprintf("linalg.copy ins(%s : %s) outs(%s : %s) %s", c.Operands[0], c.OperandTypes[0], c.Operands[1], c.OperandTypes[1], c.Location)
 	})
+	if err != nil {
+		return err
+	}
 	return j.run(p...)
 }
 
-// copiesViewOnDevice reports whether op is a copy in a kernel for which MLIR may
-// call a library on the host.
-func copiesViewOnDevice(op *mlirtext.Op) bool {
-	return op.Is("memref.copy") && op.Mentions("strided<") && onDevice(op)
+// copiesView reports whether op is a copy for which MLIR may call a library on the host,
+// which moves one element at a time.
+func copiesView(op *mlirtext.Op) bool {
+	return op.Is("memref.copy") && op.Mentions("strided<") && !op.Mentions("memref<*") &&
+		(op.OnDevice() || mlirtext.Bits(mlirtext.ParseShaped(op.Parts().OperandTypes[0]).Element) > 0)
+}
+
+// widenContractions extends the operands of a vector.contract to the type of its result,
+// which is what the operation means, and the only form that MLIR lowers.
+func (j *Job) widenContractions() error {
+	return j.rewrite("the operands of a mixed-precision vector.contract are extended", func(e *mlirtext.Editor) {
+		for op := range e.Ops("vector.contract") {
+			c, p := e.Code("widened", op), op.Parts()
+			element := mlirtext.ParseShaped(p.ResultTypes[0]).Element
+			for i, kind := range p.OperandTypes[:2] {
+				operand := mlirtext.ParseShaped(kind)
+				if operand.Element == element {
+					continue
+				}
+				conversion := conversion(operand.Element, element)
+				operand.Element = element
+				p.Operands[i], p.OperandTypes[i] = c.Let("arith.%s %s : %s to %s", conversion, p.Operands[i], kind, operand), operand.String()
+			}
+			if c.String() == "" {
+				continue
+			}
+			if e.Set(op, p.String()); op.Parent.Is("vector.mask") {
+				op = op.Parent
+			}
+			e.Before(op, c.String())
+		}
+	})
+}
+
+// conversion names the arith operation between two scalar types. Integers are signed.
+func conversion(from, to string) string {
+	name := "ext"
+	if mlirtext.Bits(from) > mlirtext.Bits(to) {
+		name = "trunc"
+	}
+	switch {
+	case mlirtext.IsFloat(from):
+		return name + "f"
+	case mlirtext.IsFloat(to):
+		return "sitofp"
+	case name == "ext":
+		return "extsi"
+	}
+	return "trunci"
 }
 
 // expand rewrites the operations that have no direct conversion to LLVM, and
 // whose expansion may hold loops.
-func (j *job) expand() error {
+func (j *Job) expand() error {
 	m := j.Module
-	var p plan
-	p.add(m.Has("memref.realloc"), "expand-realloc")
-	p.add(m.Has("memref.reshape", "memref.atomic_rmw"), "memref-expand")
-	p.add(m.Has("complex."), "convert-complex-to-standard")
-	p.add(m.Has("math.ipowi"), "convert-math-to-funcs")
-	p.add(m.Has("vector.multi_reduction"), onFunctions("lower-vector-multi-reduction"))
-	p.add(m.Has("vector.mask"), onFunctions("lower-vector-mask"))
-	// Loops need a buffer on the stack, and the pass crashes if it must put one in an async.func.
-	unroll := j.holds(func(op *mlirtext.Op) bool { return isTransfer(op) && op.Inside("async.func") != nil })
-	p.add(unroll, "convert-vector-to-scf{full-unroll}")
-	p.add(!unroll && (j.holds(isTransfer) || m.Has("vector.print")), "convert-vector-to-scf")
-	return j.run(p...)
+	when := func(needed bool, pass string, adds ...string) {
+		if needed {
+			j.queue(plan{pass}, slices.Concat(adds, []string{"scf.", "memref."})...)
+		}
+	}
+	when(m.Has("memref.realloc"), "expand-realloc")
+	when(m.Has("memref.reshape", "memref.atomic_rmw"), "memref-expand")
+	when(m.Has("complex."), "convert-complex-to-standard", "math.")
+	when(m.Has("math.ipowi"), "convert-math-to-funcs")
+	when(m.Has("vector.multi_reduction"), onFunctions("lower-vector-multi-reduction"))
+	when(m.Has("vector.mask"), onFunctions("lower-vector-mask"))
+	// Loops need a buffer on the stack, and an async.func may not hold an alloca.
+	unroll := j.holds(func(op *mlirtext.Op) bool { return isTransfer(op) && op.Function() != nil && strings.HasSuffix(op.Function().Symbol(), buffers.BodySuffix) })
+	when(unroll, "convert-vector-to-scf{full-unroll}")
+	when(!unroll && (j.holds(isTransfer) || m.Has("vector.print")), "convert-vector-to-scf")
+	return nil
 }
 
-func isTransfer(op *mlirtext.Op) bool { return op.Is("vector.transfer_read", "vector.transfer_write") }
+func isTransfer(op *mlirtext.Op) bool { return strings.HasPrefix(op.Name, "vector.transfer_") }
+
+// restoreStackInLoops keeps allocas of a dynamic size from growing the stack.
+func (j *Job) restoreStackInLoops() error {
+	return j.edit("loops with an alloca of a dynamic size give their stack space back", j.lasting.RestoreStack)
+}
+
+// splitParallelLoops turns the host's parallel loops into tasks.
+func (j *Job) splitParallelLoops() error {
+	return j.rewrite("parallel loops are cut into chunks that tasks share", loops.Split, loops.TaskPass)
+}

@@ -18,20 +18,30 @@ const (
 	wrapperHead  = `"` + hiddenDialect + `body"() ({` + "\n}, {"
 	wrapperYield = hiddenDialect + "yield"
 	marker       = `"async.runtime.num_worker_threads"() {cuasync.marker} : () -> index`
+
+	wrappedTasks = "the bodies of tasks are wrapped, so that their control flow can become branches"
 )
 
 var printedWrapperHead = regexp.MustCompile(`"hidden\.body"\(\) \(\{\s*\}, \{`)
 
 // flattenTasks turns all control flow into branches, if the async passes cannot.
-func (j *job) flattenTasks() error {
-	inFunction := j.holds(func(op *mlirtext.Op) bool { return splitsControlFlow(op, "async.func") }) &&
-		j.holds(func(op *mlirtext.Op) bool {
-			return op.Is("scf.") && op.Parent.Is("async.execute") && op.Inside("async.func") != nil
-		})
+func (j *Job) flattenTasks() error {
+	awaitsInFunction := j.holds(func(op *mlirtext.Op) bool { return splitsControlFlow(op, "async.func") })
+	if !awaitsInFunction && !j.holds(defeatsTaskPass) {
+		return nil
+	}
+	if err := j.flush(); err != nil {
+		return err
+	}
+	inFunction := awaitsInFunction && j.holds(func(op *mlirtext.Op) bool {
+		return op.Is("scf.") && op.Parent.Is("async.execute") && op.Inside("async.func") != nil
+	})
 	if !inFunction && !j.holds(defeatsTaskPass) {
 		return nil
 	}
-	j.repair("the bodies of tasks are wrapped, so that their control flow can become branches", j.wrapBodies())
+	if err := j.repair(wrappedTasks, j.wrapBodies()); err != nil {
+		return err
+	}
 	if err := j.runWith([]string{allowHidden}, "convert-scf-to-cf"); err != nil {
 		return err
 	}
@@ -58,7 +68,7 @@ func defeatsTaskPass(op *mlirtext.Op) bool {
 }
 
 // wrapBodies returns the edit that puts the body of each task with control flow in a wrapper.
-func (j *job) wrapBodies() edit {
+func (j *Job) wrapBodies() lineEdit {
 	yields, results := map[*mlirtext.Op]mlirtext.Parts{}, map[*mlirtext.Op][]string{}
 	branches := map[*mlirtext.Op]bool{}
 	for op := range j.Module.Ops("scf.", "async.yield") {
@@ -89,18 +99,15 @@ func (j *job) wrapBodies() edit {
 
 // lowerTasks turns async.execute into coroutines. The pass flattens control flow
 // where it must, but rejects the arithmetic that an scf.for needs.
-func (j *job) lowerTasks() error {
+func (j *Job) lowerTasks() error {
 	var p plan
 	p.add(j.holds(func(op *mlirtext.Op) bool { return splitsControlFlow(op, "async.execute") }), "scf-for-to-while")
 	p.add(j.Module.Has("async."), "async-to-async-runtime")
-	if err := j.run(p...); err != nil {
-		return err
-	}
-	j.Module = j.Module.Replace(func(op *mlirtext.Op) string {
-		if op.Mentions(marker) {
+	j.queue(p)
+	return j.repair(wrappedTasks, func(op *mlirtext.Op, _ int) string {
+		if op.Is("async.runtime.num_worker_threads") && op.Mentions("cuasync.marker") {
 			return ""
 		}
 		return op.Head
 	})
-	return nil
 }

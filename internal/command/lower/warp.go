@@ -2,6 +2,7 @@ package lower
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
@@ -14,22 +15,14 @@ func isWarpRegion(op *mlirtext.Op) bool {
 	return op.Is("gpu.warp_execute_on_lane_0", "vector.warp_execute_on_lane_0")
 }
 
-func isKernelsWarpRegion(op *mlirtext.Op) bool {
-	return isWarpRegion(op) && op.Inside("gpu.func") != nil
-}
-
 // lowerWarpRegions turns the regions that lane 0 runs into branches.
-func (j *job) lowerWarpRegions() error {
+func (j *Job) lowerWarpRegions() error {
 	if !j.holds(isWarpRegion) {
 		return nil
 	}
-	var p plan
-	// This lowers gpu.all_reduce while it is still in a gpu.func, as it must be.
-	p.add(j.holds(isKernelsWarpRegion) && j.Module.Has("gpu.all_reduce"), "test-gpu-rewrite")
-	if err := j.run(p...); err != nil {
+	if err := j.edit("the body of a gpu.func with a warp region moves to a func.func", moveBodies); err != nil {
 		return err
 	}
-	j.moveBodies()
 	widths := j.regionWidths()
 	const distribute = "test-vector-warp-distribute{rewrite-warp-ops-to-scf-if}"
 	// Threads would race to declare the globals.
@@ -37,21 +30,15 @@ func (j *job) lowerWarpRegions() error {
 	if err := j.runWith(flags, onFunctions(distribute), onKernels(onFunctions(distribute))); err != nil {
 		return err
 	}
-	j.separateBuffers(widths)
-	return j.run("canonicalize")
+	return j.separateBuffers(widths)
 }
 
 // moveBodies makes each gpu.func with a warp region call a func.func that has its body.
-func (j *job) moveBodies() {
-	m := j.Module
-	for number := 0; ; number++ {
-		region := m.Find(isKernelsWarpRegion)
-		if region == nil {
-			j.adopt("the body of a gpu.func with a warp region moves to a func.func", m)
-			return
+func moveBodies(e *mlirtext.Editor) {
+	for number, function := range e.InnerFirst("gpu.func") {
+		if slices.ContainsFunc(function.Nested(), isWarpRegion) {
+			e.Set(function, callBody(function, fmt.Sprint("cuasync_body", number)))
 		}
-		function := region.Inside("gpu.func")
-		m = m.ReplaceOp(function, callBody(function, fmt.Sprint("cuasync_body", number)))
 	}
 }
 

@@ -3,29 +3,28 @@ package lower
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
+	"github.com/cuasync/cuasync/internal/command/lower/loops"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
-var (
-	workgroupType = regexp.MustCompile(`^memref<.*, (3( : i\d+)?|#gpu\.address_space<workgroup>)>$`)
-	alignment     = regexp.MustCompile(`alignment = \d+ : i64, `)
-)
+var alignment = regexp.MustCompile(`alignment = \d+ : i64, `)
 
 // managesWorkgroupMemory reports whether op allocates or frees it in a kernel.
 func managesWorkgroupMemory(op *mlirtext.Op) bool {
-	if !op.Is("memref.alloc", "memref.alloca", "memref.dealloc") || !onDevice(op) {
-		return false
-	}
-	p := op.Parts()
-	return slices.ContainsFunc(slices.Concat(p.OperandTypes, p.ResultTypes), workgroupType.MatchString)
+	return loops.IsWorkgroupAllocation(op) && op.OnDevice()
 }
 
 // declareWorkgroupMemory turns allocations of workgroup memory into globals of
 // their gpu.module. MLIR's conversion would give each thread a buffer of its own.
-func (j *job) declareWorkgroupMemory() error {
+func (j *Job) declareWorkgroupMemory() error {
+	if !j.holds(managesWorkgroupMemory) {
+		return nil
+	}
+	if err := j.flush(); err != nil {
+		return err
+	}
 	names, globals := map[*mlirtext.Op]string{}, map[*mlirtext.Op]string{}
 	for op := range j.Module.Ops("memref.alloc", "memref.alloca") {
 		if !managesWorkgroupMemory(op) {
@@ -43,7 +42,7 @@ func (j *job) declareWorkgroupMemory() error {
 			Attributes: fmt.Sprintf(` <{%ssym_name = %q, sym_visibility = "private", type = %s}>`, alignment.FindString(p.Attributes), names[op], p.ResultTypes[0]),
 		}.String()
 	}
-	j.repair("allocations of workgroup memory become globals", func(op *mlirtext.Op, _ int) string {
+	return j.repair("allocations of workgroup memory become globals", func(op *mlirtext.Op, _ int) string {
 		switch {
 		case !managesWorkgroupMemory(op):
 			return op.Head + globals[op]
@@ -54,5 +53,4 @@ func (j *job) declareWorkgroupMemory() error {
 		p.Name, p.Attributes = "memref.get_global", " <{name = @"+names[op]+"}>"
 		return p.String()
 	})
-	return nil
 }

@@ -1,19 +1,34 @@
 package mlirtext
 
 import (
-	"regexp"
+	"slices"
 	"strings"
 )
 
-// Signature returns the types that a func.func, an async.func or a gpu.func takes
-// and returns.
+// Signature returns the types that a func.func, an async.func, a gpu.func or an
+// llvm.func takes and returns.
 func (op *Op) Signature() (inputs, results []string) {
-	_, properties, _ := strings.Cut(strings.TrimSuffix(op.Head, "}> ({"), "function_type = ")
-	first := splitTypes(properties)
-	if len(first) == 0 {
+	text, _ := op.Parts().Attribute("function_type")
+	inner, lowered := strings.CutPrefix(text, "!llvm.func<")
+	if !lowered {
+		return splitFunctionType(text)
+	}
+	// LLVM's form has the result first, and leaves out the prefix of its own types.
+	sides := splitOutside(strings.TrimSuffix(inner, ">"), " ")
+	if len(sides) != 2 {
 		return nil, nil
 	}
-	sides := splitOutside(first[0], " -> ")
+	inputs = typeList(sides[1])
+	for i, input := range inputs {
+		if input == "ptr" {
+			inputs[i] = "!llvm.ptr"
+		}
+	}
+	return inputs, slices.DeleteFunc(sides[:1], func(result string) bool { return result == "void" })
+}
+
+func splitFunctionType(text string) (inputs, results []string) {
+	sides := splitOutside(text, " -> ")
 	if len(sides) != 2 {
 		return nil, nil
 	}
@@ -28,27 +43,15 @@ func typeList(text string) []string {
 	return splitTypes(text)
 }
 
-var argument = regexp.MustCompile(`(%\w+): (.*?) loc\(`)
+// HasBody reports whether a function is defined, and not only declared.
+func (op *Op) HasBody() bool { return len(op.Blocks) > 0 }
 
 // Arguments returns the names and types of the arguments of the operation's first block.
 func (op *Op) Arguments() (names, types []string) {
-	label, _, _ := strings.Cut(strings.TrimSpace(op.Body()), "\n")
-	if !strings.HasPrefix(label, "^") {
+	if !op.HasBody() {
 		return nil, nil
 	}
-	for _, match := range argument.FindAllStringSubmatch(label, -1) {
-		names, types = append(names, match[1]), append(types, match[2])
-	}
-	return names, types
-}
-
-// Label returns the first line of an entry block with the arguments.
-func Label(names, types []string) string {
-	arguments := make([]string, len(names))
-	for i, name := range names {
-		arguments[i] = name + ": " + types[i]
-	}
-	return "^bb0(" + strings.Join(arguments, ", ") + "):"
+	return op.Blocks[0].Arguments()
 }
 
 // FunctionType returns the type of a function.

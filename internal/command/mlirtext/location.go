@@ -27,7 +27,7 @@ func (l Location) String() string { return fmt.Sprintf("%s:%d:%d", l.File, l.Lin
 var (
 	filePlace = regexp.MustCompile(`"([^"]*)":(\d+):(\d+)`)
 	alias     = regexp.MustCompile(`#loc\d*`)
-	callSite  = regexp.MustCompile(`callsite\((#loc\d*) at #loc\d*\)`)
+	callSite  = regexp.MustCompile(`(?m)^(#loc\d* = loc\()callsite\((#loc\d*) at #loc\d*\)`)
 	escape    = regexp.MustCompile(`\\(\\|[0-9A-F]{2})`)
 )
 
@@ -66,7 +66,12 @@ func (m *Module) resolve(text string) Location {
 }
 
 // WithoutCallSites returns the module with each inlined operation located only where it was written.
-func (m *Module) WithoutCallSites() *Module { return Parse(callSite.ReplaceAllString(m.text, "$1")) }
+func (m *Module) WithoutCallSites() *Module {
+	if !strings.Contains(m.text, "= loc(callsite(") {
+		return m
+	}
+	return Parse(callSite.ReplaceAllString(m.text, "$1$2"))
+}
 
 // Quote returns text as an MLIR string literal.
 func Quote(text string) string {

@@ -1,6 +1,7 @@
 // Package mlirtext reads the outline of a module that mlir-opt printed in generic
 // form with locations: which operations it holds, how they nest and where they
 // came from. In that form every operation starts a line, so no grammar is needed.
+// It also edits such text, one operation at a time.
 package mlirtext
 
 import (
@@ -13,17 +14,21 @@ import (
 // PrintFlags make mlir-opt print what [Parse] reads.
 var PrintFlags = []string{"--mlir-print-op-generic", "--mlir-print-debuginfo"}
 
-// Module is a printed module. It is not modified after Parse.
+// Module is a printed module. Its text does not change after Parse. Goroutines must
+// not share it.
 type Module struct {
 	text    string
 	ops     []*Op
 	aliases map[string]string // of locations, such as #loc3
+	values  map[string]*Value // made on first use
 }
 
 // Op is one operation.
 type Op struct {
 	Name   string
-	Parent *Op // nil for the top module
+	Parent *Op      // nil for the top module
+	Block  *Block   // that holds it; nil for the top module
+	Blocks []*Block // of its own regions
 	// Head is the operation's first line. Tail is the line that closes its
 	// regions, and empty if it has none.
 	Head, Tail string
@@ -34,13 +39,15 @@ type Op struct {
 	module *Module
 	// The offsets in the text of Head and of Tail.
 	offset, tailOffset int
+	// Its place in the module's operations, and that of the last one inside it.
+	index, lastIndex int
+	region           int // that Parse is in
 }
 
 // Parse reads the output of mlir-opt under [PrintFlags].
 func Parse(text string) *Module {
 	m := &Module{text: text, aliases: map[string]string{}}
 	var open, last *Op // the innermost with an open region, and the one just ended
-	branched := map[*Op]bool{}
 	next := 0
 	for whole := range strings.Lines(text) {
 		offset := next
@@ -54,10 +61,12 @@ func Parse(text string) *Module {
 		case strings.HasPrefix(line, "#loc"):
 			name, value, _ := strings.Cut(line, " = ")
 			m.aliases[name] = value
-		case strings.HasPrefix(line, "^") && !strings.HasPrefix(line, "^bb0"):
-			branched[open] = true
+		case strings.HasPrefix(line, "^") && open != nil:
+			open.Blocks = append(open.Blocks, &Block{Region: open.region, Label: line})
+		case line == "}, {" && open != nil:
+			open.region++
 		case strings.HasPrefix(line, "})") && open != nil:
-			open.Tail, open.tailOffset = line, offset+strings.Index(whole, line)
+			open.Tail, open.tailOffset, open.lastIndex = line, offset+strings.Index(whole, line), len(m.ops)-1
 			open, last = open.Parent, open
 		case strings.HasPrefix(line, "%") || strings.HasPrefix(line, `"`):
 			_, rest, _ := strings.Cut(line, `"`)
@@ -66,10 +75,13 @@ func Parse(text string) *Module {
 				continue // a key in the resource section
 			}
 			op := &Op{
-				Name: name, Parent: open, Head: line, InEntryBlock: !branched[open],
-				module: m, offset: offset + strings.Index(whole, line),
+				Name: name, Parent: open, Head: line, InEntryBlock: true,
+				module: m, offset: offset + strings.Index(whole, line), index: len(m.ops), lastIndex: len(m.ops),
 			}
 			m.ops = append(m.ops, op)
+			if open != nil {
+				open.add(op)
+			}
 			if strings.HasSuffix(line, "({") {
 				open = op
 			} else {
@@ -78,6 +90,16 @@ func Parse(text string) *Module {
 		}
 	}
 	return m
+}
+
+// add puts an operation in the last block of the region that is being read.
+func (op *Op) add(inner *Op) {
+	if len(op.Blocks) == 0 || op.Blocks[len(op.Blocks)-1].Region != op.region {
+		op.Blocks = append(op.Blocks, &Block{Region: op.region})
+	}
+	last := len(op.Blocks) - 1
+	inner.Block, inner.InEntryBlock = op.Blocks[last], last == 0 || op.Blocks[last-1].Region != op.region
+	inner.Block.Ops = append(inner.Block.Ops, inner)
 }
 
 // String returns the module's text.
@@ -93,6 +115,13 @@ func (m *Module) Ops(names ...string) iter.Seq[*Op] {
 			}
 		}
 	}
+}
+
+// InnerFirst returns the operations that match any of the names, each after those inside it.
+func (m *Module) InnerFirst(names ...string) []*Op {
+	ops := slices.Collect(m.Ops(names...))
+	slices.Reverse(ops)
+	return ops
 }
 
 // Find returns the first operation that satisfies match, or nil.
@@ -127,12 +156,6 @@ func (m *Module) Replace(edit func(*Op) string) *Module {
 	return Parse(text.String())
 }
 
-// ReplaceOp returns the module with text in the place of an operation that has
-// regions, from its Head to its Tail.
-func (m *Module) ReplaceOp(op *Op, text string) *Module {
-	return Parse(m.text[:op.offset] + text + m.text[op.tailOffset+len(op.Tail):])
-}
-
 var branchTarget = regexp.MustCompile(`(?m)^ *\^bb[1-9].*$`)
 
 // ReplaceLabels returns the module with the first line of each block, other than
@@ -148,6 +171,37 @@ func (op *Op) Body() string {
 	}
 	return op.module.text[op.offset+len(op.Head) : op.tailOffset]
 }
+
+// end returns the offset in the text at which the operation ends.
+func (op *Op) end() int {
+	if op.Tail == "" {
+		return op.offset + len(op.Head)
+	}
+	return op.tailOffset + len(op.Tail)
+}
+
+// Nested returns all the operations inside this one, in order.
+func (op *Op) Nested() []*Op { return op.module.ops[op.index+1 : op.lastIndex+1] }
+
+// Holds reports whether the other operation is inside this one.
+func (op *Op) Holds(other *Op) bool { return op.index < other.index && other.index <= op.lastIndex }
+
+// Precedes reports whether the operation starts before the other one in the text.
+func (op *Op) Precedes(other *Op) bool { return op.index < other.index }
+
+// In returns the operation of a block that is this one or holds it, or nil.
+func (op *Op) In(block *Block) *Op {
+	for op != nil && op.Block != block {
+		op = op.Parent
+	}
+	return op
+}
+
+// Function returns the function that holds the operation, or nil.
+func (op *Op) Function() *Op { return op.Inside("func.func", "async.func", "gpu.func", "llvm.func") }
+
+// OnDevice reports whether the operation is part of a kernel.
+func (op *Op) OnDevice() bool { return op.Inside("gpu.module", "gpu.launch") != nil }
 
 // Is reports whether the operation has one of the names. A name that ends in a
 // dot, such as "async.", matches every name that starts so.
@@ -166,7 +220,11 @@ func (op *Op) Inside(names ...string) *Op {
 	return parent
 }
 
-// Mentions reports whether the operation's own attributes or types hold the text.
+// Mentions reports whether the operation's own attributes or types hold the text,
+// outside their strings.
 func (op *Op) Mentions(text string) bool {
-	return strings.Contains(op.Head, text) || strings.Contains(op.Tail, text)
+	return (strings.Contains(op.Head, text) || strings.Contains(op.Tail, text)) && strings.Contains(op.Bare(), text)
 }
+
+// Bare returns the operation's Head and Tail with every string emptied.
+func (op *Op) Bare() string { return withoutStrings(op.Head + op.Tail) }

@@ -65,11 +65,13 @@ func TestEditing(t *testing.T) {
 	}
 }
 
-func TestReplaceOp(t *testing.T) {
+func TestSetReplacesRegions(t *testing.T) {
 	m := Parse(sample)
 	branch := m.Find(func(op *Op) bool { return op.Is("scf.if") })
 	before, after, _ := strings.Cut(sample, branch.Head+branch.Body()+branch.Tail)
-	if got := m.ReplaceOp(branch, "new").String(); after == "" || got != before+"new"+after {
+	e := m.Edit()
+	e.Set(branch, "new")
+	if got := e.Result().String(); after == "" || got != before+"new"+after {
 		t.Errorf("got\n%s", got)
 	}
 }
@@ -84,7 +86,7 @@ func TestFunction(t *testing.T) {
 			"[(i1) -> i8] [!async.token memref<2xf32, 3>] [%a %b] [(i1) -> i8 memref<f32, 3>]",
 		},
 	} {
-		for op := range Parse(`"a.func"() <{` + test.properties + "}> ({\n" + test.label + "\n}) : () -> ()").Ops() {
+		for op := range Parse(`"a.func"() <{` + test.properties + "}> ({\n" + test.label + "\n}) : () -> () loc(#loc)").Ops() {
 			inputs, results := op.Signature()
 			names, types := op.Arguments()
 			if got := fmt.Sprint(inputs, results, names, types); got != test.want {

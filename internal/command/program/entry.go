@@ -1,8 +1,8 @@
 package program
 
 import (
-	"cmp"
-	"regexp"
+	_ "embed"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,97 +11,135 @@ import (
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
-// results gives start.c the C type of each result that an entry function may
-// have, and what to do with it.
-var results = map[string][]string{
-	"void": {"-DRESULT=void", "-DFINISH=NOTHING"},
-	"i8":   {"-DRESULT=char", "-DFINISH=STATUS"},
-	"i16":  {"-DRESULT=short", "-DFINISH=STATUS"},
-	"i32":  {"-DRESULT=int", "-DFINISH=STATUS"},
-	"i64":  {"-DRESULT=long", "-DFINISH=STATUS"},
-	"f32":  {"-DRESULT=float", "-DFINISH=PRINTED"},
-	"f64":  {"-DRESULT=double", "-DFINISH=PRINTED"},
+var (
+	//go:embed start.c.txt
+	startSource string
+	//go:embed call.c.txt
+	callSource string
+)
+
+// start is the C code that a module is linked with.
+type start struct {
+	source       string
+	flags        []string
+	replacesMain bool
+	function     *Signature // if the code calls it on data
 }
 
-// entryType matches a function with no arguments, or with those of C's main.
-var entryType = regexp.MustCompile(`function_type = !llvm\.func<(\w+) \((i32, ptr)?\)>`)
-
-// entryFlags returns the C flags that make start.c call the entry function.
-func entryFlags(lowered *lower.Result, name string) ([]string, error) {
-	entry, err := findEntry(lowered, name)
+// chooseStart decides how the program starts, and prepares the job for that.
+func (b *builder) chooseStart(job *lower.Job, linked []string) (start, error) {
+	mainInC := b.Entry == "" && b.Kind != Caller && slices.ContainsFunc(linked, definesMain)
+	if b.Kind == Shared || b.Kind == Object || mainInC {
+		return start{source: startSource}, job.Export()
+	}
+	entry, err := b.findEntry(job.Module)
 	if err != nil {
-		return nil, err
+		return start{}, err
 	}
-	flags := resultFlags(entry)
-	if flags == nil {
-		return nil, lowered.Source.Errorf(entry.Location(),
-			"the entry function @%s must take no arguments or those of C's main, and return nothing, an integer or a float", entryName(entry))
+	flags := mainFlags(entry)
+	switch {
+	case b.Kind == Caller, b.Kind == Runnable && flags == nil:
+		function, err := b.signatureOf(entry)
+		if err != nil {
+			return start{}, err
+		}
+		return start{source: startSource + callSource, replacesMain: true, function: function}, job.Add(function.caller(entry))
+	case flags == nil:
+		e := b.source.Errorf(entry.Location(),
+			"the entry function @%s must take no arguments or those of C's main, and return nothing, an integer or a float", entry.Symbol())
+		e.Cause = "call it with cuasync run --input, from a C main given to --link, or from a library made with --shared"
+		return start{}, e
 	}
-	symbol := entry.Symbol()
+	symbol, err := job.StartAt(entry)
 	if symbol == "main" {
 		symbol = "__real_main"
 	}
-	return append(flags, "-DENTRY="+strconv.Quote(strconv.Quote(symbol))), nil
+	return start{source: startSource, replacesMain: true, flags: append(flags, "-DENTRY="+strconv.Quote(strconv.Quote(symbol)))}, err
 }
 
-// entryName returns the name that the program gives a function, or the async
-// function that it awaits.
-func entryName(function *mlirtext.Op) string {
-	return strings.TrimSuffix(function.Symbol(), lower.AwaitedSuffix)
+// cResults gives start.c the C type of each result that an entry function may
+// have, and what to do with it.
+var cResults = map[string][]string{
+	"":      {"-DRESULT=void", "-DFINISH=NOTHING"},
+	"i8":    {"-DRESULT=char", "-DFINISH=STATUS"},
+	"i16":   {"-DRESULT=short", "-DFINISH=STATUS"},
+	"i32":   {"-DRESULT=int", "-DFINISH=STATUS"},
+	"i64":   {"-DRESULT=long", "-DFINISH=STATUS"},
+	"index": {"-DRESULT=long", "-DFINISH=STATUS"},
+	"f32":   {"-DRESULT=float", "-DFINISH=PRINTED"},
+	"f64":   {"-DRESULT=double", "-DFINISH=PRINTED"},
 }
 
-func resultFlags(function *mlirtext.Op) []string {
-	match := entryType.FindStringSubmatch(function.Head)
-	if match == nil || results[match[1]] == nil {
-		return nil
+// mainFlags returns the C flags that make start.c call a function, or nil if the
+// function cannot stand for C's main.
+func mainFlags(function *mlirtext.Op) []string {
+	inputs, results := lower.AwaitedSignature(function)
+	result := strings.Join(results, ",")
+	flags := slices.Clone(cResults[strings.NewReplacer("si", "i", "ui", "i").Replace(result)])
+	switch {
+	case flags == nil || len(inputs) == 0:
+		return flags
+	case lower.TakesCommandLine(inputs):
+		return append(flags, "-DTAKES_ARGUMENTS")
 	}
-	flags := slices.Clone(results[match[1]])
-	if match[2] != "" {
-		flags = append(flags, "-DTAKES_ARGUMENTS")
-	}
-	return flags
+	return nil
 }
 
-// findEntry returns the named function; without a name, main, entry or the only
-// public function that could be one, an async function only if there is no other.
-func findEntry(lowered *lower.Result, name string) (*mlirtext.Op, error) {
-	defined := map[string]*mlirtext.Op{}
-	var candidates, plain []string
-	// A definition, unlike a declaration, has an entry block.
-	for op := range lowered.Module.Ops("llvm.") {
-		if function := op.Parent; op.InEntryBlock && op.EndsBlock && function.Is("llvm.func") {
-			if defined[function.Symbol()] == nil || function.Parent.Parent == nil {
-				defined[function.Symbol()] = function
-			}
-			if resultFlags(function) != nil && !function.IsPrivate() {
-				candidates = append(candidates, entryName(function))
-				if entryName(function) == function.Symbol() {
-					plain = append(plain, function.Symbol())
-				}
+// findEntry returns the function that the flags name. Without a name it returns main,
+// entry, or the only public function of the first sort that has exactly one.
+func (b *builder) findEntry(m *mlirtext.Module) (*mlirtext.Op, error) {
+	defined, called := map[string]*mlirtext.Op{}, map[string]bool{}
+	for op := range m.Ops() {
+		called[op.Callee()] = true
+		if op.Is("func.func", "async.func", "llvm.func") && op.HasBody() && op.Inside("gpu.module") == nil {
+			if defined[op.Symbol()] == nil || op.Parent.Parent == nil {
+				defined[op.Symbol()] = op
 			}
 		}
 	}
-	wanted := []string{name}
-	if name == "" {
+	public := func(sort func(*mlirtext.Op) bool) []string {
+		var names []string
+		for _, name := range slices.Sorted(maps.Keys(defined)) {
+			if !defined[name].IsPrivate() && defined[name+lower.AwaitedSuffix] == nil && sort(defined[name]) {
+				names = append(names, strings.TrimSuffix(name, lower.AwaitedSuffix))
+			}
+		}
+		return names
+	}
+	likeMain := func(f *mlirtext.Op) bool { return b.Kind != Caller && mainFlags(f) != nil }
+	all := public(func(*mlirtext.Op) bool { return true })
+	wanted := []string{b.Entry}
+	if b.Entry == "" {
 		wanted = []string{"main", "entry"}
-		for _, names := range [][]string{plain, candidates} {
+		for _, names := range [][]string{
+			public(func(f *mlirtext.Op) bool {
+				return likeMain(f) && !f.Is("async.func") && !strings.HasSuffix(f.Symbol(), lower.AwaitedSuffix)
+			}),
+			public(func(f *mlirtext.Op) bool { return likeMain(f) && !called[f.Symbol()] }),
+			public(func(f *mlirtext.Op) bool { return !called[f.Symbol()] }),
+			all,
+		} {
 			if len(names) == 1 {
 				wanted = append(wanted, names[0])
 			}
 		}
 	}
-	for _, symbol := range wanted {
-		switch function := cmp.Or(defined[symbol+lower.AwaitedSuffix], defined[symbol]); {
+	for _, name := range wanted {
+		function := defined[name]
+		if awaited := defined[name+lower.AwaitedSuffix]; awaited != nil { // the module is already lowered
+			function = awaited
+		}
+		switch {
 		case function == nil:
 		case function.Parent.Parent != nil:
-			return nil, lowered.Source.Errorf(function.Location(), "the entry function @%s is in a nested module; move it to the top one", symbol)
+			return nil, b.source.Errorf(function.Location(), "the entry function @%s is in a nested module; move it to the top one", name)
 		default:
 			return function, nil
 		}
 	}
-	e := lowered.Source.Errorf(mlirtext.Location{}, "there is no function @%s to start at", wanted[0])
-	if len(candidates) > 0 {
-		e.Message += "; give --entry one of " + strings.Join(candidates, ", ")
+	e := b.source.Errorf(mlirtext.Location{}, "there is no function @%s to start at", wanted[0])
+	if len(all) > 0 {
+		e.Message += "; give --entry one of " + strings.Join(all[:min(len(all), 20)], ", ")
 	}
 	return nil, e
 }

@@ -1,120 +1,152 @@
-// Package program compiles a lowered module and links it with the runtime.
+// Package program turns a source into an executable, a shared library or an object,
+// keeps it in a cache, and runs it.
 package program
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	_ "embed"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"slices"
-	"strings"
 
+	"github.com/cuasync/cuasync/internal/cache"
 	"github.com/cuasync/cuasync/internal/command/lower"
-	"github.com/cuasync/cuasync/internal/command/mlirtext"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
-//go:embed start.c.txt
-var startSource string
+// cacheBytes bounds the cache of programs.
+const cacheBytes = 1 << 30
 
-var triples = map[string]string{"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}
+// Kind is what a source becomes.
+type Kind int
 
-// Options say how a program is compiled and linked.
+const (
+	// Executable starts at its entry function as a C program starts at main.
+	Executable Kind = iota
+	// Caller is an executable for [Program.Call].
+	Caller
+	// Runnable is an Executable if the entry function allows it, and else a Caller.
+	Runnable
+	// Shared is a shared library of the public functions.
+	Shared
+	// Object is a relocatable object of the public functions.
+	Object
+)
+
+// Options say how a program is lowered, compiled and linked.
 type Options struct {
-	Entry    string   // the function to start at; empty to look for one
-	OptLevel int      // 0 to 3
-	CPU      string   // a value for LLVM's -mcpu; empty for any CPU
-	Compiler []string // the C compiler's command
+	lower.Options
+	Kind     Kind
+	Entry    string // the function to start at; empty to look for one
+	OptLevel int    // 0 to 3
+	CPU      string // a value for LLVM's -mcpu; empty for any CPU
+	Compiler toolchain.Compiler
 	Runtime  string   // the path of libcuasync.so
-	Link     []string // more objects and libraries
+	Link     []string // more objects, libraries and C files
 }
 
-// Build writes an executable.
-func Build(ctx context.Context, mlir *toolchain.MLIR, lowered *lower.Result, output string, options Options) error {
-	entry, err := entryFlags(lowered, options.Entry)
-	if err != nil {
-		return err
-	}
-	scratch, err := os.MkdirTemp("", "cuasync")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	object := filepath.Join(scratch, "program.o")
-	if err := compile(ctx, mlir, lowered, object, options); err != nil {
-		return err
-	}
-	libraries, err := libraryFlags(mlir, options)
-	if err != nil {
-		return err
-	}
-	args := slices.Concat(options.Compiler[1:], entry,
-		[]string{"-o", output, "-Wl,--wrap=main,--wrap=abort", "-x", "c", "-", "-x", "none", object}, libraries)
-	_, err = toolchain.Run(ctx, startSource, options.Compiler[0], args...)
-	return explainLink(lowered, err)
+// Program is a built file.
+type Program struct {
+	Image    []byte     `json:"-"`
+	Function *Signature // what a Caller calls; nil for every other kind
+	Warnings []string
 }
 
-// compile writes an object file. Even at level 0 opt must run: it splits
-// coroutines, which llc cannot compile.
-func compile(ctx context.Context, mlir *toolchain.MLIR, lowered *lower.Result, object string, options Options) error {
-	code, err := mlir.Run(ctx, lowered.Module.String(), "mlir-translate", "--mlir-to-llvmir")
-	if err != nil {
-		return lowered.Source.Explain("translation", err)
-	}
-	target := []string{fmt.Sprint("-O", options.OptLevel), "-mtriple=" + triples[runtime.GOARCH], "-mcpu=" + options.CPU, "-relocation-model=pic"}
-	if code, err = mlir.Run(ctx, code, "opt", target...); err != nil {
-		if failure, ok := errors.AsType[*toolchain.Failure](err); ok && strings.Contains(failure.Output, "is not a recognized processor") {
-			return fmt.Errorf("LLVM knows no CPU named %q; llc -mcpu=help lists the names", options.CPU)
-		}
-		return lowered.Source.Explain("optimization", err)
-	}
-	_, err = mlir.Run(ctx, code, "llc", append(target, "-filetype=obj", "-o", object)...)
-	return lowered.Source.Explain("code generation", err)
+// builder is one build under way.
+type builder struct {
+	Options
+	ctx     context.Context
+	mlir    *toolchain.MLIR
+	source  *lower.Source
+	scratch string // a temporary folder
 }
 
-// libraryFlags links the libraries that the program uses, and records where they
-// are. It asks for the older kind of search path, which also serves the libraries'
-// own dependencies when MLIR is unpacked outside the system's folders.
-func libraryFlags(mlir *toolchain.MLIR, options Options) ([]string, error) {
-	files := append(slices.Clone(options.Link), options.Runtime)
-	for _, name := range []string{"mlir_runner_utils", "mlir_c_runner_utils", "mlir_float16_utils"} {
-		if path := mlir.Library(name); path != "" {
-			files = append(files, path)
-		}
+// Build returns the program, from the cache if nothing that it depends on has changed.
+func Build(ctx context.Context, mlir *toolchain.MLIR, source *lower.Source, options Options) (*Program, error) {
+	b := &builder{Options: options, ctx: ctx, mlir: mlir, source: source}
+	defer func() { _ = os.RemoveAll(b.scratch) }()
+	key, err := b.key()
+	if err != nil {
+		return nil, err
 	}
-	flags := []string{"-Wl,--as-needed,--disable-new-dtags,--allow-shlib-undefined"}
-	for _, file := range files {
+	// An entry is a line of JSON, and then the image.
+	programs, p := cache.Open("programs", cacheBytes), &Program{}
+	if entry, ok := programs.Get(key); ok {
+		var header []byte
+		header, p.Image, _ = bytes.Cut(entry, []byte("\n"))
+		return p, json.Unmarshal(header, p)
+	}
+	if p, err = b.build(); err != nil {
+		return nil, err
+	}
+	header, err := json.Marshal(p)
+	if err != nil {
+		return nil, err
+	}
+	programs.Put(key, slices.Concat(header, []byte("\n"), p.Image))
+	return p, nil
+}
+
+// key covers the source, the flags, the command, the tools and the linked files.
+func (b *builder) key() (cache.Key, error) {
+	command, err := os.Executable()
+	if err != nil {
+		return cache.Key{}, err
+	}
+	parts := []string{
+		b.source.Name, b.source.Text, fmt.Sprintf("%#v", b.Options), cache.Stamp(command), cache.Processor(),
+		b.mlir.Stamp(), cache.Stamp(toolchain.Libdevice(b.Toolkit)),
+	}
+	for _, file := range append(b.libraries(), b.Compiler...) {
+		parts = append(parts, cache.Stamp(file))
+	}
+	for _, file := range b.Link {
 		path, err := filepath.Abs(file)
 		if err != nil {
-			return nil, err
+			return cache.Key{}, err
 		}
-		flags = append(flags, path, "-Xlinker", "-rpath="+filepath.Dir(path))
+		content, err := b.content(path)
+		if err != nil {
+			return cache.Key{}, err
+		}
+		parts = append(parts, path, content)
 	}
-	return append(flags, "-lm"), nil
+	return cache.NewKey(parts...), nil
 }
 
-var undefinedSymbol = regexp.MustCompile("undefined (?:reference to [`']|symbol: )([^'\n]+)")
+func (b *builder) build() (*Program, error) {
+	if err := b.makeScratch(); err != nil {
+		return nil, err
+	}
+	job, err := lower.Parse(b.ctx, b.mlir, b.source, b.Options.Options)
+	if err != nil {
+		return nil, err
+	}
+	linked, err := b.compileLinked()
+	if err != nil {
+		return nil, err
+	}
+	// A module that cannot be lowered says so, whatever is wrong with its entry.
+	start, startErr := b.chooseStart(job, linked)
+	b.mlir.Preload("mlir-translate")
+	lowered, err := job.Lower()
+	if err = cmp.Or(err, startErr); err != nil {
+		return nil, err
+	}
+	path, err := b.compileAndLink(lowered, start, linked)
+	if err != nil {
+		return nil, err
+	}
+	image, err := os.ReadFile(path)
+	return &Program{Image: image, Function: start.function, Warnings: lowered.Warnings}, err
+}
 
-// explainLink points at the use of a function that nothing defines.
-func explainLink(lowered *lower.Result, err error) error {
-	failure, ok := errors.AsType[*toolchain.Failure](err)
-	if !ok {
-		return err
+func (b *builder) makeScratch() (err error) {
+	if b.scratch == "" {
+		b.scratch, err = os.MkdirTemp("", "cuasync")
 	}
-	match := undefinedSymbol.FindStringSubmatch(failure.Output)
-	if match == nil {
-		return lowered.Source.Explain("linking", failure)
-	}
-	name := strings.TrimPrefix(match[1], "_mlir_ciface_")
-	use := lowered.Module.Find(func(op *mlirtext.Op) bool { return op.Mentions("@"+name+",") || op.Mentions("@"+name+"}") })
-	e := lowered.Source.Errorf(use.Location(), "no library defines %s", match[1])
-	e.Tool, e.Cause = failure, "name its object file or library with --link"
-	if strings.HasPrefix(name, "mgpu") {
-		e.Cause = "cuasync does not implement MLIR's wrappers for cuSPARSE and cuSPARSELt"
-	}
-	return e
+	return err
 }

@@ -20,15 +20,20 @@ var ErrNoLibdevice = errors.New("libdevice was not found: install the CUDA toolk
 func FindToolkit() (string, error) {
 	roots, _ := prefix.CUDA()
 	for _, root := range roots {
-		if exists(filepath.Join(root, "nvvm/libdevice/libdevice.10.bc")) {
+		if exists(Libdevice(root)) {
 			return filepath.Abs(root)
 		}
 	}
 	return "", ErrNoLibdevice
 }
 
+// Libdevice returns where a CUDA toolkit keeps libdevice.
+func Libdevice(toolkit string) string {
+	return filepath.Join(toolkit, "nvvm/libdevice/libdevice.10.bc")
+}
+
 // FindCompiler returns the C compiler that links programs: the words of $CC, or cc.
-func FindCompiler() ([]string, error) {
+func FindCompiler() (Compiler, error) {
 	words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))
 	path, err := exec.LookPath(words[0])
 	if err != nil {

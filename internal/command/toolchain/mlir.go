@@ -11,7 +11,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/cuasync/cuasync/internal/cache"
 	"github.com/cuasync/cuasync/internal/prefix"
 )
 
@@ -20,11 +22,13 @@ const (
 	installMLIR = "on Debian, apt install mlir-22-tools llvm-22; elsewhere, set LLVM to the prefix of MLIR 19 or later"
 )
 
-// MLIR is an installation of MLIR and LLVM.
+// MLIR is an installation of MLIR and LLVM. Goroutines must not share it.
 type MLIR struct {
 	Prefix  string
 	Version string // such as 22.1.8
 	Major   int
+
+	preloaded map[string]preloaded
 }
 
 var versionLine = regexp.MustCompile(`LLVM version ((\d+)\S*)`)
@@ -70,8 +74,8 @@ func OpenMLIR(ctx context.Context, prefix string) (*MLIR, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &MLIR{Prefix: prefix}
-	out, err := m.Run(ctx, "", "mlir-opt", "--version")
+	m := &MLIR{Prefix: prefix, preloaded: map[string]preloaded{}}
+	out, err := m.describe(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +90,29 @@ func OpenMLIR(ctx context.Context, prefix string) (*MLIR, error) {
 	return m, nil
 }
 
+// describe returns what mlir-opt says of its version. Asking takes longer than
+// running a cached program, so the answer is cached too.
+func (m *MLIR) describe(ctx context.Context) (string, error) {
+	versions, key := cache.Open("versions", 1<<20), cache.NewKey(m.Stamp())
+	if text, ok := versions.Get(key); ok {
+		return string(text), nil
+	}
+	text, err := m.Run(ctx, "", "mlir-opt", "--version")
+	if err == nil {
+		versions.Put(key, []byte(text))
+	}
+	return text, err
+}
+
+// Stamp returns text that changes when a tool or one of its libraries is replaced.
+func (m *MLIR) Stamp() string {
+	var stamps []string
+	for _, tool := range []string{"mlir-opt", "mlir-translate", "opt", "llc"} {
+		stamps = append(stamps, cache.Stamp(m.path(tool)))
+	}
+	return strings.Join(append(stamps, cache.Stamp(m.Library("MLIR")), cache.Stamp(m.Library("LLVM"))), "\n")
+}
+
 func (m *MLIR) path(tool string) string { return filepath.Join(m.Prefix, "bin", tool) }
 
 // Require returns an error that says what to install if a tool is missing.
@@ -98,12 +125,14 @@ func (m *MLIR) Require(tools ...string) error {
 	return nil
 }
 
-// Run gives input to one of the installation's tools, and returns its output.
+// Run gives input to one of the installation's tools, and returns its output. If the
+// tool fails, the error is a [*Failure].
 func (m *MLIR) Run(ctx context.Context, input, tool string, args ...string) (string, error) {
-	if err := m.Require(tool); err != nil {
+	p, err := m.start(tool, args)
+	if err != nil {
 		return "", err
 	}
-	return Run(ctx, input, m.path(tool), args...)
+	return p.finish(ctx, input)
 }
 
 // Library returns the path of a library such as "mlir_runner_utils", or "".

@@ -98,6 +98,12 @@ func TestCommand(t *testing.T) {
 			"func.func @outer() { call @main() : () -> ()\n return }\n" + inKernel(`gpu.printf "inlined"`),
 			`"$LLVM/bin/mlir-opt" p.mlir --inline --mlir-print-debuginfo | cuasync run -e outer`, "inlined",
 		},
+		{
+			"a warp region in an async function",
+			strings.NewReplacer("func.func @main()", "async.func @main() -> !async.token", "return", "async.return").Replace(
+				inKernel("gpu.warp_execute_on_lane_0(%g)[32] {", `gpu.printf "lane 0" }`)),
+			`cuasync run p.mlir`, "lane 0",
+		},
 		{"bytecode", printSeven, `"$LLVM/bin/mlir-opt" p.mlir --emit-bytecode | cuasync run`, "7\n"},
 		{
 			"a file from Windows", "\uFEFF// größe\r\n" + strings.ReplaceAll(example(t), "\n", "\r\n"),
@@ -148,9 +154,9 @@ func TestCommandExplains(t *testing.T) {
 			"a tensor in a value",
 			inMain("%t, %v = async.execute -> !async.value<tensor<1xf32>> { %e = arith.constant dense<1.0> : tensor<1xf32>",
 				"async.yield %e : tensor<1xf32> }", "%w = async.await %v : !async.value<tensor<1xf32>>"),
-			run, "p.mlir:...pass one-shot-bufferize failed: ...cause: ...yield a memref...1",
+			run, "p.mlir:2:10: 'async.execute' takes or gives a tensor...cause: ...yield a memref\n1",
 		},
-		{"a memory space", inMain("%m = gpu.alloc () : memref<4xf32, 1>"), run, "p.mlir:2:6: pass gpu-to-llvm failed: ...cause: ...no memory space...1"},
+		{"a memory space", inMain("%m = gpu.alloc () : memref<4xf32, 3>"), run, "p.mlir:2:6: pass gpu-to-llvm failed: ...cause: ...no memory space...1"},
 		{
 			"shared memory of a dynamic size", inKernel("%m = memref.alloc(%j) : memref<?xf32, #gpu.address_space<workgroup>>"), run,
 			"p.mlir:4:6: 'memref.alloc' in a kernel cannot allocate workgroup memory of a dynamic size...gpu.dynamic_shared_memory\n1",
@@ -178,12 +184,6 @@ func TestCommandExplains(t *testing.T) {
 			"async.func @f() -> !async.value<!gpu.async.token> { %t = gpu.wait async\n async.return %t : !gpu.async.token }",
 			run, "p.mlir:...pass gpu-to-llvm failed: ...cause: ...cuasyncStreamToken...1",
 		},
-		{
-			"a warp region in an async function",
-			strings.NewReplacer("func.func @main()", "async.func @main() -> !async.token", "return", "async.return").Replace(
-				inKernel("gpu.warp_execute_on_lane_0(%g)[32] {", `gpu.printf "lane 0" }`)),
-			run, "p.mlir:4:1: ...cause: ...to a func.func...1",
-		},
 		{"printing in a kernel", inKernel("vector.print %g : index"), run, "p.mlir:4:1: ...cause: ...use gpu.printf...1"},
 		{"an old chip", inKernel("%x = gpu.cluster_id x", `gpu.printf "%d", %x : index`), run + " --chip sm_80", "p.mlir:4:6: ...sm_80 lacks...1"},
 		{
@@ -191,7 +191,7 @@ func TestCommandExplains(t *testing.T) {
 			"p.mlir:2:1: no library defines nowhere\n...--link...1",
 		},
 		{"no entry", "func.func @a() { return }\nfunc.func @b() { return }", run, "p.mlir: there is no function @main to start at; give --entry one of a, b\n1"},
-		{"an entry with arguments", "func.func @main(%x: f32) { return }", run, "p.mlir:1:1: the entry function @main must take no arguments...1"},
+		{"an entry with arguments", "func.func @main(%x: f32) { return }", "cuasync build p.mlir -o p", "p.mlir:1:1: the entry function @main must take no arguments...1"},
 		{"no file", "", "cuasync run q.mlir", "open q.mlir: no such file or directory\n1"},
 		{"no MLIR", printSeven, "LLVM=/nowhere " + run, "LLVM is set, but /nowhere/bin/mlir-opt is missing: ...apt install...1"},
 		{"no output", printSeven, "cuasync build p.mlir", "name the executable with -o PROGRAM\n2"},

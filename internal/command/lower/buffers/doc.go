@@ -1,0 +1,11 @@
+// Package buffers looks after the buffers that bufferization makes for tensors.
+//
+// MLIR's passes take a program to run from top to bottom, and to have no memory of its
+// own. These edits go around the passes, so that they also suit a program with tasks,
+// kernels and its own memrefs:
+//
+//   - [Isolate], before bufferization, keeps concurrent code from sharing a buffer.
+//   - [Owner.CopyForKernels] copies what a kernel reads into buffers that we allocate.
+//   - [Owner.Disguise] and [Owner.Reveal] go around the pass that frees buffers.
+//   - [Owner.Place] moves a kernel's buffers to managed memory, and frees others early.
+package buffers

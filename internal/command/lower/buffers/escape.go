@@ -1,0 +1,148 @@
+package buffers
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cuasync/cuasync/internal/command/mlirtext"
+)
+
+// startsWork reports whether what op does may go on after the next operation starts.
+func startsWork(op *mlirtext.Op) bool {
+	return op.Is("async.execute", "async.call") ||
+		op.Is("gpu.", "func.call") && slices.ContainsFunc(op.Parts().ResultTypes, isPending)
+}
+
+func isPending(kind string) bool {
+	return strings.HasPrefix(kind, "!async.") || kind == "!gpu.async.token"
+}
+
+// isAwaited reports whether the work that op starts is certain to have ended when a
+// block ends: the block that holds op or, through a group, one around it for which
+// isOutside is true. It follows tokens to the tasks, streams and groups that take them.
+func (f *flow) isAwaited(op *mlirtext.Op, isOutside func(*mlirtext.Op) bool) bool {
+	var pending, groups []string
+	for pending = op.Results(); ; op, pending = op.Parent, groups {
+		for seen := map[*mlirtext.Op]bool{}; len(pending) > 0; pending = pending[1:] {
+			token := f.Value(pending[0])
+			if !isPending(token.Type()) {
+				continue
+			}
+			for _, user := range token.Users {
+				if user.Block != op.Block || !op.Precedes(user) || seen[user] {
+					continue
+				}
+				switch seen[user] = true; {
+				case user.Is("async.await", "async.await_all"), user.Is("gpu.wait") && len(user.Results()) == 0:
+					return true
+				case user.Is("async.add_to_group") && user.Operands()[0] == token.Name:
+					groups, pending = append(groups, user.Operands()[1]), append(pending, user.Operands()[1])
+				case user.Is("async.execute", "gpu."):
+					pending = append(pending, user.Results()...)
+				default:
+					seen[user] = false
+				}
+			}
+		}
+		if len(groups) == 0 || !isOutside(op.Parent) {
+			return false
+		}
+	}
+}
+
+// storedValue returns the buffer whose address op writes to memory, if any.
+func (f *flow) storedValue(op *mlirtext.Op) []value {
+	if operands := f.operands(op); op.Is("memref.store", "llvm.store") && len(operands) == 2 {
+		return operands[:1]
+	}
+	return nil
+}
+
+// kept returns the buffers that op frees, or to which it may keep a reference that
+// the flow does not show.
+func (o *Owner) kept(f *flow, op *mlirtext.Op) []value {
+	switch {
+	case op.Is("memref.dealloc", "memref.realloc", "memref.extract_aligned_pointer_as_index") && !isSnapshotFree(op):
+		return f.operands(op)
+	case op.Is("memref.store"):
+		return f.storedValue(op)
+	case op.Is("func.return") && !o.fresh[op.Parent.Symbol()]:
+		return f.operands(op)
+	case op.Is("func.call") && f.callee(op) == nil && !o.receives(op) && len(f.results(op)) > 0:
+		return f.operands(op)
+	case op.OnDevice(), op.Is("memref.", "vector.", "arith.", "scf.", "cf.", "func.call", "func.return"),
+		op.Is("async.execute", "async.call", "gpu.launch", "gpu.launch_func", "gpu.memcpy", "gpu.memset"):
+		return nil
+	}
+	return f.operands(op)
+}
+
+func isSnapshotFree(op *mlirtext.Op) bool {
+	return op.Is("memref.dealloc") && op.Mentions(snapshotMark)
+}
+
+// escaped returns the buffers that may be used after the block that owns them ends, or
+// that the program frees itself.
+func (o *Owner) escaped(f *flow) values {
+	var list []value
+	for op := range f.Ops() {
+		if list = append(list, o.kept(f, op)...); !startsWork(op) {
+			continue
+		}
+		var freed []value
+		if op.Is("async.execute") {
+			for _, inner := range op.Blocks[0].Ops {
+				if isSnapshotFree(inner) {
+					freed = append(freed, f.operands(inner)...)
+				}
+			}
+		}
+		snapshots := reach(freed, f.forward)
+		for _, v := range f.captured(op) {
+			if !snapshots[v] && !f.isAwaited(op, func(outer *mlirtext.Op) bool { return outer.Block != nil && !v.DefinedIn(outer) }) {
+				list = append(list, v)
+			}
+		}
+	}
+	return reach(list, f.backward)
+}
+
+// LastingAllocas returns the locations of the stack allocations in loops that may be
+// used after their iteration, and so cannot share their memory with the next one.
+// The descriptor of an unranked memref is such an allocation too.
+func LastingAllocas(m *mlirtext.Module) map[mlirtext.Location]bool {
+	var allocas []*mlirtext.Op
+	for op := range m.Ops() {
+		if AllocatesOnStack(op) && (!op.InEntryBlock || op.Inside("scf.", "affine.") != nil) {
+			allocas = append(allocas, op)
+		}
+	}
+	if len(allocas) == 0 {
+		return nil
+	}
+	f := newFlow(m, nil)
+	var held []value
+	for op := range m.Ops() {
+		held = append(held, f.storedValue(op)...)
+		if startsWork(op) && !f.isAwaited(op, func(*mlirtext.Op) bool { return false }) {
+			held = append(held, f.captured(op)...)
+		}
+	}
+	lasting, outliving := map[mlirtext.Location]bool{}, reach(held, f.backward)
+	for _, op := range allocas {
+		carries := func(v value) bool {
+			return v.IsArgument() && v.Op.Holds(op) && !op.Precedes(v.Block.Ops[0]) && (v.Op != op.Function() || !v.Block.Ops[0].InEntryBlock)
+		}
+		if made := f.results(op); outliving.holdsAny(made) || slices.ContainsFunc(slices.Collect(maps.Keys(reach(made, f.forward))), carries) {
+			lasting[op.Location()] = true
+		}
+	}
+	return lasting
+}
+
+// AllocatesOnStack reports whether op is an alloca, or makes the descriptor of an unranked memref.
+func AllocatesOnStack(op *mlirtext.Op) bool {
+	return op.Is("memref.alloca", "llvm.alloca") || op.Tail == "" && op.Mentions("memref<*") &&
+		slices.ContainsFunc(op.Parts().ResultTypes, func(kind string) bool { return strings.HasPrefix(kind, "memref<*") })
+}

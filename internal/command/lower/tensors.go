@@ -1,0 +1,148 @@
+package lower
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/cuasync/cuasync/internal/command/lower/buffers"
+	"github.com/cuasync/cuasync/internal/command/lower/loops"
+	"github.com/cuasync/cuasync/internal/command/mlirtext"
+)
+
+// holdsTensor reports whether op takes or gives a tensor. On a global or a constant of
+// LLVM's, a tensor type only describes the literal.
+func holdsTensor(op *mlirtext.Op) bool {
+	return op.Mentions("tensor<") && !op.Is("memref.global", "llvm.", "gpu.", "transform.")
+}
+
+// surveyBuffers takes note of the program's own memory, before any pass adds to it.
+func (j *Job) surveyBuffers() error {
+	if j.memory == nil && j.holds(holdsTensor) {
+		j.memory = buffers.Survey(j.Module)
+	}
+	return nil
+}
+
+// lowerTOSA leaves linalg on tensors in place of TOSA.
+func (j *Job) lowerTOSA() error {
+	if !j.Module.Has("tosa.") {
+		return nil
+	}
+	p := plan{onFunctions("tosa-to-scf")}
+	// The pipeline checks the program against a target. This one allows everything.
+	p.add(j.mlir.Major >= 22, "tosa-attach-target{level=none profiles=pro_int,pro_fp extensions="+tosaExtensions+"}")
+	p.add(true, "tosa-to-linalg-pipeline", onFunctions("tosa-to-arith{include-apply-rescale}"), onFunctions("tosa-to-tensor"))
+	return j.run(p...)
+}
+
+const tosaExtensions = "int16,int4,bf16,fp8e4m3,fp8e5m2,fft,variable,controlflow,doubleround,inexactround,dynamic"
+
+// isolateTensors keeps code that runs concurrently from sharing a tensor's buffer.
+func (j *Job) isolateTensors() error {
+	if j.memory == nil {
+		return nil
+	}
+	toBuffer := "bufferization.to_buffer"
+	if j.mlir.Major < 21 {
+		toBuffer = "bufferization.to_memref"
+	}
+	return j.rewrite("tasks, parallel loops and kernels get tensors of their own", func(e *mlirtext.Editor) { buffers.Isolate(e, toBuffer) })
+}
+
+// sparsifiers are the options of the pass for sparse tensors, and the passes behind it,
+// for each value of [Options.Sparse].
+var sparsifiers = map[string]plan{
+	"":        {"sparsification-and-bufferization"},
+	"library": {"sparsification-and-bufferization{enable-gpu-libgen}"},
+	"kernels": {"sparsification-and-bufferization{parallelization-strategy=dense-outer-loop}", "sparse-gpu-codegen"},
+}
+
+// bufferize leaves memrefs in place of tensors.
+func (j *Job) bufferize() error {
+	if !j.holds(holdsTensor) {
+		return nil
+	}
+	p := plan{"convert-elementwise-to-linalg"}
+	if j.holds(func(op *mlirtext.Op) bool { return op.Mentions("#sparse") || op.Is("sparse_tensor.") }) {
+		p = slices.Concat(p, plan{onFunctions("linalg-generalize-named-ops")}, sparsifiers[j.Sparse], plan{"sparse-storage-specifier-to-llvm"})
+	} else {
+		p = append(p, "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map allow-return-allocs-from-loops}")
+	}
+	// A tile's copy onto itself folds only once its two views are the same value.
+	return j.run(append(p, "canonicalize", "cse", "canonicalize", "convert-bufferization-to-memref")...)
+}
+
+// manageBuffers frees the buffers that the command made, and lets kernels reach them.
+func (j *Job) manageBuffers() error {
+	if j.memory == nil {
+		return nil
+	}
+	if err := j.flush(); err != nil {
+		return err
+	}
+	if err := j.rewrite("tensors that a kernel reads are copied to memory that it can reach", j.memory.CopyForKernels); err != nil {
+		return err
+	}
+	if !j.memory.HasWork(j.Module) {
+		return nil
+	}
+	// A program that ran without frees must still run if MLIR cannot add them.
+	before := j.Result
+	if err := j.addFrees(); err != nil {
+		e, ok := errors.AsType[*Error](err)
+		if !ok {
+			return err
+		}
+		j.Result = before
+		j.Warnings = append(j.Warnings, "the buffers of tensors are not freed: "+e.Error())
+	}
+	return j.edit("buffers are freed after their last use, and those that a kernel touches are managed memory", j.memory.Place)
+}
+
+func (j *Job) addFrees() error {
+	const hidden = "what the pass that frees buffers must leave alone is hidden from it"
+	var p plan
+	p.add(j.holds(func(op *mlirtext.Op) bool {
+		return op.Is("cf.switch") || !op.Is("llvm.func") && loops.HasBranchLoop(op)
+	}), "lift-cf-to-scf")
+	return runStages(
+		func() error { return j.run(p...) },
+		func() error { return j.edit(hidden, j.memory.Disguise) },
+		func() error { return j.run("ownership-based-buffer-deallocation") },
+		func() error { return j.edit(hidden, j.memory.Reveal) },
+		func() error {
+			return j.run("canonicalize", "buffer-deallocation-simplification", "bufferization-lower-deallocations",
+				"cse", "canonicalize", "convert-bufferization-to-memref")
+		},
+	)
+}
+
+// keepsSpace reports whether a kernel needs a memory space: workgroup memory, constant
+// memory, and those of newer chips. The others are reached through plain pointers.
+func keepsSpace(space string) bool {
+	number, _, _ := strings.Cut(space, " : ")
+	return slices.Contains([]string{"3", "4", "6", "7", "#gpu.address_space<workgroup>"}, number) ||
+		strings.HasPrefix(space, "#nvvm.")
+}
+
+// dropMemorySpaces takes from every memref a space that makes no difference, since many
+// of MLIR's conversions fail on one. It leaves a program that casts memrefs to LLVM's types.
+func (j *Job) dropMemorySpaces() error {
+	if j.holds(func(op *mlirtext.Op) bool {
+		return op.Is(mlirtext.CastName, "ptr.") && op.Mentions("memref<") && op.Mentions("ptr<")
+	}) {
+		return nil
+	}
+	kernels := j.Module.Has("gpu.", "nvgpu.")
+	_, err := j.change("memrefs lose the memory spaces that make no difference", func(m *mlirtext.Module) *mlirtext.Module {
+		return m.MapMemrefs(func(kind mlirtext.Shaped) mlirtext.Shaped {
+			kind.Extras = slices.DeleteFunc(kind.Extras, func(extra string) bool {
+				isLayout := strings.HasPrefix(extra, "strided<") || strings.HasPrefix(extra, "affine_map<") || strings.HasPrefix(extra, "#map")
+				return !isLayout && (!kernels || !keepsSpace(extra))
+			})
+			return kind
+		})
+	})
+	return err
+}

@@ -1,0 +1,53 @@
+package program
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cuasync/cuasync/internal/command/lower"
+	"github.com/cuasync/cuasync/internal/command/toolchain"
+)
+
+var triples = map[string]string{"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}
+
+// compileAndLink returns the path of the finished file.
+func (b *builder) compileAndLink(lowered *lower.Result, s start, linked []string) (string, error) {
+	object, startObject := filepath.Join(b.scratch, "module.o"), filepath.Join(b.scratch, "start.o")
+	if b.Kind == Object {
+		return object, b.compile(lowered, object)
+	}
+	var steps errgroup.Group
+	steps.Go(func() error {
+		_, err := b.Compiler.Run(b.ctx, b.scratch, s.source, append(s.flags, "-c", "-fPIC", "-x", "c", "-", "-o", startObject)...)
+		return b.source.Explain("compiling the start", err)
+	})
+	steps.Go(func() error { return b.compile(lowered, object) })
+	if err := steps.Wait(); err != nil {
+		return "", err
+	}
+	return b.link(lowered, s, append([]string{startObject, object}, linked...))
+}
+
+// compile writes an object file. Even at level 0 opt must run: it splits
+// coroutines, which llc cannot compile.
+func (b *builder) compile(lowered *lower.Result, object string) error {
+	b.mlir.Preload("opt", "llc")
+	code, err := b.mlir.Run(b.ctx, lowered.ForCompiler(), "mlir-translate", "--mlir-to-llvmir")
+	if err != nil {
+		return b.source.Explain("translation", err)
+	}
+	target := []string{fmt.Sprint("-O", b.OptLevel), "-mtriple=" + triples[runtime.GOARCH], "-mcpu=" + b.CPU, "-relocation-model=pic"}
+	if code, err = b.mlir.Run(b.ctx, code, "opt", target...); err != nil {
+		if failure, ok := errors.AsType[*toolchain.Failure](err); ok && strings.Contains(failure.Output, "is not a recognized processor") {
+			return fmt.Errorf("LLVM knows no CPU named %q; llc -mcpu=help lists the names", b.CPU)
+		}
+		return b.source.Explain("optimization", err)
+	}
+	_, err = b.mlir.Run(b.ctx, code, "llc", append(target, "-filetype=obj", "-o", object)...)
+	return b.source.Explain("code generation", err)
+}
