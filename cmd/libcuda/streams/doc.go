@@ -1,0 +1,8 @@
+// Package streams has the emulated driver's calls on streams, events and graphs.
+package streams
+
+// #cgo CFLAGS: -Dcrosscall2=boundary_enter_go
+import "C"
+
+// result is a CUresult. cgo cannot export a function that names another package's type.
+type result = int32
