@@ -98,9 +98,10 @@ var cases = map[string]map[string]string{
 		"forks":          `^(cuasync emulator: a forked child .*\n){2}$`,
 	},
 	"per_thread": {
-		"identity": `^.*is not a live handle.*\n$`,
-		"captured": `^$`,
-		"race":     `missing dependency`,
+		"identity":     `^.*is not a live handle.*\n$`,
+		"many_threads": `^$`,
+		"captured":     `^$`,
+		"race":         `missing dependency`,
 	},
 	"code": {
 		"libraries": `frobnicate`,
@@ -114,6 +115,7 @@ var cases = map[string]map[string]string{
 		"pool_access":         `on device 1, and the kernel runs on device 0`,
 		"pool_use_after_free": `was freed`,
 		"rows":                `exceeds the pitch`,
+		"tensor_maps":         `globalAddress`,
 		"pointers":            `^$`,
 	},
 }

@@ -11,8 +11,9 @@ import (
 	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
-// Call runs the body of an entry point that needs cuInit.
-func Call(body func(t *Thread) error) (r result) {
+// Call runs the body of an entry point that needs cuInit, and returns a CUresult. The
+// helpers below build on it.
+func Call(body func(t *Thread) error) (r int32) {
 	t := ThisThread()
 	switch {
 	case emulator.Load() == nil:
@@ -29,7 +30,7 @@ func Call(body func(t *Thread) error) (r result) {
 }
 
 // InCurrent runs a body in the calling thread's context.
-func InCurrent(body func(c *Context) error) result {
+func InCurrent(body func(c *Context) error) int32 {
 	return Call(func(t *Thread) error {
 		c, err := t.Current()
 		if err != nil {
@@ -40,7 +41,7 @@ func InCurrent(body func(c *Context) error) result {
 }
 
 // InOwner runs a body in the context that an object belongs to.
-func InOwner(handle uintptr, body func(c *Context) error) result {
+func InOwner(handle uintptr, body func(c *Context) error) int32 {
 	return Call(func(*Thread) error {
 		c, err := Owner(handle)
 		if err != nil {
@@ -57,7 +58,7 @@ var lastMessage atomic.Value
 // Report turns an error into its code. A code cannot say which kernel or which
 // line, so the explanation goes to standard error, except for the answers that
 // correct programs ask for and handle.
-func Report(err error) result {
+func Report(err error) int32 {
 	code := driver.CodeOf(err)
 	switch code {
 	case driver.Success, driver.ErrNotReady, driver.ErrNotFound, driver.ErrOutOfMemory,
@@ -85,7 +86,7 @@ func inNamed(handle uintptr, body func(c *Context) error) result {
 }
 
 // OnDevice runs a body with a device's primary context, retained or not.
-func OnDevice(ordinal int32, body func(primary *Context) error) result {
+func OnDevice(ordinal int32, body func(primary *Context) error) int32 {
 	return Call(func(*Thread) error {
 		if ordinal < 0 || int(ordinal) >= len(primaries) {
 			return driver.ErrInvalidDevice
@@ -96,7 +97,7 @@ func OnDevice(ordinal int32, body func(primary *Context) error) result {
 
 // OnStream runs a body in the stream's context, which for the built-in streams
 // is the calling thread's.
-func OnStream(handle uintptr, body func(c *Context, s driver.Stream) error) result {
+func OnStream(handle uintptr, body func(c *Context, s driver.Stream) error) int32 {
 	if handle > perThreadStream {
 		return InOwner(handle, func(c *Context) error { return body(c, driver.Stream(handle)) })
 	}
@@ -104,7 +105,7 @@ func OnStream(handle uintptr, body func(c *Context, s driver.Stream) error) resu
 }
 
 // InCurrentOn runs a body in the calling thread's context, on one of its streams.
-func InCurrentOn(handle uintptr, body func(c *Context, s driver.Stream) error) result {
+func InCurrentOn(handle uintptr, body func(c *Context, s driver.Stream) error) int32 {
 	return Call(func(t *Thread) error {
 		c, err := t.Current()
 		if err != nil {
@@ -119,7 +120,7 @@ func InCurrentOn(handle uintptr, body func(c *Context, s driver.Stream) error) r
 }
 
 // DescribeStream runs a body with the state of a stream, in its context.
-func DescribeStream(stream uintptr, body func(*Context, emu.StreamState) error) result {
+func DescribeStream(stream uintptr, body func(*Context, emu.StreamState) error) int32 {
 	return OnStream(stream, func(c *Context, s driver.Stream) error {
 		state, err := c.StreamState(s)
 		if err != nil {
@@ -130,7 +131,7 @@ func DescribeStream(stream uintptr, body func(*Context, emu.StreamState) error) 
 }
 
 // Use runs a body with the object behind a handle. kind names it in the error.
-func Use[V any](t *Table[uintptr, V], kind string, handle uintptr, body func(t *Thread, object V) error) result {
+func Use[V any](t *Table[uintptr, V], kind string, handle uintptr, body func(t *Thread, object V) error) int32 {
 	return Call(func(caller *Thread) error {
 		object, ok := t.Get(handle)
 		if !ok {

@@ -149,6 +149,7 @@ func deviceAttributes(c *Context) map[int32]int {
 		41:  1, // UNIFIED_ADDRESSING
 		75:  info.Major,
 		76:  info.Minor,
+		78:  1, // STREAM_PRIORITIES_SUPPORTED
 		81:  simt.SharedPerMultiprocessor,
 		82:  64 << 10, // MAX_REGISTERS_PER_MULTIPROCESSOR
 		83:  1,        // MANAGED_MEMORY

@@ -11,6 +11,7 @@ ENTRY(MemHostAlloc, 3) ENTRY(MemHostGetDevicePointer_v2, 3) ENTRY(MemHostGetFlag
 ENTRY(MemHostUnregister, 1) ENTRY(MemPoolCreate, 2) ENTRY(MemPoolDestroy, 1) ENTRY(MemPoolGetAccess, 3)
 ENTRY(MemPoolGetAttribute, 3) ENTRY(MemPoolSetAccess, 3) ENTRY(MemPoolSetAttribute, 3) ENTRY(MemPoolTrimTo, 2)
 ENTRY(PointerGetAttribute, 3) ENTRY(PointerGetAttributes, 4) ENTRY(TensorMapEncodeTiled, 12)
+ENTRY(TensorMapReplaceAddress, 2)
 
 ENTRY_PTSZ(MemAllocAsync, 3) ENTRY_PTSZ(MemAllocFromPoolAsync, 4) ENTRY_PTSZ(MemFreeAsync, 2)
 ENTRY_PTSZ(MemPrefetchAsync, 4) ENTRY_PTSZ(MemPrefetchAsync_v2, 5) ENTRY_PTSZ(Memcpy2DAsync_v2, 2)

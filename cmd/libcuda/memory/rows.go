@@ -63,7 +63,7 @@ func rowAddresses(c *core.Context, s side3D, box *copy3D) (func(y, z uint64) uin
 	return func(y, z uint64) uintptr { return base + uintptr(((s.z+z)*s.height+s.y+y)*s.pitch+s.x) }, nil
 }
 
-func boxCopier(box *copy3D) func(*core.Context, driver.Stream) error {
+func boxCopier(box *copy3D) streamWork {
 	return func(c *core.Context, s driver.Stream) error {
 		if box == nil {
 			return driver.ErrInvalidValue

@@ -34,3 +34,18 @@ func goTensorMapEncodeTiled(out unsafe.Pointer, dataType, rank uint32, base uint
 		return c.EncodeTensorMap((*driver.TensorMap)(out), &t)
 	})
 }
+
+//export goTensorMapReplaceAddress
+func goTensorMapReplaceAddress(tensorMap unsafe.Pointer, base uintptr) result {
+	return core.InCurrent(func(c *core.Context) error {
+		if tensorMap == nil {
+			return driver.ErrInvalidValue
+		}
+		t, err := tensormap.Decode((*driver.TensorMap)(tensorMap))
+		if err != nil {
+			return driver.ErrInvalidValue.Errorf("%w", err)
+		}
+		t.Base = driver.Ptr(base)
+		return c.EncodeTensorMap((*driver.TensorMap)(tensorMap), &t)
+	})
+}

@@ -113,4 +113,20 @@ static void pointers(void) {
   CHECK(flags == CU_MEMHOSTALLOC_WRITECOMBINED);
 }
 
-CLIENT(CASE(pools) CASE(pool_access) CASE(pool_use_after_free) CASE(rows) CASE(pointers))
+static CUtensorMap map_of(CUdeviceptr p) {
+  CUtensorMap map;
+  OK(cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_UINT32, 1, (void *)p, &(cuuint64_t){words}, NULL,
+                            &(cuuint32_t){16}, &(cuuint32_t){1}, 0, 0, 0, 0));
+  return map;
+}
+
+static void tensor_maps(void) {
+  start();
+  CUdeviceptr p = filled(0);
+  CUtensorMap map = map_of(filled(0)), want = map_of(p);
+  FAILS(cuTensorMapReplaceAddress(&map, (void *)p + 4), INVALID_VALUE);
+  OK(cuTensorMapReplaceAddress(&map, (void *)p));
+  CHECK(!memcmp(&map, &want, sizeof map));
+}
+
+CLIENT(CASE(pools) CASE(pool_access) CASE(pool_use_after_free) CASE(rows) CASE(pointers) CASE(tensor_maps))

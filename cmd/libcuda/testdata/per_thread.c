@@ -67,4 +67,32 @@ static void race(void) {
   CHECK(cuCtxSynchronize() != CUDA_SUCCESS);
 }
 
-CLIENT(CASE(identity) CASE(captured) CASE(race))
+static void *compute(void *library) {
+  CUkernel kernel;
+  CUdeviceptr p;
+  OK(cuCtxSetCurrent(context));
+  OK(cuLibraryGetKernel(&kernel, library, "add"));
+  for (unsigned n = 0; n < 20; n++) {
+    OK(cuMemAllocAsync(&p, bytes, NULL));
+    OK(cuMemsetD32(p, 100, words));
+    OK(cuLaunchKernel((CUfunction)kernel, 1, 1, 1, words, 1, 1, 0, NULL, (void *[]){&p, &p, &n}, NULL));
+    CHECK(last_word(p) == 100 + n);
+    OK(cuMemFreeAsync(p, NULL));
+  }
+  return NULL;
+}
+
+static void many_threads(void) {
+  enum { count = 16 };
+  pthread_t threads[count];
+  CUlibrary library;
+  OK(cuInit(0));
+  OK(cuLibraryLoadFromFile(&library, kernels, NULL, NULL, 0, NULL, NULL, 0));
+  start();
+  for (int round = 0; round < 3; round++) {
+    for (int i = 0; i < count; i++) CHECK(!pthread_create(threads + i, NULL, compute, library));
+    for (int i = 0; i < count; i++) CHECK(!pthread_join(threads[i], NULL));
+  }
+}
+
+CLIENT(CASE(identity) CASE(captured) CASE(race) CASE(many_threads))
