@@ -69,7 +69,12 @@ func cubinUnits(image []byte, sm int) ([]unit, error) {
 		if room -= uint64(len(text)); places == nil {
 			places = sourcePlaces(file, uint64(len(image)))
 		}
-		units = append(units, unit{bytes.ReplaceAll(text, []byte{0}, []byte{'\n'}), places[section.Name]})
+		u := unit{bytes.ReplaceAll(text, []byte{0}, []byte{'\n'}), places[section.Name]}
+		if line := u.lines.firstLost(u.text); line != 0 {
+			return nil, driver.ErrNoBinaryForGPU.Errorf("the cubin's copy of its PTX lacks the instruction on line %d; "+
+				"load the PTX itself, or give each .loc a line of its own", line)
+		}
+		units = append(units, u)
 	}
 	if units == nil {
 		return nil, errMachineCode

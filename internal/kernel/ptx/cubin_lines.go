@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"bytes"
 	"cmp"
 	"debug/dwarf"
 	"debug/elf"
@@ -12,7 +13,7 @@ import (
 
 // The PTX in a cubin has lost its ".loc" lines. Two DWARF line tables give them
 // back: one maps the machine code to the source, and the other maps it to the PTX.
-// They serve only reports, so whatever is missing or damaged is left out.
+// Whatever is missing or damaged is left out.
 
 // sourceLine is a line of the source that PTX was compiled from.
 type sourceLine struct {
@@ -20,7 +21,8 @@ type sourceLine struct {
 	line int32
 }
 
-// sourceLines maps the lines of a PTX text to the source.
+// sourceLines has an entry for each line of a PTX text that became machine code. Its
+// line is zero if the source is unknown.
 type sourceLines map[int32]sourceLine
 
 // lineRow says where the machine code from an address on came from. The line of a
@@ -35,17 +37,18 @@ func sourcePlaces(file *elf.File, limit uint64) map[string]sourceLines {
 	places := map[string]sourceLines{}
 	source := lineRows(file, ".debug_line", limit)
 	for _, row := range lineRows(file, ".nv_debug_line_sass", limit) {
-		after := sort.Search(len(source), func(i int) bool { return source[i].address > row.address })
-		if after == 0 || row.line == 0 || source[after-1].line == 0 {
+		if row.line == 0 {
 			continue
 		}
 		section := cmp.Or(row.path, ptxSection) // only a relocatable cubin names it
 		if section = path.Base(section); places[section] == nil {
 			places[section] = sourceLines{}
 		}
-		if _, known := places[section][row.line]; !known {
-			places[section][row.line] = source[after-1].sourceLine
+		place := places[section][row.line]
+		if after := sort.Search(len(source), func(i int) bool { return source[i].address > row.address }); after > 0 && place.line == 0 {
+			place = source[after-1].sourceLine
 		}
+		places[section][row.line] = place
 	}
 	return places
 }
@@ -53,7 +56,7 @@ func sourcePlaces(file *elf.File, limit uint64) map[string]sourceLines {
 // lineRows returns the rows of all the line tables in a section, by address.
 func lineRows(file *elf.File, name string, limit uint64) (rows []lineRow) {
 	tables, _ := sectionData(file.Section(name), limit)
-	relocations, _ := sectionData(file.Section(".rela"+name), limit)
+	relocations, _ := sectionData(file.Section(".rela"+name), limit) //nolint:misspell // ELF spells it so
 	le := binary.LittleEndian
 	// Every function starts at address zero. Its symbol's number sets it apart.
 	for entry := range slices.Chunk(relocations, binary.Size(elf.Rela64{})) {
@@ -102,6 +105,19 @@ func appendRows(rows []lineRow, table []byte) (all []lineRow) {
 	return all
 }
 
+// firstLost returns the first line of a text that became machine code and yet is empty,
+// or zero. ptxas empties a line that starts with ".loc", whatever else it holds.
+func (lines sourceLines) firstLost(text []byte) int32 {
+	number := int32(0)
+	for line := range bytes.Lines(text) {
+		number++
+		if _, compiled := lines[number]; compiled && len(line) == len("\n") {
+			return number
+		}
+	}
+	return 0
+}
+
 // locate gives a module's instructions their places in the source.
 func (lines sourceLines) locate(m *Module) {
 	if len(lines) == 0 {
@@ -110,8 +126,8 @@ func (lines sourceLines) locate(m *Module) {
 	numbers := map[string]int32{}
 	for _, f := range m.Functions {
 		for i := range f.Body {
-			place, ok := lines[f.Body[i].Pos.Line]
-			if !ok {
+			place := lines[f.Body[i].Pos.Line]
+			if place.line == 0 {
 				continue
 			}
 			if numbers[place.path] == 0 {

@@ -194,6 +194,12 @@ func TestCubinsWithLineInfo(t *testing.T) {
 		t.Errorf("a cubin for another device: %v", err)
 	}
 
+	k.write("lost.ptx", sm90+".file 1 \"k\"\n.entry k() {\n.loc 1 1 0 trap;\n}\n")
+	_, err = Load(k.produce("lost", "ptxas -lineinfo -arch=sm_90 lost.ptx -o lost"), 90)
+	if !errors.Is(err, driver.ErrNoBinaryForGPU) || !strings.Contains(err.Error(), "line 6") {
+		t.Errorf("a cubin that has lost an instruction: %v", err)
+	}
+
 	// Any damage gives a module or an error with a code.
 	for i := range len(linked) / 3 {
 		image := slices.Clone(linked)
