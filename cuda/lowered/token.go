@@ -1,0 +1,98 @@
+//go:build linux
+
+package lowered
+
+// #include "../../include/cuasync.h"
+//
+// // Go must not hold a handle as a pointer.
+// static void drop(uintptr_t object) { mlirAsyncRuntimeDropRef((void *)object, 1); }
+// static uintptr_t create_value(int64_t bytes) { return (uintptr_t)mlirAsyncRuntimeCreateValue(bytes); }
+// static void *storage(uintptr_t value) { return mlirAsyncRuntimeGetValueStorage((AsyncValue *)value); }
+// static void complete_value(uintptr_t value, bool failed) {
+//   (failed ? mlirAsyncRuntimeSetValueError : mlirAsyncRuntimeEmplaceValue)((AsyncValue *)value);
+// }
+import "C"
+
+import (
+	"context"
+	"unsafe"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/cuda"
+	"github.com/cuasync/cuasync/internal/abi/gpu"
+	"github.com/cuasync/cuasync/internal/abi/task"
+	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/plain"
+)
+
+// ErrFailed is the error of a token or value that lowered code failed, as with
+// cf.assert. MLIR's tokens carry no cause.
+var ErrFailed = task.ErrFailed
+
+// Token converts an !async.token or !async.group that a lowered function returned. It
+// takes over the handle's reference, so convert each handle once. If the token is from
+// cuasyncStreamToken, [cuda.Stream.After] waits for it on the device.
+func Token(handle uintptr) async.Awaitable {
+	defer C.drop(C.uintptr_t(handle))
+	if e := gpu.EventOf(task.Handle(handle)); e != nil {
+		return (*cuda.Event)(e)
+	}
+	return task.Watch(task.Handle(handle))
+}
+
+// Value is like [Token] for an !async.value. T must be laid out as the payload is:
+// float32 for f32, int for index, or a [Memref].
+func Value[T cuda.Elem](handle uintptr) *async.Value[T] {
+	result, h := async.NewValue[T](), C.uintptr_t(handle)
+	if err := plain.Check[T](); err != nil {
+		C.drop(h)
+		result.Fail(err)
+		return result
+	}
+	deliver := func(err error) {
+		if err != nil {
+			C.drop(h)
+			result.Fail(err)
+			return
+		}
+		payload := *(*T)(C.storage(h))
+		C.drop(h)
+		result.Set(payload)
+	}
+	whenReady(task.Watch(task.Handle(handle)), deliver)
+	return result
+}
+
+// TokenArg makes an !async.token that completes with a, to pass to one lowered function,
+// which takes over its reference. If a is a [cuda.Event], cuasyncStreamWaitToken
+// waits for it on the device.
+func TokenArg(a async.Awaitable) uintptr {
+	if e, ok := a.(*cuda.Event); ok {
+		return uintptr(gpu.TokenFor((*device.Event)(e)))
+	}
+	return uintptr(task.TokenFor(a))
+}
+
+// ValueArg is like [TokenArg] for an !async.value. It panics if T holds Go pointers.
+func ValueArg[T cuda.Elem](v *async.Value[T]) uintptr {
+	if err := plain.Check[T](); err != nil {
+		panic(err)
+	}
+	var zero T
+	h := C.create_value(C.int64_t(unsafe.Sizeof(zero)))
+	whenReady(v, func(error) {
+		payload, err := v.Get(context.Background())
+		*(*T)(C.storage(h)) = payload
+		C.complete_value(h, err != nil)
+	})
+	return uintptr(h)
+}
+
+// whenReady calls f at once if a is ready, and otherwise on a worker.
+func whenReady(a async.Awaitable, f func(error)) {
+	if ready, err := a.Poll(); ready {
+		f(err)
+	} else {
+		a.OnReady(f)
+	}
+}
