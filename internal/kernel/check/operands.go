@@ -54,3 +54,20 @@ func addressOf(in *ptx.Instruction) *ptx.Operand {
 func isPrivate(in *ptx.Instruction) bool {
 	return has(in, "local", "param", "param::entry", "param::func")
 }
+
+// isControl reports whether an instruction may send its thread elsewhere, or make it wait.
+func isControl(in *ptx.Instruction) bool {
+	switch in.Opcode {
+	case "bra", "brx", "call", "ret", "exit", "trap", "bar", "barrier", "mbarrier":
+		return true
+	}
+	return false
+}
+
+// skipsTo returns the target of a guarded branch, and otherwise none.
+func skipsTo(in *ptx.Instruction) int32 {
+	if in.Opcode != "bra" || in.Guard == ptx.NoGuard || len(in.Operands) != 1 || in.Operands[0].Kind != ptx.LabelOperand {
+		return none
+	}
+	return in.Operands[0].Index
+}

@@ -12,13 +12,15 @@ type Polling struct {
 	// Fenced is set if the function has a fence, or calls something that may.
 	Fenced bool
 
-	kernel         bool
-	tested, inLoop []bool // by instruction
+	kernel bool
+	// By instruction. A result that is tested may decide whether anything runs; one that
+	// steers may do more than skip a stretch of code that steers nothing itself.
+	tested, steers, inLoop []bool
 }
 
 // FindPolling analyses a function, in time proportional to its size.
 func FindPolling(f *ptx.Function) *Polling {
-	p := &Polling{kernel: f.Kernel, tested: findTested(f), inLoop: findLoops(f.Body)}
+	p := &Polling{kernel: f.Kernel, tested: traceBack(f, true), steers: traceBack(f, false), inLoop: findLoops(f.Body)}
 	for i := range f.Body {
 		in := &f.Body[i]
 		p.Fenced = p.Fenced || in.Opcode == "call" || (in.Opcode == "fence" || in.Opcode == "membar") && !has(in, "proxy", "mbarrier_init")
@@ -30,60 +32,86 @@ func FindPolling(f *ptx.Function) *Polling {
 // thread does next.
 func (p *Polling) Tested(i int) bool { return p.tested[i] }
 
-// Polls reports whether the ith instruction, a read, may receive a signal: its
-// result is tested, and it is either repeated or has a fence to go with it. A device
-// function's caller may supply either.
-func (p *Polling) Polls(i int) bool { return p.tested[i] && (p.inLoop[i] || p.Fenced || !p.kernel) }
+// Polls reports whether the ith instruction, a read, may receive a signal: it may decide
+// whether a loop around it goes on, or it is tested and has a fence to go with it. A
+// device function's caller may supply the loop or the fence.
+func (p *Polling) Polls(i int) bool {
+	return p.steers[i] && p.inLoop[i] || p.tested[i] && (p.Fenced || !p.kernel)
+}
 
-// findTested walks back from whatever steers a thread to the instructions that feed it.
-func findTested(f *ptx.Function) []bool {
-	// Shared and generic memory count as one more register.
-	memory := int32(len(f.Registers))
-	writers, steers := make([][]int32, memory+1), make([]bool, memory+1)
-	var pending []int32
-	mark := func(register int32) {
-		if register != ptx.NoGuard && !steers[register] {
-			steers[register], pending = true, append(pending, register)
+const none = -1
+
+// flowGraph says what each instruction depends on.
+type flowGraph struct {
+	// writers lists the instructions that write each register. Shared and generic
+	// memory count as one more register, the last.
+	writers [][]int32
+	// skippedBy is the innermost branch that may skip each instruction, or none.
+	skippedBy []int32
+	// roots are the instructions that steer a thread, or whose effect is not followed.
+	roots []int32
+}
+
+func newFlowGraph(f *ptx.Function, anyTest bool) *flowGraph {
+	g := &flowGraph{writers: make([][]int32, len(f.Registers)+1), skippedBy: make([]int32, len(f.Body))}
+	target := func(branch int32) int32 { return f.Body[branch].Operands[0].Index }
+	innermost := int32(none)
+	for i := range int32(len(f.Body)) {
+		for innermost != none && target(innermost) <= i {
+			innermost = g.skippedBy[innermost]
+		}
+		g.skippedBy[i] = innermost
+		in := &f.Body[i]
+		results, _ := split(in)
+		eachRegister(results, func(register int32) { g.writers[register] = append(g.writers[register], i) })
+		switch stores := in.Opcode == "st"; {
+		case !anyTest && skipsTo(in) > i && (innermost == none || target(i) <= target(innermost)):
+			innermost = i
+		case isControl(in), stores && isPrivate(in):
+			g.roots = append(g.roots, i)
+		case stores && !has(in, "global"):
+			g.writers[len(f.Registers)] = append(g.writers[len(f.Registers)], i)
+		}
+	}
+	return g
+}
+
+// traceBack marks the instructions that feed whatever steers a thread. With anyTest,
+// every branch and every guard of an access to memory counts as steering.
+func traceBack(f *ptx.Function, anyTest bool) []bool {
+	g := newFlowGraph(f, anyTest)
+	pending := g.roots
+	need := func(register int32) {
+		if register != ptx.NoGuard {
+			pending, g.writers[register] = append(pending, g.writers[register]...), nil
 		}
 	}
 	for _, result := range f.Results {
 		if result.Space == ptx.Reg {
-			mark(result.Register)
+			need(result.Register)
 		}
 	}
 	for i := range f.Body {
-		in := &f.Body[i]
-		results, sources := split(in)
-		eachRegister(results, func(register int32) { writers[register] = append(writers[register], int32(i)) })
-		if len(results) == 0 || addressOf(in) != nil {
-			mark(in.Guard)
-		}
-		switch stores := in.Opcode == "st"; {
-		case in.Opcode == "brx", in.Opcode == "call", stores && isPrivate(in), in.Opcode == "bar", in.Opcode == "barrier":
-			eachRegister(sources, mark)
-		case stores && !has(in, "global"):
-			writers[memory] = append(writers[memory], int32(i))
+		if in := &f.Body[i]; anyTest && addressOf(in) != nil {
+			need(in.Guard)
 		}
 	}
-	tested := make([]bool, len(f.Body))
+	marked := make([]bool, len(f.Body))
 	for len(pending) > 0 {
-		register := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		for _, i := range writers[register] {
-			if tested[i] {
-				continue
-			}
-			in := &f.Body[i]
-			tested[i] = true
-			_, sources := split(in)
-			eachRegister(sources, mark)
-			mark(in.Guard)
-			if in.Opcode == "ld" && !isPrivate(in) && !has(in, "global", "const") {
-				mark(memory)
-			}
+		i := pending[len(pending)-1]
+		if pending = pending[:len(pending)-1]; i == none || marked[i] {
+			continue
+		}
+		in := &f.Body[i]
+		marked[i], pending = true, append(pending, g.skippedBy[i])
+		_, sources := split(in)
+		eachRegister(sources, need)
+		need(in.Guard)
+		if in.Opcode == "ld" && !isPrivate(in) && !has(in, "global", "const") {
+			need(int32(len(f.Registers)))
 		}
 	}
-	return tested
+	return marked
 }
 
 // findLoops marks the instructions between a label and a later mention of it, which

@@ -1,7 +1,9 @@
 package check
 
 import (
+	"cmp"
 	"math/bits"
+	"slices"
 
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
@@ -9,7 +11,8 @@ import (
 // Undefined follows, in one warp, the values that shuffles have read from lanes that
 // took no part. Correct code makes many of those and drops them: the upper lanes of
 // a reduction do. So a value is a bug only once it reaches shared or global memory,
-// an address or printf. What passes through a branch, a call, local memory or another
+// an address or printf, or decides whether a store runs. What passes through any other
+// branch, a call, local memory or another
 // warp-wide instruction is forgotten. The zero value is ready for use.
 type Undefined struct {
 	registers map[register]Taint
@@ -92,8 +95,33 @@ func (u *Undefined) Step(w Warp, f *ptx.Function, in *ptx.Instruction, lanes uin
 	default:
 		result = s.taint(sources)
 	}
-	eachRegister(results, func(index int32) { u.set(register{f, index}, lanes, result) })
+	eachRegister(results, func(index int32) {
+		u.set(register{f, index}, lanes, result)
+		if result.Lanes != 0 && f.Registers[index].Type == ptx.Pred && decidesAStore(f.Body, in, index) {
+			used = result
+		}
+	})
 	return used
+}
+
+// decidesAStore reports whether the predicate that an instruction sets is at once used
+// to guard or to skip a write that other threads can see.
+func decidesAStore(body []ptx.Instruction, in *ptx.Instruction, predicate int32) bool {
+	i, _ := slices.BinarySearchFunc(body, in.Pos, func(other ptx.Instruction, p ptx.Pos) int {
+		return cmp.Or(cmp.Compare(other.Pos.Line, p.Line), cmp.Compare(other.Pos.Column, p.Column))
+	})
+	if i++; i >= len(body) || body[i].Guard != predicate {
+		return false
+	}
+	writes := func(in *ptx.Instruction) bool {
+		return in.Opcode == "atom" || in.Opcode == "red" || in.Opcode == "st" && has(in, "global", "shared", "shared::cta")
+	}
+	for j := i + 1; j < int(skipsTo(&body[i])) && !isControl(&body[j]); j++ {
+		if writes(&body[j]) && body[j].Guard == ptx.NoGuard {
+			return true
+		}
+	}
+	return writes(&body[i])
 }
 
 // Shuffle follows a shuffle by a group of lanes, each of which has read the lane in from.
