@@ -22,8 +22,8 @@ static __attribute__((noinline)) void bind_thread(go_function f, void *arguments
 }
 
 void boundary_enter_go(go_function f, void *arguments, int size, size_t context) {
-  uint32_t mode = float_mode();
-  if (mode) set_float_mode(0);
+  uint32_t state = float_state();
+  if (state & FLOAT_MODE) set_float_state(0);
   void *stack = thread_stack;
   if (stack) {
     thread_stack = NULL;
@@ -34,24 +34,24 @@ void boundary_enter_go(go_function f, void *arguments, int size, size_t context)
   } else {
     bind_thread(f, arguments, size, context);
   }
-  if (mode) set_float_mode(mode);
+  if (state & FLOAT_MODE) set_float_state(state);
 }
 
 // Go's runtime starts in a constructor, and its threads inherit the state of the thread
 // that ran it. That constructor runs between these two: it has no priority, and Go's
 // linker puts it before those of C files.
 static sigset_t loader_signals;
-static uint32_t loader_float_mode;
+static uint32_t loader_float_state;
 
 static __attribute__((constructor(101))) void before_go_starts(void) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &loader_signals);
-  loader_float_mode = float_mode();
-  set_float_mode(0);
+  loader_float_state = float_state();
+  set_float_state(0);
 }
 
 static __attribute__((constructor)) void after_go_starts(void) {
-  set_float_mode(loader_float_mode);
+  set_float_state(loader_float_state);
   pthread_sigmask(SIG_SETMASK, &loader_signals, NULL);
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Host supplies the threads of a pool that also runs C code. Such a thread runs the C
@@ -18,8 +19,8 @@ type Host interface {
 	Expecting() bool
 	// Yield offers the calling thread's core to other threads.
 	Yield()
-	// Move takes the calling thread to another core.
-	Move()
+	// Nap has w's thread sleep for about d, or until a thread that was Busy goes to sleep.
+	Nap(w *Worker, d time.Duration)
 }
 
 // LinkedHost is set during initialization if the program links the C interface.
@@ -31,6 +32,12 @@ type ForeignQueue interface {
 	Look() (mark uint64, occupied bool)
 	// Urgent reports whether there are jobs that the thread is probably waiting for.
 	Urgent() bool
+	// Busy reports whether the thread is not a worker and probably needs a core: it has
+	// queued a job since it last slept in an await, and since NotBusy.
+	Busy() bool
+	NotBusy()
+	// ProcessorTime returns how long the thread has run.
+	ProcessorTime() time.Duration
 	// Steal gives up to limit of the oldest jobs to w's thread, and reports whether it did.
 	Steal(w *Worker, limit int) bool
 	// Listed is the flag that says whether the pool looks at this queue. Whoever adds a
@@ -112,4 +119,35 @@ func (w *Worker) stealAny(limit int) {
 func (w *Worker) steal(q ForeignQueue, limit int) bool {
 	w.stolen = q.Steal(w, limit)
 	return w.stolen
+}
+
+// watched is what some queues looked like a while ago.
+type watched struct {
+	queues   []ForeignQueue
+	marks    [searchWindow]uint64
+	occupied [searchWindow]bool
+}
+
+func watch(queues []ForeignQueue) watched {
+	before := watched{queues: queues}
+	for i, q := range queues {
+		before.marks[i], before.occupied[i] = q.Look()
+	}
+	return before
+}
+
+// stealOverdue steals from a queue whose oldest job has lain there since before, unless the
+// worker has work by now. It reports whether any queue is in use.
+func (w *Worker) stealOverdue(before *watched) (used bool) {
+	for i, q := range before.queues {
+		if w.found() {
+			break
+		}
+		mark, occupied := q.Look()
+		if before.occupied[i] && occupied && mark == before.marks[i] {
+			w.steal(q, stealLimit)
+		}
+		used = used || occupied || mark != before.marks[i]
+	}
+	return used
 }

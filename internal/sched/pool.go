@@ -47,9 +47,11 @@ type Pool struct {
 	foreign      foreignQueues
 	bound        int
 	places       int64 // the demand word of an idle pool
+	cores        int
 	maxSearchers int64
 	_            [cacheLine]byte
 
+	napping atomic.Int32
 	mu      sync.Mutex
 	unused  []*Worker
 	created int // workers, for their names
@@ -65,7 +67,7 @@ var Default = sync.OnceValue(func() *Pool { return New(Config{}) })
 func New(c Config) *Pool {
 	processors := runtime.GOMAXPROCS(0)
 	cores := min(processors, runtime.NumCPU())
-	p := &Pool{queues: make([]queue, processors), host: c.Host, bound: c.Workers, maxSearchers: int64(cores / 2)}
+	p := &Pool{queues: make([]queue, processors), host: c.Host, bound: c.Workers, cores: cores, maxSearchers: int64(cores / 2)}
 	if p.host == nil {
 		p.demand = &new(struct {
 			word atomic.Int64

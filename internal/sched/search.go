@@ -40,14 +40,12 @@ func (w *Worker) grab() {
 	}
 }
 
-// takeOldest puts the oldest job of some Go queue, and of some C queue, ahead of the
-// worker's own.
+// takeOldest puts the oldest job of some queue ahead of the worker's own.
 func (w *Worker) takeOldest() {
 	if q, _, _ := w.pool.victim(); q != nil {
 		w.publish(0)
 		w.ready = q.takeOldest(w.ready, 1)
 	}
-	w.stealAny(1)
 }
 
 // search spins until it has a job or the pool has been quiet for a while.
@@ -67,22 +65,47 @@ func (w *Worker) search() {
 
 func (w *Worker) spin() {
 	p, start := w.pool, now()
-	brisk := start-w.searched < quietSpin // The jobs since the last search were short.
-	w.searched = start
+	w.setPatience(start-w.foundAt < worthStealing)
+	before, lookedAt := watch(w.nextWindow()), start
 	var lastSum uint32
 	for active, t := start, start; p.worthSpinning(t-start, t-active); {
 		q, epoch, sum := p.victim()
-		used := w.watch(w.nextWindow(), t+patience)
+		t = w.linger(before.queues, t+patience)
 		if !w.found() && q != nil && q.epoch.Load() == epoch {
 			w.ready = q.takeOldest(w.ready, stealLimit)
 		}
-		if w.found() || p.host != nil && !w.shareCore(brisk) {
-			return
-		}
-		if t = now(); used || sum != lastSum {
+		if sum != lastSum {
 			active, lastSum = t, sum
 		}
+		if !w.found() && p.host != nil {
+			if t-lookedAt >= w.patience {
+				if used := w.stealOverdue(&before); used && !w.found() {
+					w.setPatience(true)
+					w.standBy()
+					start, active = now(), now() // If it slept, the next job would wake it.
+				}
+				before, lookedAt = watch(w.nextWindow()), now()
+			}
+			if !w.found() {
+				p.host.Yield()
+			}
+		}
+		if w.found() {
+			break
+		}
 	}
+	w.foundAt = now()
+}
+
+// setPatience doubles or halves the patience with C jobs. Both looking at a queue and
+// stealing from it slow its thread down, which tiny jobs do not repay.
+func (w *Worker) setPatience(more bool) {
+	if more && w.pool.host != nil {
+		w.patience = min(2*w.patience, longestPatience)
+	} else {
+		w.patience /= 2
+	}
+	w.patience = max(w.patience, patience)
 }
 
 func (p *Pool) worthSpinning(spun, quiet time.Duration) bool {
@@ -92,49 +115,19 @@ func (p *Pool) worthSpinning(spun, quiet time.Duration) bool {
 	return p.host != nil && spun < expectantSpin && searchers(p.demand.Load()) == 1 && p.host.Expecting()
 }
 
-// watch spins until the deadline. It steals at once from an urgent queue, and at the end
-// from one whose oldest job has lain there all the time. It reports whether any was used.
-func (w *Worker) watch(queues []ForeignQueue, deadline time.Duration) (used bool) {
-	var marks [searchWindow]uint64
-	var occupied [searchWindow]bool
-	for i, q := range queues {
-		marks[i], occupied[i] = q.Look()
-	}
-	for waiting := true; waiting; waiting = now() < deadline {
+// linger spins until the deadline, but steals at once from an urgent queue.
+func (w *Worker) linger(queues []ForeignQueue, deadline time.Duration) time.Duration {
+	for {
 		for range 8 {
 			for _, q := range queues {
 				if q.Urgent() && w.steal(q, stealLimit) {
-					return true
+					return deadline
 				}
 			}
 			pause(1)
 		}
-	}
-	for i, q := range queues {
-		mark, still := q.Look()
-		if occupied[i] && still && mark == marks[i] && w.steal(q, stealLimit) {
-			return true
+		if t := now(); t >= deadline {
+			return t
 		}
-		used = used || still || mark != marks[i]
 	}
-	return used
-}
-
-// shareCore offers the core to other threads, and reports whether to search on.
-// If one took it, a lone worker is probably beside the thread that woke it, where
-// the kernel may leave it for tens of milliseconds while other cores idle.
-func (w *Worker) shareCore(mayMove bool) bool {
-	p, before := w.pool, now()
-	if p.host.Yield(); now()-before < crowded {
-		return true
-	}
-	p.mu.Lock()
-	alone := p.awake == 1
-	p.mu.Unlock()
-	if !mayMove || !alone || before-w.moved < moveEvery {
-		return false
-	}
-	w.moved = before
-	p.host.Move()
-	return true
 }

@@ -9,6 +9,18 @@ const (
 	// from it. Moving a job to another core costs more than running a tiny one.
 	patience = 2 * time.Microsecond
 
+	// Patience with C jobs grows up to longestPatience while a steal brings less work than
+	// worthStealing.
+	longestPatience = 32 * time.Microsecond
+	worthStealing   = 20 * time.Microsecond
+
+	// These bound the naps of a worker that has no core. Each wake-up takes about 10 µs from
+	// a thread that has one.
+	shortestNap = 50 * time.Microsecond
+	longestNap  = 2 * time.Millisecond
+	// longestStandBy is a few of the kernel's time slices.
+	longestStandBy = 12 * time.Millisecond
+
 	// quietSpin is how long a searcher goes on after the last sign of work, and
 	// longestSpin how long in all. Sleeping and waking costs about 10 µs.
 	quietSpin   = 50 * time.Microsecond
@@ -17,12 +29,6 @@ const (
 	// expectantSpin replaces both for one searcher while the Host expects a
 	// job. It matches how long a GPU's poller spins.
 	expectantSpin = 10 * time.Millisecond
-
-	// A yield that takes longer than crowded has let another thread run, and the
-	// searcher then leaves the core to it.
-	crowded = 5 * time.Microsecond
-	// moveEvery bounds the cost of changing cores on a machine where all are busy.
-	moveEvery = 2 * time.Millisecond
 
 	// fairEvery is how many jobs a worker runs newest-first before it serves the
 	// oldest job of some queue, so that no job waits forever.

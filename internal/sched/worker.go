@@ -20,8 +20,8 @@ type Worker struct {
 	blocks    int
 	window    int
 	turn      uint
-	searched  time.Duration
-	moved     time.Duration
+	patience  time.Duration
+	foundAt   time.Duration
 	stolen    bool // the thread has been given C jobs
 	searching bool // counted in the demand word
 	_         [cacheLine]byte
@@ -87,19 +87,23 @@ const (
 // Work runs Go jobs, and searches for work when it has none.
 func (w *Worker) Work() Outcome {
 	if w.stolen = false; w.searching {
-		w.grab() // It was woken for work that is there already.
+		if w.standBy(); !w.found() {
+			w.grab() // It was woken for work that is there already.
+		}
 	} else if w.surplus() {
 		return Surplus
 	}
 	for job := w.next(); job != nil; job = w.next() {
-		if w.run(job); w.stolen {
-			w.publish(0)
-			break
-		}
+		w.run(job)
 		if w.surplus() {
 			return Surplus
 		}
 		if w.ran++; w.ran%fairEvery == 0 {
+			if w.stealAny(1); w.stolen {
+				w.publish(0)
+				break
+			}
+		} else if w.ran%fairEvery == fairEvery/2 {
 			w.takeOldest()
 		}
 	}
@@ -120,6 +124,7 @@ func (w *Worker) TakeTurn() Outcome {
 		w.run(w.next())
 		w.publish(0)
 	}
+	w.stealAny(1)
 	return Stolen
 }
 

@@ -3,7 +3,6 @@
 #ifndef CUASYNC_OBJECT_INTERNAL_H
 #define CUASYNC_OBJECT_INTERNAL_H
 
-#include <sched.h>
 #include <stddef.h>
 
 #include "../process/process.h"
@@ -79,22 +78,20 @@ static inline bool is_live(async_handle h, uint64_t word) {
 
 static inline bool is_group(uint64_t word) { return (word & KIND_MASK) == KIND_GROUP; }
 
-// Loads the word for a change.
-static inline uint64_t load_unlocked(struct slot *o) {
-  uint64_t word;
-  for (int spins = 0; RARELY((word = LOAD(&o->word)) & OBJECT_LOCKED); spins++) {
-    CUASYNC_ENTER();
-    spins < 64 ? spin_pause() : (void)sched_yield();
-  }
-  return word;
+enum { STALE = OBJECT_DONE | OBJECT_FAILED };
+
+static inline uint64_t state_of(async_handle h, struct slot *o) {
+  uint64_t word = LOAD(&o->word);
+  return is_live(h, word) ? word : STALE;
 }
 
-// Takes a slot with a zeroed payload, and gives its word these lower bits.
-async_handle object_create(uint64_t state);
-void object_recycle(async_handle h);
-// Takes and gives back a waiter's slot, by its index. No index is 0.
-uint32_t slot_take(void);
-void slot_give(uint32_t index);
+__attribute__((cold)) uint64_t wait_until_unlocked(struct slot *o);
+
+// Loads the word for a change.
+static inline uint64_t load_unlocked(struct slot *o) {
+  uint64_t word = LOAD(&o->word);
+  return RARELY(word & OBJECT_LOCKED) ? wait_until_unlocked(o) : word;
+}
 
 // Changes a pending object's word to next, which is done, and tells all who wait.
 // It returns false, and does nothing, if the word has changed meanwhile.

@@ -1,17 +1,23 @@
 // Counting an object's references, completing it and awaiting it.
 
+#include <sched.h>
+
 #include "_cgo_export.h"
-#include "internal.h"
+#include "slots.h"
 
 bool object_tracing;
 
-enum { MAX_REFS = REF_MASK / ONE_REF, STALE = OBJECT_DONE | OBJECT_FAILED };
+enum { MAX_REFS = REF_MASK / ONE_REF };
 
 static int64_t refs(uint64_t word) { return (word & REF_MASK) / ONE_REF; }
 
-uint64_t object_state(async_handle h) {
-  uint64_t word = LOAD(&slot_of(h)->word);
-  return is_live(h, word) ? word : STALE;
+uint64_t object_state(async_handle h) { return state_of(h, slot_of(h)); }
+
+uint64_t wait_until_unlocked(struct slot *o) {
+  CUASYNC_ENTER();
+  uint64_t word;
+  for (int spins = 0; (word = LOAD(&o->word)) & OBJECT_LOCKED; spins++) spins < 64 ? spin_pause() : (void)sched_yield();
+  return word;
 }
 
 // Completing.
@@ -23,7 +29,7 @@ static __attribute__((cold)) void fail_groups(struct slot *o, uint64_t word) {
     if (slot_at(at)->payload.waiter.resume == RESUME_GROUP) group_mark_failed(slot_at(at)->payload.waiter.argument);
 }
 
-static void release(async_handle h, waiter_list newest) {
+static inline void release(async_handle h, waiter_list newest) {
   waiter_list oldest = 0;
   while (newest) {
     struct slot *waiter = slot_at(newest);
@@ -46,7 +52,7 @@ struct continuation waiter_take(waiter_list *list) {
   struct slot *waiter = slot_at(index);
   struct continuation then = {waiter->payload.waiter.resume, waiter->payload.waiter.argument, waiter->mode};
   *list = waiter->waiters;
-  slot_give(index);
+  slot_give(index, false);
   return then;
 }
 
@@ -70,12 +76,11 @@ bool object_try_finish(async_handle h, uint64_t word, uint64_t next) {
   }
   if (group) group_arrive(h, group);
   if (waiters) release(h, waiters);
-  if (!(next & REF_MASK)) object_recycle(h);
+  if (!(next & REF_MASK)) object_recycle(h, o, next);
   return true;
 }
 
-void object_complete(async_handle h, bool failed) {
-  struct slot *o = slot_of(h);
+static __attribute__((noinline)) void complete_any(async_handle h, struct slot *o, bool failed) {
   uint64_t word, outcome = failed ? OBJECT_DONE | OBJECT_FAILED : OBJECT_DONE;
   do {
     word = load_unlocked(o);
@@ -86,11 +91,23 @@ void object_complete(async_handle h, bool failed) {
   } while (!object_try_finish(h, word, (word | outcome) - ONE_REF));
 }
 
+// Success with no waiter is the usual case, and has a shorter way.
+void object_complete(async_handle h, bool failed) {
+  struct slot *o = slot_of(h);
+  uint64_t word = LOAD(&o->word), next = (word | OBJECT_DONE) - ONE_REF;
+  uint32_t group = o->group;
+  bool usual = !failed && is_live(h, word) && !is_group(word) && !object_tracing &&
+               !(word & (OBJECT_DONE | OBJECT_AWAITED | OBJECT_WATCHED | OBJECT_LOCKED));
+  if (!usual || !REPLACE(&o->word, word, next)) return complete_any(h, o, failed);
+  if (!(next & REF_MASK)) object_recycle(h, o, next);
+  if (next & OBJECT_MEMBER) group_arrive(h, group);
+}
+
 // Awaiting.
 
 // Sets flags in the word of a pending object, and returns 0 with the new word in *changed.
 // For an object that is done it returns the state.
-static uint64_t flag_pending(async_handle h, struct slot *o, uint64_t flags, uint64_t *changed) {
+static inline uint64_t flag_pending(async_handle h, struct slot *o, uint64_t flags, uint64_t *changed) {
   uint64_t word;
   do {
     word = load_unlocked(o);
@@ -101,16 +118,17 @@ static uint64_t flag_pending(async_handle h, struct slot *o, uint64_t flags, uin
   return 0;
 }
 
-uint64_t object_await(async_handle h, struct continuation then) {
-  uint64_t done = object_state(h), word;
+uint64_t object_await(async_handle h, uintptr_t resume, uintptr_t argument, uint32_t mode) {
+  struct slot *o = slot_of(h);
+  uint64_t done = state_of(h, o), word;
   if (done & OBJECT_DONE) return done;
-  uint32_t index = slot_take();
-  struct slot *waiter = slot_at(index), *o = slot_at(h & INDEX_MASK);
-  waiter->mode = then.mode;
-  waiter->payload.waiter.resume = then.resume;
-  waiter->payload.waiter.argument = then.argument;
+  uint32_t index = slot_take(false);
+  struct slot *waiter = slot_at(index);
+  waiter->mode = mode;
+  waiter->payload.waiter.resume = resume;
+  waiter->payload.waiter.argument = argument;
   if ((done = flag_pending(h, o, OBJECT_LOCKED | OBJECT_AWAITED, &word))) {
-    slot_give(index);
+    slot_give(index, false);
     return done;
   }
   waiter->waiters = o->waiters;
@@ -126,7 +144,7 @@ uint64_t object_join(async_handle h, uint32_t group) {
   bool first = !(word & OBJECT_MEMBER);
   if (first) o->group = group;
   STORE(&o->word, (word | OBJECT_MEMBER) - OBJECT_LOCKED);
-  return first ? 0 : object_await(h, (struct continuation){RESUME_GROUP, group});
+  return first ? 0 : object_await(h, RESUME_GROUP, group, 0);
 }
 
 uint64_t object_watch(async_handle h) {
@@ -157,7 +175,7 @@ void object_drop_refs(async_handle h, int64_t count) {
     // With the last reference goes the means to complete a pending object, so it fails.
     if (next & (REF_MASK | OBJECT_DONE)) {
       if (!REPLACE(&o->word, word, next)) continue;
-      if (!(next & REF_MASK)) object_recycle(h);
+      if (!(next & REF_MASK)) object_recycle(h, o, next);
       return;
     }
     if (!is_group(word)) {
@@ -175,6 +193,6 @@ void mlirAsyncRuntimeEmplaceValue(async_handle h) { object_complete(h, false); }
 void mlirAsyncRuntimeSetTokenError(async_handle h) { object_complete(h, true); }
 void mlirAsyncRuntimeSetValueError(async_handle h) { object_complete(h, true); }
 
-bool mlirAsyncRuntimeIsTokenError(async_handle h) { return object_state(h) & OBJECT_FAILED; }
-bool mlirAsyncRuntimeIsValueError(async_handle h) { return object_state(h) & OBJECT_FAILED; }
-bool mlirAsyncRuntimeIsGroupError(async_handle h) { return object_state(h) & OBJECT_FAILED; }
+bool mlirAsyncRuntimeIsTokenError(async_handle h) { return state_of(h, slot_of(h)) & OBJECT_FAILED; }
+bool mlirAsyncRuntimeIsValueError(async_handle h) { return state_of(h, slot_of(h)) & OBJECT_FAILED; }
+bool mlirAsyncRuntimeIsGroupError(async_handle h) { return state_of(h, slot_of(h)) & OBJECT_FAILED; }

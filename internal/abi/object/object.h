@@ -69,7 +69,7 @@ const uint64_t *object_busy_word(async_handle h);
 
 // Returns 0 if the continuation will be released when the object is done. If it is done
 // already, this returns its state and keeps nothing.
-uint64_t object_await(async_handle h, struct continuation then);
+uint64_t object_await(async_handle h, uintptr_t resume, uintptr_t argument, uint32_t mode);
 
 // Waiters that were released together, oldest first. Zero is the empty list.
 typedef uint32_t waiter_list;

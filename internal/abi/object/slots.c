@@ -2,30 +2,15 @@
 // one depot, so threads that only create or only free stay balanced.
 
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
-#include "internal.h"
+#include "slots.h"
 
 struct slot *slot_chunks[MAX_CHUNKS];
 uint64_t slot_count OWN_LINE;
 struct slot no_slot;
 
-enum { BATCH = 256, MAX_SLOTS = MAX_CHUNKS * CHUNK_SLOTS };
-
-// There are two sizes, each with its own caches: one slot, and a group's slots.
-enum { SIZES = 2 };
-
-struct cache {
-  uint32_t count;
-  uint32_t indexes[2 * BATCH];
-};
-
-struct caches {
-  struct cache sizes[SIZES];
-  struct caches *next_unused;
-};
+enum { MAX_SLOTS = MAX_CHUNKS * CHUNK_SLOTS };
 
 static struct {
   pthread_mutex_t lock;
@@ -33,47 +18,45 @@ static struct {
     uint32_t *indexes;
     size_t count, capacity;
   } lists[SIZES];
-  struct caches *unused; // of threads that have ended
 } OWN_LINE depot = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static __thread struct caches *own_caches __attribute__((tls_model("initial-exec")));
+__thread struct cache own_caches[SIZES] __attribute__((tls_model("initial-exec")));
 static pthread_key_t caches_key;
 
-static void thread_ends(void *caches) {
-  own_caches = NULL;
-  if (in_forked_child) return;
+static void to_depot(bool group, size_t count) {
+  typeof(*depot.lists) *list = &depot.lists[group];
+  own_caches[group].next -= count;
   pthread_mutex_lock(&depot.lock);
-  ((struct caches *)caches)->next_unused = depot.unused;
-  depot.unused = caches;
+  if (list->count + count > list->capacity) {
+    list->capacity = 2 * (list->count + count);
+    list->indexes = reallocarray(list->indexes, list->capacity, sizeof(uint32_t));
+    if (!list->indexes) give_up("out of memory for the list of free async objects");
+  }
+  memcpy(list->indexes + list->count, own_caches[group].next, count * sizeof(uint32_t));
+  list->count += count;
   pthread_mutex_unlock(&depot.lock);
 }
 
-// A forked child is thus stopped on its next use.
-static void after_fork(void) { own_caches = NULL; }
+static void forget_caches(void) { memset(own_caches, 0, sizeof own_caches); }
+
+static void thread_ends(void *indexes) {
+  for (int group = 0; group < SIZES; group++)
+    if (own_caches[group].next != own_caches[group].lowest) to_depot(group, own_caches[group].next - own_caches[group].lowest);
+  forget_caches();
+  free(indexes);
+}
 
 static __attribute__((constructor)) void watch_threads(void) {
   pthread_key_create(&caches_key, thread_ends);
-  pthread_atfork(NULL, NULL, after_fork);
+  pthread_atfork(NULL, NULL, forget_caches); // A forked child is thus stopped on its next use.
 }
 
-static void *map_zeroes(size_t bytes) {
-  void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) give_up("out of memory with %lu async objects alive", slot_count);
-  return memory;
-}
-
-static __attribute__((noinline)) void take_caches(void) {
+static void make_caches(void) {
   CUASYNC_ENTER();
-  pthread_mutex_lock(&depot.lock);
-  if ((own_caches = depot.unused)) depot.unused = own_caches->next_unused;
-  pthread_mutex_unlock(&depot.lock);
-  if (!own_caches) own_caches = map_zeroes(sizeof *own_caches);
-  pthread_setspecific(caches_key, own_caches);
-}
-
-static inline struct cache *cache_for(bool group) {
-  if (RARELY(!own_caches)) take_caches();
-  return &own_caches->sizes[group];
+  uint32_t *indexes = malloc(sizeof(uint32_t[SIZES][2 * BATCH]));
+  if (!indexes || pthread_setspecific(caches_key, indexes)) give_up("out of memory for a thread's async objects");
+  for (int group = 0; group < SIZES; group++, indexes += 2 * BATCH)
+    own_caches[group] = (struct cache){indexes, indexes, indexes + 2 * BATCH};
 }
 
 static void take_new_slots(struct cache *cache, int slots_each) {
@@ -81,74 +64,33 @@ static void take_new_slots(struct cache *cache, int slots_each) {
   if (first == MAX_SLOTS)
     give_up("more than %d tokens, values, groups and waiters are alive; was the program lowered with a "
             "reference-counting pass?", MAX_SLOTS);
-  if (first % CHUNK_SLOTS == 0) slot_chunks[first / CHUNK_SLOTS] = map_zeroes(sizeof(struct slot[CHUNK_SLOTS]));
+  if (first % CHUNK_SLOTS == 0) {
+    void *chunk = mmap(NULL, sizeof(struct slot[CHUNK_SLOTS]), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (chunk == MAP_FAILED) give_up("out of memory with %lu async objects alive", first);
+    slot_chunks[first / CHUNK_SLOTS] = chunk;
+  }
   for (int i = BATCH - slots_each; i >= 0 && first + i; i -= slots_each) {
-    cache->indexes[cache->count++] = first + i;
+    *cache->next++ = first + i;
     slot_at(first + i)->word = 1ull << GENERATION_SHIFT;
   }
   STORE(&slot_count, first + BATCH);
 }
 
-static __attribute__((noinline)) void refill(struct cache *cache, bool group) {
+void cache_refill(bool group) {
+  struct cache *cache = &own_caches[group];
   typeof(*depot.lists) *list = &depot.lists[group];
+  if (!cache->lowest) make_caches();
   pthread_mutex_lock(&depot.lock);
-  if (list->count) {
-    list->count -= cache->count = BATCH;
-    memcpy(cache->indexes, list->indexes + list->count, sizeof(uint32_t[BATCH]));
+  size_t count = list->count < BATCH ? list->count : BATCH;
+  if (count) {
+    list->count -= count;
+    cache->next = mempcpy(cache->next, list->indexes + list->count, count * sizeof(uint32_t));
   } else {
     take_new_slots(cache, group ? GROUP_SLOTS : 1);
   }
   pthread_mutex_unlock(&depot.lock);
+  // Another core has probably freed them.
+  for (uint32_t *at = cache->next; at > cache->lowest;) prefetch_to_write(slot_at(*--at));
 }
 
-static __attribute__((noinline)) void spill(struct cache *cache, bool group) {
-  typeof(*depot.lists) *list = &depot.lists[group];
-  cache->count -= BATCH;
-  pthread_mutex_lock(&depot.lock);
-  if (list->count == list->capacity) {
-    list->capacity = 2 * list->capacity + BATCH;
-    list->indexes = reallocarray(list->indexes, list->capacity, sizeof(uint32_t));
-    if (!list->indexes) give_up("out of memory for the list of free async objects");
-  }
-  memcpy(list->indexes + list->count, cache->indexes + cache->count, sizeof(uint32_t[BATCH]));
-  list->count += BATCH;
-  pthread_mutex_unlock(&depot.lock);
-}
-
-static inline uint32_t take(bool group) {
-  struct cache *cache = cache_for(group);
-  if (RARELY(!cache->count)) refill(cache, group);
-  uint32_t index = cache->indexes[--cache->count];
-  // Another core may have freed the slots that come next.
-  if (cache->count >= 4) prefetch_to_write(slot_at(cache->indexes[cache->count - 4]));
-  return index;
-}
-
-static inline void give(uint32_t index, bool group) {
-  struct cache *cache = cache_for(group);
-  if (RARELY(cache->count == 2 * BATCH)) spill(cache, group);
-  cache->indexes[cache->count++] = index;
-}
-
-uint32_t slot_take(void) { return take(false); }
-void slot_give(uint32_t index) { give(index, false); }
-
-async_handle object_create(uint64_t state) {
-  uint32_t index = take(is_group(state));
-  struct slot *o = slot_at(index);
-  uint64_t generation = LOAD(&o->word);
-  o->waiters = 0;
-  memset(&o->payload, 0, sizeof o->payload);
-  STORE(&o->word, generation | state);
-  return generation | index;
-}
-
-void object_recycle(async_handle h) {
-  struct slot *o = slot_at(h & INDEX_MASK);
-  uint64_t word = LOAD(&o->word);
-  if ((word & KIND_MASK) == KIND_LARGE_VALUE) free(o->payload.storage);
-  uint64_t generation = (h | INDEX_MASK) + 1;
-  STORE(&o->word, generation);
-  // Giving up a slot after a million uses keeps old handles stale for good.
-  if (generation) give(h & INDEX_MASK, is_group(word));
-}
+void cache_spill(bool group) { own_caches[group].lowest ? to_depot(group, BATCH) : make_caches(); }

@@ -1,21 +1,18 @@
 // Tokens and values, and a value's storage.
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
-#include "internal.h"
+#include "slots.h"
 
 async_handle object_create_token(void) { return object_create(KIND_TOKEN | 2 * ONE_REF); }
 
 static int64_t largest_value = 1 << 16;
 
-async_handle object_create_value(int64_t size) {
+static __attribute__((noinline)) async_handle create_large_value(int64_t size) {
   if (RARELY(size < 0)) {
     misuse("mlirAsyncRuntimeCreateValue: size %ld is negative", size);
     return 0;
   }
-  if (size <= (int64_t)sizeof no_slot.payload.bytes) return object_create(KIND_VALUE | 2 * ONE_REF);
 
   // Only a size is passed, yet loads assume the natural alignment of the type.
   void *storage = aligned_alloc(size & -size, size);
@@ -24,6 +21,10 @@ async_handle object_create_value(int64_t size) {
   async_handle h = object_create(KIND_LARGE_VALUE | 2 * ONE_REF);
   slot_of(h)->payload.storage = memset(storage, 0, size);
   return h;
+}
+
+async_handle object_create_value(int64_t size) {
+  return (uint64_t)size <= sizeof no_slot.payload.bytes ? object_create(KIND_VALUE | 2 * ONE_REF) : create_large_value(size);
 }
 
 // Returns memory that belongs to no value, and is large and aligned enough for any.
@@ -40,9 +41,10 @@ static __attribute__((cold)) void *scrap_storage(void) {
 }
 
 void *mlirAsyncRuntimeGetValueStorage(async_handle h) {
-  switch (object_state(h) & KIND_MASK) {
-  case KIND_VALUE: return slot_of(h)->payload.bytes;
-  case KIND_LARGE_VALUE: return slot_of(h)->payload.storage;
+  struct slot *o = slot_of(h);
+  switch (state_of(h, o) & KIND_MASK) {
+  case KIND_VALUE: return o->payload.bytes;
+  case KIND_LARGE_VALUE: return o->payload.storage;
   default: return scrap_storage();
   }
 }

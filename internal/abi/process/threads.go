@@ -15,9 +15,7 @@ import (
 // of Go and of the CUDA driver only need to be idle, since they act for work that the caller
 // has waited for. The answer is false wherever /proc cannot tell.
 func OthersAsleep() bool {
-	goMask := make(chan string)
-	go func() { goMask <- status("thread-self")["SigBlk"] }() // This runs on a thread of Go's.
-	mask := <-goMask
+	mask := goSignalMask()
 	// Threads could take turns to sleep during one look. Not so if none has switched by the next.
 	first, ok := sleepers(mask)
 	if !ok {
@@ -27,8 +25,14 @@ func OthersAsleep() bool {
 	return ok && maps.Equal(first, second)
 }
 
-// sleepers returns how often each of the program's other threads has gone to sleep. Go's
-// threads are known by their blocked signals: all but those that Go needs.
+// goSignalMask is how Go's threads are known: they block all signals but those that Go needs.
+func goSignalMask() string {
+	mask := make(chan string)
+	go func() { mask <- status("thread-self")["SigBlk"] }() // This runs on a thread of Go's.
+	return <-mask
+}
+
+// sleepers returns how often each of the program's other threads has gone to sleep.
 func sleepers(goMask string) (switches map[string]string, allAsleep bool) {
 	threads, err := os.ReadDir("/proc/self/task")
 	switches = map[string]string{}

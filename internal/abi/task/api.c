@@ -34,19 +34,24 @@ void mlirAsyncRuntimeExecute(uintptr_t frame, uintptr_t resume) {
   if (!is_function(resume)) return;
   struct thread *me = own_thread();
   struct job job = {resume, frame, first_mode, .cause = RARELY(object_tracing) ? goTraceExecute(me) : 0};
-  submit(me, &job, 1);
+  submit(me, job);
 }
 
 static void resume_after(async_handle h, uintptr_t frame, uintptr_t resume) {
   if (!is_function(resume)) return;
   struct thread *me = own_thread();
-  struct job job = {resume, frame, mode_of(default_device), .cause = h};
-  if (RARELY(me->locks) && me->stack && me->stack->running.argument == frame && !me->held.resume)
-    me->held = job;
-  else if (object_await(h, (struct continuation){resume, frame, job.mode}))
-    submit(me, &job, 1);
-  else
-    STORE(&me->suspended, me->suspended + 1);
+  // A coroutine that suspends itself returns next. If it may go on at once, or must keep
+  // its thread, it need not pass through a queue.
+  struct stack *s = me->stack;
+  if (s && s->frame == frame && !s->goes_on &&
+      (me->locks || (s->resume == resume && me->budget && object_state(h) & OBJECT_DONE))) {
+    s->goes_on = resume;
+    s->goes_on_after = h;
+    return;
+  }
+  uint32_t mode = mode_of(default_device);
+  if (object_await(h, resume, frame, mode)) submit(me, (struct job){resume, frame, mode, .cause = h});
+  else STORE(&me->suspended, me->suspended + 1);
 }
 
 void mlirAsyncRuntimeAwaitTokenAndExecute(async_handle h, uintptr_t frame, uintptr_t resume) {

@@ -4,6 +4,7 @@
 #define CUASYNC_TASK_INTERNAL_H
 
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "../../boundary/boundary.h"
 #include "../process/process.h"
@@ -17,7 +18,9 @@ struct stack {
   struct thread *worker; // the one that last switched to it
   struct stack *next;    // in a worker's idle stacks
   async_handle awaited;  // not 0 while parked
-  struct job running;
+  uintptr_t resume, frame; // what it runs
+  uintptr_t goes_on;       // if not 0, the frame's next resume function, to be called here
+  async_handle goes_on_after;
   void *lowest;
   size_t lazy_guard;     // if not 0, this many bytes below lowest are protected only while it runs
   void *sanitizer_state;
@@ -32,6 +35,8 @@ struct thread {
 
   uintptr_t go OWN_LINE; // a cgo.Handle
   bool is_worker;
+  pid_t id; // 0 unless the thread is alive
+  clockid_t clock; // of its processor time
   // Tasks that began to wait here, less those that went on here. Only the sum over all
   // threads has a meaning.
   int64_t parked, suspended;
@@ -41,9 +46,11 @@ struct thread {
   bool just_served; // that wait ended while it was spinning
 
   // Of a worker.
-  struct job next;       // taken from a queue, and about to run
-  struct job held;       // the rest of a task that suspended while it was locked to this thread
+  const struct job *taken; // about to run; it passes between the stacks here
+  struct job next;       // a job that is in no queue, such as one just stolen
+  bool has_next;
   uint32_t budget;       // jobs to run before it asks Go again
+  int core;
   uint32_t locks;        // calls of cuasyncLockThread not yet undone
   uint32_t *device;      // its default_device
   struct thread *served; // the host thread that it last stole from
@@ -73,8 +80,9 @@ struct thread *thread_own(void);
 void set_tracing(bool on);
 int worker_start(struct thread *w);
 void worker_wake(struct thread *w);
+void worker_nap(struct thread *w, int64_t nanoseconds);
 bool worker_steal(struct thread *w, struct thread *victim, int limit);
-void worker_requeue(struct thread *w, const struct job *jobs, int count);
+void submit_all(struct thread *me, const struct job *jobs, int count);
 void worker_reverse(struct thread *w);
 struct stack *stack_at(uintptr_t lowest, size_t size, size_t lazy_guard);
 size_t default_stack_size(void);
@@ -93,17 +101,32 @@ static inline void use_runtime(void) {
 
 static inline struct thread *own_thread(void) { return RARELY(!current_thread) ? thread_own() : current_thread; }
 
-static inline uint32_t mode_of(uint32_t device) { return device << FLOAT_MODE_BITS | float_mode(); }
+static inline uint32_t mode_of(uint32_t device) { return device << FLOAT_MODE_BITS | (float_state() & FLOAT_MODE); }
 
-// Queues jobs on the calling thread, and sees that some worker will look.
-void submit(struct thread *me, const struct job *jobs, int count);
+static inline bool worker_wanted(void) { return __atomic_load_n(&worker_demand.word, __ATOMIC_SEQ_CST) > 0; }
+
+// Sees that some worker will look at the jobs that the calling thread has just queued.
+void announce(struct thread *me);
+
+static inline __attribute__((always_inline)) void submit(struct thread *me, struct job job) {
+  queue_push(&me->queue, job);
+  if (!me->is_worker || RARELY(!__atomic_load_n(&me->queue.listed, __ATOMIC_SEQ_CST)) || worker_wanted()) announce(me);
+}
+
 // Queues the first waiters of a list, and the rest as one more job.
 void submit_waiters(struct thread *me, async_handle h, waiter_list list);
-static inline bool worker_wanted(void) { return __atomic_load_n(&worker_demand.word, __ATOMIC_SEQ_CST) > 0; }
 
 // Returns once thread_wake has set the word, and clears it.
 void thread_sleep(uint32_t *word);
 void *worker_main(void *w);
+
+// A worker says when it starts on jobs, and when it sleeps.
+void worker_runs(struct thread *w);
+void worker_rests(struct thread *w);
+// A host thread that is about to sleep brings a worker to its core. One that needs its
+// core sends a worker away.
+void give_core(void);
+void claim_core(void);
 
 // Runs a stack on the calling worker until it is idle or parked.
 void stack_enter(struct thread *w, struct stack *s);

@@ -31,12 +31,11 @@ void queue_make_room(struct queue *q, int count) {
   unlock(q);
 }
 
-bool queue_pop_contended(struct queue *q, struct job *job) {
+bool queue_resolve_clash(struct queue *q) {
   int64_t last = q->bottom;
   lock(q);
   bool kept = q->top <= last;
-  if (kept) *job = *queue_at(q, last);
-  else STORE(&q->bottom, last + 1);
+  if (!kept) STORE(&q->bottom, last + 1);
   unlock(q);
   return kept;
 }

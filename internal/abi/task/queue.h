@@ -4,6 +4,8 @@
 #ifndef CUASYNC_QUEUE_H
 #define CUASYNC_QUEUE_H
 
+#include <stddef.h>
+
 #include "../object/object.h"
 
 // In place of a resume function, these say what a continuation's argument is.
@@ -15,7 +17,7 @@ enum {
 struct job {
   uintptr_t resume, argument; // no job if resume is 0
   uint32_t mode;              // the default device, then the float mode
-  bool suspended;             // it was a waiter, and counts as a waiting task until it runs
+  uint32_t suspended;         // it was a waiter, and counts as a waiting task until it runs
   uint64_t cause;             // for the trace: the object that it waited for, or its start
 };
 
@@ -32,7 +34,9 @@ struct queue {
   struct job *jobs OWN_LINE; // a ring, replaced under the lock
   int64_t capacity;
   uint32_t listed; // see sched.ForeignQueue
-  uint32_t urgent;
+  // These two are for a host thread.
+  uint32_t urgent; // it is probably waiting for its jobs
+  uint32_t busy;   // it has queued a job since it was last known to sleep
 
   int64_t room_until OWN_LINE;
 };
@@ -40,7 +44,8 @@ struct queue {
 #pragma GCC visibility push(hidden)
 
 void queue_make_room(struct queue *q, int count);
-bool queue_pop_contended(struct queue *q, struct job *job);
+// Returns whether the job at the bottom is the owner's after all.
+bool queue_resolve_clash(struct queue *q);
 // Takes the oldest jobs, at most limit and with half set at most the older half.
 int queue_steal(struct queue *q, struct job *jobs, int limit, bool half);
 // Makes the oldest job the newest. It is for the owner.
@@ -54,25 +59,36 @@ static inline bool queue_occupied(struct queue *q) {
   return __atomic_load_n(&q->top, __ATOMIC_SEQ_CST) < __atomic_load_n(&q->bottom, __ATOMIC_SEQ_CST);
 }
 
-// Adds jobs so that the owner takes them in the order given. It ends with a full fence.
-static inline void queue_push(struct queue *q, const struct job *jobs, int count) {
+// The two ways to add jobs end with a full fence. The owner takes these in the order given.
+static inline void queue_push_all(struct queue *q, const struct job *jobs, int count) {
   int64_t bottom = q->bottom + count;
   if (RARELY(bottom > q->room_until)) queue_make_room(q, count);
   for (int i = 0; i < count; i++) *queue_at(q, bottom - 1 - i) = jobs[i];
   __atomic_store_n(&q->bottom, bottom, __ATOMIC_SEQ_CST);
 }
 
-// It may find nothing while a thief is at the queue. That thief then sees what is left.
-static inline bool queue_pop(struct queue *q, struct job *job) {
+static inline __attribute__((always_inline)) void queue_push(struct queue *q, struct job job) {
+  int64_t bottom = q->bottom;
+  if (RARELY(bottom >= q->room_until)) queue_make_room(q, 1);
+  // Field by field, or the compiler goes through memory with loads wider than the stores, which stall.
+  volatile struct job *to = queue_at(q, bottom);
+  to->resume = job.resume, to->argument = job.argument, to->cause = job.cause;
+  to->mode = job.mode, to->suspended = job.suspended;
+  prefetch_to_write(queue_at(q, bottom + 16)); // A thief may have read that part of the ring.
+  __atomic_store_n(&q->bottom, bottom + 1, __ATOMIC_SEQ_CST);
+}
+
+// Returns the newest job, which stays valid until the owner adds one. It may find nothing
+// while a thief is at the queue; that thief then sees what is left.
+static inline const struct job *queue_pop(struct queue *q) {
   int64_t last = q->bottom - 1;
-  if (last < LOAD(&q->top)) return false;
+  if (last < LOAD(&q->top)) return NULL;
   // Owner and thief each move their own end and then read the other's, so one sees a clash.
   __atomic_store_n(&q->bottom, last, __ATOMIC_SEQ_CST);
   int64_t top = __atomic_load_n(&q->top, __ATOMIC_SEQ_CST);
-  if (RARELY(top > last)) return queue_pop_contended(q, job);
+  if (RARELY(top > last) && !queue_resolve_clash(q)) return NULL;
   if (top == last) STORE(&q->emptied, q->emptied + 1);
-  *job = *queue_at(q, last);
-  return true;
+  return queue_at(q, last);
 }
 
 #endif

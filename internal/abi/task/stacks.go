@@ -156,7 +156,7 @@ func (p *stackPool) resumePostponed(t *thread) {
 	p.postponedCount.Add(int64(-n))
 	p.mu.Unlock()
 	if n > 0 {
-		C.worker_requeue(t.shared, &jobs[0], C.int(n))
+		C.submit_all(t.shared, &jobs[0], C.int(n))
 	}
 }
 

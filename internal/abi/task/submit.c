@@ -22,14 +22,19 @@ static bool picked_up(struct thread *me) {
   return false;
 }
 
-void submit(struct thread *me, const struct job *jobs, int count) {
-  queue_push(&me->queue, jobs, count);
+void announce(struct thread *me) {
   if (RARELY(!__atomic_load_n(&me->queue.listed, __ATOMIC_SEQ_CST))) goListQueue(me);
-  if (!me->is_worker && ++me->burst == STREAMING_BURST) STORE(&me->queue.urgent, 0);
+  if (!me->is_worker) {
+    if (++me->burst == STREAMING_BURST) STORE(&me->queue.urgent, 0);
+    if (!LOAD(&me->queue.busy)) STORE(&me->queue.busy, 1);
+  }
   if (worker_wanted() && !picked_up(me)) goWake();
 }
 
-void worker_requeue(struct thread *w, const struct job *jobs, int count) { submit(w, jobs, count); }
+void submit_all(struct thread *me, const struct job *jobs, int count) {
+  queue_push_all(&me->queue, jobs, count);
+  announce(me);
+}
 
 static struct job job_for(struct continuation then, async_handle h) {
   return (struct job){then.resume, then.argument, then.mode, then.resume != RESUME_PARKED, h};
@@ -41,12 +46,12 @@ __attribute__((noinline)) void submit_waiters(struct thread *me, async_handle h,
   int count = 0;
   while (list && count < MOST_AT_ONCE) jobs[count++] = job_for(waiter_take(&list), h);
   if (list) jobs[count++] = (struct job){RESUME_LIST, list, .cause = h};
-  submit(me, jobs, count);
+  submit_all(me, jobs, count);
 }
 
 void waiters_released(async_handle h, waiter_list list) {
   struct thread *me = own_thread();
   struct job first = job_for(waiter_take(&list), h);
   if (list) submit_waiters(me, h, list);
-  submit(me, &first, 1);
+  submit(me, first);
 }

@@ -50,6 +50,7 @@ var start = sync.OnceValue(func() int {
 	runtime.GOMAXPROCS(max(cores, p.Workers()) + spareProcessors)
 	C.hosts_spin = cores > 1
 	process.OnReport(report)
+	go process.CalmMonitor()
 	C.drain_at_exit()
 	return p.Workers()
 })

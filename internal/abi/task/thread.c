@@ -14,9 +14,17 @@
 __thread struct thread *current_thread __attribute__((tls_model("initial-exec")));
 static pthread_key_t thread_key;
 
+static void identify(struct thread *t) {
+  clockid_t clock;
+  pthread_getcpuclockid(pthread_self(), &clock);
+  STORE(&t->clock, clock);
+  STORE(&t->id, gettid());
+}
+
 // The jobs that it queued stay where thieves find them.
 static void thread_ends(void *thread) {
   current_thread = NULL;
+  STORE(&((struct thread *)thread)->id, 0);
   if (!in_forked_child) goThreadEnds(thread);
 }
 
@@ -42,6 +50,7 @@ struct thread *thread_own(void) {
   if (!current_thread) {
     CUASYNC_ENTER();
     pthread_setspecific(thread_key, current_thread = goNewHostThread());
+    identify(current_thread);
   }
   return current_thread;
 }
@@ -72,14 +81,23 @@ void note_first_use(void) {
 static void *start_worker(void *w) {
   if (LOAD(&runtime_used)) pthread_sigmask(SIG_SETMASK, &first_signals, NULL);
   if (cores_known) sched_setaffinity(0, sizeof first_cores, &first_cores);
+  identify(w);
   pthread_setname_np(pthread_self(), "cuasync worker");
   pthread_setspecific(thread_key, current_thread = w);
   return worker_main(w);
 }
 
+// It begins on another core, for the reason in cores.c.
 int worker_start(struct thread *w) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  cpu_set_t others = first_cores;
+  CPU_CLR(sched_getcpu(), &others);
   pthread_t thread;
-  int error = pthread_create(&thread, NULL, start_worker, w);
+  int error = !CPU_COUNT(&others) || pthread_attr_setaffinity_np(&attributes, sizeof others, &others) ||
+              pthread_create(&thread, &attributes, start_worker, w);
+  if (error) error = pthread_create(&thread, NULL, start_worker, w);
+  pthread_attr_destroy(&attributes);
   return error ? error : pthread_detach(thread);
 }
 
@@ -94,5 +112,3 @@ void thread_wake(uint32_t *word) {
   STORE(word, 1);
   syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
 }
-
-void worker_wake(struct thread *w) { thread_wake(&w->wake); }

@@ -8,7 +8,10 @@ import (
 	"runtime/cgo"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/sched"
@@ -38,6 +41,18 @@ func (t *thread) Look() (mark uint64, occupied bool) {
 
 func (t *thread) Urgent() bool {
 	return atomic.LoadUint32((*uint32)(&t.shared.queue.urgent)) != 0 && t.length() > 0
+}
+
+func (t *thread) Busy() bool { return atomic.LoadUint32((*uint32)(&t.shared.queue.busy)) != 0 }
+
+func (t *thread) NotBusy() { atomic.StoreUint32((*uint32)(&t.shared.queue.busy), 0) }
+
+func (t *thread) ProcessorTime() time.Duration {
+	var used unix.Timespec
+	if atomic.LoadInt32((*int32)(&t.shared.id)) != 0 {
+		_ = unix.ClockGettime(atomic.LoadInt32((*int32)(&t.shared.clock)), &used) // It fails if the thread has just ended.
+	}
+	return time.Duration(used.Nano())
 }
 
 func (t *thread) Steal(w *sched.Worker, limit int) bool {

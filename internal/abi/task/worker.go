@@ -1,6 +1,5 @@
 package task
 
-// #include <sched.h>
 // #include "internal.h"
 import "C"
 
@@ -8,6 +7,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -63,17 +63,8 @@ func (host) Expecting() bool { return imminentTokens.Load() > 0 }
 
 func (host) Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
-// Move forbids the present core for a moment. The thread is not left pinned.
-func (host) Move() {
-	var allowed unix.CPUSet
-	if unix.SchedGetaffinity(0, &allowed) != nil {
-		return
-	}
-	others := allowed
-	others.Clear(int(C.sched_getcpu()))
-	if unix.SchedSetaffinity(0, &others) == nil {
-		_ = unix.SchedSetaffinity(0, &allowed)
-	}
+func (host) Nap(w *sched.Worker, d time.Duration) {
+	C.worker_nap(w.Thread.(*thread).shared, C.int64_t(d))
 }
 
 // goSchedule is called by a worker that has just woken, has no job left or has ended a turn.
