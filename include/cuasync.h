@@ -75,6 +75,13 @@ bool cuasyncTakeError(char *text, size_t size);
  * do not. Call it while no other thread is giving them work. */
 bool cuasyncReset(void);
 
+/* ---- Coroutine frames ---- */
+
+/* A faster aligned_alloc and free for frames, which one thread often allocates and
+ * another frees. `cuasync run` and `cuasync build` use them. */
+void *cuasyncAllocateFrame(size_t alignment, size_t size);
+void cuasyncFreeFrame(void *frame);
+
 /* ---- MLIR's async runtime ---- */
 
 /* Count references to a token, value or group. The last drop frees it. */

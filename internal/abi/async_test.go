@@ -30,7 +30,7 @@ func TestAsyncRules(t *testing.T) {
 	for _, workers := range []int{1, 2, 64} {
 		for _, scenario := range []string{
 			"graphs 150", "chain 20000", "nest 100", "many_waiters 20000", "all_workers 0", "handshake 0",
-			"early_group_error 300", "stale 1100000", "over_dropped 0", "hooks 6", "lock_thread 20", "float_mode 20", "fairness 0",
+			"early_group_error 300", "stale 1100000", "over_dropped 0", "hooks 6", "lock_thread 20", "float_mode 20", "fairness 0", "frames 10000",
 		} {
 			c.expect(t, fmt.Sprintf("CUASYNC_LEAKS=report CUASYNC_WORKERS=%d %s", workers, scenario), 0, noLeaks)
 		}

@@ -1,7 +1,7 @@
 // Groups: one count hands out ranks, and another runs down as members arrive. A group
 // is not done until its last member has, so members may name it by its index alone.
 
-#include "slots.h"
+#include "cache.h"
 
 void group_mark_failed(uint32_t group) {
   struct slot *o = slot_at(group);

@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #include "_cgo_export.h"
-#include "slots.h"
+#include "cache.h"
 
 bool object_tracing;
 
@@ -52,7 +52,7 @@ struct continuation waiter_take(waiter_list *list) {
   struct slot *waiter = slot_at(index);
   struct continuation then = {waiter->payload.waiter.resume, waiter->payload.waiter.argument, waiter->mode};
   *list = waiter->waiters;
-  slot_give(index, false);
+  cache_give(SLOTS, index);
   return then;
 }
 
@@ -122,13 +122,13 @@ uint64_t object_await(async_handle h, uintptr_t resume, uintptr_t argument, uint
   struct slot *o = slot_of(h);
   uint64_t done = state_of(h, o), word;
   if (done & OBJECT_DONE) return done;
-  uint32_t index = slot_take(false);
+  uint32_t index = cache_take(SLOTS);
   struct slot *waiter = slot_at(index);
   waiter->mode = mode;
   waiter->payload.waiter.resume = resume;
   waiter->payload.waiter.argument = argument;
   if ((done = flag_pending(h, o, OBJECT_LOCKED | OBJECT_AWAITED, &word))) {
-    slot_give(index, false);
+    cache_give(SLOTS, index);
     return done;
   }
   waiter->waiters = o->waiters;

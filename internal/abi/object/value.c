@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "slots.h"
+#include "cache.h"
 
 async_handle object_create_token(void) { return object_create(KIND_TOKEN | 2 * ONE_REF); }
 

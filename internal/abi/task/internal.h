@@ -14,7 +14,7 @@
 // A stack that frames run on. This record lies at its top. The stack is running, idle or
 // parked, which means that its task waits in the middle of a call.
 struct stack {
-  void *saved;           // its stack pointer while it does not run; null before the first time
+  void *saved;           // its stack pointer while it is parked
   struct thread *worker; // the one that last switched to it
   struct stack *next;    // in a worker's idle stacks
   async_handle awaited;  // not 0 while parked
@@ -23,7 +23,6 @@ struct stack {
   async_handle goes_on_after;
   void *lowest;
   size_t lazy_guard;     // if not 0, this many bytes below lowest are protected only while it runs
-  void *sanitizer_state;
 };
 
 // Each thread that starts or releases a task has one of these. A worker is a thread of the
@@ -41,25 +40,28 @@ struct thread {
   // threads has a meaning.
   int64_t parked, suspended;
 
+  uint32_t locks; // calls of cuasyncLockThread not yet undone
+
   // Of a host thread.
   uint32_t burst;   // jobs queued since it last waited
   bool just_served; // that wait ended while it was spinning
 
   // Of a worker.
-  const struct job *taken; // about to run; it passes between the stacks here
-  struct job next;       // a job that is in no queue, such as one just stolen
+  uint32_t budget;         // steps to run before it asks Go again
+  int core;                // where it last started on jobs
+  struct job next;         // a job that is in no queue, such as one just stolen
   bool has_next;
-  uint32_t budget;       // jobs to run before it asks Go again
-  int core;
-  uint32_t locks;        // calls of cuasyncLockThread not yet undone
-  uint32_t *device;      // its default_device
-  struct thread *served; // the host thread that it last stole from
-  struct stack *stack;   // the one that it runs on, or null on its own
-  void *saved;           // its own stack pointer meanwhile
-  struct stack *idle;
+  struct thread *served;   // the host thread that it last stole from
+  struct stack *stack;     // the one that it runs on, or null on its own
+  struct stack *left;      // the one before
+  struct stack *idle;      // a list
   uint32_t idle_count;
-  const void *own_lowest;
+  void *saved;             // its own stack pointer while it is on another
+  const void *own_lowest;  // its own stack, for AddressSanitizer
   size_t own_size;
+  // Its thread-local variables. A compiler may keep their addresses across a switch of thread.
+  uint32_t *device;
+  void **thread_stack;
 };
 
 // What Go tells a worker to do.
@@ -127,13 +129,6 @@ void worker_rests(struct thread *w);
 // core sends a worker away.
 void give_core(void);
 void claim_core(void);
-
-// Runs a stack on the calling worker until it is idle or parked.
-void stack_enter(struct thread *w, struct stack *s);
-// Switches from the running stack back to its worker's own. It may return on another thread.
-void stack_leave(struct stack *s);
-// What a stack runs from the first time that it is entered.
-_Noreturn void run_frames(struct stack *s);
 
 void wait_for(async_handle h);
 // Blocks the calling thread. If that is a worker, another takes its place meanwhile.

@@ -22,6 +22,7 @@
 function switch_stack
 	save
 	mov %rsi, %rsp
+.Lrestore:
 	.irp register, r15, r14, r13, r12, rbx, rbp
 	pop %\register
 	.cfi_adjust_cfa_offset -8
@@ -38,7 +39,8 @@ function start_stack
 	mov %rsi, %rsp
 	mov %rsi, %rdi
 	call *%rdx
-	ud2
+	mov %rax, %rsp
+	jmp .Lrestore
 	.cfi_endproc
 	.size start_stack, . - start_stack
 

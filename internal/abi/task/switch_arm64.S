@@ -37,6 +37,7 @@
 function switch_stack
 	save
 	mov sp, x1
+.Lrestore:
 	registers ldp
 	add sp, sp, 160
 	.cfi_def_cfa_offset 0
@@ -53,7 +54,8 @@ function start_stack
 	mov sp, x1
 	mov x0, x1
 	blr x2
-	brk 0
+	mov sp, x0
+	b .Lrestore
 	.cfi_endproc
 	.size start_stack, . - start_stack
 

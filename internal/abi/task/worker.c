@@ -3,7 +3,7 @@
 // changes stacks only when a task parks or goes on.
 
 #include "_cgo_export.h"
-#include "internal.h"
+#include "stack.h"
 
 enum { IDLE_STACKS = 32 };  // kept by a worker that is awake
 enum { LINGER_SPINS = 48 }; // about a microsecond
@@ -40,7 +40,7 @@ static __attribute__((noinline)) bool linger(struct thread *w) {
 
 // Returns a frame or a parked task, or null if it is time to ask Go.
 static inline const struct job *take_job(struct thread *w) {
-  while (w->budget) {
+  while (w->budget || w->has_next) {
     const struct job *job = w->has_next ? NULL : queue_pop(&w->queue);
     if (RARELY(!job)) {
       if (!w->has_next && !linger(w)) break;
@@ -69,96 +69,104 @@ static inline void end_step(struct stack *s) {
   if (RARELY(object_tracing)) goTraceStepEnd(s->worker, s->resume);
 }
 
-void run_frames(struct stack *s) {
-  for (const struct job *job = s->worker->taken;;) {
-    struct thread *w = s->worker;
-    uintptr_t resume = s->resume = job->resume, frame = s->frame = job->argument;
-    STORE(&w->suspended, w->suspended - job->suspended);
-    begin_step(w, job->mode >> FLOAT_MODE_BITS, job->mode & FLOAT_MODE, job->cause);
-    for (;;) {
-      ((void (*)(uintptr_t))resume)(frame);
-      CUASYNC_ENTER();
-      end_step(s);
-      w = s->worker; // It is another if the frame was parked.
-      if (!(resume = s->goes_on)) break;
-      s->resume = resume;
-      s->goes_on = 0;
-      if (RARELY(!(object_state(s->goes_on_after) & OBJECT_DONE))) block_thread(s->goes_on_after);
-      count_step(w, s->goes_on_after);
-    }
-    w->locks = 0;
-    job = take_job(w);
-    if (!job || job->resume == RESUME_PARKED) {
-      w->taken = job;
-      stack_leave(s);
-      job = s->worker->taken;
-    }
+// Returns the worker, which is another if the frame was parked.
+static inline struct thread *run_frame(struct thread *w, struct stack *s, const struct job *job) {
+  uintptr_t resume = job->resume, frame = s->frame = job->argument;
+  STORE(&w->suspended, w->suspended - job->suspended);
+  begin_step(w, job->mode >> FLOAT_MODE_BITS, job->mode & FLOAT_MODE, job->cause);
+  for (;;) {
+    ((void (*)(uintptr_t))(s->resume = resume))(frame);
+    CUASYNC_ENTER();
+    end_step(s);
+    w = s->worker;
+    if (!(resume = s->goes_on)) break;
+    s->goes_on = 0;
+    if (RARELY(!(object_state(s->goes_on_after) & OBJECT_DONE))) block_thread(s->goes_on_after);
+    count_step(w, s->goes_on_after);
   }
+  w->locks = 0;
+  return w;
+}
+
+// Makes a task that has just left its stack a waiter, and returns the next job. Any sooner,
+// another thread could have been given a stack that was still in use.
+static inline const struct job *finish_parking(struct thread *w) {
+  STORE(&w->parked, w->parked + 1);
+  if (!object_await(w->left->awaited, RESUME_PARKED, (uintptr_t)w->left, 0)) return take_job(w);
+  w->next = (struct job){RESUME_PARKED, (uintptr_t)w->left};
+  return &w->next;
+}
+
+static inline struct stack *unpark(struct thread *w, const struct job *job) {
+  STORE(&w->parked, w->parked - 1);
+  return (struct stack *)job->argument;
+}
+
+// Runs frames on an idle stack, until the next job is a parked task or there is none.
+static __attribute__((no_sanitize_address)) void *run_frames(struct stack *s) {
+  struct thread *w = s->worker;
+  arrive(w, NULL);
+  const struct job *job = w->left ? finish_parking(w) : &w->next;
+  for (; job && job->resume != RESUME_PARKED; job = take_job(w)) w = run_frame(w, s, job);
+  struct stack *to = job ? unpark(w, job) : NULL;
+  if (RARELY(w->idle_count == IDLE_STACKS)) goReturnStacks(w, IDLE_STACKS / 2);
+  s->next = w->idle;
+  w->idle = s;
+  w->idle_count++;
+  depart(w, to, NULL);
+  return to ? to->saved : w->saved;
+}
+
+static inline struct stack *take_idle(struct thread *w) {
+  struct stack *s = w->idle;
+  if (s) {
+    w->idle = s->next;
+    w->idle_count--;
+  }
+  return s;
 }
 
 void park(struct stack *s, async_handle h) {
   uint32_t device = default_device, floats = float_state();
   end_step(s);
+  struct thread *w = s->worker;
+  struct stack *to = take_idle(w);
+  void *state = NULL;
   s->awaited = h;
-  stack_leave(s);
+  depart(w, to, &state);
+  to ? start_stack(&s->saved, to, run_frames) : switch_stack(&s->saved, w->saved);
+  arrive(s->worker, state);
   s->awaited = 0;
   begin_step(s->worker, device, floats, 0);
 }
 
-// Copies the job that was taken out of the queue, which Go may change.
-static void set_aside(struct thread *w) {
-  if (!w->taken) return;
-  w->next = *w->taken;
-  w->taken = &w->next;
-}
-
-// Returns null if there is no stack. Go then keeps the job until there is.
-static struct stack *take_stack(struct thread *w) {
-  struct stack *s = w->idle;
-  if (!s) {
-    set_aside(w);
-    return goTakeStack(w);
-  }
-  w->idle = s->next;
-  w->idle_count--;
-  return s;
-}
-
-static void keep_stack(struct thread *w, struct stack *s) {
-  s->next = w->idle;
-  w->idle = s;
-  if (++w->idle_count <= IDLE_STACKS) return;
-  set_aside(w);
-  goReturnStacks(w, IDLE_STACKS / 2);
-}
-
+// This runs on the worker's own stack. The worker comes back here when it has no job left,
+// or needs a stack from Go.
 static void run_jobs(struct thread *w) {
-  for (w->taken = NULL; w->taken || (w->taken = take_job(w));) {
-    struct stack *s;
-    if (w->taken->resume == RESUME_PARKED) {
-      s = (struct stack *)w->taken->argument;
-      STORE(&w->parked, w->parked - 1);
-    } else if (!(s = take_stack(w))) {
-      w->taken = NULL;
-      continue;
-    }
-    // Only now that the worker has left the stack may another thread be given it.
-    async_handle awaited;
-    do stack_enter(w, s);
-    while ((awaited = s->awaited) && object_await(awaited, RESUME_PARKED, (uintptr_t)s, 0));
-    if (awaited) {
-      STORE(&w->parked, w->parked + 1);
-      w->taken = NULL;
+  for (const struct job *job = take_job(w); job;) {
+    void *state = NULL;
+    struct stack *to;
+    if (job->resume == RESUME_PARKED) {
+      depart(w, to = unpark(w, job), &state);
+      switch_stack(&w->saved, to->saved);
     } else {
-      keep_stack(w, s);
-      if (!w->taken) return;
+      w->next = *job;
+      if (!(to = take_idle(w)) && !(to = goTakeStack(w))) { // Go keeps the job until there is a stack.
+        job = take_job(w);
+        continue;
+      }
+      depart(w, to, &state);
+      start_stack(&w->saved, to, run_frames);
     }
+    arrive(w, state);
+    job = w->left->awaited ? finish_parking(w) : NULL;
   }
 }
 
 void *worker_main(void *thread) {
   struct thread *w = thread;
   w->device = &default_device;
+  w->thread_stack = &thread_stack;
   for (;;) {
     int order = goSchedule(w);
     if (order == WORKER_RUN) {

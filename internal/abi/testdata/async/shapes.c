@@ -156,6 +156,43 @@ SCENARIO(idle) {
   }
 }
 
+struct frame {
+  size_t size;
+  AsyncToken *done;
+  unsigned char bytes[];
+};
+
+static void check_and_free(void *argument) {
+  struct frame *frame = argument;
+  for (size_t i = 0; i < frame->size; i++) CHECK(frame->bytes[i] == (unsigned char)frame->size);
+  emplace(frame->done);
+  cuasyncFreeFrame(frame);
+}
+
+// Frames of every size and alignment are freed by workers, and none overlaps another.
+SCENARIO(frames) {
+  unsigned seed = 1;
+  for (int round = 0; round < 4; round++) {
+    AsyncToken *gate = RT(CreateToken)();
+    AsyncGroup *all = RT(CreateGroup)(n);
+    for (long i = 0; i < n; i++) {
+      size_t size = rand_r(&seed) % 700, alignment = 8 << (i % 4 ? 0 : rand_r(&seed) % 8);
+      struct frame *frame = cuasyncAllocateFrame(alignment, sizeof *frame + size);
+      CHECK((uintptr_t)frame % alignment == 0);
+      *frame = (struct frame){size, RT(CreateToken)()};
+      memset(frame->bytes, size, size);
+      RT(AddTokenToGroup)(frame->done, all);
+      drop(frame->done);
+      RT(AwaitTokenAndExecute)(gate, frame, check_and_free);
+    }
+    emplace(gate);
+    RT(AwaitAllInGroup)(all);
+    drop(all);
+    drop(gate);
+  }
+  cuasyncFreeFrame(NULL);
+}
+
 static int ends[2];
 
 static void consume(void *unused) { CHECK(write(ends[1], "x", 1) == 1); }
