@@ -86,8 +86,14 @@ test-clients: driver
 lint:
 	scripts/setup cuda lint python -- scripts/lint
 
-bench: runtime
-	scripts/setup mlir -- $(GO) run ./bench/async $(FLAGS)
+bench: command runtime build/peers/tbb build/peers/openmp
+	scripts/setup peers -- $(GO) run ./bench/async $(FLAGS)
+
+build/peers/tbb: PEER_FLAGS := -ltbb
+build/peers/openmp: PEER_FLAGS := -fopenmp
+build/peers/%: bench/async/peers/%.cpp bench/async/peers/graphs.h
+	@mkdir -p $(@D)
+	scripts/setup peers -- sh -c '"$$LLVM/bin/clang++" -std=c++17 -O3 -march=native $< $(PEER_FLAGS) -o $@'
 
 .PHONY: bench-emulator
 bench-emulator:

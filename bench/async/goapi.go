@@ -26,8 +26,9 @@ const (
 )
 
 func goContests() []contest {
-	row := func(name string, floor float64, count, want int, theirs, ours func() int) contest {
-		return contest{"Go " + name, "ns/task", floor, nanoseconds(count, want, theirs), nanoseconds(count, want, ours)}
+	row := func(name string, target float64, count, want int, theirs, ours func() int) contest {
+		return contest{"Go " + name, "ns/task", target,
+			[]side{{"async", nanoseconds(count, want, ours)}}, []side{{"goroutines", nanoseconds(count, want, theirs)}}}
 	}
 	return []contest{
 		row("create-complete-await", 2, tasks, tasks, channelValues, asyncValues),

@@ -1,5 +1,5 @@
-// Command async times the async runtime: lowered programs beside MLIR's own
-// runtime, and the Go API beside goroutines. Run it through `make bench`.
+// Command async times the async runtime: lowered programs beside MLIR's own runtime,
+// oneTBB and OpenMP, and the Go API beside goroutines. Run it through `make bench`.
 package main
 
 import (
@@ -14,16 +14,22 @@ import (
 	"github.com/cuasync/cuasync/bench/internal/measure"
 )
 
-// contest is one job done both ways. Each run returns a figure where less is better.
+// side is one way to do a job. Each run returns a figure where less is better.
+type side struct {
+	name string
+	run  func() (float64, error)
+}
+
+// contest is one job done in several ways. The first of ours is set against the best peer.
 type contest struct {
-	name, unit   string
-	floor        float64 // the target for the ratio
-	theirs, ours func() (float64, error)
+	name, unit  string
+	target      float64 // for the best peer's figure over ours; 0 for none
+	ours, peers []side
 }
 
 func main() {
 	log.SetFlags(0)
-	library := flag.String("library", "build/lib/libcuasync.so", "the runtime to time")
+	build := flag.String("build", "build", "the folder with the command and the library to time")
 	rounds := flag.Int("rounds", 9, "runs of each side")
 	only := flag.String("run", "", "time only the rows that match this regular expression")
 	chart := flag.String("chart", "", "write an SVG chart to this file")
@@ -35,30 +41,48 @@ func main() {
 
 	var bars []measure.Bar
 	fmt.Printf("%d cores, medians of %d interleaved runs (lowest to highest)\n", runtime.NumCPU(), *rounds)
-	for _, c := range slices.Concat(loweredContests(*library), goContests()) {
-		if !selected.MatchString(c.name) {
-			continue
+	for _, c := range slices.Concat(loweredContests(*build), goContests()) {
+		if selected.MatchString(c.name) {
+			bar, err := c.hold(*rounds)
+			if err != nil {
+				log.Fatalf("%s: %v", c.name, err)
+			}
+			bars = append(bars, bar)
 		}
-		samples, err := measure.Interleave(*rounds, c.theirs, c.ours)
-		if err != nil {
-			log.Fatalf("%s: %v", c.name, err)
-		}
-		ratio := samples[0].Median() / samples[1].Median()
-		fmt.Printf("%-28s %-10s peer %-26s ours %-26s %5.2fx", c.name, c.unit, summary(samples[0]), summary(samples[1]), ratio)
-		if ratio < c.floor {
-			fmt.Printf("  below the target of %gx", c.floor)
-		}
-		fmt.Println()
-		bars = append(bars, measure.Bar{Label: c.name, Ratio: ratio})
 	}
 	if *chart != "" {
-		caption := fmt.Sprintf("Lowered programs against MLIR 22's runtime, Go against goroutines. %d CPU cores; no GPU involved.", runtime.NumCPU())
-		if err := os.WriteFile(*chart, []byte(measure.Chart("Async runtime: times better than the peer", caption, bars)), 0o644); err != nil {
+		caption := fmt.Sprintf("Each job against its best peer. %d CPU cores; no GPU involved.", runtime.NumCPU())
+		if err := os.WriteFile(*chart, []byte(measure.Chart("Async runtime: times better than the best peer", caption, bars)), 0o644); err != nil {
 			log.Fatal(err)
 		}
 	}
 }
 
-func summary(s measure.Samples) string {
-	return fmt.Sprintf("%.1f (%.1f-%.1f)", s.Median(), slices.Min(s), slices.Max(s))
+// hold runs the contest and prints its figures.
+func (c contest) hold(rounds int) (measure.Bar, error) {
+	sides := slices.Concat(c.ours, c.peers)
+	runs := make([]func() (float64, error), len(sides))
+	for i, s := range sides {
+		runs[i] = s.run
+	}
+	samples, err := measure.Interleave(rounds, runs...)
+	if err != nil {
+		return measure.Bar{}, err
+	}
+	best := len(c.ours)
+	for i := best; i < len(sides); i++ {
+		if samples[i].Median() < samples[best].Median() {
+			best = i
+		}
+	}
+	ratio := samples[best].Median() / samples[0].Median()
+	fmt.Printf("%s, in %s: %.2fx %s", c.name, c.unit, ratio, sides[best].name)
+	if ratio < c.target {
+		fmt.Printf(", below the target of %gx", c.target)
+	}
+	fmt.Println()
+	for i, s := range samples {
+		fmt.Printf("  %-16s %7.1f (%.1f-%.1f)\n", sides[i].name, s.Median(), slices.Min(s), slices.Max(s))
+	}
+	return measure.Bar{Label: fmt.Sprintf("%s (%s)", c.name, sides[best].name), Ratio: ratio}, nil
 }
