@@ -99,7 +99,7 @@ func AdoptMemory[T Elem](address uintptr, n int) (Buffer[T], error) {
 	if block == nil || block.Bytes() < uint64(n*sizeOf[T]()) {
 		return Buffer[T]{}, invalid("%#x is not the start of %d elements from gpu.alloc", address, n)
 	}
-	d, err := r.Device(block.Device().Ordinal())
+	d, err := r.Device(block.Ordinal())
 	if err != nil {
 		return Buffer[T]{}, err
 	}

@@ -21,6 +21,12 @@ func TestGPUClient(t *testing.T) {
 				t.Setenv(key, value)
 			}
 			checkGoodUse(t, c)
+			checkTasks(t, c)
+			if name == "driver" {
+				for _, scenario := range []string{"host_streams 0", "short_lived_host_streams 200", "host_capture 0"} {
+					c.expect(t, scenario, 0, endOfMain)
+				}
+			}
 			checkMistakes(t, c)
 			checkTrace(t, c)
 		})
@@ -44,6 +50,14 @@ func checkGoodUse(t *testing.T, c client) {
 		"  device 0: leaked 77 bytes of device memory at 0x[0-9a-f]+\n  modules still loaded: 1\n")
 }
 
+func checkTasks(t *testing.T, c client) {
+	for _, scenario := range []string{
+		"CUASYNC_WORKERS=1 waiting_tasks 600", "CUASYNC_WORKERS=2 waiting_tasks 1800", "CUASYNC_EMULATOR_DEVICES=2 device_per_task 50", "float_mode 0",
+	} {
+		c.expect(t, scenario, 0, endOfMain)
+	}
+}
+
 func checkMistakes(t *testing.T, c client) {
 	for scenario, message := range map[string]string{
 		"bad_launch 0":      "launching kernel add: the grid's x size is -1",
@@ -53,7 +67,8 @@ func checkMistakes(t *testing.T, c client) {
 		"bad_launch 4":      "launching 0x[0-9a-f]+: it is not a function of a loaded module",
 		"bad_launch 5":      "launching kernel add: the size of dynamic shared memory is -4",
 		"late_fault 0":      "device 0 failed: (kernel append,|.*; the unfinished kernel was append)",
-		"foreign_stream 0":  "0x[0-9a-f]+ is not a stream or event",
+		"foreign_stream 0":  "(0x[0-9a-f]+ is not a stream or event|using the stream 0x[0-9a-f]+: .*INVALID_HANDLE)",
+		"fault_in_task 0":   "device 0 failed: (kernel add,|.*; the unfinished kernel was add)",
 		"register_scalar 0": "no registered host memory starts at 0x",
 	} {
 		output := emulatorDetail + "cuasync: " + message + ".*\n"

@@ -2,30 +2,116 @@ package device
 
 import "github.com/cuasync/cuasync/internal/driver"
 
+// role says whose a driver stream is, and so when its handle may be used.
+type role uint8
+
+const (
+	pooled role = iota
+	// adopted is the host program's, and lives until its Stream is closed.
+	adopted
+	// visited is the host program's, and may be destroyed or capture a graph whenever no
+	// call of ours names it. So each such call leaves an event behind its work, and all that
+	// happens outside one asks about that event.
+	visited
+	// perThread is visited, and means another stream to each thread. Its queue is left to
+	// block in the driver, as a caller that waited for room might go on on another thread.
+	perThread
+)
+
+// PerThreadStream is CU_STREAM_PER_THREAD.
+const PerThreadStream driver.Stream = 2
+
 // AdoptStream returns a stream over a driver stream that the caller owns and may
 // go on using. Events and waits apply to the caller's work too, except that a
 // host token holds back only what is submitted through the result.
 //
 // The driver stream must live until the result has been closed with no work held.
 func (d *Device) AdoptStream(handle driver.Stream) *Stream {
-	s := &Stream{dev: d, dirty: true, ds: &driverStream{dev: d, handle: handle, foreign: true}}
+	s := d.adopt(handle, adopted)
+	s.lock()
+	defer s.mu.Unlock()
+	s.visitors++
+	s.assumeWork()
+	return s
+}
+
+// HostStream is AdoptStream for a driver stream whose end will not be told. The result
+// may be used only inside [Stream.Visit], apart from closing it.
+func (d *Device) HostStream(handle driver.Stream) *Stream {
+	if handle == PerThreadStream {
+		return d.adopt(handle, perThread)
+	}
+	return d.adopt(handle, visited)
+}
+
+func (d *Device) adopt(handle driver.Stream, r role) *Stream {
+	s := &Stream{dev: d, ds: d.newDriverStream(handle, r)}
 	s.ds.owner.Store(s)
-	s.ds.busy.Store(true)
 	d.pool.mu.Lock()
 	defer d.pool.mu.Unlock()
-	d.pool.add(s.ds)
+	d.pool.all.Store(new(append(d.pool.list(), s.ds)))
 	return s
+}
+
+// adopted reports whether the driver stream is the host program's.
+func (s *Stream) adopted() bool { return s.ds != nil && s.ds.role != pooled }
+
+// remembersOnly reports whether the driver stream may be gone, so that anyone but a visitor
+// must go by its marks.
+func (s *Stream) remembersOnly() bool {
+	return s.adopted() && (s.ds.role != adopted || s.visitors == 0)
+}
+
+// assumeWork notes that the host program may have added work of its own.
+func (s *Stream) assumeWork() {
+	s.occupy()
+	s.dirty, s.tail = true, nil
+}
+
+// Visit calls use, during which the driver stream of a [Device.HostStream] is alive. Work that
+// is held on the host needs it to stay so. If the host program is capturing the stream,
+// launches, copies and fills join its graph.
+func (s *Stream) Visit(use func() error) error {
+	capturing, err := s.dev.ctx.Capturing(s.ds.handle)
+	if err != nil {
+		return s.dev.explain(err, "using the stream %#x", uintptr(s.ds.handle))
+	}
+	s.lock()
+	s.hostCaptures = capturing
+	s.visitors++
+	s.assumeWork()
+	s.mu.Unlock()
+	defer s.leave()
+	return use()
+}
+
+func (s *Stream) leave() {
+	s.lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.hostCaptures, len(s.held) == 0 && s.tail != nil:
+	case len(s.held) == 0 && s.ds.entries == s.ds.finished.Load() && s.query():
+	default:
+		s.record(false)
+	}
+	s.visitors--
 }
 
 // disown leaves a last event in an adopted stream, which fences wait for in its place.
 func (s *Stream) disown() {
-	ds, last := s.ds, s.record(false)
-	if len(s.held) == 0 {
-		ds.retire()
+	ds, last := s.ds, s.ds.lastMark()
+	if ds.role == adopted || len(s.held) > 0 {
+		last = s.record(false)
 	}
+	s.visitors = 0
 	last.OnReady(func(error) {
-		ds.retire()
-		ds.fence().OnReady(func(error) { ds.dev.pool.discard(ds) })
+		p := &ds.dev.pool
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if rest := without(p.list(), ds); len(rest) < len(p.list()) {
+			p.all.Store(&rest)
+			ds.destroy()
+		}
 	})
 }
 

@@ -149,7 +149,7 @@ func (c *capture) end(keep bool) (r recording, err error) {
 	}
 	for _, s := range streams {
 		s.lock()
-		s.closed = true
+		s.closed.Store(true)
 		s.mu.Unlock()
 	}
 	// Closed streams leave their driver streams alone, and those stay theirs while they capture.

@@ -1,11 +1,14 @@
 // Package device holds the policy between a back end and its two users, the Go
-// API and the C ABI: pools, caches, completion and the choice of back end.
+// API and the C interface: streams, events, completion, modules and the choice of
+// back end. Package memory has allocation.
 //
-// A [Stream] is only a position in an order of work. It borrows a driver stream
-// for as long as it has work on the device. An [Event] marks
-// a point in a driver stream, and completes when a query finds that the driver stream has passed
-// it. Whatever must wait until the device is done with something, such as a
-// free, waits for a fence: an event in every busy stream.
+// A [Stream] is only a position in an order of work. It borrows a driver stream for
+// as long as it has work on the device. An [Event] marks a point in a driver stream,
+// and completes when a query finds that the device has passed it.
+//
+// An operation that may have to wait for the device comes in two forms. The plain one
+// blocks. The one named Try does nothing in that case, and returns what to wait for
+// before trying again; it is for tasks, which must not block inside Go.
 //
 // Every exported type is safe for concurrent use. Locks are taken in the order
 // Stream.mu, streamPool.mu, driverStream.mu. Whoever holds one stream's lock only ever

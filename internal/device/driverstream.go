@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -8,30 +9,44 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
-// driverStream is a driver stream with the events that are pending in it. It has one
-// owner at a time, and changes owner only when it is idle or by [Stream.inherit].
-// A driver stream that is not busy has no marks.
+// driverStream is a CUstream with the events that are pending in it. It has one owner
+// at a time, and only the owner, holding its own lock, adds anything to it. One that is
+// not busy has no marks.
 type driverStream struct {
-	dev     *Device
-	handle  driver.Stream
-	foreign bool // adopted, so never pooled or destroyed, and never known to be idle
+	dev    *Device
+	handle driver.Stream
+	role   role
+	early  bool // made when the device opened
 
 	owner atomic.Pointer[Stream]
 	// busy says that there may be unfinished work. The owner sets it before
 	// submitting any, and clears it under mu.
 	busy atomic.Bool
 
+	// These belong to the owner.
+	entries uint64 // the launches, copies, fills, waits and records so far
+	checkAt uint64 // the number of entries at which to see whether the queue is full
+	last    *Event // the latest mark that can be waited for
+
+	takenAt atomic.Uint64         // the pool's count of searches when it was last idle
+	follows atomic.Pointer[Event] // what its work began by waiting for, if anything
+
+	finished atomic.Uint64 // how many entries are known to have finished
+	polled   atomic.Bool   // whether the poller has it; changed under mu
+
 	mu      sync.Mutex
 	marks   []*Event       // in the order of recording
 	trimAt  int            // the number of marks at which to look for passed ones
-	spare   []driver.Event // the pool, which is per driver stream so that streams share no lock
+	spare   []driver.Event // the pool, which is its own so that streams share no lock
 	watched int            // how many of the marks someone waits for
-	polled  bool           // whether the poller has the driver stream
-	retired bool           // nothing more is recorded
-	// kernels were launched since the driver stream was last idle. Only the owner changes
+	// kernels were launched since it was last idle. Only the owner changes
 	// it, and so may read it without mu.
 	kernels []*function
 	streamTrace
+}
+
+func (d *Device) newDriverStream(handle driver.Stream, r role) *driverStream {
+	return &driverStream{dev: d, handle: handle, role: r, checkAt: d.queueDepth / 2}
 }
 
 // record makes e a mark behind the work issued so far, or fails it.
@@ -39,28 +54,41 @@ func (ds *driverStream) record(e *Event) {
 	ds.mu.Lock()
 	err := ds.add(e)
 	ds.mu.Unlock()
-	ds.recorded(e, err)
+	switch {
+	case err == nil:
+		if e.wanted.Load() {
+			ds.watch(e)
+		}
+	case ds.dev.ends(err):
+		e.finish(ds.dev.fail(err))
+	default:
+		e.doubt = ds.dev.inDoubt(err)
+		e.finish(e.doubt)
+	}
 }
 
-// fence returns an event behind the work issued so far. It does not need the owner.
-func (ds *driverStream) fence() *Event {
-	if !ds.busy.Load() {
-		return ds.dev.finished
+// mark returns an event behind the work issued so far, which fails only with the device.
+// Asking again before more is issued costs nothing.
+func (ds *driverStream) mark() *Event {
+	e := ds.last
+	current := e != nil && e.entry == ds.entries && ds.role == pooled && ds.dev.Err() == nil
+	if current && e.doom == nil && !e.crosses && !e.timed {
+		return e
 	}
-	ds.mu.Lock()
-	if !ds.busy.Load() || ds.retired {
-		defer ds.mu.Unlock()
-		if len(ds.marks) > 0 {
-			return ds.marks[len(ds.marks)-1]
-		}
-		return ds.dev.finished
-	}
-	e := &Event{dev: ds.dev}
-	err := ds.add(e)
-	ds.mu.Unlock()
-	ds.recorded(e, err)
+	e = &Event{dev: ds.dev}
+	ds.record(e)
 	return e
 }
+
+// end is mark for a fence, which must leave the handle alone unless it is sure to be alive.
+func (ds *driverStream) end() *Event {
+	if ds.owner.Load().remembersOnly() {
+		return ds.lastMark()
+	}
+	return ds.mark()
+}
+
+func (ds *driverStream) lastMark() *Event { return cmp.Or(ds.last, ds.dev.finished) }
 
 func (ds *driverStream) add(e *Event) error {
 	if err := ds.dev.Err(); err != nil {
@@ -79,7 +107,12 @@ func (ds *driverStream) add(e *Event) error {
 		ds.recycle(e)
 		return err
 	}
+	ds.entries++
+	e.entry = ds.entries
 	ds.marks = append(ds.marks, e)
+	if !e.private {
+		ds.last = e
+	}
 	e.ds.Store(ds)
 	return nil
 }
@@ -122,8 +155,7 @@ func (ds *driverStream) watch(e *Event) {
 	}
 	e.watched = true
 	ds.watched++
-	if !ds.polled {
-		ds.polled = true
+	if !ds.polled.Swap(true) {
 		ds.dev.poller.add(ds)
 	}
 }
@@ -136,8 +168,12 @@ func (ds *driverStream) poll(leave bool) (progress, left bool) {
 		return false, false
 	}
 	progress, err := ds.advance()
+	if err != nil && !ds.dev.ends(err) {
+		ds.giveUp(err)
+		err = nil
+	}
 	if left = leave && ds.watched == 0; left {
-		ds.polled = false
+		ds.polled.Store(false)
 	}
 	ds.mu.Unlock()
 	if err != nil {
@@ -170,10 +206,20 @@ func (ds *driverStream) advance() (progress bool, err error) {
 	return true, nil
 }
 
+// giveUp fails the marks, about which the driver will not say whether they have been passed.
+func (ds *driverStream) giveUp(err error) {
+	err = ds.dev.inDoubt(err)
+	for _, e := range ds.marks {
+		e.doubt = err
+	}
+	ds.pass(len(ds.marks), err)
+}
+
 // pass completes the first n marks.
 func (ds *driverStream) pass(n int, err error) {
 	for _, e := range ds.marks[:n] {
 		e.passed = true
+		ds.finished.Store(max(ds.finished.Load(), e.entry))
 		if e.watched {
 			ds.watched--
 		}
@@ -194,22 +240,35 @@ func (ds *driverStream) rest() {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
 	ds.pass(len(ds.marks), ds.dev.Err())
-	ds.kernels = ds.kernels[:0]
+	ds.drained()
+	ds.last = nil
 	ds.busy.Store(false)
+}
+
+// drained notes that the entries so far have finished. The owner calls it under mu.
+func (ds *driverStream) drained() {
+	ds.kernels, ds.checkAt = ds.kernels[:0], ds.entries+ds.dev.queueDepth/2
+	if ds.finished.Load() != ds.entries {
+		ds.finished.Store(ds.entries)
+	}
 }
 
 // follow orders the driver stream's later work after e, which has been recorded or has failed.
 func (ds *driverStream) follow(e *Event) error {
 	from := e.ds.Load()
 	ds.traceWait(e)
-	if from == nil || from == ds {
+	if from == nil {
+		return e.doubt
+	}
+	if from == ds {
 		return nil
 	}
 	from.mu.Lock()
 	defer from.mu.Unlock()
 	if e.passed {
-		return nil // Its driver event may mark something else by now.
+		return e.doubt // Its driver event may mark something else by now.
 	}
+	ds.entries++
 	return ds.dev.ctx.WaitEvent(ds.handle, e.handle)
 }
 
@@ -226,12 +285,6 @@ func (ds *driverStream) launched(f *function) {
 	ds.kernels = append(ds.kernels, f)
 }
 
-func (ds *driverStream) forgetKernels() {
-	ds.mu.Lock()
-	defer ds.mu.Unlock()
-	ds.kernels = ds.kernels[:0]
-}
-
 func (ds *driverStream) kernelNames() (names []string) {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
@@ -241,25 +294,17 @@ func (ds *driverStream) kernelNames() (names []string) {
 	return names
 }
 
-// retire stops all recording in the driver stream.
-func (ds *driverStream) retire() {
-	ds.mu.Lock()
-	defer ds.mu.Unlock()
-	ds.retired = true
-}
-
 // destroy gives the driver its objects back. Marks can be left only on a device that
 // has failed, if the goroutine that noticed has not come to this driver stream yet.
 func (ds *driverStream) destroy() {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
-	ds.retired = true
 	ds.pass(len(ds.marks), ds.dev.Err())
 	for _, event := range ds.spare {
 		ds.dev.keep(ds.dev.ctx.DestroyEvent(event))
 	}
 	ds.spare = nil
-	if !ds.foreign {
+	if ds.role == pooled {
 		ds.dev.keep(ds.dev.ctx.DestroyStream(ds.handle))
 	}
 }

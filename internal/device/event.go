@@ -32,10 +32,13 @@ type Event struct {
 	// order but not their failure. They are dropped on completion; crosses stays.
 	remote  []*Event
 	crosses bool
+	// doubt is the error of an event that has failed although its work may still be running.
+	doubt error
 	// capture is the graph that the event is a position in, if any.
 	capture *capture
 
 	ds     atomic.Pointer[driverStream]
+	entry  uint64      // its place there
 	wanted atomic.Bool // someone waits, so the driver stream must be polled
 
 	// The driver stream's lock guards these.
@@ -70,17 +73,36 @@ func (e *Event) Poll() (ready bool, err error) {
 
 // Wait implements [async.Awaitable]. Device printf is flushed when it returns.
 func (e *Event) Wait(ctx context.Context) error {
-	if ready, err := e.Poll(); ready {
+	if e.spin(runtime.Gosched) {
+		_, err := e.done.Poll()
 		return err
-	}
-	for start := time.Now(); time.Since(start) < waiterSpin; {
-		runtime.Gosched()
-		if ready, err := e.Poll(); ready {
-			return err
-		}
 	}
 	e.watch()
 	return e.done.Wait(ctx)
+}
+
+// Spin polls for as long as a small kernel takes, and reports whether the event has
+// completed. It is for a caller that would otherwise park.
+func (e *Event) Spin() bool { return e.spin(yieldThread) }
+
+// spin gives up at once where others already wait, as they would all spin in turn.
+func (e *Event) spin(yield func()) bool {
+	ready := e.ready()
+	if ds := e.ds.Load(); ready || ds == nil || ds.polled.Load() {
+		return ready
+	}
+	for start := time.Now(); !ready && time.Since(start) < waiterSpin; ready = e.ready() {
+		yield()
+	}
+	return ready
+}
+
+// orNil keeps a nil event from becoming an interface that is not nil.
+func (e *Event) orNil() async.Awaitable {
+	if e == nil {
+		return nil
+	}
+	return e
 }
 
 // OnReady implements [async.Awaitable].
@@ -154,16 +176,4 @@ func all(events []*Event, test func(*Event) bool) bool {
 		}
 	}
 	return true
-}
-
-// waitForAll fails only if ctx ends first.
-func waitForAll(ctx context.Context, events []*Event) error {
-	for _, e := range events {
-		if err := e.Wait(ctx); err != nil {
-			if ready, _ := e.done.Poll(); !ready {
-				return err
-			}
-		}
-	}
-	return nil
 }

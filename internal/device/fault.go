@@ -70,6 +70,19 @@ func (d *Device) explain(err error, format string, args ...any) error {
 	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), err)
 }
 
+// ends reports whether an error of a query or a record leaves the device of no use.
+func (d *Device) ends(err error) bool {
+	code := driver.CodeOf(err)
+	return code.Sticky() || code == driver.ErrDeinitialized || code == driver.ErrContextIsDestroyed || d.Err() != nil
+}
+
+// inDoubt describes any other, after which work may or may not have finished.
+func (d *Device) inDoubt(err error) error {
+	err = fmt.Errorf("asking whether work on device %d has finished: %w", d.ordinal, err)
+	d.keep(err)
+	return err
+}
+
 // keep remembers a failure that has no caller to return to.
 func (d *Device) keep(err error) {
 	if err != nil && !driver.CodeOf(err).Sticky() {
@@ -97,7 +110,7 @@ func (d *Device) stop(err error) {
 		ds.mu.Unlock()
 	}
 	if d.held.len() > 0 {
-		go d.releaseHeld()
+		go releaseHeld(d)
 	}
 }
 

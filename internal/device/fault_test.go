@@ -68,7 +68,7 @@ func TestDrainFindsAFaultThatNobodyWaitedFor(t *testing.T) {
 }
 
 func TestRefusedDriverCallLeavesNoTokenPending(t *testing.T) {
-	for _, call := range []string{"CreateStream", "CreateEvent", "RecordEvent", "WaitEvent", "Launch"} {
+	for _, call := range []string{"CreateEvent", "RecordEvent", "WaitEvent", "Launch"} {
 		t.Run(call, func(t *testing.T) {
 			r := newRig(t, emu.Options{})
 			first, open := r.gated()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -81,29 +82,37 @@ func (g *Graph) detach() error {
 	return err
 }
 
-// LaunchGraph queues a graph of the stream's device. It does not block.
+// LaunchGraph queues a graph of the stream's device. It blocks only while the driver's
+// queue is full.
 func (s *Stream) LaunchGraph(g *Graph) error {
+	return untilDone(func() (async.Awaitable, error) { return s.TryLaunchGraph(g) })
+}
+
+// TryLaunchGraph is the form of LaunchGraph that does not block.
+func (s *Stream) TryLaunchGraph(g *Graph) (async.Awaitable, error) {
 	if g.dev != s.dev {
-		return driver.ErrInvalidContext.Errorf("the graph belongs to another device than the stream")
+		return nil, driver.ErrInvalidContext.Errorf("the graph belongs to another device than the stream")
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s.lock()
 	defer s.mu.Unlock()
 	if err := cmp.Or(s.observable("launch a graph"), s.usable()); err != nil {
-		return err
+		return nil, err
 	}
 	exec, kernels := g.exec, g.kernels
 	switch {
 	case exec == 0:
-		return errGraphClosed
+		return nil, errGraphClosed
 	case len(s.held) > 0:
 		g.promised = true
 		s.hold(step{work: func() error { return s.issueGraph(exec, kernels) }})
-		return nil
-	default:
-		return s.issueGraph(exec, kernels)
+		return nil, nil
 	}
+	if full, err := s.prepare(false); full != nil || err != nil {
+		return full.orNil(), err
+	}
+	return nil, s.issueGraph(exec, kernels)
 }
 
 func (s *Stream) issueGraph(exec driver.GraphExec, kernels []*function) error {
@@ -132,7 +141,7 @@ func (g *Graph) take() (exec driver.GraphExec) {
 
 func (d *Device) destroyLater(exec driver.GraphExec) {
 	if exec != 0 {
-		d.later(allWork, func() error { return d.ctx.DestroyGraphExec(exec) })
+		d.later(func() error { return d.ctx.DestroyGraphExec(exec) })
 	}
 }
 

@@ -10,18 +10,23 @@ import (
 // wait for, and then does at most one of three things.
 type step struct {
 	gate  async.Awaitable
-	armed bool // the gate will call back
+	armed bool // the gate or the stall will call back
 
 	after *Event       // to wait for on the device
 	work  func() error // to submit
 	event *Event       // to place
+
+	// drains says that the work would block in the driver until the stream is idle.
+	drains bool
+	// stall is what the work was last found to wait for on the device: see prepare.
+	stall *Event
 }
 
-// hold queues a step. The first one must have a gate.
+// hold queues a step, and takes it if it is the first and can be taken.
 func (s *Stream) hold(next step) {
 	s.held = append(s.held, next)
 	if next.work != nil {
-		s.dev.rt.holds.Add(1)
+		s.dev.rt.epochs.NoteHeld()
 	}
 	if len(s.held) == 1 {
 		s.dev.held.add(s)
@@ -29,44 +34,80 @@ func (s *Stream) hold(next step) {
 	}
 }
 
-// resume takes the held steps that can be taken, and reports whether there were any.
-func (s *Stream) resume() (progress bool) {
+// resume takes the held steps that can be taken.
+func (s *Stream) resume() {
 	for len(s.held) > 0 {
 		next := &s.held[0]
-		if !s.try(*next) {
-			if !next.armed {
-				next.armed = true
-				// Submitting may block, which a worker should not.
-				next.gate.OnReady(func(error) { go s.release() })
-			}
-			return progress
+		if !s.try(next) {
+			s.arm(next)
+			return
 		}
 		*next = step{}
-		s.held, progress = s.held[1:], true
+		s.dev.released.Add(1)
+		if s.held = s.held[1:]; len(s.held) == 0 {
+			s.held = nil
+			s.dev.held.remove(s)
+		}
 	}
-	if progress {
-		s.held = nil
-		s.dev.held.remove(s)
-	}
-	return progress
 }
 
-func (s *Stream) release() bool {
+func (s *Stream) arm(next *step) {
+	awaited := next.gate
+	if next.stall != nil {
+		awaited = next.stall
+	}
+	if !next.armed {
+		next.armed = true
+		// Submitting may take long, which a worker should not.
+		awaited.OnReady(func(error) { go s.release() })
+	}
+}
+
+// release resumes the stream. It returns what on a device the rest waits for, if anything.
+func (s *Stream) release() (stall *Event) {
 	s.lock()
 	defer s.mu.Unlock()
-	return s.resume()
-}
-
-func (d *Device) releaseHeld() (progress bool) {
-	for _, s := range d.held.list() {
-		progress = s.release() || progress
+	if s.resume(); len(s.held) > 0 {
+		return s.held[0].stall
 	}
-	return progress
+	return nil
 }
 
-// try takes a step unless its gate is pending. A failed stream waits for no gate
-// and only places events, so that they fail too.
-func (s *Stream) try(next step) bool {
+// releaseHeld submits the work whose tokens have completed, though their callbacks may not
+// have run. It returns the events that some of that work has yet to wait for.
+func releaseHeld(devices ...*Device) (stalls []*Event) {
+	for again := true; again; {
+		before := stepsReleased(devices)
+		stalls = stalls[:0]
+		for _, d := range devices {
+			for _, s := range d.held.list() {
+				if stall := s.release(); stall != nil {
+					stalls = append(stalls, stall)
+				}
+			}
+		}
+		again = stepsReleased(devices) != before // One stream may have waited for another.
+	}
+	return stalls
+}
+
+// flushHeld is releaseHeld that waits until only pending tokens hold work back.
+func flushHeld(devices ...*Device) {
+	for stalls := releaseHeld(devices...); len(stalls) > 0; stalls = releaseHeld(devices...) {
+		block(stalls[0])
+	}
+}
+
+func stepsReleased(devices []*Device) (n uint64) {
+	for _, d := range devices {
+		n += d.released.Load()
+	}
+	return n
+}
+
+// try takes a step unless it has to wait. A failed stream waits for nothing and only places
+// events, so that they fail too.
+func (s *Stream) try(next *step) bool {
 	if next.gate != nil && s.failure() == nil {
 		ready, err := next.gate.Poll()
 		if !ready {
@@ -84,7 +125,12 @@ func (s *Stream) try(next step) bool {
 	case next.after != nil:
 		s.await(next.after)
 	case next.work != nil:
-		if err := next.work(); err != nil {
+		stall, err := s.run(next)
+		if stall != nil {
+			next.stall, next.armed = stall, next.armed && next.stall == stall
+			return false
+		}
+		if err != nil {
 			s.poison(err)
 			if !errors.Is(err, ErrDependency) {
 				s.dev.keep(err)
@@ -94,22 +140,47 @@ func (s *Stream) try(next step) bool {
 	return true
 }
 
-// submit runs work now, or holds it.
+// run does a step's work, or returns what that must wait for.
+func (s *Stream) run(next *step) (stall *Event, err error) {
+	if stall, err = s.prepare(next.drains); stall != nil || err != nil {
+		return stall, err
+	}
+	return nil, next.work()
+}
+
+// submit runs work now, or holds it. It blocks while the driver's queue is full.
 func (s *Stream) submit(work func() error) error {
+	return untilDone(func() (async.Awaitable, error) { return s.trySubmit(step{work: work}) })
+}
+
+// trySubmit is the form of submit that does not block.
+func (s *Stream) trySubmit(next step) (async.Awaitable, error) {
 	s.lock()
 	defer s.mu.Unlock()
 	if err := s.usable(); err != nil {
-		return err
+		return nil, err
 	}
-	return s.runOrHold(work)
+	return s.runOrHold(next)
 }
 
-func (s *Stream) runOrHold(work func() error) error {
+func (s *Stream) runOrHold(next step) (async.Awaitable, error) {
 	if len(s.held) > 0 {
-		s.hold(step{work: work})
-		return nil
+		s.hold(next)
+		return nil, nil
 	}
-	return work()
+	stall, err := s.run(&next)
+	return stall.orNil(), err
+}
+
+// untilDone turns a Try form into one that blocks.
+func untilDone(try func() (async.Awaitable, error)) error {
+	for {
+		wait, err := try()
+		if wait == nil {
+			return err
+		}
+		block(wait)
+	}
 }
 
 // issue makes one driver call that adds work to the driver stream, under the given name in
@@ -118,6 +189,7 @@ func (s *Stream) issue(name string, call func() error, describe func(error) erro
 	if err := s.begin(); err != nil {
 		return err
 	}
+	s.ds.entries++
 	span := s.beginSpan(name)
 	err := call()
 	s.endSpan(span)

@@ -6,76 +6,36 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/nvidia"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
-
-// literals are the prefixes under which MLIR, clang, nvcc and libdevice emit
-// strings and tables that no kernel writes.
-var literals = []string{"printfFormat_", "assert_message_", "assert_file_", "assert_func_", "_$_str", "$str", "__unnamed_", "__cudart_"}
 
 // variableSections are where ptxas puts the .global and .const variables of a cubin.
 var variableSections = []string{".nv.global", ".nv.global.init", ".nv.constant3"}
 
-// stateless reports whether an image is known to have no variable that could
-// change, so that two loads of it cannot be told apart.
-func stateless(image string, info *driver.Info) bool {
+// stateless reports whether an image is known to have no variable that could change, so
+// that two loads of it cannot be told apart. The host can change any, unless they are private.
+func stateless(image string, private bool, info *driver.Info) bool {
 	if strings.HasPrefix(image, "\x7fELF") {
 		return !slices.ContainsFunc(variableSections, func(name string) bool { return strings.Contains(image, name+"\x00") })
 	}
 	m, err := ptx.Load([]byte(image), 10*info.Major+info.Minor)
-	return err == nil && !slices.ContainsFunc(m.Variables, func(v *ptx.Variable) bool {
-		literal := slices.ContainsFunc(literals, func(prefix string) bool { return strings.HasPrefix(v.Name, prefix) })
-		return (v.Space == ptx.Global || v.Space == ptx.Const) && !literal
-	})
-}
-
-// polls reports whether an image's code could be waiting for a store from outside,
-// or cannot be read. PTX promises to show such a store only to the instructions
-// that are looked for here.
-func polls(image string, info *driver.Info) bool {
-	m, err := ptx.Load([]byte(image), 10*info.Major+info.Minor)
-	return err != nil || slices.ContainsFunc(m.Functions, func(f *ptx.Function) bool {
-		mentions := make([]int, len(f.Registers))
-		for _, in := range f.Body {
-			countRegisters(in.Operands, mentions)
-		}
-		return slices.ContainsFunc(f.Body, func(in ptx.Instruction) bool { return observes(&in, mentions) })
-	})
-}
-
-func countRegisters(operands []ptx.Operand, mentions []int) {
-	for _, o := range operands {
-		if o.Kind == ptx.RegisterOperand {
-			mentions[o.Index]++
-		}
-		countRegisters(o.Elements, mentions)
-	}
-}
-
-// observes is given how often each register is mentioned, since an atomic whose
-// result is not used learns nothing.
-func observes(in *ptx.Instruction, mentions []int) bool {
-	has := func(modifiers ...string) bool {
-		return slices.ContainsFunc(in.Modifiers, func(m string) bool { return slices.Contains(modifiers, m) })
-	}
-	if has("shared", "shared::cta", "shared::cluster", "local") {
+	if err != nil {
 		return false
 	}
-	switch in.Opcode {
-	case "ld":
-		return has("volatile", "relaxed", "acquire", "cv")
-	case "atom":
-		return len(in.Operands) == 0 || in.Operands[0].Kind != ptx.RegisterOperand || mentions[in.Operands[0].Index] > 1
-	case "fence", "membar":
-		return has("sys", "gpu", "gl")
-	default:
-		return in.Opcode == "nanosleep"
+	variables := slices.Clone(m.Variables)
+	for _, f := range m.Functions {
+		variables = append(variables, f.Variables...)
 	}
+	if !private {
+		return !slices.ContainsFunc(variables, func(v *ptx.Variable) bool { return v.Space == ptx.Global || v.Space == ptx.Const })
+	}
+	return !slices.ContainsFunc(variables, pointsToGlobal) && !slices.ContainsFunc(m.Functions, mayWriteGlobals)
 }
 
-// kernelNames is empty if the image has no PTX that can be read.
+// kernelNames is empty if the image cannot be read.
 func kernelNames(image []byte) []string {
-	kernels, _ := ptx.KernelParams(image)
+	kernels, _ := nvidia.KernelParams(image)
 	return slices.Sorted(maps.Keys(kernels))
 }
 

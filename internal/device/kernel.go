@@ -24,10 +24,8 @@ type function struct {
 	argBytes int
 
 	// What a launch may use with no further opt-in.
-	maxGrid, maxBlock driver.Dim
-	maxThreads        uint32
-	sharedLimit       atomic.Uint32
-	largeClusters     atomic.Bool
+	sharedLimit   atomic.Uint32
+	largeClusters atomic.Bool
 }
 
 func (d *Device) newFunction(handle driver.Function, name string) (*function, error) {
@@ -36,7 +34,6 @@ func (d *Device) newFunction(handle driver.Function, name string) (*function, er
 		return nil, d.explain(err, "reading the attributes of kernel %s", name)
 	}
 	f := &function{FunctionInfo: info, dev: d, handle: handle, name: name}
-	f.maxGrid, f.maxBlock, f.maxThreads = d.info.MaxGrid, d.info.MaxBlock, uint32(min(info.MaxThreads, d.info.MaxThreads))
 	for _, p := range info.Params {
 		f.argBytes = max(f.argBytes, int(p.Offset+p.Size))
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/trace"
 )
@@ -19,33 +20,37 @@ type Config struct {
 }
 
 // Launch queues a kernel, whose arguments are packed as [Kernel.Params] says. It
-// copies c and args, and does not wait for the device.
+// copies c and args, and waits for the device only while the driver's queue is full.
 func (s *Stream) Launch(k *Kernel, c *Config, args []byte) error {
 	f := k.function
 	s.mu.Lock()
-	if !s.plain || f.dev != s.dev || len(args) != f.argBytes || !f.ordinary(c) || k.module.closed.Load() {
-		return s.launchChecked(k, c, args, nil)
+	if ds := s.ds; s.plain && f.dev == s.dev && len(args) == f.argBytes && ds.entries < ds.checkAt && f.optedIn(c) && !k.module.closed.Load() {
+		s.describe(f, c, args)
+		// A launch that the driver refuses is made again below, to learn the reason.
+		if s.dev.ctx.Launch(&s.launch, ds.handle) == nil {
+			if ds.entries++; f != s.lastKernel {
+				s.lastKernel = f
+				ds.launched(f)
+			}
+			s.mu.Unlock()
+			return nil
+		}
 	}
-	s.describe(f, c, args)
-	err := s.dev.ctx.Launch(&s.launch, s.ds.handle)
-	if err == nil && f != s.lastKernel {
-		s.lastKernel = f
-		s.ds.launched(f)
+	for {
+		wait, err := s.launchChecked(k, c, args, nil)
+		if wait == nil {
+			return err
+		}
+		block(wait)
+		s.mu.Lock()
 	}
-	s.mu.Unlock()
-	if err != nil {
-		return s.LaunchFailed(k, c, err)
-	}
-	return nil
 }
 
-// LaunchParams is Launch with a C array that points to each argument.
-func (s *Stream) LaunchParams(k *Kernel, c *Config, params unsafe.Pointer) error {
-	if params == nil {
-		return s.Launch(k, c, nil)
-	}
+// TryLaunch is the form of Launch that does not block. If params is not nil, it is a C
+// array that points to each argument, in place of args.
+func (s *Stream) TryLaunch(k *Kernel, c *Config, args []byte, params unsafe.Pointer) (async.Awaitable, error) {
 	s.mu.Lock()
-	return s.launchChecked(k, c, nil, params)
+	return s.launchChecked(k, c, args, params)
 }
 
 // describe fills in s.launch, which unlike a local needs no allocation to pass on.
@@ -59,11 +64,11 @@ func (s *Stream) describe(f *function, c *Config, args []byte) {
 }
 
 // launchChecked is entered with s.mu taken, and releases it.
-func (s *Stream) launchChecked(k *Kernel, c *Config, args []byte, params unsafe.Pointer) error {
+func (s *Stream) launchChecked(k *Kernel, c *Config, args []byte, params unsafe.Pointer) (async.Awaitable, error) {
 	defer s.mu.Unlock()
 	s.interrupt()
 	if err := s.usable(); err != nil {
-		return err
+		return nil, err
 	}
 	f, err := k.on(s.dev)
 	if err == nil {
@@ -73,17 +78,20 @@ func (s *Stream) launchChecked(k *Kernel, c *Config, args []byte, params unsafe.
 		err = driver.ErrInvalidValue.Errorf("its %d parameters take %d bytes, but %d were given", len(f.Params), f.argBytes, len(args))
 	}
 	if err != nil {
-		return s.LaunchFailed(k, c, err)
+		return nil, s.launchFailed(k, c, err)
 	}
 	if len(s.held) > 0 {
 		s.holdLaunch(k, f, *c, f.pack(args, params))
-		return nil
+		return nil, nil
+	}
+	if full, err := s.prepare(false); full != nil || err != nil {
+		return full.orNil(), err
 	}
 	if err := s.issueLaunch(k, f, c, args, params); err != nil {
-		return err
+		return nil, err
 	}
 	s.plain, s.lastKernel = !trace.On(), f
-	return nil
+	return nil, nil
 }
 
 func (s *Stream) holdLaunch(k *Kernel, f *function, c Config, args []byte) {
@@ -99,6 +107,7 @@ func (s *Stream) issueLaunch(k *Kernel, f *function, c *Config, args []byte, par
 		s.launch.Packed = make([]byte, 0, (len(args)+cacheLine-1)&^(cacheLine-1))
 	}
 	s.describe(f, c, args)
+	s.ds.entries++
 	span := s.beginSpan(f.name)
 	s.launch.Params = params
 	err := s.dev.ctx.Launch(&s.launch, s.ds.handle)
@@ -108,7 +117,7 @@ func (s *Stream) issueLaunch(k *Kernel, f *function, c *Config, args []byte, par
 	}
 	s.endSpan(span)
 	if err != nil {
-		return s.LaunchFailed(k, c, err)
+		return s.launchFailed(k, c, err)
 	}
 	return nil
 }
@@ -126,9 +135,8 @@ func (f *function) pack(args []byte, params unsafe.Pointer) []byte {
 	return packed
 }
 
-// LaunchFailed turns the error of a launch, also of one made under a lease, into
-// one that names the kernel and its shape.
-func (s *Stream) LaunchFailed(k *Kernel, c *Config, err error) error {
+// launchFailed turns the error of a launch into one that names the kernel and its shape.
+func (s *Stream) launchFailed(k *Kernel, c *Config, err error) error {
 	shape := fmt.Sprintf("grid %s, block %s", spell(c.Grid), spell(c.Block))
 	if c.Cluster != (driver.Dim{}) {
 		shape += ", cluster " + spell(c.Cluster)

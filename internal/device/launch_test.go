@@ -59,7 +59,7 @@ func TestOptInsAreMadeOnceAndOnlyIfNeeded(t *testing.T) {
 func TestModuleCache(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	_, err := r.module.Kernel("absent")
-	r.fails(err, driver.ErrNotFound, `"absent"`, "add, append")
+	r.fails(err, driver.ErrNotFound, `"absent"`, "add, add_float, append")
 	_, err = r.LoadModule([]byte(".version 8.0\n.target sm_90\n.address_size 64\n.entry broken() { frobnicate; }"), -1)
 	r.fails(err, driver.ErrInvalidPTX, "broken", "frobnicate")
 	_, err = r.LoadModule(kernelsPTX, 5)
@@ -80,16 +80,9 @@ func TestModuleCache(t *testing.T) {
 	expect(t, "launches", w.Load(), modules)
 }
 
-type gpuDriver struct{ driver.Driver }
-
-func (gpuDriver) Name() string { return "cuda" }
-
 func TestKernelsAreLoadedWithTheirModuleOnAGPU(t *testing.T) {
-	r := newRig(t, emu.Options{})
-	d := must(must(New(gpuDriver{r.emu})).Device(0))
-	m := must(d.LoadModule(kernelsPTX, -1))
-	expect(t, "driver calls of a first lookup", len(r.calls(func() { must(m.Kernel("gate")) })), 0)
-	r.ok(d.Close())
+	r := newGPURig(t)
+	expect(t, "driver calls of a first lookup", len(r.calls(func() { r.kernel("gate") })), 0)
 }
 
 func TestModulesDoNotShareVariables(t *testing.T) {
@@ -110,14 +103,16 @@ func TestModulesDoNotShareVariables(t *testing.T) {
 	}
 }
 
-func TestStatelessCubins(t *testing.T) {
+func TestCubins(t *testing.T) {
 	ptxas, folder := testenv.CUDAFile(t, "bin/ptxas"), t.TempDir()
 	source, cubin := filepath.Join(folder, "k.ptx"), filepath.Join(folder, "k.cubin")
 	for _, variable := range []string{"", ".global .u32 v;", ".global .u32 v = 1;", ".const .u32 v = 1;"} {
 		text := ".version 8.0\n.target sm_90\n.address_size 64\n" + variable + "\n.visible .entry k() { ret; }\n"
 		expect(t, "writing", os.WriteFile(source, []byte(text), 0o600), nil)
 		must(exec.Command(ptxas, "-arch=sm_90", source, "-o", cubin).Output())
-		expect(t, variable, stateless(string(must(os.ReadFile(cubin))), &driver.Info{Major: 9}), variable == "")
+		image := must(os.ReadFile(cubin))
+		expect(t, variable, stateless(string(image), true, &driver.Info{Major: 9}), variable == "")
+		expect(t, "the kernels to preload", fmt.Sprint(kernelNames(image)), "[k]")
 	}
 }
 
@@ -149,7 +144,7 @@ type testLease struct {
 	Usage
 }
 
-func (l *testLease) Grant(_ *Direct, ds driver.Stream, idle bool) {
+func (l *testLease) Grant(_ *Direct, ds driver.Stream, idle bool, _ uint32) {
 	*l = testLease{ds: ds, idle: idle}
 }
 
@@ -165,23 +160,24 @@ func (l *testLease) Recall(u *Usage) bool {
 func TestLease(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	s, lease, flag := r.NewStream(), new(testLease), r.word()
-	s.Lend(lease)
-	expect(t, "lent before it has a driver stream", lease.ds != 0, false)
+	s.Offer(lease)
+	expect(t, "leased before it has a driver stream", lease.ds != 0, false)
 	r.launch(s, "nothing")
 	r.sync(s)
-	s.Lend(lease)
-	expect(t, "lent idle", lease.ds != 0 && lease.idle, true)
+	s.Offer(lease)
+	expect(t, "leased idle", lease.ds != 0 && lease.idle, true)
 
 	lease.launching = true
 	expect(t, "idle during a launch", s.Idle(true), false)
 	k := r.kernel("gate")
 	r.ok(r.Device.ctx.Launch(&driver.Launch{Function: k.handle, Grid: one.Grid, Block: one.Block, Packed: pack(flag.ptr())}, lease.ds))
 	lease.launching, lease.Launched = false, []*Kernel{k}
-	expect(t, "a fence sees the launch", pending(r.fence(issuedWork)[0]), true)
+	lease.Launches = 1
+	expect(t, "a fence sees the launch", pending(r.rt.barrier()), true)
 	expect(t, "an event sees the launch", pending(s.Record()), true)
 	expect(t, "suspects", fmt.Sprint(r.unfinishedKernels()), "[gate]")
 
-	s.Lend(lease)
+	s.Offer(lease)
 	lease.waiting = true
 	flag.Store(1)
 	r.sync(s)
@@ -190,8 +186,8 @@ func TestLease(t *testing.T) {
 	expect(t, "idle after the wait", s.Idle(false), true)
 
 	r.ok(s.After(async.NewToken()))
-	s.Lend(lease)
-	expect(t, "lent while held", lease.ds != 0, false)
+	s.Offer(lease)
+	expect(t, "leased while held", lease.ds != 0, false)
 }
 
 // idleContext accepts launches and does nothing.

@@ -9,12 +9,13 @@ import (
 )
 
 // Lease lets C code launch on a stream's driver stream, and wait for it, without entering Go.
-// A stream is lent only while these need nothing but the driver call, and every other
+// A stream is leased only while these need nothing but the driver call, and every other
 // use of the stream recalls the lease first. The methods are called under the
 // stream's lock.
 type Lease interface {
-	// Grant allows the calls on a driver stream, which is idle if it has no work.
-	Grant(direct *Direct, ds driver.Stream, idle bool)
+	// Grant allows the calls on a driver stream, which is idle if it has no work. Its
+	// queue has room for that many launches now, and for Direct.Room after each wait.
+	Grant(direct *Direct, ds driver.Stream, idle bool, room uint32)
 	// Recall ends the lease and fills in u, or reports false if a launch is under way.
 	Recall(u *Usage) bool
 	// Waiting reports whether a wait that began under the lease has yet to return.
@@ -25,19 +26,22 @@ type Lease interface {
 type Direct struct {
 	Launch, Synchronize unsafe.Pointer
 	Context             uintptr
+	Room                uint32 // how many launches an idle driver stream may be given
 }
 
 // Usage is what happened under a lease.
 type Usage struct {
 	// Synchronized says that a wait found all the work from before the lease finished.
 	Synchronized bool
+	// Launches counts those since the last wait.
+	Launches uint32
 	// Launched has some of the kernels launched since the last wait, with nil for one
 	// that is no longer known. It is empty only if there was no such launch.
 	Launched []*Kernel
 }
 
-// Lend grants the lease if the stream's state allows it. It does not block.
-func (s *Stream) Lend(lease Lease) {
+// Offer grants the lease if the stream's state allows it. It does not block.
+func (s *Stream) Offer(lease Lease) {
 	if s.dev.direct == nil || trace.On() || !s.tryLock() {
 		return
 	}
@@ -49,7 +53,7 @@ func (s *Stream) Lend(lease Lease) {
 		s.occupy()
 	}
 	s.lease = lease
-	lease.Grant(s.dev.direct, s.ds.handle, !s.dirty)
+	lease.Grant(s.dev.direct, s.ds.handle, !s.dirty, uint32(s.ds.checkAt-min(s.ds.entries, s.ds.checkAt)))
 }
 
 // EndLease recalls the lease, if there is one.
@@ -79,8 +83,11 @@ func (s *Stream) recallLease() bool {
 		s.dirty, s.tail = true, nil
 		s.issued++
 		if u.Synchronized {
-			s.ds.forgetKernels()
+			s.ds.mu.Lock()
+			s.ds.drained()
+			s.ds.mu.Unlock()
 		}
+		s.ds.entries += uint64(u.Launches)
 	case u.Synchronized || !s.dirty:
 		s.dirty = false
 		s.ds.rest()
@@ -93,13 +100,12 @@ func (s *Stream) recallLease() bool {
 	return true
 }
 
-// Permit describes the launches of one kernel that may be made under a lease:
-// those with no cluster, within these limits, until the module is closed.
+// Permit describes the launches of one kernel that may be made under a lease: those with
+// no cluster and no more shared memory than it has opted in to, until the module is closed.
+// One that the driver refuses is to be made again through the stream, which says why.
 type Permit struct {
-	Function driver.Function
-
-	MaxGrid, MaxBlock          driver.Dim
-	MaxThreads, MaxSharedBytes uint32
+	Function       driver.Function
+	MaxSharedBytes uint32
 }
 
 // Permit returns the kernel's permit for a device, if that has direct launches.
@@ -111,5 +117,5 @@ func (k *Kernel) Permit(d *Device) (p Permit, ok bool) {
 	if err != nil {
 		return p, false
 	}
-	return Permit{f.handle, f.maxGrid, f.maxBlock, f.maxThreads, f.sharedLimit.Load()}, true
+	return Permit{f.handle, f.sharedLimit.Load()}, true
 }

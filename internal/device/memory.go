@@ -3,136 +3,169 @@ package device
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
-	"time"
 
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/memory"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
-// Block is one allocation, from its Alloc to its Free. Its memory may be reused,
-// but the Block is not.
-type Block struct {
-	chunk
-	dev   *Device
-	bytes uint64
-	holds uint64 // the runtime's count when the block was made
-	freed atomic.Bool
-}
-
-// Ptr is the block's address.
-func (b *Block) Ptr() driver.Ptr { return b.ptr }
-
-// Bytes is the size that was asked for.
-func (b *Block) Bytes() uint64 { return b.bytes }
-
-// Kind says where the block lives.
-func (b *Block) Kind() driver.MemoryKind { return b.kind }
-
-// Device returns the device that the block belongs to.
-func (b *Block) Device() *Device { return b.dev }
-
-// Freed reports whether the block has been freed, or its device closed.
-func (b *Block) Freed() bool { return b.freed.Load() }
+// Block is one allocation.
+type Block = memory.Block
 
 var kindNames = [...]string{driver.DeviceMemory: "device", driver.PinnedMemory: "pinned", driver.ManagedMemory: "managed"}
 
 // Alloc returns uncleared memory. Device memory is for later work on this stream,
 // and for work ordered after that. The other kinds are usable anywhere at once.
 //
-// It blocks only to wait for frees that are pending: when memory is exhausted, or
-// when much pinned or managed memory has been freed that the device has yet to use.
+// It blocks only to wait for earlier frees: when memory is exhausted, or when more has
+// been freed than may wait for the device.
 func (s *Stream) Alloc(kind driver.MemoryKind, bytes uint64) (*Block, error) {
-	s.lock()
-	closed := s.closed
-	s.mu.Unlock()
-	if closed {
-		return nil, errStreamClosed
+	for {
+		b, wait, err := s.TryAlloc(kind, bytes)
+		if wait == nil {
+			return b, err
+		}
+		block(wait)
 	}
-	if err := s.dev.Err(); err != nil {
-		return nil, err
-	}
+}
+
+// TryAlloc is the form of Alloc that does not block.
+func (s *Stream) TryAlloc(kind driver.MemoryKind, bytes uint64) (*Block, async.Awaitable, error) {
 	d := s.dev
+	if s.closed.Load() {
+		return nil, nil, errStreamClosed
+	}
+	if err := d.Err(); err != nil {
+		return nil, nil, err
+	}
 	if bytes == 0 || int(kind) >= len(kindNames) {
-		return nil, driver.ErrInvalidValue.Errorf("cannot allocate %d bytes of memory kind %d", bytes, kind)
+		return nil, nil, driver.ErrInvalidValue.Errorf("cannot allocate %d bytes of memory kind %d", bytes, kind)
 	}
-	if kind != driver.DeviceMemory {
-		d.rt.pace()
+	b, wait, err := d.memory.Alloc(kind, bytes, s.user)
+	// Work whose token has completed counts as issued, though it may not have been let go yet.
+	if driver.CodeOf(err) == driver.ErrOutOfMemory && d.memory.HeldBytes() > 0 {
+		if wait = d.rt.barrier(); wait != nil {
+			return nil, wait, nil
+		}
+		b, wait, err = d.memory.Alloc(kind, bytes, s.user)
 	}
-	b := &Block{dev: d, bytes: bytes, holds: d.rt.holds.Load()}
-	c, err := d.obtain(class{kind, d.memory.roundUp(bytes)}, bytes, s)
 	if err != nil {
-		return nil, d.explain(err, "allocating %d bytes of %s memory%s", bytes, kindNames[kind], d.capacity(kind))
+		err = d.explain(err, "allocating %d bytes of %s memory%s", bytes, kindNames[kind], d.capacity(kind))
 	}
-	b.chunk = c
-	d.memory.track(b)
-	if kind != driver.DeviceMemory {
-		d.rt.hostVisible.Add(1)
-	}
-	return b, nil
-}
-
-// obtain tries the cache, the driver, and then the driver again after giving back
-// all that it can, for no more than the bytes needed.
-func (d *Device) obtain(want class, needed uint64, s *Stream) (c chunk, err error) {
-	if c, found := d.reuse(want, s); found {
-		return c, nil
-	}
-	c.class = want
-	for _, makeRoom := range [...]func(){d.freeRipe, d.awaitFrees, d.awaitHeldFrees} {
-		// This is read first, as a pending free may finish while the driver refuses.
-		hopeful := c.size > needed || d.memory.unreturned.Load() > 0 && (c.kind != driver.DeviceMemory || needed <= d.info.MemoryBytes)
-		if c.ptr, err = d.ctx.Alloc(c.kind, c.size); driver.CodeOf(err) != driver.ErrOutOfMemory || !hopeful {
-			return c, err
-		}
-		makeRoom()
-		c.size = needed
-	}
-	c.ptr, err = d.ctx.Alloc(c.kind, c.size)
-	return c, err
-}
-
-func (d *Device) reuse(want class, s *Stream) (chunk, bool) {
-	for r := range allWork + 1 {
-		passed := &d.rt.timelines[r].passed
-		c, found, pending := d.memory.take(shelf{want, r}, s, passed.Load())
-		if pending && found {
-			d.rt.pursue(r, d.rt.epoch.Load())
-		} else if pending {
-			d.rt.hasten(r)
-			c, found, _ = d.memory.take(shelf{want, r}, s, passed.Load())
-		}
-		if found {
-			return c, true
-		}
-	}
-	return chunk{}, false
-}
-
-// awaitFrees returns when the driver has all freed memory that no held work may name.
-func (d *Device) awaitFrees() { d.reclaimAfter(context.Background(), issuedWork) }
-
-// awaitHeldFrees does that for the rest. It gives up on work that stays held, as
-// the caller itself may be the one to release it.
-func (d *Device) awaitHeldFrees() {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Duration(d.rt.patience.Load()))
-	defer cancel()
-	d.reclaimAfter(ctx, allWork)
-	d.awaitFrees() // What was released meanwhile may take any time.
-}
-
-func (d *Device) reclaimAfter(ctx context.Context, r reach) {
-	d.rt.block(func() { d.rt.catchUp(ctx, r) })
-	d.rt.collect()
-	d.rt.awaitActions()
-	d.freeRipe()
+	return b, wait, err
 }
 
 func (d *Device) capacity(kind driver.MemoryKind) (text string) {
 	if free, total, err := d.ctx.MemoryInfo(); err == nil && kind != driver.PinnedMemory {
 		text = fmt.Sprintf(", with %d of %d free on device %d", free, total, d.ordinal)
 	}
-	if waiting := d.memory.unreturned.Load(); waiting > 0 && d.rt.holdsWork() {
-		text += fmt.Sprintf(", while %d freed bytes wait for work that a pending token holds back", waiting)
+	if held := d.memory.HeldBytes(); held > 0 {
+		text += fmt.Sprintf(", while %d freed bytes wait for work that a pending token holds back", held)
 	}
 	return text
 }
+
+// Free gives a block back without waiting. It stays valid for all work submitted
+// so far, on this stream or any other. Free works on a closed or failed stream too.
+func (s *Stream) Free(b *Block) error {
+	by, err := s.freer()
+	if err == nil {
+		err = b.Free(by)
+	}
+	if err != nil {
+		return err
+	}
+	for _, tensorMap := range s.dev.rt.tensorMaps.drop(b) {
+		_ = tensorMap.Free(by) // It is gone already if its device has closed.
+	}
+	return nil
+}
+
+// freer describes the stream. It waits for the lock, which a long copy may hold, only if
+// the stream could be capturing or held.
+func (s *Stream) freer() (memory.Freer, error) {
+	if s.dev.captures.len()+s.dev.held.len() > 0 {
+		s.lock()
+	} else if !s.tryLock() {
+		return memory.Freer{User: s.user, Busy: true}, nil
+	}
+	defer s.mu.Unlock()
+	return memory.Freer{User: s.user, Busy: !s.rested(), Held: len(s.held) > 0}, s.outsideCapture("free memory")
+}
+
+// FreeBarrier is for programs that take a free for a wait, as cuMemFree often is one. It
+// returns what to wait for, once, before freeing b, or nil. Only a program with memory that
+// both sides can reach is able to tell, so it is nil if there is none besides b.
+func (rt *Runtime) FreeBarrier(b *Block) async.Awaitable {
+	others := 0
+	for _, d := range rt.Devices() {
+		others += d.memory.HostVisible()
+	}
+	if b.Kind() != driver.DeviceMemory {
+		others--
+	}
+	if others == 0 && rt.registry.Empty() {
+		return nil
+	}
+	return rt.barrier()
+}
+
+// BlockAt returns the live block that starts at p, or nil.
+func (rt *Runtime) BlockAt(p driver.Ptr) *Block {
+	for _, d := range rt.Devices() {
+		if b := d.memory.BlockAt(p); b != nil {
+			return b
+		}
+	}
+	return nil
+}
+
+// Trim gives the driver back the memory and modules that are cached. If a device is
+// busy, that happens when none is.
+func (d *Device) Trim() {
+	d.trimModules()
+	d.memory.Trim()
+}
+
+// later makes a driver call that gives something back, once all work submitted so far has
+// finished and no device is busy. After the device's close it does nothing.
+func (d *Device) later(call func() error) { d.memory.Later(memory.All, call) }
+
+// RegisterBarrier returns what to wait for, once, before registering a range, or nil.
+// Programs free memory without unregistering it, so a range that overlaps a registered one
+// is pinned anew, which needs a moment with no running kernel.
+func (rt *Runtime) RegisterBarrier(p driver.Ptr, bytes uint64) async.Awaitable {
+	if !rt.registry.Overlaps(p, bytes) {
+		return nil
+	}
+	return rt.barrier()
+}
+
+// Register lets kernels on any device use host memory. A range may repeat or overlap
+// others, also those that the host program has registered with the driver.
+func (rt *Runtime) Register(d *Device, p driver.Ptr, bytes uint64) error {
+	if p == 0 || p+driver.Ptr(bytes) < p {
+		return driver.ErrInvalidValue.Errorf("cannot register %d bytes of host memory at %#x", bytes, p)
+	}
+	if err := d.Err(); err != nil {
+		return err
+	}
+	if err := rt.registry.Register(d.memory, p, bytes, rt.whileIdle); err != nil {
+		return d.explain(err, "registering %d bytes of host memory at %#x", bytes, p)
+	}
+	return nil
+}
+
+// UnregisterBarrier returns what to wait for, once, before unregistering p, or nil.
+func (rt *Runtime) UnregisterBarrier(p driver.Ptr) async.Awaitable {
+	if !rt.registry.Releases(p) {
+		return nil
+	}
+	return rt.barrier()
+}
+
+// Unregister undoes one Register at p, after the wait of UnregisterBarrier.
+func (rt *Runtime) Unregister(p driver.Ptr) error { return rt.registry.Unregister(p) }
+
+// block waits on behalf of a form that blocks. The next try finds any failure.
+func block(wait async.Awaitable) { _ = wait.Wait(context.Background()) }

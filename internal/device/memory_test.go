@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -14,6 +12,20 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
 )
+
+func (r *rig) register(p driver.Ptr, bytes uint64) error {
+	r.await(r.rt.RegisterBarrier(p, bytes))
+	return r.rt.Register(r.Device, p, bytes)
+}
+
+func (r *rig) unregister(p driver.Ptr) error {
+	r.await(r.rt.UnregisterBarrier(p))
+	return r.rt.Unregister(p)
+}
+
+func hostPage() []byte {
+	return must(unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
+}
 
 func TestStreamReusesItsOwnFrees(t *testing.T) {
 	r := newPooledRig(t, emu.Options{})
@@ -82,7 +94,7 @@ func TestHeldStreamDoesNotKeepLaterBlocks(t *testing.T) {
 func TestRegisteringManagedMemoryIsHarmless(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	b := must(r.NewStream().Alloc(driver.ManagedMemory, 64))
-	r.ok(r.rt.Register(r.Device, b.Ptr()+8, 16), r.rt.Unregister(b.Ptr()+8))
+	r.ok(r.register(b.Ptr()+8, 16), r.unregister(b.Ptr()+8))
 }
 
 func TestExhaustionEmptiesTheCache(t *testing.T) {
@@ -101,16 +113,6 @@ func TestExhaustionEmptiesTheCache(t *testing.T) {
 	expect(t, "a cache above its limit", r.Stats().CachedBytes, 0)
 }
 
-func TestSizeClassesWasteLittle(t *testing.T) {
-	p, random := memoryPool{pooled: true}, rand.New(rand.NewPCG(1, 2))
-	for range 10_000 {
-		bytes := 1 + random.Uint64()>>(1+random.IntN(63))
-		if size := p.roundUp(bytes); size < bytes || size-bytes > max(granule, bytes/8) || p.roundUp(size) != size {
-			t.Fatalf("%d becomes %d", bytes, size)
-		}
-	}
-}
-
 func TestEmulatorStillCatchesUseAfterFree(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	s, open := r.gated()
@@ -123,17 +125,17 @@ func TestEmulatorStillCatchesUseAfterFree(t *testing.T) {
 
 func TestRegistrationTracksBytes(t *testing.T) {
 	r := newRig(t, emu.Options{})
-	host := must(unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
+	host := hostPage()
 	base, s, random := address(host), r.NewStream(), rand.New(rand.NewPCG(3, 4))
 	type span struct{ start, bytes driver.Ptr }
 	var registered []span
 	for range 300 {
 		if i := random.IntN(12); i < len(registered) {
-			r.ok(r.rt.Unregister(base + registered[i].start))
+			r.ok(r.unregister(base + registered[i].start))
 			registered = append(registered[:i], registered[i+1:]...)
 		} else {
 			next := span{4 * driver.Ptr(random.IntN(24)), 4 + 4*driver.Ptr(random.IntN(16))}
-			r.ok(r.rt.Register(r.Device, base+next.start, uint64(next.bytes)))
+			r.ok(r.register(base+next.start, uint64(next.bytes)))
 			registered = append(registered, next)
 		}
 		for _, each := range registered {
@@ -148,89 +150,88 @@ func TestRegistrationTracksBytes(t *testing.T) {
 		expect(t, "copied byte", host[i], 0x5a)
 	}
 	for _, each := range registered {
-		r.ok(r.rt.Unregister(base + each.start))
+		r.ok(r.unregister(base + each.start))
 	}
-	r.fails(r.rt.Unregister(base), driver.ErrHostMemoryNotRegistered)
+	r.fails(r.unregister(base), driver.ErrHostMemoryNotRegistered)
 	r.eventually("segments are unregistered", func() bool { return r.Stats().Registrations == 0 })
 }
 
 func TestRepeatedRegistrationPinsAnew(t *testing.T) {
 	r := newRig(t, emu.Options{})
-	host := must(unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
-	r.ok(r.rt.Register(r.Device, address(host), 4096))
-	calls := r.calls(func() { r.ok(r.rt.Register(r.Device, address(host), 100)) })
+	host := hostPage()
+	r.ok(r.register(address(host), 4096))
+	calls := r.calls(func() { r.ok(r.register(address(host), 100)) })
 	expect(t, "calls", fmt.Sprint(calls), "map[Register:1 Unregister:1]")
 }
 
-func TestFreeBarrier(t *testing.T) {
-	r := newRig(t, emu.Options{})
-	s, open := r.gated()
-	b := must(s.Alloc(driver.DeviceMemory, 4))
-	expect(t, "calls where the host could not tell", len(r.calls(func() { r.rt.FreeBarrier(b) })), 0)
-
-	must(s.Alloc(driver.ManagedMemory, 4))
-	go open()
-	r.rt.FreeBarrier(b)
-	expect(t, "idle after the barrier", s.Idle(true), true)
-
-	r.rt.patience.Store(int64(leastPatience))
-	s, open = r.gated()
-	r.rt.FreeBarrier(b) // Gives up, as the kernel waits for this goroutine.
-	expect(t, "events recorded while it still does", r.calls(func() { r.rt.FreeBarrier(b) })["RecordEvent"], 0)
-	open()
-	r.sync(s)
-
-	r.rt.patience.Store(int64(time.Minute))
-	s, open = r.gated()
-	r.rt.Blocking = func(wait func()) { open(); wait() }
-	r.rt.FreeBarrier(b)
-	expect(t, "idle after a later barrier", s.Idle(true), true)
+func TestARangeThatTheHostRegisteredInPartIsPinnedInWhole(t *testing.T) {
+	for _, theirs := range [][2]uint64{{0, 100}, {1001, 7}, {4000, 96}, {0, 4096}} {
+		r := newRig(t, emu.Options{})
+		base, s := address(hostPage()), r.NewStream()
+		r.ok(r.Device.ctx.Register(base+driver.Ptr(theirs[0]), theirs[1]), r.register(base, 4096))
+		for p := base; p < base+4096; p++ {
+			if r.Device.ctx.Locate(p).PinnedBytes == 0 {
+				t.Fatalf("with %v registered, byte %d is pageable", theirs, p-base)
+			}
+		}
+		b := must(s.Alloc(driver.DeviceMemory, 4096))
+		r.ok(s.Copy(b.Ptr(), base, 4096, nil), r.unregister(base))
+		expect(t, "the host's own range is left", r.emu.Stats().Registrations, 2) // with the rig's
+		r.ok(r.Device.ctx.Unregister(base + driver.Ptr(theirs[0])))
+	}
 }
 
-// A histogram cannot be waiting for the host, however long it takes.
-const countingPTX = `.version 7.0
-.target sm_75
-.address_size 64
-.visible .entry count(.param .u64 word) {
-	.reg .pred %p<1>; .reg .b32 %r<2>; .reg .b64 %rd<1>;
-	ld.param.u64 %rd0, [word];
-	mov.u32 %r1, 0;
-again:
-	atom.add.u32 %r0, [%rd0], 1;
-	add.u32 %r1, %r1, 1;
-	setp.lt.u32 %p0, %r1, 200000;
-	@%p0 bra again;
-	ret;
-}`
-
-func TestBarriersOutlastTheirPatience(t *testing.T) {
+func TestBarriersLastAsLongAsTheWork(t *testing.T) {
 	r := newRig(t, emu.Options{})
-	expect(t, "an atomic whose result is used polls", polls(strings.Replace(countingPTX, "%r1, 200000", "%r0, 1", 1), r.info), true)
-	r.ok(r.module.Close())
-	r.Trim()
-	r.rt.patience.Store(1)
-	s, count := r.NewStream(), must(must(r.LoadModule([]byte(countingPTX), -1)).Kernel("count"))
-	host := must(unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
-	r.ok(r.rt.Register(r.Device, address(host), 4))
-	b := must(s.Alloc(driver.DeviceMemory, 4))
-	for _, barrier := range []func(){func() { r.rt.FreeBarrier(b) }, func() { r.ok(r.rt.Unregister(address(host))) }} {
-		w := r.word()
-		r.ok(s.Launch(count, &one, pack(w.ptr())))
-		barrier()
-		expect(t, "the count after a barrier", w.Load(), 200000)
+	s, open := r.gated()
+	b, host := must(s.Alloc(driver.DeviceMemory, 4)), address(hostPage())
+	expect(t, "a barrier where the host could not tell", r.rt.FreeBarrier(b), nil)
+
+	r.ok(r.register(host, 4))
+	var barriers []async.Awaitable
+	calls := r.calls(func() {
+		for range 2000 {
+			barriers = append(barriers, r.rt.FreeBarrier(b), r.rt.UnregisterBarrier(host))
+		}
+	})
+	expect(t, "events for all of them", calls["RecordEvent"], 1)
+	expect(t, "pending while the kernel runs", pending(barriers[0]) && pending(barriers[1]), true)
+	open()
+	for _, barrier := range barriers {
+		r.await(barrier)
 	}
+	expect(t, "idle after the barrier", s.Idle(true), true)
+	expect(t, "a barrier with nothing to wait for", r.rt.FreeBarrier(b), nil)
+}
+
+func TestABarrierCoversMoreReleasedWorkThanAQueueHolds(t *testing.T) {
+	r := newGPURig(t)
+	s, open := r.gated()
+	token, count, b := async.NewToken(), r.word(), must(s.Alloc(driver.DeviceMemory, 4))
+	must(s.Alloc(driver.ManagedMemory, 4))
+	r.ok(s.After(token), r.NewStream().After(async.NewToken()))
+	const launches = 3 * driver.HardwareQueueDepth
+	for range launches {
+		r.launch(s, "add", count.ptr(), 1)
+	}
+	token.Complete(nil)
+	barrier := r.rt.FreeBarrier(b)
+	open()
+	r.await(barrier)
+	expect(t, "launches", count.Load(), launches)
 }
 
 func TestHeldStreamDoesNotKeepBusyStreamsFrees(t *testing.T) {
 	r := newPooledRig(t, emu.Options{MemoryBytes: 1 << 20})
-	r.rt.patience.Store(int64(leastPatience))
 	held, gate := r.NewStream(), async.NewToken()
 	named := must(held.Alloc(driver.DeviceMemory, 300_000))
 	r.ok(held.After(gate), held.Fill(named.Ptr(), 0, 1, 4), held.Free(named))
 	for range 3 {
 		s, open := r.gated()
 		r.ok(s.Free(must(s.Alloc(driver.DeviceMemory, 600_000))))
-		r.rt.Blocking = func(wait func()) { open(); wait() }
+		_, wait, err := r.NewStream().TryAlloc(driver.DeviceMemory, 600_000)
+		expect(t, "waits for memory that a kernel may use", err == nil && pending(wait), true)
+		open()
 		r.ok(s.Free(must(r.NewStream().Alloc(driver.DeviceMemory, 600_000))))
 	}
 	_, err := held.Alloc(driver.DeviceMemory, 900_000)
@@ -239,33 +240,63 @@ func TestHeldStreamDoesNotKeepBusyStreamsFrees(t *testing.T) {
 	must(held.Alloc(driver.DeviceMemory, 900_000))
 }
 
-func TestCacheRipensBeforeItRunsDry(t *testing.T) {
-	r := newPooledRig(t, emu.Options{})
-	s := r.NewStream()
-	var blocks []*Block
-	for range 8 {
-		blocks = append(blocks, must(s.Alloc(driver.PinnedMemory, 4)))
+func TestDeferredFreesAreBounded(t *testing.T) {
+	const size = 8 << 20
+	for _, c := range []struct {
+		pool        string
+		kind        driver.MemoryKind
+		live, bound uint64
+	}{
+		{"on", driver.DeviceMemory, size, 256 << 20},
+		{"off", driver.DeviceMemory, size, 256 << 20},
+		{"on", driver.PinnedMemory, size, 256 << 20},
+		{"on", driver.DeviceMemory, 256 << 20, 512 << 20},
+	} {
+		t.Setenv("CUASYNC_MEMORY_POOL", c.pool)
+		r := newRig(t, emu.Options{})
+		_, open := r.gated()
+		s, freed := r.NewStream(), uint64(0)
+		if c.live > size {
+			must(s.Alloc(c.kind, c.live-size))
+		}
+		b, wait, err := s.TryAlloc(c.kind, size)
+		for ; b != nil && freed <= 2*c.bound; b, wait, err = s.TryAlloc(c.kind, size) {
+			r.ok(s.Free(b))
+			freed += size
+		}
+		r.ok(err)
+		expect(t, fmt.Sprint("freed before an allocation waits, with ", c), freed, c.bound+size)
+		r.gated() // It came after the frees, so it is not waited for.
+		open()
+		r.await(wait)
+		must(s.Alloc(c.kind, size))
 	}
-	r.ok(s.Free(blocks[0]))
-	_, open := r.gated()
-	for _, b := range blocks[1:] {
-		r.ok(s.Free(b))
-	}
-	epoch := r.rt.epoch.Load()
-	expect(t, "the one ready block", must(s.Alloc(driver.PinnedMemory, 4)).Ptr(), blocks[0].Ptr())
-	open()
-	r.eventually("the others ripen", func() bool { return r.rt.progress()[issuedWork] >= epoch })
 }
 
-func TestHostAllocationsKeepPaceWithTheDevice(t *testing.T) {
+func TestAllocationNeverWaitsForHeldWork(t *testing.T) {
 	r := newPooledRig(t, emu.Options{})
-	s, open := r.gated()
-	waited := false
-	r.rt.Blocking = func(wait func()) { waited = true; open(); wait() }
-	for range 3 {
-		r.ok(s.Free(must(s.Alloc(driver.PinnedMemory, hostWindowBytes))))
+	s := r.NewStream()
+	r.ok(s.After(async.NewToken()))
+	for range 100 {
+		b, wait, err := s.TryAlloc(driver.DeviceMemory, 8<<20)
+		expect(t, "what to wait for", wait, nil)
+		r.ok(err, s.Fill(b.Ptr(), 0, 1, 4), s.Free(b))
 	}
-	expect(t, "waited within three windows", waited, true)
+}
+
+// On a GPU, cuMemFree and cuModuleUnload may wait for every running kernel.
+func TestNothingIsReleasedBesideARunningKernel(t *testing.T) {
+	r := newGPURig(t)
+	s, m := r.NewStream(), must(r.LoadModule(append([]byte("// other\n"), kernelsPTX...), -1))
+	r.ok(s.Free(must(s.Alloc(driver.DeviceMemory, 4))), m.Close())
+	_, open := r.gated()
+	calls := r.calls(func() {
+		r.Trim()
+		r.rt.epochs.Release()
+	})
+	expect(t, "releases", calls["Free"]+calls["UnloadModule"], 0)
+	open()
+	r.eventually("they follow", func() bool { return r.emu.Stats().Allocations == 0 && r.emu.Stats().Modules == 1 })
 }
 
 func TestTensorMapsAreSharedAndEndWithTheirTensor(t *testing.T) {
@@ -273,12 +304,21 @@ func TestTensorMapsAreSharedAndEndWithTheirTensor(t *testing.T) {
 	s := r.NewStream()
 	b := must(s.Alloc(driver.DeviceMemory, 4096))
 	tiling := driver.TensorTiling{Rank: 1, Base: b.Ptr(), Dims: [5]uint64{4096}, Box: [5]uint32{16}, Steps: [5]uint32{1}}
-	first := must(r.TensorMap(&tiling, b.Ptr()))
-	expect(t, "the same tiling", must(r.TensorMap(&tiling, b.Ptr())), first)
+	tensorMap := func() (p driver.Ptr, err error) {
+		err = untilDone(func() (wait async.Awaitable, err error) {
+			p, wait, err = r.TryTensorMap(&tiling, b.Ptr())
+			return wait, err
+		})
+		return p, err
+	}
+	first, want, got := must(tensorMap()), new(driver.TensorMap), new(driver.TensorMap)
+	r.ok(r.EncodeTensorMap(want, &tiling), s.Read(got[:], first), s.Synchronize(r.ctx))
+	expect(t, "the device's copy", *got, *want)
+	expect(t, "the same tiling", must(tensorMap()), first)
 	tiling.Box[0] = 32
-	expect(t, "another tiling shares it", must(r.TensorMap(&tiling, b.Ptr())) == first, false)
+	expect(t, "another tiling shares it", must(tensorMap()) == first, false)
 	tiling.Box[0] = 257
-	_, err := r.TensorMap(&tiling, b.Ptr())
+	_, err := tensorMap()
 	r.fails(err, driver.ErrInvalidValue, "boxDim", "257")
 	r.ok(s.Free(b))
 	expect(t, "allocations", r.emu.Stats().Allocations, 0)

@@ -24,13 +24,23 @@ const maxOptLevel = 4
 // negative optLevel is the driver's default. Loading known content makes no
 // driver call.
 func (d *Device) LoadModule(image []byte, optLevel int) (*Module, error) {
+	return d.loadModule(image, optLevel, false)
+}
+
+// LoadKernels is LoadModule for a caller that never asks for [Module.Global]. Variables that
+// no kernel can write, such as the formats of printf, then do not make the content new.
+func (d *Device) LoadKernels(image []byte, optLevel int) (*Module, error) {
+	return d.loadModule(image, optLevel, true)
+}
+
+func (d *Device) loadModule(image []byte, optLevel int, private bool) (*Module, error) {
 	if err := d.Err(); err != nil {
 		return nil, err
 	}
 	if optLevel > maxOptLevel {
 		return nil, driver.ErrInvalidValue.Errorf("the optimization level is %d; the driver's levels are 0 to %d", optLevel, maxOptLevel)
 	}
-	c, err := d.acquireCode(image, max(optLevel, -1))
+	c, err := d.acquireCode(image, max(optLevel, -1), private)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +112,7 @@ func (m *Module) on(d *Device) (peer *Module, err error) {
 	if peer = m.peers[d]; peer != nil {
 		return peer, nil
 	}
-	if peer, err = d.LoadModule([]byte(m.code.image), m.code.optLevel); err != nil {
+	if peer, err = m.Reload(d); err != nil {
 		return nil, err
 	}
 	if m.peers == nil {

@@ -1,7 +1,6 @@
 package device
 
 import (
-	"maps"
 	"slices"
 	"sync"
 
@@ -14,8 +13,8 @@ type code struct {
 	content
 	dev    *Device
 	handle driver.Module
-	// These parse the image, so they are asked only when the answer matters.
-	shareable, polls func() bool
+	// shareable parses the image, so it is asked only when the answer matters.
+	shareable func() bool
 
 	users int // guarded by the cache's lock
 
@@ -27,6 +26,8 @@ type code struct {
 type content struct {
 	image    string
 	optLevel int
+	// private says that the host cannot look its variables up.
+	private bool
 }
 
 // moduleCache keeps driver modules by content, also for a while after their last
@@ -43,15 +44,9 @@ func (m *moduleCache) init() {
 	m.byContent, m.loaded = map[content]*code{}, map[*code]struct{}{}
 }
 
-func (m *moduleCache) list() []*code {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Collect(maps.Keys(m.loaded))
-}
-
-func (d *Device) acquireCode(image []byte, optLevel int) (*code, error) {
+func (d *Device) acquireCode(image []byte, optLevel int, private bool) (*code, error) {
 	m := &d.modules
-	known := m.use(image, optLevel)
+	known := m.use(image, optLevel, private)
 	if known != nil {
 		if known.shareable() {
 			return known, nil
@@ -59,17 +54,28 @@ func (d *Device) acquireCode(image []byte, optLevel int) (*code, error) {
 		known.release()
 	}
 	handle, err := d.ctx.LoadModule(image, optLevel)
+	if driver.CodeOf(err) == driver.ErrOutOfMemory {
+		d.trimModules()
+	}
+	// Like the driver's own load, which may wait for running kernels, this one has no Try form.
+	for driver.CodeOf(err) == driver.ErrOutOfMemory {
+		wait := d.memory.Reclaim()
+		if wait == nil {
+			break
+		}
+		block(wait)
+		handle, err = d.ctx.LoadModule(image, optLevel)
+	}
 	if err != nil {
 		return nil, d.explain(err, "loading a module of %d bytes%s", len(image), kernelsOf(image))
 	}
 	c := &code{dev: d, handle: handle, users: 1, functions: map[string]*function{}}
 	if known != nil {
-		c.content, c.shareable, c.polls = known.content, known.shareable, known.polls
+		c.content, c.shareable = known.content, known.shareable
 	} else {
 		text := string(image)
-		c.content = content{text, optLevel}
-		c.shareable = sync.OnceValue(func() bool { return stateless(text, d.info) })
-		c.polls = sync.OnceValue(func() bool { return polls(text, d.info) })
+		c.content = content{text, optLevel, private}
+		c.shareable = sync.OnceValue(func() bool { return stateless(text, private, d.info) })
 	}
 	if d.rt.OnGPU() {
 		c.preload(image)
@@ -94,10 +100,10 @@ func (c *code) preload(image []byte) {
 	}
 }
 
-func (m *moduleCache) use(image []byte, optLevel int) *code {
+func (m *moduleCache) use(image []byte, optLevel int, private bool) *code {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c := m.byContent[content{string(image), optLevel}]
+	c := m.byContent[content{string(image), optLevel, private}]
 	if c == nil {
 		return nil
 	}
@@ -150,7 +156,7 @@ func (d *Device) trimModules() {
 
 func (d *Device) unloadLater(evicted []*code) {
 	for _, c := range evicted {
-		d.later(allWork, func() error {
+		d.later(func() error {
 			d.modules.mu.Lock()
 			delete(d.modules.loaded, c)
 			d.modules.mu.Unlock()

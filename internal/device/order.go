@@ -9,22 +9,41 @@ import (
 )
 
 // Record returns an event that completes when the work submitted so far has, and
-// fails if that fails. It does not block.
-func (s *Stream) Record() *Event { return s.lockAndRecord(false) }
+// fails if that fails. It blocks only where that adds to a full queue.
+func (s *Stream) Record() *Event { return s.recordWithRoom(false) }
 
 // RecordTimed is Record with a time stamp, for [Elapsed].
-func (s *Stream) RecordTimed() *Event { return s.lockAndRecord(true) }
+func (s *Stream) RecordTimed() *Event { return s.recordWithRoom(true) }
 
-func (s *Stream) lockAndRecord(timed bool) *Event {
+// TryRecord is the form of Record that does not block.
+func (s *Stream) TryRecord() (e *Event, wait async.Awaitable) { return s.tryRecord(false) }
+
+func (s *Stream) recordWithRoom(timed bool) *Event {
+	for {
+		e, wait := s.tryRecord(timed)
+		if wait == nil {
+			return e
+		}
+		block(wait)
+	}
+}
+
+func (s *Stream) tryRecord(timed bool) (*Event, async.Awaitable) {
 	s.lock()
 	defer s.mu.Unlock()
 	if s.capture != nil && !timed && s.usable() == nil {
-		return s.recordInCapture()
+		return s.recordInCapture(), nil
 	}
 	if err := s.observable("record an event"); err != nil {
-		return s.dev.completedEvent(err)
+		return s.dev.completedEvent(err), nil
 	}
-	return s.record(timed)
+	// The one event that follows an operation has room in the queue's reserve.
+	if len(s.held) == 0 && (timed || s.position() == nil && (len(s.waits) > 0 || s.adopted())) {
+		if full, _ := s.prepare(false); full != nil { // Recording meets the same error.
+			return nil, full
+		}
+	}
+	return s.record(timed), nil
 }
 
 func (s *Stream) record(timed bool) *Event {
@@ -50,7 +69,7 @@ func (s *Stream) position() *Event {
 	}
 	s.dropFinished()
 	switch {
-	case s.failure() != nil, s.dirty && s.ds.foreign:
+	case s.failure() != nil, s.dirty && s.ds.role == adopted:
 		return nil
 	case s.tail != nil:
 		return s.tail
@@ -106,9 +125,17 @@ func (s *Stream) After(deps ...async.Awaitable) error {
 			if err := s.afterInCapture(dep); err != nil {
 				return err
 			}
-		} else if next := s.stepFor(dep); len(s.held) > 0 || !s.try(next) {
-			s.hold(next)
+			continue
 		}
+		next := s.stepFor(dep)
+		if len(s.held) == 0 && s.try(&next) {
+			continue
+		}
+		if s.adopted() && s.ds.role == perThread {
+			return driver.ErrNotSupported.Errorf("the per-thread stream cannot wait for a pending token, as another thread would " +
+				"have to submit its work; await the token first, or use another stream")
+		}
+		s.hold(next)
 	}
 	return nil
 }
@@ -141,15 +168,37 @@ func (s *Stream) await(e *Event) {
 		return
 	}
 	s.tail = nil
-	s.waits = append(s.waits, e)
+	s.addWait(e)
 	if e.dev != s.dev || e.crosses {
 		s.remote = append(s.remote, e)
 	}
-	if len(s.waits) > fewWaits || s.ds != nil && s.ds.foreign {
+	if len(s.waits) > fewWaits || s.adopted() {
 		if err := s.begin(); err != nil {
 			s.poison(err)
 		}
 	}
+}
+
+// addWait notes a dependency. Of many in one driver stream, only the last is kept.
+func (s *Stream) addWait(e *Event) {
+	if s.waits = append(s.waits, e); len(s.waits) <= fewWaits {
+		return
+	}
+	s.dropFinished()
+	last := map[*driverStream]*Event{}
+	for _, each := range s.waits {
+		if ds := each.ds.Load(); ds != nil && (last[ds] == nil || last[ds].entry < each.entry) {
+			last[ds] = each
+		}
+	}
+	s.waits = slices.DeleteFunc(s.waits, func(each *Event) bool {
+		ds := each.ds.Load()
+		if ds == nil || last[ds] != each {
+			return ds != nil
+		}
+		delete(last, ds) // It may be in the list twice.
+		return false
+	})
 }
 
 func (s *Stream) issueWaits() error {

@@ -10,20 +10,11 @@ import (
 // poller completes the events that someone waits for. Its goroutine exists only
 // while there are any, and it looks at one event for each driver stream.
 type poller struct {
-	wake chan struct{}
-	spin time.Duration
+	alarm alarm
 
 	mu      sync.Mutex
 	added   []*driverStream
 	running bool
-}
-
-// init lets the poller of a GPU spin for longer. The emulator needs the core itself.
-func (p *poller) init(gpu bool) {
-	p.wake, p.spin = make(chan struct{}, 1), pollerSpin
-	if gpu {
-		p.spin = gpuSpin
-	}
 }
 
 func (p *poller) add(ds *driverStream) {
@@ -35,10 +26,7 @@ func (p *poller) add(ds *driverStream) {
 		go p.run()
 		return
 	}
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
+	p.alarm.ring()
 }
 
 func (p *poller) run() {
@@ -58,7 +46,7 @@ func (p *poller) run() {
 			news = time.Now()
 		}
 		if len(streams) > 0 {
-			p.pause(time.Since(news))
+			p.alarm.pause(time.Since(news))
 		}
 	}
 }
@@ -73,26 +61,14 @@ func (p *poller) take(streams []*driverStream) []*driverStream {
 	return streams
 }
 
-// pause spins for longer than the function of that name, and a new driver stream ends it.
-func (p *poller) pause(quiet time.Duration) {
-	switch {
-	case quiet >= pollerSpin && quiet < p.spin:
-		yieldThread() // Gosched would keep waking a second thread.
-	case quiet/pauseShare < longestPause/4:
-		pause(quiet)
-	default:
-		select {
-		case <-p.wake:
-		case <-time.After(longestPause):
-		}
-	}
-}
-
 // pause is the gap between two polls, when nothing has happened for the given time.
-func pause(quiet time.Duration) {
+func (a *alarm) pause(quiet time.Duration) {
 	if quiet < pollerSpin {
 		runtime.Gosched()
 	} else {
-		nap(min(quiet/pauseShare, longestPause))
+		a.nap(min(max(quiet/pauseShare, shortestPause), longestPause))
 	}
 }
+
+// pause is that for a loop which nobody wakes.
+func pause(quiet time.Duration) { new(alarm).pause(quiet) }

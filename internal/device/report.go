@@ -26,8 +26,8 @@ func (d *Device) Stats() Stats {
 	stats := Stats{
 		HeldStreams:   d.held.len(),
 		Graphs:        d.graphs.len(),
-		CachedBytes:   uint64(d.memory.unreturned.Load()),
-		Registrations: len(d.rt.registry.segmentsOf(d)),
+		CachedBytes:   d.memory.CachedBytes(),
+		Registrations: len(d.rt.registry.Pinned(d.memory)),
 	}
 	for _, ds := range d.pool.list() {
 		stats.DriverStreams++
@@ -37,7 +37,7 @@ func (d *Device) Stats() Stats {
 	}
 	for _, b := range d.programBlocks() {
 		stats.Allocations++
-		stats.Bytes += b.bytes
+		stats.Bytes += b.Bytes()
 	}
 	d.modules.mu.Lock()
 	defer d.modules.mu.Unlock()
@@ -49,15 +49,8 @@ func (d *Device) Stats() Stats {
 
 // programBlocks returns the live blocks, apart from tensor maps, largest first.
 func (d *Device) programBlocks() []*Block {
-	p := &d.memory
-	own := map[*Block]bool{}
-	p.mu.Lock()
-	for _, b := range p.byTiling {
-		own[b] = true
-	}
-	p.mu.Unlock()
-	blocks := slices.DeleteFunc(p.blocks(), func(b *Block) bool { return own[b] })
-	slices.SortFunc(blocks, func(a, b *Block) int { return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.ptr, b.ptr)) })
+	blocks := d.rt.tensorMaps.exclude(d.memory.Blocks())
+	slices.SortFunc(blocks, func(a, b *Block) int { return cmp.Or(cmp.Compare(b.Bytes(), a.Bytes()), cmp.Compare(a.Ptr(), b.Ptr())) })
 	return blocks
 }
 
@@ -68,7 +61,7 @@ const reportLines = 20
 func (d *Device) ReportBusy(w io.Writer) {
 	var lines []string
 	for i, ds := range d.pool.list() {
-		if !ds.busy.Load() || ds.quiet(nil) {
+		if !ds.busy.Load() || ds.quiet(0) {
 			continue
 		}
 		line := fmt.Sprintf("stream %d is busy", i+1)
@@ -87,10 +80,10 @@ func (d *Device) ReportBusy(w io.Writer) {
 func (d *Device) ReportLeaks(w io.Writer) {
 	var blocks, ranges []string
 	for _, b := range d.programBlocks() {
-		blocks = append(blocks, fmt.Sprintf("leaked %d bytes of %s memory at %#x", b.bytes, kindNames[b.kind], b.ptr))
+		blocks = append(blocks, fmt.Sprintf("leaked %d bytes of %s memory at %#x", b.Bytes(), kindNames[b.Kind()], b.Ptr()))
 	}
-	for _, s := range d.rt.registry.segmentsOf(d) {
-		ranges = append(ranges, fmt.Sprintf("%d bytes of host memory at %#x are still registered", s.end-s.start, s.start))
+	for _, s := range d.rt.registry.Pinned(d.memory) {
+		ranges = append(ranges, fmt.Sprintf("%d bytes of host memory at %#x are still registered", s.Bytes, s.Start))
 	}
 	d.report(w, blocks)
 	d.report(w, ranges)

@@ -25,7 +25,7 @@ func (m *Module) Device() *Device { return m.code.dev }
 
 // Reload loads the module's image again, on any device. Its variables start afresh.
 func (m *Module) Reload(d *Device) (*Module, error) {
-	return d.LoadModule([]byte(m.code.image), m.code.optLevel)
+	return d.loadModule([]byte(m.code.image), m.code.optLevel, m.code.private)
 }
 
 // Failed reports whether the stream drops new work, because of a failed dependency or

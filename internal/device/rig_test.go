@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
 	"github.com/cuasync/cuasync/internal/test/testenv"
@@ -31,6 +32,7 @@ type rig struct {
 	t      *testing.T
 	ctx    context.Context // ends a wait that would hang
 	emu    *emu.Driver
+	gpu    bool // it has a GPU's limits, and passes for one
 	module *Module
 	output testenv.Output
 	// refuse has the error that a driver call of the given name returns.
@@ -44,10 +46,11 @@ type rig struct {
 
 func newRig(t *testing.T, options emu.Options) *rig {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	r := &rig{t: t, ctx: ctx}
 	options.Output, options.Warnings = &r.output, &r.output
 	r.emu = must(emu.Open(options))
+	r.gpu = options.HardwareLimits
 	r.Device = must(must(New(refusingDriver{r.emu, r})).Device(0))
 	r.module = must(r.LoadModule(kernelsPTX, -1))
 	r.page = must(unix.Mmap(-1, 0, 1<<16, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
@@ -75,6 +78,9 @@ func newPooledRig(t *testing.T, options emu.Options) *rig {
 	t.Setenv("CUASYNC_MEMORY_POOL", "on")
 	return newRig(t, options)
 }
+
+// newGPURig has that too, and a GPU's limits.
+func newGPURig(t *testing.T) *rig { return newPooledRig(t, emu.Options{HardwareLimits: true}) }
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -140,6 +146,14 @@ func (r *rig) gated() (s *Stream, open func()) {
 	return s, func() { w.Store(1) }
 }
 
+// await waits for what a Try form or a barrier has returned, if anything.
+func (r *rig) await(wait async.Awaitable) {
+	r.t.Helper()
+	if wait != nil {
+		r.ok(wait.Wait(r.ctx))
+	}
+}
+
 // sync waits inside the driver, as a context that cannot end allows.
 func (r *rig) sync(s *Stream) {
 	r.t.Helper()
@@ -169,7 +183,7 @@ func (r *rig) eventually(what string, done func() bool) {
 	}
 }
 
-func pending(e *Event) bool {
+func pending(e async.Awaitable) bool {
 	ready, _ := e.Poll()
 	return !ready
 }
@@ -177,6 +191,13 @@ func pending(e *Event) bool {
 type refusingDriver struct {
 	driver.Driver
 	rig *rig
+}
+
+func (d refusingDriver) Name() string {
+	if d.rig.gpu {
+		return "cuda"
+	}
+	return d.Driver.Name()
 }
 
 func (d refusingDriver) Open(ordinal int) (driver.Context, error) {
@@ -217,6 +238,13 @@ func (c refusingContext) RecordEvent(e driver.Event, s driver.Stream) error {
 	return c.Context.RecordEvent(e, s)
 }
 
+func (c refusingContext) QueryEvent(e driver.Event) (bool, error) {
+	if err := c.refusal("QueryEvent"); err != nil {
+		return false, err
+	}
+	return c.Context.QueryEvent(e)
+}
+
 func (c refusingContext) WaitEvent(s driver.Stream, e driver.Event) error {
 	if err := c.refusal("WaitEvent"); err != nil {
 		return err
@@ -231,6 +259,6 @@ func (c refusingContext) Launch(ds *driver.Launch, s driver.Stream) error {
 	return c.Context.Launch(ds, s)
 }
 
-// DirectLaunch lets streams be lent. The tests make the launches themselves.
+// DirectLaunch lets streams be leased. The tests make the launches themselves.
 func (refusingContext) DirectLaunch() (unsafe.Pointer, uintptr) { return nil, 0 }
 func (refusingContext) DirectSynchronize() unsafe.Pointer       { return nil }

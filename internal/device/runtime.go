@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cuasync/cuasync/internal/device/memory"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/settings"
 )
@@ -19,12 +20,14 @@ type Runtime struct {
 	mu   sync.Mutex // guards changes to open
 	open atomic.Pointer[[]*Device]
 
-	reclaimer
-	settler
-	registry registry
-	// hostVisible counts the allocations and registrations that the host and the
-	// device can both reach.
-	hostVisible atomic.Int64
+	streams    atomic.Uint64 // how many have been made
+	epochs     *memory.Epochs
+	registry   memory.Registry
+	tensorMaps tensorMaps
+
+	// While frozen is set, freezing is held and no idle driver stream takes work.
+	frozen   atomic.Bool
+	freezing sync.RWMutex
 }
 
 // New returns a runtime over a driver.
@@ -35,8 +38,7 @@ func New(d driver.Driver) (*Runtime, error) {
 	}
 	rt := &Runtime{driver: d, memoryPool: memoryPool}
 	rt.open.Store(new([]*Device))
-	rt.epoch.Store(firstEpoch)
-	rt.patience.Store(int64(settlePatience))
+	rt.epochs = memory.NewEpochs(submittedWork{rt}, rt.OnGPU())
 	return rt, nil
 }
 
@@ -66,7 +68,20 @@ func (rt *Runtime) Device(ordinal int) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rt.add(newDevice(rt, ctx, ordinal)), nil
+	d := newDevice(rt, ctx, ordinal)
+	for _, other := range rt.Devices() {
+		connect(d, other)
+		connect(other, d)
+	}
+	return rt.add(d), nil
+}
+
+// connect lets copies go straight to a peer. If that fails they still work, through the host.
+// An adopted context is left as its owner set it up.
+func connect(d, peer *Device) {
+	if connector, ok := d.ctx.(driver.PeerConnector); ok && !d.adopted && !peer.adopted {
+		_ = connector.ConnectPeer(peer.ctx)
+	}
 }
 
 // Adopt makes a device over a context of the runtime's driver that someone else
@@ -81,13 +96,8 @@ func (rt *Runtime) Adopt(ctx driver.Context, ordinal int) *Device {
 
 // Drain finishes the work, on all devices, that does not wait for a pending host token.
 func (rt *Runtime) Drain() {
-	for again := true; again; {
-		for _, d := range rt.Devices() {
-			d.Drain()
-		}
-		again = slices.ContainsFunc(rt.Devices(), (*Device).releaseHeld)
-	}
-	rt.collect()
+	drain(rt.Devices()...)
+	rt.epochs.Collect()
 }
 
 // Close closes every open device.

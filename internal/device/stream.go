@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/cuasync/cuasync/internal/device/memory"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/sched"
 )
@@ -26,8 +27,9 @@ type Stream struct {
 	lastKernel *function
 	launch     driver.Launch
 
-	dev *Device
-	ds  *driverStream
+	dev  *Device
+	user memory.User // zero if it may not reuse its own frees early
+	ds   *driverStream
 	// dirty says that the driver stream has work not known to be finished, and issued
 	// changes whenever it gets more.
 	dirty  bool
@@ -48,12 +50,17 @@ type Stream struct {
 
 	synchronizing int // threads inside the driver's wait
 	err           error
-	closed        bool
+	closed        atomic.Bool
 	capture       *capture // while the stream records a graph
+
+	// visitors counts those who vouch for the host program's driver stream, which may
+	// meanwhile get work that is not told of. hostCaptures says that it records a graph.
+	visitors     int
+	hostCaptures bool
 }
 
 // NewStream returns an empty stream. It makes no driver call.
-func (d *Device) NewStream() *Stream { return &Stream{dev: d} }
+func (d *Device) NewStream() *Stream { return &Stream{dev: d, user: memory.User(d.rt.streams.Add(1))} }
 
 // Device returns the device that the stream's work runs on.
 func (s *Stream) Device() *Device { return s.dev }
@@ -84,6 +91,14 @@ func (s *Stream) tryLock() bool {
 	return true
 }
 
+// lockIf is lock if the caller may wait, and tryLock otherwise.
+func (s *Stream) lockIf(wait bool) bool {
+	if wait {
+		s.lock()
+	}
+	return wait || s.tryLock()
+}
+
 func (s *Stream) failure() error {
 	if s.err != nil {
 		return s.err
@@ -93,7 +108,7 @@ func (s *Stream) failure() error {
 
 // usable returns the reason, if any, for refusing new work.
 func (s *Stream) usable() error {
-	if s.closed {
+	if s.closed.Load() {
 		return errStreamClosed
 	}
 	return s.failure()
@@ -105,11 +120,9 @@ func (s *Stream) poison(err error) {
 }
 
 // begin precedes each driver call that adds work to s.ds.
-func (s *Stream) begin() (err error) {
-	if s.ds == nil && !slices.ContainsFunc(s.waits, s.inherit) {
-		if s.ds, err = s.dev.pool.borrow(s); err != nil {
-			return err
-		}
+func (s *Stream) begin() error {
+	if err := s.acquire(); err != nil {
+		return err
 	}
 	if !s.dirty && s.capture == nil {
 		s.occupy()
@@ -137,7 +150,7 @@ func (s *Stream) rested() bool {
 }
 
 func (s *Stream) rest() {
-	if s.dirty && !s.ds.foreign {
+	if s.dirty && s.visitors == 0 {
 		s.dirty = false
 		s.ds.rest()
 	}
@@ -145,21 +158,33 @@ func (s *Stream) rest() {
 
 // probe is rested, but asks the driver. It does not block.
 func (s *Stream) probe() bool {
-	if s.rested() {
+	switch {
+	case s.rested():
+		return true
+	case !s.remembersOnly():
+		return s.query()
+	case s.visitors > 0 || !s.ds.lastMark().ready():
+		return false
+	default:
+		s.rest()
 		return true
 	}
-	if s.closed && s.ds.foreign || s.dev.Err() != nil {
+}
+
+// query asks the driver whether a dirty stream's work has finished. After an error that
+// does not end the device the answer is no, and an event then finds out more.
+func (s *Stream) query() bool {
+	if s.dev.Err() != nil {
 		return false // The driver stream may be gone.
 	}
 	done, err := s.dev.ctx.QueryStream(s.ds.handle)
 	if done {
 		err = s.dev.ctx.SynchronizeStream(s.ds.handle) // Flushes device printf.
 	}
-	if err != nil {
+	if err != nil && s.dev.ends(err) {
 		_ = s.dev.fail(err) // It is kept in the device.
-		return false
 	}
-	if done {
+	if done = done && err == nil; done {
 		s.rest()
 	}
 	return done
@@ -179,7 +204,7 @@ func (s *Stream) Idle(ask bool) bool {
 		}
 	}
 	s.dropFinished()
-	return s.rested() && !s.dependent() && !s.pinned() && s.failure() == nil
+	return s.rested() && !s.dependent() && (s.adopted() || !s.pinned()) && s.failure() == nil
 }
 
 // dependent reports whether the stream's position involves more than its driver stream.
@@ -198,40 +223,51 @@ func (s *Stream) Synchronize(ctx context.Context) error {
 		s.mu.Unlock()
 		return e.Wait(ctx)
 	}
-	if !s.rested() && s.dev.Err() == nil {
-		s.waitInDriver()
-	}
-	err := s.failure()
+	err := cmp.Or(s.waitInDriver(), s.failure())
 	s.mu.Unlock()
 	return err
 }
 
-// waitInDriver lets go of the lock meanwhile, but keeps the driver stream.
-func (s *Stream) waitInDriver() {
+// waitInDriver waits for the driver stream's work. It lets go of the lock meanwhile.
+func (s *Stream) waitInDriver() (err error) {
+	if s.rested() || s.dev.Err() != nil {
+		return nil
+	}
 	handle, issued := s.ds.handle, s.issued
 	s.synchronizing++
 	s.mu.Unlock()
-	var err error
 	sched.Blocking(func() { err = s.dev.ctx.SynchronizeStream(handle) })
 	s.lock()
 	s.synchronizing--
-	if err != nil {
-		_ = s.dev.fail(err) // It is kept in the device.
-	} else if s.issued == issued {
-		s.rest()
+	switch {
+	case err == nil:
+		if s.issued == issued {
+			s.rest()
+		}
+		return nil
+	case s.dev.ends(err):
+		return s.dev.fail(err)
+	default:
+		return s.dev.explain(err, "synchronizing a stream")
 	}
 }
 
 // observable returns the reason, if any, why the stream has no position to wait for.
 func (s *Stream) observable(operation string) error {
-	switch {
-	case s.closed:
+	if s.closed.Load() {
 		return errStreamClosed
-	case s.capture != nil:
-		return driver.ErrStreamCaptureUnsupported.Errorf("cannot %s while the stream captures a graph", operation)
-	default:
-		return nil
 	}
+	return s.outsideCapture(operation)
+}
+
+// capturing reports whether the stream's work goes into a graph.
+func (s *Stream) capturing() bool { return s.capture != nil || s.hostCaptures }
+
+func (s *Stream) outsideCapture(operation string) error {
+	if s.capturing() {
+		return driver.ErrStreamCaptureUnsupported.Errorf("cannot %s while the stream captures a graph", operation)
+	}
+	return nil
 }
 
 // Close returns at once, and the stream's work still completes. Closing twice is
@@ -239,15 +275,14 @@ func (s *Stream) observable(operation string) error {
 func (s *Stream) Close() error {
 	s.lock()
 	defer s.mu.Unlock()
-	if s.closed {
+	if s.closed.Swap(true) {
 		return nil
 	}
 	switch {
-	case s.ds != nil && s.ds.foreign:
+	case s.adopted():
 		s.disown()
 	case s.rested():
 		s.returnDriverStream()
 	}
-	s.closed = true
 	return nil
 }

@@ -21,7 +21,7 @@ func TestSynchronousLaunchMakesTwoDriverCalls(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	s := r.NewStream()
 	round := func() {
-		m := must(r.LoadModule(kernelsPTX, -1)) // as MLIR 19 does
+		m := must(r.LoadKernels(kernelsPTX, -1)) // as MLIR 19 does
 		r.ok(s.Launch(must(m.Kernel("nothing")), &one, nil), m.Close())
 		r.sync(s)
 		r.ok(s.Close())
@@ -62,25 +62,24 @@ func TestLeakedStreamsLeaveDriverStreamsBounded(t *testing.T) {
 		}
 		r.ok(r.Synchronize(r.ctx))
 		expect(t, "launches", count.Load(), streams)
-		// A busy machine can look like a stall, which raises the limit.
-		if peak := r.emu.Stats().PeakStreams; peak > 16*firstStreamLimit || chained && peak > 1 {
+		if peak := r.emu.Stats().PeakStreams; peak > MaxDriverStreams || chained && peak > driver.HardwareQueues {
 			t.Errorf("chained %v: %d driver streams", chained, peak)
 		}
 	}
 }
 
-func TestReuseAddsNoFalseDependency(t *testing.T) {
-	r := newRig(t, emu.Options{})
+func TestFollowersLeaveRoomForOtherWork(t *testing.T) {
+	r := newGPURig(t)
 	flag, count, first := r.word(), r.word(), r.NewStream()
 	r.launch(first, "gate", flag.ptr())
-	const waiters = 3 * firstStreamLimit
+	const waiters = 500
 	for range waiters {
 		s := r.NewStream()
 		r.ok(s.After(first.Record()))
 		r.launch(s, "add", count.ptr(), 1)
 		r.ok(s.Close())
 	}
-	r.launch(r.NewStream(), "add", flag.ptr(), 1) // Every driver stream is waiting for this.
+	r.launch(r.NewStream(), "add", flag.ptr(), 1) // All the others are waiting for this.
 	r.ok(r.Synchronize(r.ctx))
 	expect(t, "launches", count.Load(), waiters)
 }
@@ -90,7 +89,7 @@ func TestStreamKeepsItsOrderWhenItsDriverStreamIsTaken(t *testing.T) {
 	s, w := r.NewStream(), r.word()
 	for digit := range driver.Ptr(5) {
 		r.launch(s, "append", w.ptr(), digit+1)
-		for range 2 * firstStreamLimit {
+		for range 2 * MaxDriverStreams {
 			r.launch(r.NewStream(), "nothing")
 		}
 	}

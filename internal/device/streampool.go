@@ -1,98 +1,250 @@
 package device
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/cuasync/cuasync/internal/driver"
 )
 
-// streamPool has all of a device's driver streams. One without an owner is free, and is
-// claimed with a compare-and-swap.
+// streamPool has a device's driver streams. One without an owner is idle, and is claimed
+// with a compare-and-swap.
 //
-// A busy driver stream never takes unrelated work, as that would order it. At the limit,
-// a stream takes a driver stream from one that has finished, or waits for that. Only if
-// none finishes does the limit rise, since all of them may be waiting for the
-// work that is about to be submitted. So the number of driver streams follows the work
-// that is stalled, and not the number of streams.
+// A GPU feeds all streams through a few in-order queues, and work that waits holds up its
+// whole queue. The first driver streams are made together, so that each has a queue to
+// itself, and they are used first. Followers, which are streams that begin by waiting for
+// unfinished work, are kept to fewer still. Work that waits for nothing then finds a free
+// queue however many followers there are.
+//
+// A stream that finds none of its choices idle takes over a busy one, and so runs behind
+// the work that is there.
 type streamPool struct {
-	all atomic.Pointer[[]*driverStream]
-	// recent has hints of free driver streams for each processor.
+	// all adds the host program's streams to own.
+	all, own atomic.Pointer[[]*driverStream]
+	// recent has hints of idle ones for each processor.
 	recent sync.Pool
+	// searches counts the times that an idle one was looked for, and dates their use.
+	searches atomic.Uint64
 
-	mu    sync.Mutex // guards limit and changes to all
-	limit int
+	mu sync.Mutex // guards changes to the lists
 }
 
-func (p *streamPool) init() {
+// init makes the first driver streams, since making one later may wait for a running kernel.
+func (p *streamPool) init(d *Device) error {
 	p.all.Store(new([]*driverStream))
-	p.limit = firstStreamLimit
-}
-
-func (p *streamPool) list() []*driverStream { return *p.all.Load() }
-
-func (p *streamPool) add(ds *driverStream) { p.all.Store(new(append(p.list(), ds))) }
-
-// borrow returns an idle driver stream that s now owns.
-func (p *streamPool) borrow(s *Stream) (*driverStream, error) {
-	if ds, ok := p.recent.Get().(*driverStream); ok && ds.owner.CompareAndSwap(nil, s) {
-		return ds, nil
-	}
-	if ds := p.claim(s); ds != nil {
-		return ds, nil
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for start := time.Now(); len(p.list()) >= p.limit; {
-		if err := s.dev.Err(); err != nil {
-			return nil, err
-		}
-		stalled := time.Since(start)
-		p.sweep()
-		if ds := p.claim(s); ds != nil {
-			return ds, nil
-		}
-		if stalled > streamPatience+time.Duration(p.limit)*patiencePerStream {
-			p.limit *= 2
-		}
-		pause(stalled)
-	}
-	return p.create(s)
-}
-
-func (p *streamPool) claim(s *Stream) *driverStream {
-	for _, ds := range p.list() {
-		if ds.owner.Load() == nil && ds.owner.CompareAndSwap(nil, s) {
-			return ds
+	p.own.Store(new([]*driverStream))
+	for range driver.HardwareQueues {
+		if _, err := p.create(d, nil); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (p *streamPool) create(s *Stream) (*driverStream, error) {
-	d := s.dev
-	if err := d.Err(); err != nil {
+func (p *streamPool) list() []*driverStream { return *p.all.Load() }
+
+// create adds a driver stream, or returns nil if only a capture may have more.
+func (p *streamPool) create(d *Device, owner *Stream) (*driverStream, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	own := *p.own.Load()
+	if err := d.Err(); err != nil || len(own) >= MaxDriverStreams && owner.capture == nil {
 		return nil, err
 	}
 	handle, err := d.ctx.CreateStream()
 	if err != nil {
-		return nil, d.explain(err, "creating driver stream %d", len(p.list())+1)
+		return nil, d.explain(err, "creating driver stream %d", len(own)+1)
 	}
-	ds := &driverStream{dev: d, handle: handle}
-	ds.owner.Store(s)
-	p.add(ds)
+	ds := d.newDriverStream(handle, pooled)
+	ds.early = len(own) < driver.HardwareQueues
+	ds.owner.Store(owner)
+	p.own.Store(new(append(own, ds)))
+	p.all.Store(new(append(p.list(), ds)))
 	return ds, nil
 }
 
-// sweep frees the driver streams of all streams whose work has finished.
-func (p *streamPool) sweep() {
-	for _, ds := range p.list() {
-		if s := ds.owner.Load(); s != nil && s.tryLock() {
-			if s.ds == ds && s.probe() {
-				s.returnDriverStream()
-			}
-			s.mu.Unlock()
+// acquire gives the stream a driver stream, unless it has one. It does not wait for the device.
+func (s *Stream) acquire() error {
+	if s.ds != nil || slices.ContainsFunc(s.waits, s.inherit) {
+		return nil
+	}
+	p := &s.dev.pool
+	if s.dropFinished(); len(s.waits) == 0 && s.capture == nil {
+		if ds, ok := p.recent.Get().(*driverStream); ok && s.claim(ds) {
+			return nil
 		}
 	}
+	// Another round is needed only while other threads hold the locks of the owners.
+	for round := 0; ; round++ {
+		if err := s.dev.Err(); err != nil {
+			return err
+		}
+		if err := p.search(s, round >= fewTries); err != nil || s.ds != nil {
+			return err
+		}
+		pause(time.Duration(round) * time.Microsecond)
+	}
+}
+
+func (p *streamPool) search(s *Stream, anyWillDo bool) error {
+	own, turn := *p.own.Load(), p.searches.Add(1)
+	if len(own) < driver.HardwareQueues {
+		return nil // The device is closing.
+	}
+	choices := own[:min(len(own), MaxDriverStreams)]
+	switch {
+	case s.capture != nil:
+		// A capture keeps its driver streams, so it leaves the followers theirs.
+		if s.takeIdle(own[followerStreams:]) {
+			return nil
+		}
+	case len(s.waits) > 0 && s.takeIdle(own[:followerStreams]):
+		return nil
+	case !all(s.waits, (*Event).ready):
+		return s.share(choices, own[:followerStreams], turn, anyWillDo)
+	case s.takeIdle(choices[:driver.HardwareQueues]) || s.takeIdle(choices[driver.HardwareQueues:]):
+		return nil
+	}
+	ds, err := p.create(s.dev, s)
+	if ds != nil {
+		s.begins(ds)
+	} else if err == nil {
+		err = s.share(nil, choices, turn, anyWillDo)
+	}
+	return err
+}
+
+func (s *Stream) claim(ds *driverStream) bool {
+	if ds.owner.Load() != nil || !ds.owner.CompareAndSwap(nil, s) {
+		return false
+	}
+	s.begins(ds)
+	return true
+}
+
+// begins notes that the stream has taken an idle driver stream.
+func (s *Stream) begins(ds *driverStream) {
+	var follows *Event
+	if len(s.waits) > 0 {
+		follows = s.waits[0]
+	}
+	s.ds = ds
+	ds.follows.Store(follows)
+	ds.takenAt.Store(s.dev.pool.searches.Load())
+}
+
+// takeIdle claims one of the choices that has no owner, or else one whose work has finished.
+func (s *Stream) takeIdle(choices []*driverStream) bool {
+	return slices.ContainsFunc(choices, s.claim) || slices.ContainsFunc(choices, func(ds *driverStream) bool {
+		old := ds.lockOwner()
+		if old == nil {
+			return s.claim(ds)
+		}
+		defer old.mu.Unlock()
+		if old.pinned() || !old.probe() {
+			return false
+		}
+		old.ds = nil
+		ds.owner.Store(s)
+		s.begins(ds)
+		return true
+	})
+}
+
+// lockOwner returns the driver stream's owner with its lock taken, or nil if there is none
+// or that would mean waiting.
+func (ds *driverStream) lockOwner() *Stream {
+	s := ds.owner.Load()
+	if s == nil || !s.tryLock() {
+		return nil
+	}
+	if s.ds != ds {
+		s.mu.Unlock()
+		return nil
+	}
+	return s
+}
+
+// share takes over a busy driver stream. The best is one whose work the stream must mostly
+// wait for anyway. The next is one of the others that became busy lately, as the rest may
+// have long kernels.
+func (s *Stream) share(choices, others []*driverStream, turn uint64, anyWillDo bool) error {
+	err := s.takeBusy(choices, turn, func(ds *driverStream) bool {
+		return slices.ContainsFunc(s.waits, func(e *Event) bool { return e.ds.Load() == ds || e == ds.follows.Load() })
+	})
+	if err != nil || s.ds != nil {
+		return err
+	}
+	latest := uint64(0)
+	for _, ds := range others {
+		latest = max(latest, ds.takenAt.Load())
+	}
+	err = s.takeBusy(others, turn, func(ds *driverStream) bool { return ds.takenAt.Load()+uint64(len(others))/2 > latest })
+	if err != nil || s.ds != nil || !anyWillDo {
+		return err
+	}
+	// Those may all be capturing, or locked by a long copy.
+	return s.takeBusy(others, turn, func(*driverStream) bool { return true })
+}
+
+// takeBusy takes over one of the choices that suit, and a different one each turn.
+func (s *Stream) takeBusy(choices []*driverStream, turn uint64, suits func(*driverStream) bool) (err error) {
+	suitable := make([]*driverStream, 0, MaxDriverStreams)
+	for _, ds := range choices {
+		if suits(ds) {
+			suitable = append(suitable, ds)
+		}
+	}
+	for i := 0; i < len(suitable) && s.ds == nil && err == nil; i++ {
+		if old := suitable[(turn+uint64(i))%uint64(len(suitable))].lockOwner(); old != nil {
+			if old.capture == nil {
+				err = s.takeOver(old)
+			}
+			old.mu.Unlock()
+		}
+	}
+	return err
+}
+
+// inherit takes over the driver stream in which a dependency is the last thing. That adds no
+// order that was not asked for, and a chain of streams then needs one driver stream and no waits.
+func (s *Stream) inherit(e *Event) bool {
+	ds := e.ds.Load()
+	if ds == nil || ds.dev != s.dev || ds.role != pooled {
+		return false
+	}
+	old := ds.lockOwner()
+	if old == nil {
+		return false
+	}
+	defer old.mu.Unlock()
+	if old.tail != e || !old.dirty || old.pinned() {
+		return false
+	}
+	s.succeed(old, e)
+	return true
+}
+
+func (s *Stream) takeOver(old *Stream) error {
+	end := s.dev.finished
+	if old.dirty {
+		end = old.ds.mark()
+	}
+	if _, err := end.done.Poll(); err != nil {
+		return err
+	}
+	s.succeed(old, end)
+	return nil
+}
+
+// succeed takes the old owner's driver stream, and leaves it to wait for the end of its work there.
+func (s *Stream) succeed(old *Stream, end *Event) {
+	s.ds, s.dirty = old.ds, old.dirty
+	s.ds.owner.Store(s)
+	old.ds, old.dirty, old.tail = nil, false, nil
+	old.addWait(end)
 }
 
 // pinned reports whether something depends on the stream keeping its driver stream.
@@ -100,29 +252,7 @@ func (s *Stream) pinned() bool {
 	if s.recalled != nil && !s.recalled.Waiting() {
 		s.recalled = nil
 	}
-	return s.ds != nil && s.ds.foreign || s.capture != nil || s.synchronizing > 0 || s.recalled != nil
-}
-
-// inherit takes over the driver stream in which a dependency is the last thing. That adds no
-// order that was not asked for, and a chain of streams then needs one driver stream and no
-// waits. The driver stream's old owner is left to wait for the same event.
-func (s *Stream) inherit(e *Event) bool {
-	ds := e.ds.Load()
-	if ds == nil || ds.dev != s.dev {
-		return false
-	}
-	old := ds.owner.Load()
-	if old == nil || !old.tryLock() {
-		return false
-	}
-	defer old.mu.Unlock()
-	if old.ds != ds || old.tail != e || !old.dirty || old.pinned() {
-		return false
-	}
-	old.ds, old.dirty, old.tail, old.waits = nil, false, nil, append(old.waits, e)
-	s.ds, s.dirty = ds, true
-	ds.owner.Store(s)
-	return true
+	return s.adopted() || s.capture != nil || s.synchronizing > 0 || s.recalled != nil
 }
 
 // returnDriverStream gives up the stream's idle driver stream, unless it is pinned.
@@ -130,17 +260,9 @@ func (s *Stream) returnDriverStream() {
 	if ds := s.ds; ds != nil && !s.pinned() {
 		s.ds = nil
 		ds.owner.Store(nil)
-		s.dev.pool.recent.Put(ds)
-	}
-}
-
-// discard destroys a driver stream, unless that has been done.
-func (p *streamPool) discard(ds *driverStream) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if rest := without(p.list(), ds); len(rest) < len(p.list()) {
-		p.all.Store(&rest)
-		ds.destroy()
+		if ds.early {
+			s.dev.pool.recent.Put(ds)
+		}
 	}
 }
 
@@ -148,6 +270,7 @@ func (p *streamPool) discard(ds *driverStream) {
 func (d *Device) closeDriverStreams() {
 	d.pool.mu.Lock()
 	streams := *d.pool.all.Swap(new([]*driverStream))
+	d.pool.own.Store(new([]*driverStream))
 	d.pool.mu.Unlock()
 	for _, ds := range streams {
 		if s := ds.owner.Load(); s != nil {

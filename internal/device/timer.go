@@ -19,8 +19,8 @@ func (d *Device) newTimer(e *Event) (err error) {
 }
 
 func (d *Device) destroyTimer(handle driver.Event) {
-	d.rt.acting.RLock()
-	defer d.rt.acting.RUnlock()
+	d.destroyingTimer.Lock()
+	defer d.destroyingTimer.Unlock()
 	if d.timers.remove(handle) {
 		d.keep(d.ctx.DestroyEvent(handle))
 	}
@@ -30,7 +30,7 @@ func (d *Device) closeTimers() {
 	for _, handle := range d.timers.list() {
 		d.destroyTimer(handle)
 	}
-	d.rt.awaitActions()
+	d.destroyTimer(0) // Waits for a cleanup that has begun.
 }
 
 // Elapsed returns the time between two completed events of one device, both from

@@ -22,8 +22,8 @@ type traceClock struct {
 // streamTrace is guarded by the driver stream's lock.
 type streamTrace struct {
 	track    trace.Track
-	last     trace.Point // the end of the last span
-	end      trace.Time
+	lastSpan trace.Point // the end of the last span
+	spansEnd trace.Time
 	incoming []trace.Flow // arrows that end at the next span
 }
 
@@ -41,7 +41,7 @@ type span struct {
 }
 
 func (s *Stream) beginSpan(name string) *span {
-	if !trace.On() || s.capture != nil {
+	if !trace.On() || s.capturing() {
 		return nil
 	}
 	return s.ds.beginSpan(name)
@@ -92,9 +92,9 @@ func (ds *driverStream) tracePassed(e *Event, err error) {
 	if e.trace.span != nil {
 		ds.draw(e.trace.span, e, err)
 	}
-	e.origin = ds.last
+	e.origin = ds.lastSpan
 	for _, flow := range e.trace.outgoing {
-		ds.last.Track.FlowOut(flow, ds.last.Time)
+		ds.lastSpan.Track.FlowOut(flow, ds.lastSpan.Time)
 	}
 }
 
@@ -111,10 +111,10 @@ func (ds *driverStream) draw(s *span, last *Event, failure error) {
 			end = start + trace.Time(length)
 		}
 	}
-	start = max(start, ds.end)
-	ds.end = max(end, start+2)
-	ds.last = trace.Point{Track: ds.track, Time: ds.end - 1}
-	ds.track.Span(name, start, ds.end)
+	start = max(start, ds.spansEnd)
+	ds.spansEnd = max(end, start+2)
+	ds.lastSpan = trace.Point{Track: ds.track, Time: ds.spansEnd - 1}
+	ds.track.Span(name, start, ds.spansEnd)
 	for _, flow := range s.incoming {
 		ds.track.FlowIn(flow, start+1)
 	}

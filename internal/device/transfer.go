@@ -6,63 +6,111 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/sched"
 )
 
 // Copy copies between any two kinds of memory. If Go memory is involved, keep
 // points into it.
 //
-// A copy from or to pageable memory may block, and has used that memory when it
-// returns. On a held stream it returns at once, and uses the memory in its turn.
+// A copy from or to pageable memory, or between two kinds of host memory, first waits for
+// the stream's earlier work, and is done with the host's memory when it returns. On a held
+// stream it returns at once, and uses the memory in its turn.
 func (s *Stream) Copy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) error {
+	wait, err := s.TryCopy(dst, src, bytes, keep)
+	if wait == nil {
+		return err
+	}
+	s.lock()
+	if !s.dependent() && !s.capturing() {
+		s.waitInDriver() // This ends sooner than polling would.
+	}
+	s.mu.Unlock()
+	return untilDone(func() (async.Awaitable, error) { return s.TryCopy(dst, src, bytes, keep) })
+}
+
+// TryCopy is the form of Copy that does not wait for other work.
+func (s *Stream) TryCopy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) (async.Awaitable, error) {
 	if bytes > 0 && (dst == 0 || src == 0) {
-		return s.copyFailed(dst, src, bytes, driver.ErrInvalidValue.Errorf("an address is null"))
+		return nil, s.copyFailed(dst, src, bytes, driver.ErrInvalidValue.Errorf("an address is null"))
 	}
-	return s.submit(func() error { return s.issueCopy(dst, src, bytes, keep) })
+	return s.trySubmit(s.copyStep(dst, src, bytes, keep))
 }
 
-func (s *Stream) issueCopy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) error {
-	defer runtime.KeepAlive(keep)
+func (s *Stream) copyStep(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) step {
+	return step{drains: s.dev.copyBlocks(dst, src, bytes), work: func() error {
+		defer runtime.KeepAlive(keep)
+		if bytes == 0 {
+			return nil
+		}
+		return s.issue("copy", func() error { return s.copyPieces(dst, src, bytes) },
+			func(err error) error { return s.copyFailed(dst, src, bytes, err) })
+	}}
+}
+
+// copyBlocks reports whether the driver would make a copy on the calling thread. It does
+// unless one side is on a device, and the other is there too or pinned.
+func (d *Device) copyBlocks(dst, src driver.Ptr, bytes uint64) bool {
 	if bytes == 0 {
-		return nil
+		return false
 	}
-	return s.issue("copy", func() error { return s.copyPieces(dst, src, bytes) },
-		func(err error) error { return s.copyFailed(dst, src, bytes, err) })
+	switch to, from := d.ctx.Locate(dst), d.ctx.Locate(src); {
+	case to.OnDevice:
+		return !from.OnDevice && !d.pinned(src, from, bytes)
+	case from.OnDevice:
+		return !d.pinned(dst, to, bytes)
+	default:
+		return true
+	}
 }
 
-// Write copies what src holds now, with no pinned copy. It may block until the
-// stream's earlier work is done, unless that is held on the host.
-func (s *Stream) Write(dst driver.Ptr, src []byte) (err error) {
-	sched.Blocking(func() {
+// pinned reports whether adjoining pinned ranges cover some bytes, the first of which is at first.
+func (d *Device) pinned(p driver.Ptr, first driver.Location, bytes uint64) bool {
+	for n := first.PinnedBytes; n < bytes; n = d.ctx.Locate(p).PinnedBytes {
+		if n == 0 {
+			return false
+		}
+		p, bytes = p+driver.Ptr(n), bytes-n
+	}
+	return true
+}
+
+// Write copies what src holds now, with no pinned copy. It blocks until the stream's
+// earlier work is done, unless that is held on the host.
+func (s *Stream) Write(dst driver.Ptr, src []byte) error {
+	return untilDone(func() (async.Awaitable, error) {
 		s.lock()
 		defer s.mu.Unlock()
-		if err = cmp.Or(s.observable("copy from pageable memory"), s.usable()); err != nil {
-			return
+		if err := cmp.Or(s.observable("copy from pageable memory"), s.usable()); err != nil {
+			return nil, err
 		}
 		if len(s.held) > 0 {
 			src = slices.Clone(src)
 		}
 		start := unsafe.Pointer(unsafe.SliceData(src))
-		err = s.runOrHold(func() error { return s.issueCopy(dst, driver.Ptr(start), uint64(len(src)), start) })
+		return s.runOrHold(s.copyStep(dst, driver.Ptr(start), uint64(len(src)), start))
 	})
-	return err
 }
 
 // Read fills dst, with no pinned copy, by the time that a later event completes.
 // Since such a copy blocks, the stream is held until its earlier work is done. An
 // adopted one blocks instead, or its owner's later work could overtake the copy.
 func (s *Stream) Read(dst []byte, src driver.Ptr) error {
-	s.lock()
-	defer s.mu.Unlock()
-	if err := cmp.Or(s.observable("copy to pageable memory"), s.usable()); err != nil {
-		return err
-	}
-	if s.ds == nil || !s.ds.foreign {
-		s.hold(step{gate: s.record(false)})
-	}
 	start := unsafe.Pointer(unsafe.SliceData(dst))
-	return s.runOrHold(func() error { return s.issueCopy(driver.Ptr(start), src, uint64(len(dst)), start) })
+	read := s.copyStep(driver.Ptr(start), src, uint64(len(dst)), start)
+	return untilDone(func() (async.Awaitable, error) {
+		s.lock()
+		defer s.mu.Unlock()
+		if err := cmp.Or(s.observable("copy to pageable memory"), s.usable()); err != nil {
+			return nil, err
+		}
+		wait, err := s.runOrHold(read)
+		if wait != nil && !s.adopted() {
+			s.hold(read)
+			return nil, nil
+		}
+		return wait, err
+	})
 }
 
 func (s *Stream) copyFailed(dst, src driver.Ptr, bytes uint64, err error) error {
@@ -72,31 +120,41 @@ func (s *Stream) copyFailed(dst, src driver.Ptr, bytes uint64, err error) error 
 // copyPieces splits a copy where a registered range begins or ends, since the
 // driver judges each side by its first byte.
 func (s *Stream) copyPieces(dst, src driver.Ptr, bytes uint64) error {
-	for bytes > 0 {
-		n := s.dev.rt.registry.uniformBytes(dst, src, bytes)
-		if err := s.dev.ctx.Copy(dst, src, n, s.ds.handle); err != nil {
+	for {
+		n := s.dev.rt.registry.UniformBytes(dst, src, bytes)
+		if err := s.dev.ctx.Copy(dst, src, n, s.ds.handle); err != nil || n == bytes {
 			return err
 		}
 		dst, src, bytes = dst+driver.Ptr(n), src+driver.Ptr(n), bytes-n
+		s.ds.entries++
 	}
-	return nil
 }
 
-// Fill stores count elements of width 1, 2 or 4 bytes. It does not block.
+// Fill stores count elements of width 1, 2 or 4 bytes. It blocks only while the driver's
+// queue is full.
 func (s *Stream) Fill(dst driver.Ptr, value uint32, width int, count uint64) error {
-	describe := func(err error) error {
-		return s.dev.explain(err, "filling %d elements of %d bytes at %#x", count, width, dst)
-	}
+	return untilDone(func() (async.Awaitable, error) { return s.TryFill(dst, value, width, count) })
+}
+
+// TryFill is the form of Fill that does not block.
+func (s *Stream) TryFill(dst driver.Ptr, value uint32, width int, count uint64) (async.Awaitable, error) {
 	switch {
 	case width != 1 && width != 2 && width != 4:
-		return describe(driver.ErrInvalidValue.Errorf("the width must be 1, 2 or 4"))
+		return nil, s.fillFailed(dst, width, count, driver.ErrInvalidValue.Errorf("the width must be 1, 2 or 4"))
 	case count > 0 && (dst == 0 || dst%driver.Ptr(width) != 0):
-		return describe(driver.ErrInvalidValue.Errorf("the address is null or misaligned"))
+		return nil, s.fillFailed(dst, width, count, driver.ErrInvalidValue.Errorf("the address is null or misaligned"))
 	}
-	return s.submit(func() error {
-		if count == 0 {
-			return nil
-		}
-		return s.issue("fill", func() error { return s.dev.ctx.Fill(dst, value, width, count, s.ds.handle) }, describe)
-	})
+	return s.trySubmit(step{work: func() error { return s.issueFill(dst, value, width, count) }})
+}
+
+func (s *Stream) issueFill(dst driver.Ptr, value uint32, width int, count uint64) error {
+	if count == 0 {
+		return nil
+	}
+	return s.issue("fill", func() error { return s.dev.ctx.Fill(dst, value, width, count, s.ds.handle) },
+		func(err error) error { return s.fillFailed(dst, width, count, err) })
+}
+
+func (s *Stream) fillFailed(dst driver.Ptr, width int, count uint64, err error) error {
+	return s.dev.explain(err, "filling %d elements of %d bytes at %#x", count, width, dst)
 }

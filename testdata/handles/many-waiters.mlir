@@ -1,4 +1,5 @@
-// Thousands of coroutines wait for one kernel, which ends only when all of them have started.
+// Thousands of coroutines wait for one kernel, which ends only when all of them have started. Each
+// launches after its wait: a GPU's queue has no room for so many launches behind that kernel.
 
 // RUN: mlir-opt %s -async-func-to-async-runtime -async-to-async-runtime \
 // RUN:   -convert-scf-to-cf -async-runtime-ref-counting -convert-async-to-llvm \
@@ -36,6 +37,8 @@ func.func private @cuasyncStreamToken(!gpu.async.token) -> !async.token
 async.func @waiter(%s: !gpu.async.token, %n: memref<1xi32>) -> !async.token {
   %c1 = arith.constant 1 : index
   %k1 = arith.constant 1 : i32
+  %opened = func.call @cuasyncStreamToken(%s) : (!gpu.async.token) -> !async.token
+  async.await %opened : !async.token
   %t = gpu.launch_func async [%s] @m::@add blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
       args(%n : memref<1xi32>, %k1 : i32)
   %done = func.call @cuasyncStreamToken(%t) : (!gpu.async.token) -> !async.token

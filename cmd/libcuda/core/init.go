@@ -24,6 +24,7 @@ var start = sync.OnceValue(func() error {
 		return driver.ErrInvalidValue.Errorf("%w", err)
 	}
 	options.Output, options.Warnings = standardOutput{}, standardError{}
+	options.HardwareLimits = true
 	d, err := emu.Open(options)
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ var (
 	members   = map[gpuHandle]*member{}
 )
 
-// capturing reports whether any capture is open. No stream is lent to C meanwhile,
+// capturing reports whether any capture is open. No stream is leased to C meanwhile,
 // since C would launch a member's kernels.
 func capturing() bool { return openCaptures.Load() > 0 }
 
@@ -122,14 +122,7 @@ func (c *capture) enlist(h C.gpu_handle, anew bool) (*member, error) {
 			return nil, err
 		}
 	}
-	q, err := openQueue(gpuHandle(h), anew)
-	if err != nil {
-		return nil, err
-	}
-	defer q.release()
-	if c.before != nil {
-		err = q.After(c.before)
-	}
+	err := follow(gpuHandle(h), anew, c.before)
 	members[gpuHandle(h)] = &member{capture: c}
 	return members[gpuHandle(h)], err
 }
@@ -142,12 +135,11 @@ func goBeginCapture(h C.gpu_handle) {
 	}
 	openCaptures.Add(1)
 	c := new(capture)
-	q, err := openQueue(gpuHandle(h), false)
-	if err == nil {
-		c.before = q.Record()
-		c.Recorder, err = q.Device().Record()
-		q.release()
-	}
+	err := useStream(gpuHandle(h), toAdd, func(s *device.Stream) (err error) {
+		c.before = s.Record()
+		c.Recorder, err = s.Device().Record()
+		return err
+	})
 	if err != nil {
 		openCaptures.Add(-1)
 		awaited(fmt.Errorf("beginning a capture: %w", err))

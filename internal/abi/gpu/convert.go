@@ -10,24 +10,16 @@ import (
 // These functions let package cuda/lowered order Go's streams with those of lowered code.
 
 // Record returns an event for the work so far of a stream or event handle.
-func Record(handle uintptr) (*device.Event, error) {
-	q, err := openQueue(gpuHandle(handle), false)
-	if err != nil {
-		return nil, err
-	}
-	defer q.release()
-	return q.Record(), nil
+func Record(handle uintptr) (e *device.Event, err error) {
+	err = useStream(gpuHandle(handle), toAdd, func(s *device.Stream) error {
+		e = s.Record()
+		return nil
+	})
+	return e, err
 }
 
 // After makes a stream handle's later work wait for e.
-func After(handle uintptr, e *device.Event) error {
-	q, err := openQueue(gpuHandle(handle), false)
-	if err != nil {
-		return err
-	}
-	defer q.release()
-	return q.After(e)
-}
+func After(handle uintptr, e *device.Event) error { return follow(gpuHandle(handle), false, e) }
 
 // EventOf returns the event that a pending token stands for, or nil.
 func EventOf(token task.Handle) *device.Event {

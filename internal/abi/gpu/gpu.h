@@ -24,13 +24,13 @@ typedef uint64_t gpu_handle;
 #define GPU_SLOT_SHIFT 3
 #define GPU_SERIAL_MASK ((1ull << (GPU_DEVICE_SHIFT - GPU_SERIAL_SHIFT)) - 1)
 #define GPU_MAX_DEVICES 256
-enum { GPU_STREAM = 0xC5, GPU_EVENT, GPU_MODULE, GPU_FUNCTION, GPU_GRAPH };
+enum { GPU_STREAM = 0xC5, GPU_EVENT, GPU_MODULE, GPU_FUNCTION, GPU_GRAPH, GPU_HOST_STREAM };
 
 // Slots spread the handles over separate locks. Events have the second half.
 #define GPU_STREAM_SLOTS 256
 #define GPU_SLOTS (2 * GPU_STREAM_SLOTS)
 
-// Go may lend the driver stream of one handle in each slot to C. The slot's word is
+// Go may lease the driver stream of one handle in each slot to C. The slot's word is
 // that handle, with one of these states in its low bits. Only Go leaves or enters
 // LEASE_NONE.
 enum {
@@ -58,9 +58,12 @@ struct gpu_slot {
   gpu_launcher launch;
   gpu_synchronizer synchronize;
   uintptr_t context, driver_stream;
+  // How many launches the driver's queue has room for: now, and after each wait.
+  uint32_t room, idle_room;
 
   // A device.Usage.
   bool synchronized;
+  uint32_t launches;
   uint32_t launched; // how many of functions are filled
   gpu_handle functions[LEASE_FUNCTIONS];
 } __attribute__((aligned(64)));
@@ -76,8 +79,7 @@ struct gpu_permit {
   uint64_t unloads; // void once any module has been unloaded since
   uint32_t device;
   uint32_t param_count;
-  uint32_t max_size[6]; // of the grid and the block
-  uint32_t max_threads, max_shared_bytes;
+  uint32_t max_shared_bytes;
   uintptr_t driver_function;
 };
 
@@ -88,7 +90,7 @@ struct gpu_launch {
   bool cooperative;
   void **params, **extra;
   size_t count; // of params, or 0 if the caller does not say
-  int failure;  // the driver's answer, if C has tried the launch
+  uint64_t unloads; // as counted before the call, for the permit
 };
 
 // The arguments of cuTensorMapEncodeTiled that both of our forms share.
@@ -106,12 +108,20 @@ extern __thread struct gpu_thread gpu_thread;
 // Counts calls of mgpuModuleUnload.
 extern uint64_t gpu_unloads;
 
-// Gives the null, legacy and per-thread streams (0, 1 and 2) a handle: the default
-// stream of the thread's device, which has the serial number 0.
+// Anything without a tag is a CUstream, as are the null, legacy and per-thread streams (0, 1
+// and 2). This gives it a tag and the caller's device. The first two are the same stream.
 static inline gpu_handle gpu_stream(gpu_handle stream) {
-  if (stream > 2) return stream;
-  return (uint64_t)GPU_STREAM << GPU_TAG_SHIFT | (uint64_t)default_device << GPU_DEVICE_SHIFT;
+  if (stream >> GPU_DEVICE_SHIFT) return stream;
+  return (uint64_t)GPU_HOST_STREAM << GPU_TAG_SHIFT | (uint64_t)default_device << GPU_DEVICE_SHIFT | (stream == 1 ? 0 : stream);
 }
+
+// Repeats a call into Go for as long as it returns a token to wait for. The call may ask
+// whether it has `waited` before. A task may go on on another thread.
+#define WAIT_WHILE(call)                                                  \
+  do {                                                                    \
+    uint64_t token;                                                       \
+    for (bool waited = false; (token = (call)); waited = true, (void)waited) task_wait(token); \
+  } while (0)
 
 static inline uint32_t gpu_device_of(gpu_handle h) { return (h >> GPU_DEVICE_SHIFT) % GPU_MAX_DEVICES; }
 static inline uint32_t gpu_slot_of(gpu_handle h) { return (h >> GPU_SLOT_SHIFT) % GPU_SLOTS; }

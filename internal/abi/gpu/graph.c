@@ -17,7 +17,8 @@ gpu_handle cuasyncEndCapture(gpu_handle stream) {
 
 void cuasyncLaunchGraph(gpu_handle graph, gpu_handle stream) {
   CUASYNC_ENTER();
-  goLaunchGraph(graph, gpu_stream(stream));
+  stream = gpu_stream(stream);
+  WAIT_WHILE(goLaunchGraph(graph, stream));
 }
 
 void cuasyncDestroyGraph(gpu_handle graph) {

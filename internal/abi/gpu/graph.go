@@ -32,24 +32,24 @@ func addGraph(g *graph) gpuHandle {
 }
 
 //export goLaunchGraph
-func goLaunchGraph(h, stream C.gpu_handle) {
+func goLaunchGraph(h, stream C.gpu_handle) C.uint64_t {
 	defer process.Guard()
 	value, _ := graphs.Load(gpuHandle(h))
 	g, ok := value.(*graph)
 	if !ok {
 		process.Fail(driver.ErrInvalidHandle.Errorf("launching %#x: it is not a graph from cuasyncEndCapture, or has been destroyed", uint64(h)))
-		return
+		return noWait
 	}
 	if refuseCapture(stream, "launch a graph") {
-		return
+		return noWait
 	}
-	onStream(stream, func(s *device.Stream) error {
+	return tryOnStream(stream, func(s *device.Stream) (async.Awaitable, error) {
 		if len(g.after) > 0 {
 			if err := s.After(g.after...); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		return s.LaunchGraph(g.Graph)
+		return s.TryLaunchGraph(g.Graph)
 	})
 }
 

@@ -93,18 +93,16 @@ gpu_handle mgpuModuleGetFunction(gpu_handle module, char *name) {
   return function;
 }
 
-// Zero and negative sizes wrap round to large ones.
-static inline bool fits(intptr_t size, uint32_t limit) { return (uint64_t)size - 1 < limit; }
-
 static inline bool take_lease(struct gpu_slot *slot, gpu_handle stream) {
   uint64_t word = __atomic_load_n(&slot->word, __ATOMIC_RELAXED), state = word & LEASE_MASK;
   return word - state == stream && (state == LEASE_IDLE || state == LEASE_ACTIVE) &&
          lease_move(slot, word, stream | LEASE_LOCKED);
 }
 
-// Notes the function as a suspect for a later fault. The last place has the latest.
+// Counts a launch, and notes the function as a suspect for a later fault. The last place has the latest.
 static inline void note_launch(struct gpu_slot *slot, gpu_handle function) {
   uint32_t i = 0;
+  slot->launches++;
   while (i < slot->launched && slot->functions[i] != function) i++;
   if (i == slot->launched) {
     if (i < LEASE_FUNCTIONS) slot->launched++;
@@ -120,23 +118,21 @@ void mgpuLaunchKernel(gpu_handle function, intptr_t gx, intptr_t gy, intptr_t gz
   struct gpu_slot *slot = &gpu_slots[gpu_slot_of(stream)];
   struct gpu_permit *p = &my_caches()->permits[(function >> GPU_SERIAL_SHIFT) % CACHE_SIZE];
   uint64_t now = unloads();
-  const uint32_t *max = p->max_size;
+  // The driver checks the sizes. If it refuses, Go tries again and says why.
   bool permitted = p->function == function && p->unloads == now && p->device == gpu_device_of(stream) &&
-                   fits(gx, max[0]) && fits(gy, max[1]) && fits(gz, max[2]) &&
-                   fits(bx, max[3]) && fits(by, max[4]) && fits(bz, max[5]) &&
-                   bx * by * bz <= p->max_threads && (uint32_t)shared_bytes <= p->max_shared_bytes &&
+                   (uint64_t)(gx | gy | gz | bx | by | bz) <= UINT32_MAX && (uint32_t)shared_bytes <= p->max_shared_bytes &&
                    !extra && (params || !p->param_count) && (!count || count >= p->param_count);
-  int failure = 0;
   if (permitted && take_lease(slot, stream)) {
     const uint32_t shape[7] = {gx, gy, gz, bx, by, bz, shared_bytes};
-    failure = slot->launch(slot->context, p->driver_function, slot->driver_stream, shape, params);
-    if (!failure) note_launch(slot, function);
+    bool launched = slot->launches < slot->room &&
+                    slot->launch(slot->context, p->driver_function, slot->driver_stream, shape, params) == 0;
+    if (launched) note_launch(slot, function);
     __atomic_store_n(&slot->word, stream | LEASE_ACTIVE, __ATOMIC_RELEASE);
-    if (!failure) return;
+    if (launched) return;
   }
   struct gpu_launch launch = {function, stream, {gx, gy, gz}, {bx, by, bz}, {0}, shared_bytes,
-                              .params = params, .extra = extra, .count = count, .failure = failure};
-  if (goLaunch(&launch, permitted ? NULL : p)) p->unloads = now;
+                              .params = params, .extra = extra, .count = count, .unloads = now};
+  WAIT_WHILE(goLaunch(&launch, permitted || waited ? NULL : p)); // After a wait, p may be another thread's.
 }
 
 // MLIR's own wrapper declares a count as well, but lowered code does not pass one.
@@ -146,7 +142,7 @@ void mgpuLaunchClusterKernel(gpu_handle function, intptr_t cx, intptr_t cy, intp
   CUASYNC_ENTER();
   struct gpu_launch launch = {function, gpu_stream(stream), {gx, gy, gz}, {bx, by, bz}, {cx, cy, cz}, shared_bytes,
                               .params = params, .extra = extra};
-  goLaunch(&launch, NULL);
+  WAIT_WHILE(goLaunch(&launch, NULL));
 }
 
 void mgpuLaunchKernelCooperative(gpu_handle function, intptr_t gx, intptr_t gy, intptr_t gz, intptr_t cx,
@@ -156,5 +152,5 @@ void mgpuLaunchKernelCooperative(gpu_handle function, intptr_t gx, intptr_t gy, 
   if (!cx || !cy || !cz) cx = cy = cz = 0;
   struct gpu_launch launch = {function, gpu_stream(stream), {gx, gy, gz}, {bx, by, bz}, {cx, cy, cz}, shared_bytes,
                               .cooperative = true, .params = params, .extra = extra};
-  goLaunch(&launch, NULL);
+  WAIT_WHILE(goLaunch(&launch, NULL));
 }

@@ -9,50 +9,47 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
-// goLaunch makes a launch that C has no permit or lease for, or reports the failure
-// of one that it made. It returns whether it has filled in permit, which may be nil.
+// goLaunch makes a launch that C has no permit, lease or room for, or that the driver has
+// refused. It fills in permit, unless that is nil.
 //
 //export goLaunch
-func goLaunch(l *C.struct_gpu_launch, permit *C.struct_gpu_permit) (permitted C.bool) {
+func goLaunch(l *C.struct_gpu_launch, permit *C.struct_gpu_permit) C.uint64_t {
 	defer process.Guard()
 	function := gpuHandle(l.function)
-	k := kernelFor(function)
-	if _, known := kernels.Load(function); !known {
+	value, known := kernels.Load(function)
+	if !known {
 		process.Fail(driver.ErrInvalidHandle.Errorf("launching %#x: it is not a function of a loaded module", uint64(function)))
-		return false
+		return noWait
 	}
-	onStream(l.stream, func(s *device.Stream) error {
+	return tryOnStream(l.stream, func(s *device.Stream) (async.Awaitable, error) {
+		k := value.(*device.Kernel)
 		if k == nil {
-			return nil
+			return nil, nil
 		}
-		err := launch(s, k, l)
-		permitted = C.bool(err == nil && permit != nil && fillPermit(permit, function, k, s.Device()))
-		return err
+		wait, err := launch(s, k, l)
+		if err == nil && permit != nil {
+			fillPermit(permit, l, k, s.Device())
+		}
+		return wait, err
 	})
-	return permitted
 }
 
-func launch(s *device.Stream, k *device.Kernel, l *C.struct_gpu_launch) error {
+func launch(s *device.Stream, k *device.Kernel, l *C.struct_gpu_launch) (async.Awaitable, error) {
 	config, err := configOf(l)
 	var packed []byte
 	if err == nil {
 		packed, err = argumentsOf(l, k)
 	}
-	switch {
-	case err != nil:
-		return fmt.Errorf("launching kernel %s: %w", k.Name(), err)
-	case l.failure != 0:
-		return s.LaunchFailed(k, &config, driver.Code(l.failure))
-	case l.params != nil:
-		return s.LaunchParams(k, &config, unsafe.Pointer(l.params))
-	default:
-		return s.Launch(k, &config, packed)
+	if err != nil {
+		return nil, fmt.Errorf("launching kernel %s: %w", k.Name(), err)
 	}
+	return s.TryLaunch(k, &config, packed, unsafe.Pointer(l.params))
 }
 
 func configOf(l *C.struct_gpu_launch) (c device.Config, err error) {
@@ -78,7 +75,7 @@ func argumentsOf(l *C.struct_gpu_launch, k *device.Kernel) ([]byte, error) {
 	case l.params != nil && l.extra != nil:
 		return nil, driver.ErrInvalidValue.Errorf("both params and extra are given")
 	case l.extra != nil:
-		packed, err := unpackExtra(unsafe.Pointer(l.extra))
+		packed, err := driver.UnpackExtra(unsafe.Pointer(l.extra))
 		return packed[:min(len(packed), k.ArgBytes())], err
 	case l.count > 0 && uint64(l.count) < uint64(want):
 		return nil, driver.ErrInvalidValue.Errorf("it takes %d arguments, but %d were given", want, l.count)
@@ -87,41 +84,11 @@ func argumentsOf(l *C.struct_gpu_launch, k *device.Kernel) ([]byte, error) {
 	}
 }
 
-// unpackExtra reads cuLaunchKernel's list of keys and values.
-func unpackExtra(list unsafe.Pointer) ([]byte, error) {
-	const keyEnd, keyBuffer, keySize = 0, 1, 2
-	type pair struct {
-		key   uintptr
-		value unsafe.Pointer
-	}
-	var buffer *byte
-	var size *uint64
-	for ; *(*uintptr)(list) != keyEnd; list = unsafe.Add(list, unsafe.Sizeof(pair{})) {
-		switch p := (*pair)(list); p.key {
-		case keyBuffer:
-			buffer = (*byte)(p.value)
-		case keySize:
-			size = (*uint64)(p.value)
-		default:
-			return nil, driver.ErrInvalidValue.Errorf("extra has the unknown key %d", p.key)
+func fillPermit(out *C.struct_gpu_permit, l *C.struct_gpu_launch, k *device.Kernel, d *device.Device) {
+	if p, ok := k.Permit(d); ok {
+		*out = C.struct_gpu_permit{
+			function: l.function, unloads: l.unloads, device: C.uint32_t(d.Ordinal()), param_count: C.uint32_t(len(k.Params())),
+			max_shared_bytes: C.uint32_t(p.MaxSharedBytes), driver_function: C.uintptr_t(p.Function),
 		}
 	}
-	if buffer == nil || size == nil {
-		return nil, nil
-	}
-	return unsafe.Slice(buffer, min(*size, math.MaxInt32)), nil
-}
-
-func fillPermit(out *C.struct_gpu_permit, function gpuHandle, k *device.Kernel, d *device.Device) bool {
-	p, ok := k.Permit(d)
-	if !ok {
-		return false
-	}
-	out.function, out.device, out.param_count = C.gpu_handle(function), C.uint32_t(d.Ordinal()), C.uint32_t(len(k.Params()))
-	for i, size := range [...]uint32{p.MaxGrid.X, p.MaxGrid.Y, p.MaxGrid.Z, p.MaxBlock.X, p.MaxBlock.Y, p.MaxBlock.Z} {
-		out.max_size[i] = C.uint32_t(size)
-	}
-	out.max_threads, out.max_shared_bytes = C.uint32_t(p.MaxThreads), C.uint32_t(p.MaxSharedBytes)
-	out.driver_function = C.uintptr_t(p.Function)
-	return true
 }

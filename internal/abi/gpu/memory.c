@@ -7,47 +7,56 @@
 
 uintptr_t mgpuMemAlloc(uint64_t bytes, gpu_handle stream, uint8_t host_shared) {
   CUASYNC_ENTER();
-  return goAlloc(bytes, gpu_stream(stream), host_shared != 0);
+  uintptr_t address = 0;
+  stream = gpu_stream(stream);
+  WAIT_WHILE(goAlloc(bytes, stream, host_shared != 0, &address));
+  return address;
 }
 
 void mgpuMemFree(uintptr_t memory, gpu_handle stream) {
   CUASYNC_ENTER();
-  goFree(memory, gpu_stream(stream));
+  stream = gpu_stream(stream);
+  WAIT_WHILE(goFree(memory, stream, waited));
 }
 
 void mgpuMemcpy(uintptr_t destination, uintptr_t source, size_t bytes, gpu_handle stream) {
   CUASYNC_ENTER();
-  goCopy(destination, source, bytes, gpu_stream(stream));
+  stream = gpu_stream(stream);
+  WAIT_WHILE(goCopy(destination, source, bytes, stream));
 }
 
 void mgpuMemset32(uintptr_t destination, uint32_t value, size_t count, gpu_handle stream) {
   CUASYNC_ENTER();
-  goFill(destination, value, sizeof value, count, gpu_stream(stream));
+  stream = gpu_stream(stream);
+  WAIT_WHILE(goFill(destination, value, sizeof value, count, stream));
 }
 
 void mgpuMemset16(uintptr_t destination, uint16_t value, size_t count, gpu_handle stream) {
   CUASYNC_ENTER();
-  goFill(destination, value, sizeof value, count, gpu_stream(stream));
+  stream = gpu_stream(stream);
+  WAIT_WHILE(goFill(destination, value, sizeof value, count, stream));
 }
 
 void mgpuMemHostRegister(uintptr_t memory, uint64_t bytes) {
   CUASYNC_ENTER();
-  goRegister(memory, bytes, default_device);
+  uint32_t device = default_device;
+  WAIT_WHILE(goRegister(memory, bytes, device, waited));
 }
 
 void mgpuMemHostUnregister(uintptr_t memory) {
   CUASYNC_ENTER();
-  goUnregister(memory);
+  WAIT_WHILE(goUnregister(memory, waited));
 }
 
 void mgpuMemHostRegisterMemRef(int64_t rank, void *memref, int64_t element_bytes) {
   CUASYNC_ENTER();
-  goRegisterMemref(rank, memref, element_bytes, default_device);
+  uint32_t device = default_device;
+  WAIT_WHILE(goRegisterMemref(rank, memref, element_bytes, device, waited));
 }
 
 void mgpuMemHostUnregisterMemRef(int64_t rank, void *memref, int64_t element_bytes) {
   CUASYNC_ENTER();
-  goUnregisterMemref(rank, memref, element_bytes);
+  WAIT_WHILE(goUnregisterMemref(rank, memref, element_bytes, waited));
 }
 
 void mgpuTensorMapEncodeTiled(void *map, int type, uint32_t rank, uintptr_t base, uint64_t *dims, uint64_t *strides,
@@ -63,5 +72,8 @@ uintptr_t mgpuTensorMapEncodeTiledMemref(int64_t rank, void *memref, int type, i
                                          int l2_promotion, int out_of_bounds_fill, int64_t *box) {
   CUASYNC_ENTER();
   struct gpu_tensor_format format = {type, interleave, swizzle, l2_promotion, out_of_bounds_fill};
-  return goMemrefTensorMap(rank, memref, &format, box, default_device);
+  uint32_t device = default_device;
+  uintptr_t address = 0;
+  WAIT_WHILE(goMemrefTensorMap(rank, memref, &format, box, device, &address));
+  return address;
 }

@@ -6,110 +6,149 @@ import "C"
 import (
 	"unsafe"
 
+	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/abi/process"
+	"github.com/cuasync/cuasync/internal/abi/task"
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
 //export goAlloc
-func goAlloc(bytes C.uint64_t, stream C.gpu_handle, hostShared C.bool) (address C.uintptr_t) {
+func goAlloc(bytes C.uint64_t, stream C.gpu_handle, hostShared C.bool, address *C.uintptr_t) C.uint64_t {
 	defer process.Guard()
 	if bytes == 0 || refuseCapture(stream, "allocate memory") {
-		return 0
+		return noWait
 	}
 	kind := driver.DeviceMemory
 	if hostShared {
 		kind = driver.ManagedMemory
 	}
-	onStream(stream, func(s *device.Stream) error {
-		b, err := s.Alloc(kind, uint64(bytes))
-		if err == nil {
-			address = C.uintptr_t(b.Ptr())
+	h := gpuHandle(stream)
+	if h.ofHost() {
+		h = h.ownDefault() // A stream only lets an allocation reuse its own frees, and the host's never do.
+	}
+	token := tryOnStream(C.gpu_handle(h), func(s *device.Stream) (async.Awaitable, error) {
+		b, wait, err := s.TryAlloc(kind, uint64(bytes))
+		if b != nil {
+			*address = C.uintptr_t(b.Ptr())
 		} else if hostShared && faultIn(err) != nil {
 			awaited(err) // The host itself is about to use the address.
 		}
-		return err
+		return wait, err
 	})
-	if address == 0 && hostShared {
-		return C.uintptr_t(standIn(uint64(bytes)))
+	if token == noWait && *address == 0 && hostShared {
+		*address = C.uintptr_t(standIn(uint64(bytes)))
 	}
-	return address
+	return token
+}
+
+// awaitOnce returns a token for a barrier, unless the call has waited already.
+func awaitOnce(waited C.bool, barrier func() async.Awaitable) C.uint64_t {
+	if waited {
+		return noWait
+	}
+	return await(barrier())
 }
 
 //export goFree
-func goFree(address C.uintptr_t, stream C.gpu_handle) {
+func goFree(address C.uintptr_t, stream C.gpu_handle, waited C.bool) C.uint64_t {
 	defer process.Guard()
 	if address == 0 || refuseCapture(stream, "free memory") {
-		return
+		return noWait
 	}
 	b := gpus().BlockAt(driver.Ptr(address))
-	if b == nil && freeStandIn(driver.Ptr(address)) {
-		return
-	}
 	if b == nil {
-		process.Fail(driver.ErrInvalidValue.Errorf("freeing %#x: it is not from mgpuMemAlloc, or has been freed already", address))
-		return
+		if !freeStandIn(driver.Ptr(address)) {
+			process.Fail(driver.ErrInvalidValue.Errorf("freeing %#x: it is not from mgpuMemAlloc, or has been freed already", address))
+		}
+		return noWait
 	}
-	gpus().FreeBarrier(b)
-	onStream(stream, func(s *device.Stream) error { return s.Free(b) })
+	token := awaitOnce(waited, func() async.Awaitable {
+		if h := gpuHandle(stream); h.ofHost() {
+			// This marks the program's own work there. The free below meets the same error.
+			_ = visitHostStream(h, func(*device.Stream) error { return nil })
+		}
+		return gpus().FreeBarrier(b)
+	})
+	if token == noWait {
+		onStream(stream, func(s *device.Stream) error { return s.Free(b) })
+	}
+	return token
 }
 
 //export goCopy
-func goCopy(dst, src C.uintptr_t, bytes C.size_t, stream C.gpu_handle) {
+func goCopy(dst, src C.uintptr_t, bytes C.size_t, stream C.gpu_handle) C.uint64_t {
 	defer process.Guard()
-	onStream(stream, func(s *device.Stream) (err error) {
-		// With pageable memory, a copy waits for the stream.
-		waitOnDevice(s, func(bool) { err = s.Copy(driver.Ptr(dst), driver.Ptr(src), uint64(bytes), nil) })
-		return err
+	parks := task.Running()
+	return tryOnStream(stream, func(s *device.Stream) (async.Awaitable, error) {
+		if parks {
+			return s.TryCopy(driver.Ptr(dst), driver.Ptr(src), uint64(bytes), nil)
+		}
+		return nil, s.Copy(driver.Ptr(dst), driver.Ptr(src), uint64(bytes), nil)
 	})
 }
 
 //export goFill
-func goFill(dst C.uintptr_t, value C.uint32_t, width, count C.size_t, stream C.gpu_handle) {
+func goFill(dst C.uintptr_t, value C.uint32_t, width, count C.size_t, stream C.gpu_handle) C.uint64_t {
 	defer process.Guard()
-	onStream(stream, func(s *device.Stream) error { return s.Fill(driver.Ptr(dst), uint32(value), int(width), uint64(count)) })
+	return tryOnStream(stream, func(s *device.Stream) (async.Awaitable, error) {
+		return s.TryFill(driver.Ptr(dst), uint32(value), int(width), uint64(count))
+	})
 }
 
 //export goRegister
-func goRegister(address C.uintptr_t, bytes C.uint64_t, ordinal C.uint32_t) {
+func goRegister(address C.uintptr_t, bytes C.uint64_t, ordinal C.uint32_t, waited C.bool) C.uint64_t {
 	defer process.Guard()
-	submitted(register(driver.Ptr(address), uint64(bytes), int(ordinal)))
+	return register(driver.Ptr(address), uint64(bytes), int(ordinal), waited)
 }
 
-func register(address driver.Ptr, bytes uint64, ordinal int) error {
-	d, err := gpus().Device(ordinal)
+func register(address driver.Ptr, bytes uint64, ordinal int, waited C.bool) C.uint64_t {
+	rt := gpus()
+	d, err := rt.Device(ordinal)
 	if err != nil || address == 0 && bytes == 0 {
-		return err
+		submitted(err)
+		return noWait
 	}
-	return gpus().Register(d, address, bytes)
+	token := awaitOnce(waited, func() async.Awaitable { return rt.RegisterBarrier(address, bytes) })
+	if token == noWait {
+		submitted(rt.Register(d, address, bytes))
+	}
+	return token
 }
 
 //export goUnregister
-func goUnregister(address C.uintptr_t) {
+func goUnregister(address C.uintptr_t, waited C.bool) C.uint64_t {
 	defer process.Guard()
-	succeeded(unregister(driver.Ptr(address)))
+	return unregister(driver.Ptr(address), waited)
 }
 
-func unregister(address driver.Ptr) error {
+func unregister(address driver.Ptr, waited C.bool) C.uint64_t {
 	if address == 0 {
-		return nil
+		return noWait
 	}
-	return gpus().Unregister(address)
+	token := awaitOnce(waited, func() async.Awaitable { return gpus().UnregisterBarrier(address) })
+	if token == noWait {
+		succeeded(gpus().Unregister(address))
+	}
+	return token
 }
 
 //export goRegisterMemref
-func goRegisterMemref(rank C.int64_t, descriptor unsafe.Pointer, elementBytes C.int64_t, ordinal C.uint32_t) {
+func goRegisterMemref(rank C.int64_t, descriptor unsafe.Pointer, elementBytes C.int64_t, ordinal C.uint32_t, waited C.bool) C.uint64_t {
 	defer process.Guard()
 	address, bytes, err := memrefExtent(int64(rank), descriptor, int64(elementBytes))
-	if succeeded(err) {
-		submitted(register(address, bytes, int(ordinal)))
+	if !succeeded(err) {
+		return noWait
 	}
+	return register(address, bytes, int(ordinal), waited)
 }
 
 //export goUnregisterMemref
-func goUnregisterMemref(rank C.int64_t, descriptor unsafe.Pointer, elementBytes C.int64_t) {
+func goUnregisterMemref(rank C.int64_t, descriptor unsafe.Pointer, elementBytes C.int64_t, waited C.bool) C.uint64_t {
 	defer process.Guard()
-	if address, _, err := memrefExtent(int64(rank), descriptor, int64(elementBytes)); succeeded(err) {
-		succeeded(unregister(address))
+	address, _, err := memrefExtent(int64(rank), descriptor, int64(elementBytes))
+	if !succeeded(err) {
+		return noWait
 	}
+	return unregister(address, waited)
 }

@@ -1,15 +1,13 @@
 package gpu
 
-// #include <string.h>
 // #include "gpu.h"
 import "C"
 
 import (
-	"encoding/binary"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -17,6 +15,7 @@ import (
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
 // loadedModule is the state behind a module handle.
@@ -61,40 +60,15 @@ func goLoadModule(image unsafe.Pointer, bytes C.size_t, optLevel C.int, ordinal 
 }
 
 func loadModule(start unsafe.Pointer, bytes uint64, optLevel, ordinal int) (*device.Module, error) {
-	image, err := imageAt(start, bytes)
-	if err != nil {
-		return nil, err
+	if start == nil {
+		return nil, driver.ErrInvalidImage.Errorf("the module's image is null")
 	}
+	image := ptx.ImageWithin(start, cmp.Or(bytes, math.MaxUint64)) // Zero means that the caller does not say.
 	d, err := gpus().Device(ordinal)
 	if err != nil {
 		return nil, err
 	}
-	return d.LoadModule(image, optLevel)
-}
-
-// imageAt finds the end of an image, whose size is given or else 0. Callers need
-// not get it right for MLIR's own wrapper, so the image's own idea comes first.
-func imageAt(start unsafe.Pointer, bytes uint64) ([]byte, error) {
-	const fatbinMagic, fatbinHeader, elfMagic = "\x50\xed\x55\xba", 16, "\x7fELF"
-	if start == nil {
-		return nil, driver.ErrInvalidImage.Errorf("the module's image is null")
-	}
-	limit := uint64(math.MaxInt32)
-	if bytes > 0 {
-		limit = min(limit, bytes)
-	}
-	text := unsafe.String((*byte)(start), C.strnlen((*C.char)(start), C.size_t(limit)))
-	size := uint64(len(text))
-	switch {
-	case strings.HasPrefix(text, fatbinMagic) && limit >= fatbinHeader:
-		header := unsafe.Slice((*byte)(start), fatbinHeader)
-		size = min(limit, uint64(binary.LittleEndian.Uint16(header[6:]))+binary.LittleEndian.Uint64(header[8:]))
-	case strings.HasPrefix(text, elfMagic) && bytes != limit:
-		return nil, driver.ErrInvalidImage.Errorf("a cubin must be loaded by mgpuModuleLoad, with its size")
-	case strings.HasPrefix(text, elfMagic):
-		size = bytes
-	}
-	return unsafe.Slice((*byte)(start), size), nil
+	return d.LoadKernels(image, optLevel)
 }
 
 //export goUnloadModule

@@ -61,6 +61,9 @@ func goReset() C.bool {
 	for i := range slots {
 		slots[i].forgetFailed()
 	}
+	hostStreams.Lock()
+	forgetHostStreams(func(s *hostStream) bool { return s.Failed() })
+	hostStreams.Unlock()
 	if failure = cmp.Or(failure, reloadModules(rt)); failure != nil {
 		firstTelling(failure)
 		process.Say(failure.Error())

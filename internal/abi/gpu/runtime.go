@@ -22,7 +22,6 @@ var gpus = sync.OnceValue(func() *device.Runtime {
 	if err != nil {
 		process.Fatal(err)
 	}
-	rt.Blocking = blockOnDevice
 	task.OnDrain(func() { drainDevices(rt) })
 	process.OnReport(func(w io.Writer, leaks bool) {
 		for _, d := range rt.Devices() {

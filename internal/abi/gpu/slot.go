@@ -30,7 +30,7 @@ type queue struct {
 }
 
 // slot has the queues of the handles that name it. The resident is the one that
-// last got work. Its handle is in the word shared with C, and only it is ever lent.
+// last got work. Its handle is in the word shared with C, and only it is ever leased.
 type slot struct {
 	mu       sync.Mutex
 	shared   *C.struct_gpu_slot
@@ -55,7 +55,7 @@ func init() {
 func (s *slot) word() *uint64 { return (*uint64)(&s.shared.word) }
 
 // lockSlot returns a handle's slot and its resident's handle, which C cannot change
-// until the slot is lent again.
+// until the slot is leased again.
 func lockSlot(h gpuHandle) (s *slot, resident gpuHandle, err error) {
 	if tag := h.tag(); tag != C.GPU_STREAM && tag != C.GPU_EVENT || h&C.LEASE_MASK != 0 {
 		return nil, 0, driver.ErrInvalidHandle.Errorf("%#x is not a stream or event from mgpuStreamCreate or mgpuEventCreate", uint64(h))
@@ -94,7 +94,7 @@ func openQueue(h gpuHandle, anew bool) (*queue, error) {
 	}
 	defer s.mu.Unlock()
 	if resident != h || anew {
-		if err := s.settleIn(h, resident, anew); err != nil {
+		if err := s.makeResident(h, resident, anew); err != nil {
 			return nil, err
 		}
 	}
@@ -102,7 +102,7 @@ func openQueue(h gpuHandle, anew bool) (*queue, error) {
 	return s.resident, nil
 }
 
-func (s *slot) settleIn(h, resident gpuHandle, anew bool) error {
+func (s *slot) makeResident(h, resident gpuHandle, anew bool) error {
 	d, err := gpus().Device(h.device())
 	if err != nil {
 		return err
@@ -150,6 +150,6 @@ func (q *queue) release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if q.users--; q.users == 0 && q == s.resident && !capturing() {
-		q.Lend(s)
+		q.Offer(s)
 	}
 }

@@ -58,17 +58,24 @@ static bool wait_under_lease(gpu_handle stream) {
               slot->synchronize(slot->context, slot->driver_stream) == 0;
   if (done && lease_move(slot, stream | LEASE_WAITING, stream | LEASE_LOCKED)) {
     slot->synchronized = true;
-    slot->launched = 0;
+    slot->launched = slot->launches = 0;
+    slot->room = slot->idle_room;
     __atomic_store_n(&slot->word, stream | LEASE_IDLE, __ATOMIC_RELEASE);
   }
   __atomic_store_n(&slot->waiting, 0, __ATOMIC_RELEASE);
   return done;
 }
 
+static __attribute__((noinline)) void synchronize_in_go(gpu_handle stream) {
+  bool last = false, traced = false;
+  for (uint64_t token; !last && (token = goSynchronize(stream, &last, &traced));)
+    if ((task_wait(token) || traced) && last) goSynchronized(token);
+}
+
 void mgpuStreamSynchronize(gpu_handle stream) {
   CUASYNC_ENTER();
   stream = gpu_stream(stream);
-  if (!wait_under_lease(stream)) goSynchronize(stream);
+  if (!wait_under_lease(stream)) synchronize_in_go(stream);
 }
 
 // Lowered code passes streams as events, so a null event is the null stream.
@@ -76,17 +83,22 @@ void mgpuEventSynchronize(gpu_handle event) { mgpuStreamSynchronize(event); }
 
 void mgpuStreamWaitEvent(gpu_handle stream, gpu_handle event) {
   CUASYNC_ENTER();
-  goWaitEvent(gpu_stream(stream), gpu_stream(event));
+  stream = gpu_stream(stream), event = gpu_stream(event);
+  WAIT_WHILE(goWaitEvent(stream, event));
 }
 
 void mgpuEventRecord(gpu_handle event, gpu_handle stream) {
   CUASYNC_ENTER();
-  goRecordEvent(gpu_stream(event), gpu_stream(stream));
+  stream = gpu_stream(stream), event = gpu_stream(event);
+  WAIT_WHILE(goRecordEvent(event, stream));
 }
 
 uint64_t cuasyncStreamToken(gpu_handle stream) {
   CUASYNC_ENTER();
-  return goStreamToken(gpu_stream(stream));
+  uint64_t result = 0;
+  stream = gpu_stream(stream);
+  WAIT_WHILE(goStreamToken(stream, &result));
+  return result;
 }
 
 void cuasyncStreamWaitToken(gpu_handle stream, uint64_t token) {

@@ -8,6 +8,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
@@ -54,8 +55,8 @@ func goEncodeTensorMap(dst unsafe.Pointer, format *C.struct_gpu_tensor_format, r
 
 //export goMemrefTensorMap
 func goMemrefTensorMap(rank C.int64_t, descriptor unsafe.Pointer, format *C.struct_gpu_tensor_format,
-	box *C.int64_t, ordinal C.uint32_t,
-) C.uintptr_t {
+	box *C.int64_t, ordinal C.uint32_t, result *C.uintptr_t,
+) C.uint64_t {
 	defer process.Guard()
 	t, err := newTiling(format, int64(rank))
 	var m memref
@@ -67,15 +68,18 @@ func goMemrefTensorMap(rank C.int64_t, descriptor unsafe.Pointer, format *C.stru
 	}
 	if err != nil {
 		failTiling(err)
-		return 0
+		return noWait
 	}
 	d, err := gpus().Device(int(ordinal))
 	if !succeeded(err) {
-		return 0
+		return noWait
 	}
-	address, err := d.TensorMap(t, m.allocated)
-	submitted(err)
-	return C.uintptr_t(address)
+	return retry(func() async.Awaitable {
+		address, wait, err := d.TryTensorMap(t, m.allocated)
+		submitted(err)
+		*result = C.uintptr_t(address)
+		return wait
+	})
 }
 
 // describe fills in a tiling's shape. The driver's dimensions run the other way round.

@@ -19,22 +19,27 @@ import (
 var streamTokens sync.Map
 
 //export goStreamToken
-func goStreamToken(stream C.gpu_handle) C.uint64_t {
+func goStreamToken(stream C.gpu_handle, result *C.uint64_t) C.uint64_t {
 	defer process.Guard()
 	var e *device.Event
 	var err error
 	if refuseCapture(stream, "make a token") {
 		err = driver.ErrStreamCaptureUnsupported
 	} else {
-		e, err = positionOf(stream)
+		var room C.uint64_t
+		if e, room, err = tryPositionOf(stream); room != noWait {
+			return room
+		}
 		succeeded(err)
 	}
 	if e == nil {
 		token, complete := task.NewToken(false)
 		complete(err)
-		return C.uint64_t(token)
+		*result = C.uint64_t(token)
+	} else {
+		*result = C.uint64_t(TokenFor(e))
 	}
-	return C.uint64_t(TokenFor(e))
+	return noWait
 }
 
 // TokenFor returns a token that completes with e, and one reference for the C caller.

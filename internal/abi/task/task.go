@@ -74,9 +74,6 @@ func Running() bool {
 	return t != nil && t.stack != nil
 }
 
-// Blocking calls wait. If a task is the caller, its worker is replaced meanwhile.
-func Blocking(wait func()) { sched.Blocking(wait) }
-
 //export goStart
 func goStart() {
 	defer process.Guard()

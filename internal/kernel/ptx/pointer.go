@@ -16,10 +16,19 @@ const maxImageBytes = 1 << 34
 // ImageAt returns the image that starts at p, for C callers that pass no length.
 // It takes PTX text up to its NUL, and a fatbin or cubin as far as its headers
 // say, and follows a fatbin wrapper's pointer. The result is not a copy.
-func ImageAt(p unsafe.Pointer) []byte {
+func ImageAt(p unsafe.Pointer) []byte { return ImageWithin(p, maxImageBytes) }
+
+// ImageWithin is ImageAt for a caller that knows how many bytes there are at most. Text then
+// needs no NUL.
+func ImageWithin(p unsafe.Pointer, limit uint64) []byte {
 	if p != nil && startsWith(p, wrapperMagic) {
-		p = *(*unsafe.Pointer)(unsafe.Add(p, 8))
+		p, limit = *(*unsafe.Pointer)(unsafe.Add(p, 8)), maxImageBytes
 	}
+	image := unwrappedImage(p, limit)
+	return image[:min(uint64(len(image)), limit)]
+}
+
+func unwrappedImage(p unsafe.Pointer, limit uint64) []byte {
 	switch {
 	case p == nil:
 		return nil
@@ -33,7 +42,7 @@ func ImageAt(p unsafe.Pointer) []byte {
 		return view(p, max(sections, segments), uint64(unsafe.Sizeof(h)))
 	}
 	n := 0
-	for n <= MaxTextBytes && *(*byte)(unsafe.Add(p, n)) != 0 {
+	for n <= MaxTextBytes && uint64(n) < limit && *(*byte)(unsafe.Add(p, n)) != 0 {
 		n++
 	}
 	return unsafe.Slice((*byte)(p), n)

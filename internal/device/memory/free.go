@@ -1,0 +1,148 @@
+package memory
+
+import (
+	"context"
+
+	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/driver"
+)
+
+// Freer describes the stream on which a block is freed.
+type Freer struct {
+	User User
+	Busy bool // It may have unfinished work on its device.
+	Held bool // It holds work on the host.
+}
+
+// Free gives the block back without waiting. Its memory stays valid for all work
+// submitted so far, on any stream.
+func (b *Block) Free(by Freer) error {
+	if !b.end() {
+		return driver.ErrInvalidValue.Errorf("the %d bytes at %#x have been freed already", b.bytes, b.ptr)
+	}
+	p, e := b.pool, b.pool.epochs
+	entry, r, ready := deferred{chunk: b.chunk}, Issued, false
+	switch {
+	// Work that was held before the block existed does not name it, so a stream that is
+	// held for long need not keep all later frees waiting.
+	case by.Held || b.holds != e.holds.Load() && e.work.Held():
+		r = All
+	case !by.Busy:
+		ready = e.work.Quiet(0)
+	case p.Reuse && b.kind == driver.DeviceMemory && by.User != 0 && e.work.Quiet(by.User):
+		entry.user = by.User
+	}
+	if r == Issued && p.freesAtOnce() || ready && !p.Reuse {
+		p.Lost(p.Driver.Free(b.kind, b.ptr))
+		entry.ptr = 0
+	}
+	p.cache.put(by.User, entry, r, ready)
+	if r == Issued && !ready && p.overdrawn() {
+		e.end(Issued)
+	}
+	switch {
+	case entry.ptr == 0:
+	case r == All && !p.Reuse:
+		p.Later(All, p.freeReady)
+	case !p.Reuse || p.cache.bytes(Issued) > min(p.bound(), int64(p.Info.MemoryBytes/cacheShare)):
+		p.trim()
+	}
+	return nil
+}
+
+// freesAtOnce reports whether the driver is told of a free at once, which lets one that
+// checks memory catch every later use.
+func (p *Pool) freesAtOnce() bool { return !p.Reuse && p.Info.ChecksMemory }
+
+// end takes the block from the live ones, unless that has been done.
+func (b *Block) end() bool {
+	if b.freed.Swap(true) {
+		return false
+	}
+	p := b.pool
+	p.liveBytes.Add(-b.bytes)
+	if b.kind != driver.DeviceMemory {
+		p.hostVisible.Add(-1)
+	}
+	shard := p.shardOf(b.ptr)
+	shard.mu.Lock()
+	defer shard.mu.Unlock()
+	delete(shard.blocks, b.ptr)
+	return true
+}
+
+// trim has the ready chunks freed, once those that are deferred now are among them.
+func (p *Pool) trim() {
+	if p.Reuse && p.trimming.Swap(true) {
+		return
+	}
+	p.Later(Issued, func() error {
+		p.trimming.Store(false)
+		return p.freeReady()
+	})
+}
+
+// Trim gives the driver back the cached memory. What a device may still use, and with a
+// patient driver everything, follows when no device is busy.
+func (p *Pool) Trim() {
+	p.Later(Issued, p.freeReady)
+	if p.HeldBytes() > 0 {
+		p.Later(All, p.freeReady)
+	}
+	p.epochs.Release()
+}
+
+func (p *Pool) freeReady() error {
+	for _, c := range p.cache.removeReady() {
+		p.Lost(p.Driver.Free(c.kind, c.ptr))
+		p.cache.forget(c)
+	}
+	return nil
+}
+
+// Reclaim is for when memory has run out. It starts to give the driver all that has been
+// freed or unloaded, however busy the device is, apart from what held work may name. It
+// returns what completes after that, or nil if there is nothing to give.
+func (p *Pool) Reclaim() async.Awaitable {
+	e := p.epochs
+	quiet := e.Collect()
+	p.cache.ripenAll()
+	_, heldDue := e.oldest(All)
+	issued, _ := e.oldest(Issued)
+	// What was held may have been let go since, and then it finishes by itself.
+	mayRipen := !quiet && (p.HeldBytes() > 0 || e.queued.Load() > 0 && !e.work.Held())
+	if p.reclaimFailed.Swap(false) || p.CachedBytes() <= p.HeldBytes() && !issued && !heldDue && !mayRipen {
+		return nil
+	}
+	var fence *async.Token
+	if p.cache.readyBytes.Load() == 0 && !heldDue {
+		fence = e.end(Issued)
+	}
+	done := async.NewToken()
+	go func() {
+		if fence != nil {
+			p.reclaimFailed.Store(fence.Wait(context.Background()) != nil)
+		}
+		e.Collect()
+		e.runDue()
+		e.acting.Lock()
+		p.Lost(p.freeReady())
+		e.acting.Unlock()
+		done.Complete(nil)
+	}()
+	return done
+}
+
+// Close frees everything, and makes the calls that were put off. The device has no more work.
+func (p *Pool) Close() {
+	p.epochs.runAllOf(p)
+	p.epochs.acting.Lock()
+	defer p.epochs.acting.Unlock()
+	p.cache.abandonDeferred()
+	p.Lost(p.freeReady())
+	for _, b := range p.Blocks() {
+		if b.end() {
+			p.Lost(p.Driver.Free(b.kind, b.ptr))
+		}
+	}
+}
