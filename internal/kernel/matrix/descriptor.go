@@ -1,6 +1,10 @@
 package matrix
 
-import "github.com/cuasync/cuasync/internal/kernel/tensormap"
+import (
+	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/kernel/tensormap"
+)
 
 // A Descriptor says where a wgmma multiplicand lies in shared memory.
 //
@@ -37,31 +41,39 @@ func (p Part) Bytes() int { return int(p.Lines * p.Chunks * tensormap.ChunkBytes
 // stores the first chunk of every line, then the second, and so on. If the descriptor
 // leads outside shared[low:], it returns that address.
 func (d *Descriptor) Gather(to, shared []byte, low uint32, p Part) (outside uint32, ok bool) {
-	swizzle, span, origin := d.swizzle, tensormap.SwizzleSpan(d.swizzle), d.origin
-	for n := p.FirstChunk; n < p.FirstChunk+p.Chunks; n++ {
-		column := d.start + n>>d.swizzle*d.nextChunks + n*tensormap.ChunkBytes&(span-1) - origin
-		for atom := p.FirstLine / TileSide; atom < (p.FirstLine+p.Lines)/TileSide; atom++ {
-			first := column + atom*d.nextLines
-			// A swizzle moves a chunk by less than its span, so most atoms need no further look.
-			if from := int(first + origin); from < int(low+span) || from+int((TileSide+1)*span) > len(shared) {
+	span := tensormap.SwizzleSpan(d.swizzle)
+	// An atom's lines are a span apart, and the swizzle keeps each chunk within its span.
+	for atom := p.FirstLine / TileSide; atom < (p.FirstLine+p.Lines)/TileSide; atom++ {
+		tile := to[(atom-p.FirstLine/TileSide)*TileBytes:]
+		for n := p.FirstChunk; n < p.FirstChunk+p.Chunks; n++ {
+			first := d.start + atom*d.nextLines + n>>d.swizzle*d.nextChunks + n*tensormap.ChunkBytes&(span-1)
+			if spans := first &^ (span - 1); spans < low || int(spans+TileSide*span) > len(shared) {
 				for line := range uint32(TileSide) {
-					if address := tensormap.Swizzle(swizzle, first+line*span) + origin; address < low || int(address)+tensormap.ChunkBytes > len(shared) {
+					if address := d.swizzled(first + line*span); address < low || int(address)+tensormap.ChunkBytes > len(shared) {
 						return address, false
 					}
 				}
 			}
-			gatherTile((*[TileBytes]byte)(to), shared, swizzle, first, origin)
-			to = to[TileBytes:]
+			gatherTile((*[TileBytes]byte)(tile[(n-p.FirstChunk)*p.Lines*tensormap.ChunkBytes:]), shared, first, d.origin, span)
 		}
 	}
 	return 0, true
 }
 
-func gatherTile(tile *[TileBytes]byte, shared []byte, swizzle, line, origin uint32) {
-	type chunk = [tensormap.ChunkBytes]byte
-	span := tensormap.SwizzleSpan(swizzle)
-	for i := 0; i < TileBytes; i, line = i+len(chunk{}), line+span {
-		address := int(tensormap.Swizzle(swizzle, line) + origin)
-		*(*chunk)(tile[i : i+len(chunk{})]) = chunk(shared[address : address+len(chunk{})])
+type chunk = [tensormap.ChunkBytes]byte
+
+func (d *Descriptor) swizzled(address uint32) uint32 {
+	return tensormap.Swizzle(d.swizzle, address-d.origin) + d.origin
+}
+
+// gatherTile copies one chunk of each of an atom's lines, whose addresses have been checked.
+// The swizzle flips bits below those of the origin, so the origin only selects which.
+//
+//go:noinline
+func gatherTile(tile *[TileBytes]byte, shared []byte, first, origin, span uint32) {
+	to, from, flips := (*[TileSide]chunk)(unsafe.Pointer(tile)), unsafe.Pointer(unsafe.SliceData(shared)), span-tensormap.ChunkBytes
+	for line := range to {
+		to[line] = *(*chunk)(unsafe.Add(from, first^(first-origin)>>3&flips))
+		first += span
 	}
 }

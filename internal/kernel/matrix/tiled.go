@@ -117,11 +117,7 @@ func (t *TiledProduct) multiplicand(registers []uint32, lines int, transposed bo
 // Run sets D to A*B, plus C if accumulate is set. The accumulators are in a register
 // file. Each of a and b is that file too, or the bytes gathered from shared memory.
 func (t *TiledProduct) Run(o *Operands, file, a, b []byte, accumulate bool) {
-	var keep uint32
-	if accumulate {
-		keep = ^keep
-	}
-	multiplyTiles(&file[:t.end][0], t.outputs, t.a.widen(&o.a, a), t.b.widen(&o.b, b), t.depth, keep)
+	multiplyTiles(&file[:t.end][0], t.outputs, t.a.widen(&o.a, a), t.b.widen(&o.b, b), t.depth, accumulate)
 }
 
 func (m *multiplicand) widen(room *[]float64, source []byte) *float64 {

@@ -80,7 +80,7 @@ next:
 	RET
 
 // Half a tile of sums is in Y0 to Y7: the even and the odd columns of four rows.
-#define LOADSUM(p, row, x, y) VPAND (16*row)(p), X12, x; VCVTPS2PD x, y
+#define LOADSUMS(p, a, b, c, d) VCVTPS2PD (p), a; VCVTPS2PD 16(p), b; VCVTPS2PD 32(p), c; VCVTPS2PD 48(p), d
 
 #define ROWTERM(row, k, even, odd) \
 	VBROADCASTSD (64*row+8*k)(AX), Y10; \
@@ -101,13 +101,14 @@ next:
 	VBLENDVPS   Y9, Y13, Y8, Y8; \
 	VMOVUPS     Y8, (16*row)(p)
 
-// func multiplyTiles(file *byte, outputs []outputTile, a, b *float64, depth int, keep uint32)
-TEXT ·multiplyTiles(SB), NOSPLIT, $0-60
+GLOBL zeros<>(SB), RODATA|NOPTR, $64
+
+// func multiplyTiles(file *byte, outputs []outputTile, a, b *float64, depth int, accumulate bool)
+TEXT ·multiplyTiles(SB), NOSPLIT, $0-57
 	MOVQ         outputs_base+8(FP), BX
 	MOVQ         outputs_len+16(FP), CX
-	MOVL         keep+56(FP), AX
-	VMOVD        AX, X12
-	VPBROADCASTD X12, X12
+	MOVB         accumulate+56(FP), R12
+	LEAQ         zeros<>(SB), R13
 	VPCMPEQD     Y13, Y13, Y13
 	VPSRLD       $1, Y13, Y13
 
@@ -121,14 +122,11 @@ half:
 	MOVL (outputTile_c+4)(BX), R9
 	ADDQ DI, R8
 	ADDQ DI, R9
-	LOADSUM(R8, 0, X0, Y0)
-	LOADSUM(R8, 1, X1, Y1)
-	LOADSUM(R8, 2, X2, Y2)
-	LOADSUM(R8, 3, X3, Y3)
-	LOADSUM(R9, 0, X4, Y4)
-	LOADSUM(R9, 1, X5, Y5)
-	LOADSUM(R9, 2, X6, Y6)
-	LOADSUM(R9, 3, X7, Y7)
+	TESTB R12, R12
+	CMOVQEQ R13, R8
+	CMOVQEQ R13, R9
+	LOADSUMS(R8, Y0, Y1, Y2, Y3)
+	LOADSUMS(R9, Y4, Y5, Y6, Y7)
 	MOVL outputTile_a(BX), AX
 	MOVL outputTile_b(BX), DX
 	ADDQ SI, AX

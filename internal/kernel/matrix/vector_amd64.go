@@ -17,7 +17,7 @@ func transposeWide(tile *[TileBytes]byte)
 //go:noescape
 func widenTiles(values *float64, source *byte, offsets []uint32, format *tileFormat)
 
-// multiplyTiles computes at least one tile of D. The bits of C are masked with keep.
+// multiplyTiles computes at least one tile of D.
 //
 //go:noescape
-func multiplyTiles(file *byte, outputs []outputTile, a, b *float64, depth int, keep uint32)
+func multiplyTiles(file *byte, outputs []outputTile, a, b *float64, depth int, accumulate bool)
