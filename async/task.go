@@ -81,14 +81,6 @@ func (t *task[T]) Run(w *sched.Worker) {
 	}
 }
 
-// help runs the task in a waiter's place. That cannot deadlock, since the waiter could
-// not go on before f returns anyway.
-func (t *task[T]) help() {
-	if t.state.Load() == runnable {
-		sched.Default().RunNow(t)
-	}
-}
-
 func (t *task[T]) run(w *sched.Worker) {
 	token := &t.value.token
 	ctx, f := t.ctx, t.f

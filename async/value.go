@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/cuasync/cuasync/internal/future"
+	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
@@ -53,7 +54,10 @@ func (v *Value[T]) Get(ctx context.Context) (result T, err error) {
 	if v.token.cell.State() == future.Succeeded && !trace.On() {
 		return v.result, nil
 	}
-	if err = v.Wait(ctx); err == nil {
+	if v.canRunNow(ctx) {
+		sched.Default().RunNow(v.task)
+	}
+	if err = v.token.Wait(ctx); err == nil {
 		result = v.result
 	}
 	return result, err
@@ -62,10 +66,14 @@ func (v *Value[T]) Get(ctx context.Context) (result T, err error) {
 // Wait implements [Awaitable]. If the value comes from [Go], its task has not
 // started and ctx can never be cancelled, the task runs at once in the caller's place.
 func (v *Value[T]) Wait(ctx context.Context) error {
-	if v.task != nil && ctx.Done() == nil {
-		v.task.help()
-	}
-	return v.token.Wait(ctx)
+	_, err := v.Get(ctx)
+	return err
+}
+
+// canRunNow reports whether the task may run in a waiter's place. That cannot deadlock,
+// since the waiter could not go on before the task returns anyway.
+func (v *Value[T]) canRunNow(ctx context.Context) bool {
+	return v.task != nil && v.task.state.Load() == runnable && ctx.Done() == nil
 }
 
 // Poll implements [Awaitable].

@@ -1,23 +1,42 @@
 package sched
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // Go code is not handed its worker, so a worker of a bounded pool is found here by its
 // goroutine.
-var workerOf sync.Map
+var (
+	workerOf sync.Map
+	enrolled atomic.Int32
+)
 
 // Enroll lets [Blocking] find w from the calling goroutine, until leave is called.
 func (w *Worker) Enroll() (leave func()) {
 	g := goroutine()
 	workerOf.Store(g, w)
-	return func() { workerOf.Delete(g) }
+	enrolled.Add(1)
+	return func() {
+		enrolled.Add(-1)
+		workerOf.Delete(g)
+	}
+}
+
+// callingWorker returns the caller, if that is a worker of a bounded pool.
+func callingWorker() *Worker {
+	if enrolled.Load() == 0 {
+		return nil
+	}
+	entry, _ := workerOf.Load(goroutine())
+	w, _ := entry.(*Worker)
+	return w
 }
 
 // Blocking calls wait. If the caller is a worker of a bounded pool, another takes its
 // place meanwhile.
 func Blocking(wait func()) {
-	if entry, ok := workerOf.Load(goroutine()); ok {
-		w := entry.(*Worker)
+	if w := callingWorker(); w != nil {
 		w.BeginBlock()
 		defer w.EndBlock()
 	}

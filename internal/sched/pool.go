@@ -48,6 +48,7 @@ type Pool struct {
 	bound        int
 	places       int64 // the demand word of an idle pool
 	cores        int
+	lockWord     int
 	maxSearchers int64
 	_            [cacheLine]byte
 
@@ -67,7 +68,7 @@ var Default = sync.OnceValue(func() *Pool { return New(Config{}) })
 func New(c Config) *Pool {
 	processors := runtime.GOMAXPROCS(0)
 	cores := min(processors, runtime.NumCPU())
-	p := &Pool{queues: make([]queue, processors), host: c.Host, bound: c.Workers, cores: cores, maxSearchers: int64(cores / 2)}
+	p := &Pool{queues: make([]queue, processors), host: c.Host, bound: c.Workers, cores: cores, lockWord: findLockWord(), maxSearchers: int64(cores / 2)}
 	if p.host == nil {
 		p.demand = &new(struct {
 			word atomic.Int64

@@ -7,7 +7,7 @@ import (
 
 // A waiter may run the job that it waits for, which saves two wake-ups. It must not do so
 // on its own goroutine, which runtime.Goexit in the job would end. So it switches to a
-// coroutine, at a tenth of the cost of waking a goroutine.
+// coroutine, which costs far less than waking a goroutine.
 
 // coroutine runs one job at a time for a waiter.
 type coroutine struct {
@@ -16,23 +16,25 @@ type coroutine struct {
 	stop   func()
 }
 
-func newCoroutine() *coroutine {
+// Every call that spans a switch costs a mispredicted return, so this file keeps them few.
+func newCoroutine(lockWord int) *coroutine {
 	c := new(coroutine)
-	c.resume, c.stop = iter.Pull(func(yield func(usable bool) bool) {
-		back := func(usable bool) bool {
-			for lockedToThread() { // Go refuses to switch from a goroutine that the job left locked.
-				runtime.UnlockOSThread()
-			}
-			c.job = nil
-			return yield(usable)
+	// Go refuses to switch from a goroutine that the job has left locked.
+	finish := func() {
+		for c.job = nil; lockedToThread(lockWord); {
+			runtime.UnlockOSThread()
 		}
+	}
+	c.resume, c.stop = iter.Pull(func(yield func(usable bool) bool) {
 		defer func() {
 			if c.job != nil { // The job called Goexit, which now stays suspended until stop.
-				back(false)
+				finish()
+				yield(false)
 			}
 		}()
-		for more := true; more; more = back(true) {
+		for more := true; more; more = yield(true) {
 			c.job.Run(nil)
+			finish()
 		}
 	})
 	return c
@@ -42,17 +44,19 @@ func newCoroutine() *coroutine {
 // get the job too, so the job must see to it that only one of them does its work. RunNow
 // does nothing for a caller that is locked to its thread, which Go will not switch from.
 func (p *Pool) RunNow(job Job) {
-	if lockedToThread() {
+	if lockedToThread(p.lockWord) {
 		return
 	}
 	c := p.local().withdraw(job)
 	if c == nil {
-		c = newCoroutine()
+		c = newCoroutine(p.lockWord)
 	}
 	c.job = job
-	var usable bool
-	Blocking(func() { usable, _ = c.resume() }) // The job may block in any way.
-	if !usable {
+	if w := callingWorker(); w != nil { // The job may block in any way.
+		w.BeginBlock()
+		defer w.EndBlock()
+	}
+	if usable, _ := c.resume(); !usable {
 		go c.stop() // It passes the Goexit on to its caller.
 		return
 	}

@@ -34,14 +34,11 @@ type goroutineRecord [44]uintptr
 func goroutine() *goroutineRecord
 
 // lockedToThread reports whether the caller is locked to its thread, or that may be so.
-func lockedToThread() bool {
-	word := lockWord()
-	return word < 0 || goroutine()[word] != 0
-}
+func lockedToThread(lockWord int) bool { return lockWord < 0 || goroutine()[lockWord] != 0 }
 
-// lockWord finds the word of the record that locking sets and unlocking clears, since Go
+// findLockWord finds the word of the record that locking sets and unlocking clears, since Go
 // has no call that tells. It is -1 if there is not just one such word.
-var lockWord = sync.OnceValue(func() int {
+var findLockWord = sync.OnceValue(func() int {
 	result := make(chan int)
 	go func() {
 		g, candidates, found := goroutine(), 0, -1

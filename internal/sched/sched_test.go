@@ -133,12 +133,12 @@ func TestPlacesComeBack(t *testing.T) {
 }
 
 func TestLockedToThread(t *testing.T) {
-	if lockedToThread() {
-		t.Fatalf("a plain goroutine counts as locked; the lock word is %d", lockWord())
+	if lockedToThread(findLockWord()) {
+		t.Fatalf("a plain goroutine counts as locked; the lock word is %d", findLockWord())
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if !lockedToThread() {
+	if !lockedToThread(findLockWord()) {
 		t.Error("a locked goroutine does not count as locked")
 	}
 }
@@ -157,7 +157,7 @@ func TestRunNowSurvivesItsJobsAndLeavesNoGoroutine(t *testing.T) {
 			}
 		}))
 	}
-	if close(release); ran != 30 || lockedToThread() {
+	if close(release); ran != 30 || lockedToThread(findLockWord()) {
 		t.Errorf("%d of 30 jobs ran, or the caller is now locked", ran)
 	}
 	for runtime.NumGoroutine() > before { // A leak hangs here.
