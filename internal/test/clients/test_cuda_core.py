@@ -39,7 +39,9 @@ x_host, y_host = np.random.default_rng(1).integers(-99, 99, (2, N)).astype(np.fl
 
 
 def compile_source(source, target, names=(), **options):
-    return Program(source, "c++", ProgramOptions(arch="sm_90", **options)).compile(target, name_expressions=names)
+    return Program(source, "c++", ProgramOptions(arch="sm_90", **options)).compile(
+        target, name_expressions=names
+    )
 
 
 class Client(unittest.TestCase):
@@ -80,10 +82,15 @@ class Client(unittest.TestCase):
               for (int i = threadIdx.x; i < n; i += 64) y[i] = cube(y[i]);
             }"""
         callee = "__device__ float cube(float x) { return x * x * x; }"
-        units = [compile_source(source, "ptx", relocatable_device_code=True) for source in (caller, callee)]
+        units = [
+            compile_source(source, "ptx", relocatable_device_code=True)
+            for source in (caller, callee)
+        ]
         linked = Linker(*units, options=LinkerOptions(arch="sm_90", lineinfo=True)).link("cubin")
         y = self.upload(y_host)
-        launch(self.stream, LaunchConfig(grid=1, block=64), linked.get_kernel("cubes"), y, np.int32(N))
+        launch(
+            self.stream, LaunchConfig(grid=1, block=64), linked.get_kernel("cubes"), y, np.int32(N)
+        )
         assert_array_equal(self.download(y), y_host**3)
 
     def test_events_order_streams(self):
@@ -119,7 +126,9 @@ class Client(unittest.TestCase):
         assert_array_equal(self.download(y), y_host + x_host)
         self.assertEqual(pool.attributes.used_mem_current, 4 * N)
         x.close(self.stream)
-        self.assertEqual((pool.attributes.used_mem_current, pool.attributes.used_mem_high), (0, 4 * N))
+        self.assertEqual(
+            (pool.attributes.used_mem_current, pool.attributes.used_mem_high), (0, 4 * N)
+        )
 
     def test_clusters(self):
         kernel, y = self.code.get_kernel("cluster_rank"), self.upload(y_host)
@@ -131,6 +140,9 @@ class Client(unittest.TestCase):
 
     def test_queries(self):
         self.assertEqual(self.device.arch, "90")
-        self.assertEqual([(p.offset, p.size) for p in self.axpy.arguments_info], [(0, 4), (8, 8), (16, 8), (24, 4)])
+        self.assertEqual(
+            [(p.offset, p.size) for p in self.axpy.arguments_info],
+            [(0, 4), (8, 8), (16, 8), (24, 4)],
+        )
         self.assertEqual(self.axpy.attributes.const_size_bytes(), 40)
         self.assertEqual(tuple(self.axpy.occupancy.max_potential_block_size(0, 0)), (2 * 132, 1024))

@@ -42,7 +42,9 @@ def weighted_count(x, counts):
 
 
 cube = cuda.declare_device("cube", "float32(float32)")
-CUBE = cuda.CUSource('extern "C" __device__ int cube(float *out, float x) { *out = x * x * x; return 0; }')
+CUBE = cuda.CUSource(
+    'extern "C" __device__ int cube(float *out, float x) { *out = x * x * x; return 0; }'
+)
 
 
 @cuda.jit(link=[CUBE])
@@ -62,7 +64,9 @@ class Client(unittest.TestCase):
         a, b = random.integers(-9, 9, (2, 192, 192)).astype(np.float32)
         stream, c = cuda.stream(), cuda.pinned_array_like(a)
         product = cuda.device_array_like(a, stream)
-        matmul[(12, 12), (TILE, TILE), stream](cuda.to_device(a, stream), cuda.to_device(b, stream), product)
+        matmul[(12, 12), (TILE, TILE), stream](
+            cuda.to_device(a, stream), cuda.to_device(b, stream), product
+        )
         product.copy_to_host(c, stream)
         stream.synchronize()
         assert_array_equal(c, a @ b)

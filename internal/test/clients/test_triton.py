@@ -46,7 +46,9 @@ def matmul(a, b, c, size: tl.constexpr, tile: tl.constexpr, step: tl.constexpr):
     total = tl.zeros((tile, tile), tl.float32)
     for start in range(0, size, step):
         k = start + tl.arange(0, step)
-        total = tl.dot(tl.load(a + i * size + k[None, :]), tl.load(b + k[:, None] * size + j), total)
+        total = tl.dot(
+            tl.load(a + i * size + k[None, :]), tl.load(b + k[:, None] * size + j), total
+        )
     tl.store(c + i * size + j, total)
 
 
@@ -73,7 +75,9 @@ def describe(p, size: tl.constexpr, tile: tl.constexpr):
 
 @triton.jit
 def matmul_device_descriptors(a, b, c, size: tl.constexpr, tile: tl.constexpr):
-    matmul_descriptors(describe(a, size, tile), describe(b, size, tile), describe(c, size, tile), size, tile)
+    matmul_descriptors(
+        describe(a, size, tile), describe(b, size, tile), describe(c, size, tile), size, tile
+    )
 
 
 @triton.jit
@@ -123,10 +127,18 @@ class Kernels(unittest.TestCase):
         assert_array_equal(c.numpy(), a.astype(np.float32) @ b.astype(np.float32))
 
     def test_pipelined_matmul(self):
-        self.check_product(lambda *m: matmul[4, 4](*m, 256, 64, 32, num_stages=3), "wgmma.mma_async")
+        self.check_product(
+            lambda *m: matmul[4, 4](*m, 256, 64, 32, num_stages=3), "wgmma.mma_async"
+        )
 
     def test_element_types(self):
-        for element, n in (tl.bfloat16, 64), (tl.float32, 64), (tl.float8e4nv, 64), (tl.int8, 32), (tl.float64, 32):
+        for element, n in (
+            (tl.bfloat16, 64),
+            (tl.float32, 64),
+            (tl.float8e4nv, 64),
+            (tl.int8, 32),
+            (tl.float64, 32),
+        ):
             with self.subTest(element):
                 a = random.integers(-3, 4, (n, n)).astype(np.float32)
                 c = DeviceArray(a.shape, a.dtype)
@@ -144,7 +156,9 @@ class Kernels(unittest.TestCase):
         self.check_product(launch, "cp.async.bulk.tensor")
 
     def test_descriptors_from_the_device(self):
-        self.check_product(lambda *m: matmul_device_descriptors[4, 4](*m, 256, 64), "tensormap.replace")
+        self.check_product(
+            lambda *m: matmul_device_descriptors[4, 4](*m, 256, 64), "tensormap.replace"
+        )
 
     def test_causal_attention(self):
         q, k, v = (random.standard_normal((3, 128, 32)) / 2).astype(np.float16)
@@ -158,11 +172,18 @@ class Example(unittest.TestCase):
     source = Path(without_torch.__file__).with_name("add.py")
 
     def test_as_it_is(self):
-        self.assertEqual(subprocess.check_output([sys.executable, self.source], text=True), "[1994. 1996. 1998.]\n")
+        self.assertEqual(
+            subprocess.check_output([sys.executable, self.source], text=True),
+            "[1994. 1996. 1998.]\n",
+        )
 
     def test_an_overrun_names_the_python_line(self):
         overrun = "from add import add, x; add[4,](x, x, x, 1010, 256); x.numpy()"
-        ended = subprocess.run([sys.executable, "-c", overrun], text=True, capture_output=True, check=False)
-        line = next(n for n, text in enumerate(self.source.read_text().splitlines(), 1) if "tl.load" in text)
+        ended = subprocess.run(
+            [sys.executable, "-c", overrun], text=True, capture_output=True, check=False
+        )
+        line = next(
+            n for n, text in enumerate(self.source.read_text().splitlines(), 1) if "tl.load" in text
+        )
         self.assertRegex(ended.stderr, rf"kernel add, .*add\.py:{line}\b.*out-of-bounds")
         self.assertIn("RuntimeError: cuMemcpyDtoH", ended.stderr)
