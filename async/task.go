@@ -9,6 +9,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/trace"
+	"github.com/cuasync/cuasync/internal/trace/symbol"
 )
 
 // Go runs f on a worker once everything in after has completed, and returns its
@@ -86,7 +87,7 @@ func (t *task[T]) run(w *sched.Worker) {
 	ctx, f := t.ctx, t.f
 	t.ctx, t.f = nil, nil // The value may outlive them by far.
 	if trace.On() {
-		traceStart(w, token)
+		defer traceTask(w, token, symbol.Of(f))()
 	}
 	err := errGoexit
 	defer func() {

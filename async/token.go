@@ -7,6 +7,7 @@ import (
 	"github.com/cuasync/cuasync/internal/future"
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/trace"
+	"github.com/cuasync/cuasync/internal/trace/symbol"
 )
 
 // Token is a completion without a result. The zero Token is pending. It is safe
@@ -46,7 +47,7 @@ func (t *Token) complete(w *sched.Worker, err error) {
 		err = t.failure()
 	}
 	if trace.On() && t.cell.State() == future.Pending {
-		t.details().origin = trackOf(w).Mark("complete")
+		t.traceCompletion(w)
 	}
 	next, ok := t.cell.Settle(future.Outcome(err != nil))
 	if !ok {
@@ -162,7 +163,7 @@ func (c *callback) completed(w *sched.Worker, _ error) { enqueue(w, c) }
 
 func (c *callback) Run(w *sched.Worker) {
 	if trace.On() {
-		w.Track.ArrowFrom(c.token, "resume")
+		defer w.Track.End(w.Track.Resume(symbol.Of(c.f), c.token))
 	}
 	_, err := c.token.Poll()
 	c.f(err)

@@ -1,11 +1,13 @@
 package async
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/trace"
+	"github.com/cuasync/cuasync/internal/trace/symbol"
 )
 
 // produced is an Awaitable of this package, or a type that embeds one.
@@ -29,13 +31,33 @@ var dependencies sync.Map
 
 func traceDependencies(task *Token, after []Awaitable) { dependencies.Store(task, slices.Clone(after)) }
 
-// traceStart draws arrows to a task from everything that it has waited for.
-func traceStart(w *sched.Worker, task *Token) {
+// traceTask begins the step of a task that runs f, with arrows from everything that it has
+// waited for. The result ends the step.
+func traceTask(w *sched.Worker, task *Token, f *symbol.Function) (end func()) {
+	step, track := &trace.Step{Start: trace.Now(), Function: f}, trackOf(w)
+	if w == nil {
+		track = trace.Borrow()
+	}
+	task.details().origin = trace.Point{Track: track, Name: f.Name} // traceCompletion adds the time.
 	if after, ok := dependencies.LoadAndDelete(task); ok {
+		var last trace.Point
 		for _, a := range after.([]Awaitable) {
-			trackOf(w).ArrowFrom(a, "resume")
+			if from := track.ArrowFrom(a, "resume"); from.Time >= last.Time {
+				last = from
+			}
+		}
+		step.After = last.Name
+	}
+	return func() {
+		if track.End(step); w == nil {
+			track.Return()
 		}
 	}
+}
+
+func (t *Token) traceCompletion(w *sched.Worker) {
+	origin := &t.details().origin
+	*origin = cmp.Or(origin.Track, trackOf(w)).Complete(cmp.Or(origin.Name, "a goroutine"))
 }
 
 func traceMember(a Awaitable) {

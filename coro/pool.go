@@ -8,6 +8,7 @@ package coro
 
 import (
 	"fmt"
+	"reflect"
 	"runtime"
 	"sync"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/settings"
 	"github.com/cuasync/cuasync/internal/trace"
+	"github.com/cuasync/cuasync/internal/trace/symbol"
 )
 
 // Frame is a suspended coroutine.
@@ -77,11 +79,26 @@ type queued struct {
 	frame Frame
 }
 
-func (q *queued) Run(*sched.Worker) {
+func (q *queued) Run(w *sched.Worker) {
 	frame := q.frame
 	q.frame = nil
 	q.pool.frames.Put(q)
+	if trace.On() {
+		traceStep(w, frame, nil)
+		return
+	}
 	frame.Resume()
+}
+
+func traceStep(w *sched.Worker, f Frame, awaited async.Awaitable) {
+	var function *symbol.Function
+	if step, ok := f.(Step); ok {
+		function = symbol.Of(step)
+	} else {
+		function = &symbol.Function{Name: reflect.TypeOf(f).String()}
+	}
+	defer w.Track.End(w.Track.Resume(function, awaited))
+	f.Resume()
 }
 
 // Resume queues f. It does not block, and never runs f itself.
@@ -97,10 +114,7 @@ type awaiting struct {
 	frame   Frame
 }
 
-func (a *awaiting) Run(w *sched.Worker) {
-	w.Track.ArrowFrom(a.awaited, "resume")
-	a.frame.Resume()
-}
+func (a *awaiting) Run(w *sched.Worker) { traceStep(w, a.frame, a.awaited) }
 
 // ResumeAfter queues f once a has completed, with or without an error; the step
 // learns which from a.Poll. It does not block, and never runs f itself.

@@ -172,7 +172,7 @@ func (c client) testTraceOfAFailedRun(t *testing.T) {
 	// Each end of an arrow must lie in a span. The first one written is the innermost.
 	ends, tasks := map[string]map[int]string{"s": {}, "f": {}}, 0
 	for _, e := range events {
-		if e.Name == "task" {
+		if e.Name == "emplace" {
 			tasks++
 		}
 		if e.Ph == "s" || e.Ph == "f" {

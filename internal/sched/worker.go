@@ -11,7 +11,7 @@ import (
 type Worker struct {
 	// Thread is the queue of a worker that has a Host, which sets it in Start.
 	Thread ForeignQueue
-	// Track is the worker's row in the trace.
+	// Track is the worker's row in the trace. Each job draws its own span there.
 	Track trace.Track
 
 	pool      *Pool
@@ -94,7 +94,7 @@ func (w *Worker) Work() Outcome {
 		return Surplus
 	}
 	for job := w.next(); job != nil; job = w.next() {
-		w.run(job)
+		job.Run(w)
 		if w.surplus() {
 			return Surplus
 		}
@@ -121,21 +121,11 @@ func (w *Worker) TakeTurn() Outcome {
 	}
 	w.stolen = false
 	if w.takeOldest(); len(w.ready) > 0 {
-		w.run(w.next())
+		w.next().Run(w)
 		w.publish(0)
 	}
 	w.stealAny(1)
 	return Stolen
-}
-
-func (w *Worker) run(job Job) {
-	if !trace.On() {
-		job.Run(w)
-		return
-	}
-	start := trace.Now()
-	job.Run(w)
-	w.Track.Span("task", start, trace.Now())
 }
 
 // surplus gives up the worker's place if the pool is overfull.

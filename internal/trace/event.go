@@ -2,6 +2,7 @@ package trace
 
 import (
 	"encoding/binary"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -112,7 +113,7 @@ func (c *cursor) write(e *event, details []Detail) {
 		c.store(addFlow, len(`,"id":`))
 		c.number(uint64(e.flow), afterNumber)
 	}
-	if len(details) > 0 {
+	if slices.ContainsFunc(details, Detail.present) {
 		c.details(details)
 	}
 	c.at += len("}")
@@ -124,7 +125,7 @@ func (c *cursor) details(details []Detail) {
 	key, opening := firstKey, len(`"`)
 	for i := range details {
 		d := &details[i]
-		if !d.isNumber && d.text == "" {
+		if !d.present() {
 			continue
 		}
 		c.store(key, opening)

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/cuasync/cuasync/internal/trace/symbol"
 )
 
 var (
@@ -71,6 +73,8 @@ func Text(key, value string) Detail { return Detail{key: key, text: value} }
 // Number returns a detail.
 func Number(key string, value uint64) Detail { return Detail{key: key, number: value, isNumber: true} }
 
+func (d Detail) present() bool { return d.isNumber || d.text != "" }
+
 // Span records something that ran from start to end.
 func (t Track) Span(name string, start, end Time, details ...Detail) {
 	t.emit(&event{phase: span, name: name, time: start, length: max(end-start, 1)}, details)
@@ -96,13 +100,59 @@ func (t Track) FlowIn(f Flow, at Time) {
 type Point struct {
 	Track Track
 	Time  Time
+	// Name says what produced it, for those that wait: a task's function, or a kernel.
+	Name string
 }
 
 // Mark records a very short span now, for arrows to start or end at.
-func (t Track) Mark(name string) Point {
+func (t Track) Mark(name string, details ...Detail) Point {
 	now := Now()
-	t.Span(name, now, now+2)
-	return Point{t, now + 1}
+	t.Span(name, now, now+2, details...)
+	return Point{Track: t, Time: now + 1}
+}
+
+// Complete marks the moment at which the named producer completes something.
+func (t Track) Complete(producer string) Point {
+	p := t.Mark("complete")
+	p.Name = producer
+	return p
+}
+
+// WaitsFor is the detail that names what something has waited for.
+func WaitsFor(producer string) Detail { return Text("waits for", producer) }
+
+// Arrive marks the end of a wait, and draws an arrow to it from what ended it.
+func (t Track) Arrive(from Point, mark string) { Arrow(from, t.Mark(mark, WaitsFor(from.Name))) }
+
+// Step is a stretch in which a worker runs one task. Only that worker uses it.
+type Step struct {
+	Start    Time
+	Function *symbol.Function // nil until the task says what it runs
+	After    string           // the Name of the last Point that it waited for
+}
+
+// Name is that of the task's function.
+func (s *Step) Name() string {
+	if s.Function == nil {
+		return "task"
+	}
+	return s.Function.Name
+}
+
+// Resume begins a step that runs f, with an arrow from what it has awaited unless that is nil.
+func (t Track) Resume(f *symbol.Function, awaited any) *Step {
+	s := &Step{Start: Now(), Function: f}
+	s.After = t.ArrowFrom(awaited, "resume").Name
+	return s
+}
+
+// End records a step that ends now.
+func (t Track) End(s *Step) {
+	source := ""
+	if s.Function != nil {
+		source = s.Function.Source
+	}
+	t.Span(s.Name(), s.Start, Now(), Text("source", source), WaitsFor(s.After))
 }
 
 // Arrow joins two points, unless one of them is nowhere.

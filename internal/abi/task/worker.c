@@ -66,20 +66,21 @@ static inline void begin_step(struct thread *w, uint32_t device, uint32_t floats
 }
 
 static inline void end_step(struct stack *s) {
-  if (RARELY(object_tracing)) goTraceStepEnd(s->worker, s->resume);
+  if (RARELY(object_tracing)) goTraceStepEnd(s->worker);
 }
 
 // Returns the worker, which is another if the frame was parked.
 static inline struct thread *run_frame(struct thread *w, struct stack *s, const struct job *job) {
-  uintptr_t resume = job->resume, frame = s->frame = job->argument;
+  uintptr_t resume = s->resume = job->resume, frame = s->frame = job->argument;
   STORE(&w->suspended, w->suspended - job->suspended);
   begin_step(w, job->mode >> FLOAT_MODE_BITS, job->mode & FLOAT_MODE, job->cause);
   for (;;) {
-    ((void (*)(uintptr_t))(s->resume = resume))(frame);
+    ((void (*)(uintptr_t))resume)(frame);
     CUASYNC_ENTER();
     end_step(s);
     w = s->worker;
     if (!(resume = s->goes_on)) break;
+    s->resume = resume;
     s->goes_on = 0;
     if (RARELY(!(object_state(s->goes_on_after) & OBJECT_DONE))) block_thread(s->goes_on_after);
     count_step(w, s->goes_on_after);

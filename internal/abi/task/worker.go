@@ -27,7 +27,7 @@ type worker struct {
 	lastLength int64 // of its queue, after the last turn
 
 	newStacks int // taken from the pool since it last gave one back
-	stepStart trace.Time
+	step      trace.Step
 }
 
 // A short turn keeps old jobs from starving. But in a tree of tasks each old job begins

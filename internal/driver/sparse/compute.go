@@ -123,18 +123,26 @@ func run[T number](o *Operation, memory Memory, numbers arithmetic[T]) error {
 func multiply[T number](a, b, c *operand[T]) error {
 	factors, sums, n := b.byRows(b.mode != Plain), c.values, int(c.Columns)
 	if n == 1 {
-		return a.visit(func(rows, columns []int, values []T) {
-			rows, columns = rows[:len(values)], columns[:len(values)]
-			for e, x := range values {
-				sums[rows[e]] += x * factors[columns[e]]
-			}
-		})
+		return a.visit(func(rows, columns []int, values []T) { addProducts(sums, rows, columns, values, factors) })
 	}
 	return a.visit(func(rows, columns []int, values []T) {
 		for e, x := range values {
 			addMultiple(sums[rows[e]*n:][:n], x, factors[columns[e]*n:][:n])
 		}
 	})
+}
+
+// addProducts keeps a sum in a register for as long as the row stays the same.
+func addProducts[T number](sums []T, rows, columns []int, values, factors []T) {
+	columns, values = columns[:len(rows)], values[:len(rows)]
+	for e := 0; e < len(rows); {
+		row := rows[e]
+		sum := sums[row]
+		for ; e < len(rows) && rows[e] == row; e++ {
+			sum += values[e] * factors[columns[e]]
+		}
+		sums[row] = sum
+	}
 }
 
 func addMultiple[T number](sums []T, x T, factors []T) {
