@@ -27,7 +27,7 @@ const (
 	DefaultChecks Checks = iota // a missing dependency fails, and the rest warn
 	StrictChecks                // all fail
 	WarnChecks                  // all warn
-	NoChecks                    // none is looked for
+	NoChecks                    // none is looked for, and the host may touch device memory
 )
 
 // Options configures a Driver. The zero value is one device with the default

@@ -30,6 +30,9 @@ type ordering struct {
 	// signalled is how far the stream's work may have been announced through
 	// memory, by atomics or flags.
 	signalled uint64
+	// announced is the latest operation that made an atomic write where the host may poll.
+	// That excuses its other accesses, but not that write itself.
+	announced uint64
 }
 
 // sightings remembers when the host learnt that a counter had reached a value.

@@ -49,12 +49,16 @@ func (d *Driver) checkOrder(o *op) error {
 
 // noteSignals orders a with whatever it may have signalled to or heard from.
 func (d *Driver) noteSignals(b *block, a access) {
-	if a.sent || a.signals != (simt.Range{}) {
+	switch {
+	case a.signals != (simt.Range{}):
 		d.lastSignal = d.tick()
 		if b.kind.hostVisible() {
 			d.heard = d.lastSignal
 			a.signal()
 		}
+	case a.sent && b.kind.hostVisible():
+		position{point{a.stream, a.count - 1}, a.clock}.signal()
+		a.stream.announced = a.count
 	}
 	for i := range b.history {
 		if old := &b.history[i]; (old.reaches(&a) || a.reaches(old)) && !d.ordered(old, &a) {
@@ -85,8 +89,9 @@ func (a *access) seenBy(t tick) bool {
 // excused reports whether a signal may have ordered two accesses. An operation
 // that is still running has no footprint yet, so it is suspected of sending one
 // if it follows old, and if the host or another kernel could have received it.
-func (d *Driver) excused(o *op, old *access) bool {
-	return old.count <= old.stream.signalled || o.count <= o.stream.signalled ||
+func (d *Driver) excused(o *op, old *access, c clash) bool {
+	signalled := func(p point) bool { return p.count <= p.stream.signalled || !c.atomic && p.count <= p.stream.announced }
+	return signalled(old.point) || signalled(o.point) ||
 		slices.ContainsFunc(d.running, func(sender *op) bool {
 			return sender.includes(old.point) && (d.lastSignal > sender.startedAt || sender.reachesHost && o.submittedAt > sender.startedAt)
 		})
@@ -96,17 +101,17 @@ func (d *Driver) compare(o *op, b *block, old, a *access) error {
 	if d.ordered(old, a) {
 		return nil
 	}
-	shared, oldWrites, newWrites := conflict(old, a)
-	if shared == (simt.Range{}) || d.excused(o, old) {
+	c, found := conflict(old, a)
+	if !found || d.excused(o, old, c) {
 		return nil
 	}
 	a.locate(o, b)
-	sides := [2]string{old.describe(oldWrites), a.describe(newWrites)}
+	sides := [2]string{old.describe(c.firstWrites), a.describe(c.secondWrites)}
 	if old.submittedAt > a.submittedAt {
 		slices.Reverse(sides[:])
 	}
 	message := fmt.Sprintf("missing dependency: no event orders two operations that race for %d bytes at offset %d of %v: %s them, and %s them",
-		shared.End-shared.Start, int64(shared.Start-b.base), b, sides[0], sides[1])
+		c.End-c.Start, int64(c.Start-b.base), b, sides[0], sides[1])
 	if d.options.Checks == WarnChecks {
 		d.warn(fmt.Sprint(old.label, a.label), message)
 		return nil
@@ -114,19 +119,31 @@ func (d *Driver) compare(o *op, b *block, old, a *access) error {
 	return driver.ErrLaunchFailed.Errorf("%s; CUASYNC_CHECKS=warn makes this a warning", message)
 }
 
+// clash is some bytes that two accesses touch.
+type clash struct {
+	simt.Range
+	firstWrites, secondWrites bool
+	atomic                    bool // one of the two touches them atomically
+}
+
 // conflict returns the first bytes that both touch and either writes, unless both do so atomically.
-func conflict(a, b *access) (shared simt.Range, aWrites, bWrites bool) {
-	for _, pair := range [...]struct {
-		a, b             ranges
-		aWrites, bWrites bool
-	}{
-		{a.writes, b.reads, true, false}, {a.reads, b.writes, false, true}, {a.writes, b.writes, true, true},
-		{a.updates, b.reads, true, false}, {a.reads, b.updates, false, true},
-		{a.updates, b.writes, true, true}, {a.writes, b.updates, true, true},
-	} {
-		if shared, ok := pair.a.common(pair.b); ok {
-			return shared, pair.aWrites, pair.bWrites
+func conflict(a, b *access) (_ clash, found bool) {
+	type side struct {
+		ranges
+		writes, atomic bool
+	}
+	sides := func(a *access) [3]side {
+		return [...]side{{a.reads, false, false}, {a.writes, true, false}, {a.updates, true, true}}
+	}
+	for _, first := range sides(a) {
+		for _, second := range sides(b) {
+			if !first.writes && !second.writes || first.atomic && second.atomic {
+				continue
+			}
+			if shared, ok := first.common(second.ranges); ok {
+				return clash{shared, first.writes, second.writes, first.atomic || second.atomic}, true
+			}
 		}
 	}
-	return simt.Range{}, false, false
+	return clash{}, false
 }

@@ -99,6 +99,16 @@ func TestNoFalseAlarms(t *testing.T) {
 			p.ok(p.SynchronizeStream(p.b))
 			word(flag).Store(2)
 		},
+		"a reduction that tells the host": func(p program) {
+			flag := p.zeros(driver.PinnedMemory, 1)
+			counter := *p.machine
+			counter.module = must(p.LoadModule(moduleWith(".entry k(.param .u64 a) { .reg .b64 p; ld.param.u64 p, [a]; red.add.u32 [p], 1; }"), -1))
+			p.produce(p.a)
+			for p.ok(p.Launch(counter.config("k", 1, []driver.Ptr{flag}), p.a)); word(flag).Load() == 0; {
+				runtime.Gosched()
+			}
+			p.consume(p.b)
+		},
 		"the host that tells a kernel": func(p program) {
 			flag := p.zeros(driver.PinnedMemory, 1)
 			await(p, p.b, flag)
@@ -164,16 +174,21 @@ func TestAtomicsRaceWithPlainAccessesOnly(t *testing.T) {
 		{reduction, readNext, false}, {reduction, nil, false}, {swapLoop, nil, false},
 		{"st.volatile.u32 [p], 1;", read, false}, // a flag, which the host may poll with copies
 	} {
-		m := newMachine(t, Options{})
-		m.module = must(m.LoadModule(moduleWith(".entry k(.param .u64 a) { .reg .b64 p; .reg .b32 v, w; .reg .pred q; ld.param.u64 p, [a];"+c.kernel+"}"), -1))
-		p := m.zeros(driver.DeviceMemory, 32)
-		launch := func(m *machine, p driver.Ptr, s driver.Stream) { m.ok(m.Launch(m.config("k", 8, []driver.Ptr{p}), s)) }
-		if launch(m, p, m.newStream()); c.other == nil {
-			c.other = launch
-		}
-		c.other(m, p, m.newStream())
-		if err := m.Synchronize(); (err != nil) != c.races || c.races && !strings.Contains(err.Error(), "missing dependency") {
-			t.Errorf("%s: got %v, want a race: %v", c.kernel, err, c.races)
+		for _, kind := range []driver.MemoryKind{driver.DeviceMemory, driver.ManagedMemory} {
+			if kind == driver.ManagedMemory && c.kernel == swapLoop {
+				continue // It may be waiting for the host.
+			}
+			m := newMachine(t, Options{})
+			m.module = must(m.LoadModule(moduleWith(".entry k(.param .u64 a) { .reg .b64 p; .reg .b32 v, w; .reg .pred q; ld.param.u64 p, [a];"+c.kernel+"}"), -1))
+			p := m.zeros(kind, 32)
+			launch := func(m *machine, p driver.Ptr, s driver.Stream) { m.ok(m.Launch(m.config("k", 8, []driver.Ptr{p}), s)) }
+			if launch(m, p, m.newStream()); c.other == nil {
+				c.other = launch
+			}
+			c.other(m, p, m.newStream())
+			if err := m.Synchronize(); (err != nil) != c.races || c.races && !strings.Contains(err.Error(), "missing dependency") {
+				t.Errorf("%s: got %v, want a race: %v", c.kernel, err, c.races)
+			}
 		}
 	}
 }
