@@ -59,10 +59,7 @@ func loadLibrary(t *core.Thread, image []byte, options jitOptions) (uintptr, err
 	}
 	for _, f := range source.Kernels() {
 		k := &kernel{handle: core.NewHandle(), library: l, name: f.Name, settings: map[setting]int{}}
-		offsets, _ := ptx.Layout(f.Params)
-		for i, p := range f.Params {
-			k.params = append(k.params, driver.Param{Offset: uint32(offsets[i]), Size: uint32(p.Size)})
-		}
+		k.params, _ = ptx.Params(f.Params)
 		l.kernels, l.byName[k.name] = append(l.kernels, k), k
 	}
 	// With a context at hand, an instruction that cannot run is reported here.

@@ -117,16 +117,22 @@ func KernelParams(image []byte) (map[string][]driver.Param, error) {
 	return kernels, nil
 }
 
+// Params lays out a kernel's parameters. The layout holds only if their size fits 32 bits.
+func Params(variables []*Variable) (params []driver.Param, size uint64) {
+	offsets, size := Layout(variables)
+	params = make([]driver.Param, len(variables))
+	for i, v := range variables {
+		params[i] = driver.Param{Offset: uint32(offsets[i]), Size: uint32(v.Size)}
+	}
+	return params, size
+}
+
 func signatures(text []byte) (map[string][]driver.Param, error) {
 	kernels := map[string][]driver.Param{}
 	return kernels, eachSignature(text, func(name token, variables []*Variable) {
-		offsets, size := Layout(variables)
+		params, size := Params(variables)
 		if size > math.MaxUint32 {
 			fail(name.pos, "the parameters of %v take %d bytes", name, size)
-		}
-		params := make([]driver.Param, len(variables))
-		for i, v := range variables {
-			params[i] = driver.Param{Offset: uint32(offsets[i]), Size: uint32(v.Size)}
 		}
 		kernels[name.text] = params
 	})

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,7 +14,6 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 func textFor(target string) string {
@@ -36,25 +32,15 @@ func checkExtent(t *testing.T, image []byte) {
 }
 
 func TestImagesFromTheToolkit(t *testing.T) {
-	dir := t.TempDir()
+	k := toolkit{t, t.TempDir()}
 	produce := func(tool string, args ...string) []byte {
-		cmd := exec.Command(testenv.CUDAFile(t, "bin/"+tool), args...)
-		cmd.Dir = dir
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%v: %v\n%s", cmd, err, out)
-		}
-		image, err := os.ReadFile(filepath.Join(dir, tool+".out"))
-		if err != nil {
-			t.Fatal(err)
-		}
+		image := k.produce(tool+".out", tool+" "+strings.Join(args, " "))
 		checkExtent(t, image)
 		return image
 	}
 	args := []string{"-64", "--create=fatbinary.out", "--image3=kind=elf,sm=75,file=ptxas.out"}
 	for _, sm := range []string{"75", "100", "80"} {
-		if err := os.WriteFile(filepath.Join(dir, sm+".ptx"), []byte(textFor("sm_"+sm)), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		k.write(sm+".ptx", textFor("sm_"+sm))
 		args = append(args, "--image3=kind=ptx,sm="+sm+",file="+sm+".ptx")
 	}
 	for _, image := range [][]byte{produce("ptxas", "-arch=sm_75", "75.ptx", "-o", "ptxas.out"), produce("fatbinary", args[:3]...)} {
