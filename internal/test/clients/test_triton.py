@@ -81,6 +81,19 @@ def matmul_device_descriptors(a, b, c, size: tl.constexpr, tile: tl.constexpr):
 
 
 @triton.jit
+def matmul_specialized(a, b, c, n):
+    left = tl.make_tensor_descriptor(a, [n, n], [n, 1], [128, 64])
+    right = tl.make_tensor_descriptor(b, [n, n], [n, 1], [64, 128])
+    out = tl.make_tensor_descriptor(c, [n, n], [n, 1], [128, 128])
+    for tile in tl.range(tl.program_id(0), 4, 2, warp_specialize=True):
+        i, j = tile // 2 * 128, tile % 2 * 128
+        total = tl.zeros((128, 128), tl.float32)
+        for k in range(0, n, 64):
+            total = tl.dot(left.load([i, k]), right.load([k, j]), total)
+        out.store([i, j], total)
+
+
+@triton.jit
 def attention(q, k, v, out, length: tl.constexpr, width: tl.constexpr, tile: tl.constexpr):
     rows, d = tl.program_id(0) * tile + tl.arange(0, tile), tl.arange(0, width)
     query = tl.load(q + rows[:, None] * width + d[None, :])
@@ -159,6 +172,9 @@ class Kernels(unittest.TestCase):
         self.check_product(
             lambda *m: matmul_device_descriptors[4, 4](*m, 256, 64), "tensormap.replace"
         )
+
+    def test_specialized_warps(self):
+        self.check_product(lambda *m: matmul_specialized[(2,)](*m, 256), "setmaxnreg")
 
     def test_causal_attention(self):
         q, k, v = (random.standard_normal((3, 128, 32)) / 2).astype(np.float16)
