@@ -9,7 +9,7 @@ RUNTIME := build/lib/libcuasync.so
 ALIASES := build/lib/libmlir_async_runtime.so build/lib/libmlir_cuda_runtime.so
 DRIVER := build/lib/cuasync/libcuda.so.1
 VARIANTS := race asan arm64
-VARIANT_RUNTIMES := $(VARIANTS:%=build/%/libcuasync.so)
+VARIANT_RUNTIMES := build/asan/libcuasync.so build/arm64/libcuasync.so
 
 # -trimpath lets checkouts share Go's build cache. The command is a PIE so that
 # it reuses the packages compiled for the shared objects.
@@ -58,14 +58,18 @@ check: build $(if $(CUDA_ROOT),check-gorgonia)
 
 # The C interface's short tests, on a library built with the race detector, with
 # AddressSanitizer, and for arm64. That one needs Debian's cross compiler and qemu-user.
-build/race/libcuasync.so: GO_BUILD += -race
+# The race detector works only in a program at a fixed address, hence the archive.
+build/race/libcuasync.a: FORCE
+	$(GO_BUILD) -race -buildmode=c-archive -o $@ ./cmd/libcuasync
 build/asan/libcuasync.so: GO_BUILD += -asan
 build/arm64/libcuasync.so: GO_BUILD := GOARCH=arm64 CC=aarch64-linux-gnu-gcc $(GO_BUILD)
 check-arm64: SKIP := -skip '/driver'
 
 .PHONY: check-variants $(VARIANTS:%=check-%)
 check-variants: $(VARIANTS:%=check-%)
-$(VARIANTS:%=check-%): check-%: build/%/libcuasync.so
+check-race: build/race/libcuasync.a
+check-asan check-arm64: check-%: build/%/libcuasync.so
+$(VARIANTS:%=check-%): check-%:
 	$(GO) test -trimpath -short -count=1 $(SKIP) ./internal/abi -variant $*
 
 # gorgonia/cu includes cuda.h, and links -lcuda: here that is the emulated driver.

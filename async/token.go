@@ -19,7 +19,7 @@ type Token struct {
 
 // details is what only a token that fails, is slept on or is traced needs.
 type details struct {
-	err    atomic.Pointer[error] // the first one, stored before the cell settles
+	err    atomic.Pointer[error] // the first one, stored before the cell completes
 	gate   atomic.Pointer[gate]
 	origin trace.Point
 }
@@ -49,7 +49,7 @@ func (t *Token) complete(w *sched.Worker, err error) {
 	if trace.On() && t.cell.State() == future.Pending {
 		t.traceCompletion(w)
 	}
-	next, ok := t.cell.Settle(future.Outcome(err != nil))
+	next, ok := t.cell.Complete(future.Outcome(err != nil))
 	if !ok {
 		panic(completedTwice)
 	}

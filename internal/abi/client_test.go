@@ -32,6 +32,8 @@ func buildClient(t *testing.T, folder string, flags ...string) client {
 	switch *variant {
 	case "":
 		library = testenv.Runtime(t)
+	case "race":
+		library, flags = strings.TrimSuffix(library, ".so")+".a", append(flags, "-no-pie")
 	case "asan":
 		flags = append(flags, "-fsanitize=address")
 	case "arm64":

@@ -1,13 +1,13 @@
-// Package future is the state machine behind every token, value and group, in
-// the Go API and in the C ABI.
+// Package future is the state machine behind every token, value and group of
+// package async.
 //
 // A Cell is one word:
 //
 //	nil or a list of waiters   pending; may become either of the others
-//	&succeeded, &failed        settled; final
+//	&succeeded, &failed        completed; final
 //
-// A waiter is either refused, because the cell has settled, or handed to the one
-// caller whose Settle succeeds. The package runs no callback itself, so nothing
+// A waiter is either refused, because the cell has completed, or handed to the one
+// caller whose Complete succeeds. The package runs no callback itself, so nothing
 // can nest or run under a lock here.
 package future
 
@@ -34,7 +34,7 @@ func Outcome(failed bool) State {
 	return Succeeded
 }
 
-// marks gives each settled state an address that no waiter can have.
+// marks gives each completed state an address that no waiter can have.
 var marks [Failed + 1]byte
 
 func stateOf(head unsafe.Pointer) State {
@@ -54,9 +54,8 @@ type Waiter[T any] struct {
 	Item T
 }
 
-// Cell settles once. All zero bytes are a pending Cell, so one may lie in C
-// memory if its waiters are kept alive by other means. It is safe for
-// concurrent use, and must not be copied.
+// Cell completes once. The zero Cell is pending. It is safe for concurrent use, and
+// must not be copied.
 type Cell[T any] struct {
 	head unsafe.Pointer
 }
@@ -64,7 +63,7 @@ type Cell[T any] struct {
 // State returns the present state.
 func (c *Cell[T]) State() State { return stateOf(atomic.LoadPointer(&c.head)) }
 
-// Subscribe adds w and returns Pending, or else returns the settled state and
+// Subscribe adds w and returns Pending, or else returns the completed state and
 // leaves w with the caller.
 func (c *Cell[T]) Subscribe(w *Waiter[T]) State {
 	for {
@@ -79,9 +78,9 @@ func (c *Cell[T]) Subscribe(w *Waiter[T]) State {
 	}
 }
 
-// Settle makes the state final and returns the waiters, oldest first. It
-// reports false, and changes nothing, if the cell had settled before.
-func (c *Cell[T]) Settle(state State) (waiters *Waiter[T], ok bool) {
+// Complete makes the state final and returns the waiters, oldest first. It
+// reports false, and changes nothing, if the cell had completed before.
+func (c *Cell[T]) Complete(state State) (waiters *Waiter[T], ok bool) {
 	for {
 		head := atomic.LoadPointer(&c.head)
 		if stateOf(head) != Pending {
@@ -93,7 +92,7 @@ func (c *Cell[T]) Settle(state State) (waiters *Waiter[T], ok bool) {
 	}
 }
 
-// SucceedUnwatched is Settle(Succeeded) for a cell without waiters, small enough to
+// SucceedUnwatched is Complete(Succeeded) for a cell without waiters, small enough to
 // inline. It reports false, and changes nothing, for any other.
 func (c *Cell[T]) SucceedUnwatched() bool {
 	return atomic.CompareAndSwapPointer(&c.head, nil, unsafe.Pointer(&marks[Succeeded]))

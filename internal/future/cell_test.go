@@ -7,23 +7,23 @@ import (
 	"testing"
 )
 
-func TestSettleReturnsWaitersOldestFirstAndOnlyOnce(t *testing.T) {
+func TestCompleteReturnsWaitersOldestFirstAndOnlyOnce(t *testing.T) {
 	var c Cell[int]
 	for i := range 3 {
 		if got := c.Subscribe(&Waiter[int]{Item: i}); got != Pending {
-			t.Fatalf("Subscribe = %v before Settle", got)
+			t.Fatalf("Subscribe = %v before Complete", got)
 		}
 	}
-	w, ok := c.Settle(Failed)
+	w, ok := c.Complete(Failed)
 	var order []int
 	for ; w != nil; w = w.Next {
 		order = append(order, w.Item)
 	}
 	if !ok || !slices.Equal(order, []int{0, 1, 2}) {
-		t.Errorf("Settle = %v, %v", order, ok)
+		t.Errorf("Complete = %v, %v", order, ok)
 	}
-	if _, again := c.Settle(Succeeded); again || c.State() != Failed || c.Subscribe(new(Waiter[int])) != Failed {
-		t.Error("a settled cell changed")
+	if _, again := c.Complete(Succeeded); again || c.State() != Failed || c.Subscribe(new(Waiter[int])) != Failed {
+		t.Error("a completed cell changed")
 	}
 }
 
@@ -45,7 +45,7 @@ func TestEachWaiterIsRefusedOrReturned(t *testing.T) {
 			})
 		}
 		wg.Go(func() {
-			for w, _ := c.Settle(Succeeded); w != nil; w = w.Next {
+			for w, _ := c.Complete(Succeeded); w != nil; w = w.Next {
 				counted.Add(1)
 			}
 		})
