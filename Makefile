@@ -44,10 +44,14 @@ $(ALIASES): | $(RUNTIME)
 	ln -sf $(notdir $(RUNTIME)) $@
 
 demo:
-	@echo "building $(COMMAND) and $(RUNTIME)"
-	@$(MAKE) -s command runtime
-	@scripts/setup mlir -- $(COMMAND) run examples/pipeline.mlir
-	@$(COMMAND) doctor | grep -E '^(back end|device 0)'
+	@echo "building $(COMMAND), $(RUNTIME) and $(DRIVER)"
+	@$(MAKE) -s command runtime driver
+	@export CUASYNC_BACKEND=cuda; \
+	  if ! CUASYNC_BACKEND=auto $(COMMAND) doctor 2>/dev/null | grep -qE '^back end:? +cuda'; then \
+	    echo "there is no GPU, so the NVIDIA back end runs over the emulated driver"; \
+	    export LD_LIBRARY_PATH="$(CURDIR)/$(dir $(DRIVER))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"; \
+	  fi; \
+	  scripts/setup mlir -- $(COMMAND) run examples/pipeline.mlir && $(COMMAND) doctor | grep -E '^(back end|device 0)'
 
 # test installs the outside tools; check uses those that the environment names.
 test:

@@ -67,5 +67,8 @@ func (j *Job) compileKernels() error {
 	if err != nil {
 		return err
 	}
-	return j.run("gpu-module-to-binary{format=isa" + library + "}")
+	if err := j.run("gpu-module-to-binary{format=isa" + library + "}"); err != nil {
+		return err
+	}
+	return j.lowerVersions()
 }
