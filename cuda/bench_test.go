@@ -3,9 +3,13 @@ package cuda_test
 // These benchmarks run on the back end that CUASYNC_BACKEND names.
 
 import (
+	"context"
+	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"testing"
 
+	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/cuda"
 )
 
@@ -45,6 +49,74 @@ func BenchmarkEvent(b *testing.B) {
 				wait(s.Record())
 			}
 		})
+	}
+}
+
+// BenchmarkRequest times a request's way through a shared stream.
+func BenchmarkRequest(b *testing.B) {
+	for name, outcome := range map[string]error{"Served": nil, "Cancelled": context.Canceled} {
+		b.Run(name, func(b *testing.B) {
+			s, k := benchStream(b)
+			for b.Loop() {
+				request := async.NewToken()
+				check(s.After(request))
+				launchNothing(s, k)
+				check(s.Recover())
+				request.Complete(outcome)
+				check(s.Synchronize(ctx))
+			}
+		})
+	}
+}
+
+func BenchmarkPriorityStream(b *testing.B) {
+	for _, priority := range []int{0, -1} {
+		b.Run(strconv.Itoa(priority), func(b *testing.B) {
+			first, k := benchStream(b)
+			for b.Loop() {
+				s := must(first.Device().NewPriorityStream(priority))
+				launchNothing(s, k)
+				check(s.Synchronize(ctx))
+				check(s.Close())
+			}
+		})
+	}
+}
+
+func BenchmarkOccupancy(b *testing.B) {
+	_, k := benchStream(b)
+	for b.Loop() {
+		must(k.Occupancy(256, 0))
+	}
+}
+
+func BenchmarkBestConfig(b *testing.B) {
+	_, k := benchStream(b)
+	for b.Loop() {
+		must(k.BestConfig(nil))
+	}
+}
+
+// BenchmarkCopyRows copies the left half of a square matrix, beside a copy for each row.
+func BenchmarkCopyRows(b *testing.B) {
+	for _, n := range []int{64, 2048} {
+		for _, way := range []string{"Together", "OneByOne"} {
+			b.Run(fmt.Sprintf("%d/%s", n, way), func(b *testing.B) {
+				s, _ := benchStream(b)
+				dst, src := must(cuda.Alloc[float32](s, n*n/2)), must(cuda.Upload(s, make([]float32, n*n)))
+				b.SetBytes(int64(4 * dst.Len()))
+				for b.Loop() {
+					if way == "Together" {
+						check(dst.CopyRowsFrom(s, src, cuda.Rows{Count: n, Length: n / 2, SrcStride: n}))
+					} else {
+						for row := range n {
+							check(dst.Slice(row*n/2, (row+1)*n/2).CopyFrom(s, src.Slice(row*n, row*n+n/2)))
+						}
+					}
+					check(s.Synchronize(ctx))
+				}
+			})
+		}
 	}
 }
 

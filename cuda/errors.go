@@ -23,7 +23,7 @@ var (
 	// ErrFreed is the use of a buffer after [Buffer.Free].
 	ErrFreed = errors.New("the buffer was freed")
 	// ErrDependency marks a stream whose work was dropped because something given
-	// to [Stream.After] failed. The error matches that cause too.
+	// to [Stream.After] failed. The error matches that cause too. See [Stream.Recover].
 	ErrDependency = device.ErrDependency
 
 	// ErrInvalidValue is a bad argument, such as an oversized block or kernel

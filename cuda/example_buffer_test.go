@@ -48,6 +48,21 @@ func ExampleAllocManaged() {
 	// Output: [4 8]
 }
 
+func ExampleBuffer_CopyRowsFrom() {
+	s, _ := setUp()
+	defer s.Device().Close()
+
+	matrix := must(cuda.Upload(s, []int32{
+		1, 2, 3,
+		4, 5, 6,
+		7, 8, 9,
+	}))
+	corner := must(cuda.Alloc[int32](s, 4))
+	check(corner.CopyRowsFrom(s, matrix.Slice(4, 9), cuda.Rows{Count: 2, Length: 2, SrcStride: 3}))
+	fmt.Println(corner.Read(s).Get(ctx))
+	// Output: [5 6 8 9] <nil>
+}
+
 func ExampleFloat16() {
 	s, _ := setUp()
 	defer s.Device().Close()
@@ -72,10 +87,10 @@ func ExampleBuffer_Free() {
 	result := data.Read(s)
 	check(data.Free()) // no need to wait for the read
 	fmt.Println(result.Get(ctx))
-	fmt.Println(errors.Is(data.Fill(s, 0), cuda.ErrFreed))
+	fmt.Println(errors.Is(data.Fill(s, 0), cuda.ErrFreed), data.Err())
 	// Output:
 	// [1 2 3] <nil>
-	// true
+	// true the buffer was freed
 }
 
 func ExampleDevice_Stats() {

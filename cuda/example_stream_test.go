@@ -2,6 +2,7 @@ package cuda_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -25,6 +26,42 @@ func ExampleStream_After() {
 	// Output:
 	// false <nil>
 	// [5 10] <nil>
+}
+
+// Requests share a stream, and the one that is cancelled costs only its own work.
+func ExampleStream_Recover() {
+	s, scale := setUp()
+	defer s.Device().Close()
+	data := must(cuda.Upload(s, []float32{1, 2}))
+
+	serve := func(request async.Awaitable, factor float32) *async.Value[[]float32] {
+		defer s.Recover()
+		check(s.After(request))
+		_ = s.Launch(scale, cuda.Cover(2, 2), data.Arg(), cuda.Scalar(factor)) // Read reports a failed request.
+		return data.Read(s)
+	}
+	first, second := async.NewToken(), async.NewToken()
+	cancelled, served := serve(first, 3), serve(second, 10)
+	first.Complete(context.Canceled)
+	second.Complete(nil)
+	fmt.Println(errors.Is(cancelled.Wait(ctx), context.Canceled))
+	fmt.Println(served.Get(ctx))
+	// Output:
+	// true
+	// [10 20] <nil>
+}
+
+func ExampleDevice_NewPriorityStream() {
+	s, scale := setUp()
+	device := s.Device()
+	defer device.Close()
+
+	urgent := must(device.NewPriorityStream(must(device.GreatestPriority())))
+	defer urgent.Close()
+	data := must(cuda.Upload(urgent, []float32{1, 2}))
+	check(urgent.Launch(scale, cuda.Cover(2, 2), data.Arg(), cuda.Scalar(float32(2))))
+	fmt.Println(urgent.Priority(), must(data.Read(urgent).Get(ctx)))
+	// Output: -5 [2 4]
 }
 
 // A coroutine suspends until the device is done, and holds no thread meanwhile.

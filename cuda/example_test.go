@@ -161,6 +161,32 @@ func ExampleStream_Launch() {
 	// [0.5 1] <nil>
 }
 
+func ExampleKernel_Occupancy() {
+	s, scale := setUp()
+	defer s.Device().Close()
+
+	fmt.Println(scale.Occupancy(256, 0))
+	fmt.Println(scale.Occupancy(256, 100<<10))
+	// Output:
+	// 8 <nil>
+	// 2 <nil>
+}
+
+func ExampleKernel_BestConfig() {
+	s, scale := setUp()
+	defer s.Device().Close()
+
+	shape := must(scale.BestConfig(nil))
+	fmt.Println(int(shape.Grid.X)/s.Device().Info().Multiprocessors, "blocks of", shape.Block.X, "on each multiprocessor")
+	// Output: 2 blocks of 1024 on each multiprocessor
+}
+
+func ExampleDefaultRuntime() {
+	runtime := must(cuda.DefaultRuntime())
+	fmt.Println(must(runtime.Device(0)) == must(cuda.Default()))
+	// Output: true
+}
+
 func ExampleCover() {
 	c := cuda.Cover(1000, 256)
 	fmt.Println(c.Grid.X, "blocks of", c.Block.X)

@@ -23,8 +23,39 @@ type Stream struct {
 // NewStream makes a stream, which is cheap: the driver's streams are pooled.
 func (d *Device) NewStream() *Stream { return &Stream{inner: d.inner.NewStream(), device: d} }
 
-// Fork returns a new stream whose work follows that of s so far. Inside
-// [Stream.Capture] it records a branch of the same graph.
+// NewPriorityStream makes a stream whose kernels a GPU starts ahead of those that wait
+// with a lesser priority. It does not interrupt running blocks, and promises no order.
+// As in CUDA, lower numbers are more urgent: they run from 0, which NewStream gives, down
+// to [Device.GreatestPriority]. The emulator accepts priorities and ignores them.
+//
+// The streams of each priority share four driver streams. The first call for a priority
+// makes those, and on a GPU that may wait for a running kernel.
+func (d *Device) NewPriorityStream(priority int) (*Stream, error) {
+	if !d.enter() {
+		return nil, errDeviceClosed
+	}
+	defer d.leave()
+	inner, err := d.inner.NewPriorityStream(priority)
+	if err != nil {
+		return nil, err
+	}
+	return &Stream{inner: inner, device: d}, nil
+}
+
+// GreatestPriority is the most urgent priority that a stream can have, such as -5.
+func (d *Device) GreatestPriority() (int, error) {
+	if !d.enter() {
+		return 0, errDeviceClosed
+	}
+	defer d.leave()
+	return d.inner.GreatestPriority()
+}
+
+// Priority is the priority that the stream was made with.
+func (s *Stream) Priority() int { return s.inner.Priority() }
+
+// Fork returns a new stream of the same priority, whose work follows that of s so far.
+// Inside [Stream.Capture] it records a branch of the same graph.
 func (s *Stream) Fork() (*Stream, error) {
 	inner, err := s.inner.Fork()
 	if err != nil {
@@ -40,8 +71,9 @@ func (s *Stream) Device() *Device { return s.device }
 // [Event], of this device or another, is awaited by the device itself; for
 // anything else the work is held on the host.
 //
-// If a dependency fails, the stream's later work is dropped and the stream fails
-// for good, with an error that matches both [ErrDependency] and the cause.
+// If a dependency fails, the stream drops its later work up to the next
+// [Stream.Recover]. That work's events fail, and calls that would add to it are refused,
+// with an error that matches both [ErrDependency] and the cause.
 func (s *Stream) After(deps ...async.Awaitable) error {
 	inner := make([]async.Awaitable, len(deps))
 	for i, dep := range deps {
@@ -57,6 +89,15 @@ func (s *Stream) After(deps ...async.Awaitable) error {
 	}
 	return s.inner.After(inner...)
 }
+
+// Recover limits the reach of a failed dependency. If something given to [Stream.After]
+// before this point has failed, or fails later, the work between the two is dropped,
+// waits included, and the work after this point runs as usual. It does not block, and
+// does nothing to a stream that has not failed.
+//
+// A fault cannot be recovered from: Recover returns its own device's. If the stream has
+// waited for an event of another device that then faults, call Recover once that shows.
+func (s *Stream) Recover() error { return s.inner.Recover() }
 
 // Record returns an event that is ready when the stream's work so far is done,
 // and that fails if that work does or if the stream is closed.

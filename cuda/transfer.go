@@ -31,7 +31,7 @@ func (b Buffer[T]) CopyFrom(s *Stream, src Buffer[T]) error {
 			return nil
 		}
 		if size := driver.Ptr(b.bytes()); b.address < src.address+size && src.address < b.address+size {
-			return invalid("the source and the destination of a copy overlap")
+			return errOverlap
 		}
 		return s.inner.Copy(b.address, src.address, b.bytes(), nil)
 	}, b.owner, src.owner)

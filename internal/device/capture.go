@@ -83,6 +83,7 @@ func (s *Stream) Fork() (*Stream, error) {
 	}
 	if c == nil {
 		fork := s.dev.NewStream()
+		fork.priority = s.priority
 		return fork, fork.After(s.Record())
 	}
 	c.mu.Lock()

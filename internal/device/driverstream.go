@@ -13,10 +13,11 @@ import (
 // at a time, and only the owner, holding its own lock, adds anything to it. One that is
 // not busy has no marks.
 type driverStream struct {
-	dev    *Device
-	handle driver.Stream
-	role   role
-	early  bool // made when the device opened
+	dev      *Device
+	handle   driver.Stream
+	role     role
+	early    bool // made when the device opened
+	priority int
 
 	owner atomic.Pointer[Stream]
 	// busy says that there may be unfinished work. The owner sets it before

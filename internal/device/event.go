@@ -145,6 +145,12 @@ func (e *Event) succeeded() bool {
 	return ready && err == nil
 }
 
+// failed is the counterpart of succeeded.
+func (e *Event) failed() bool {
+	_, err := e.done.Poll()
+	return err != nil
+}
+
 // finish completes the event, whose own device has nothing more to do for it.
 func (e *Event) finish(err error) {
 	if e.private {

@@ -7,14 +7,15 @@ import (
 )
 
 // step is an operation that a stream holds on the host. It may have a gate to
-// wait for, and then does at most one of three things.
+// wait for, and then does at most one of four things.
 type step struct {
 	gate  async.Awaitable
 	armed bool // the gate or the stall will call back
 
-	after *Event       // to wait for on the device
-	work  func() error // to submit
-	event *Event       // to place
+	after    *Event       // to wait for on the device
+	work     func() error // to submit
+	event    *Event       // to place
+	recovers bool         // ends a failure
 
 	// drains says that the work would block in the driver until the stream is idle.
 	drains bool
@@ -121,6 +122,8 @@ func (s *Stream) try(next *step) bool {
 	case next.event != nil:
 		s.place(next.event)
 		next.event.placed.Complete(nil)
+	case next.recovers:
+		s.forgetFailure()
 	case s.failure() != nil:
 	case next.after != nil:
 		s.await(next.after)

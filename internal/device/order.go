@@ -140,6 +140,31 @@ func (s *Stream) After(deps ...async.Awaitable) error {
 	return nil
 }
 
+// Recover ends the failure, if any, that the stream has when it gets to this point. The
+// work before it stays dropped, and later work runs. It does not block.
+func (s *Stream) Recover() error {
+	s.lock()
+	defer s.mu.Unlock()
+	if err := cmp.Or(s.observable("recover"), s.dev.Err()); err != nil {
+		return err
+	}
+	if len(s.held) > 0 {
+		s.hold(step{recovers: true})
+	} else {
+		s.forgetFailure()
+	}
+	return nil
+}
+
+// forgetFailure also drops the events that would pass the failure on.
+func (s *Stream) forgetFailure() {
+	if s.err != nil || slices.ContainsFunc(s.remote, (*Event).failed) {
+		s.err, s.tail = nil, nil
+		s.waits = slices.DeleteFunc(s.waits, (*Event).failed)
+		s.remote = slices.DeleteFunc(s.remote, func(e *Event) bool { return e.failed() || e.doom != nil })
+	}
+}
+
 func (s *Stream) stepFor(dep async.Awaitable) step {
 	wrapper, ok := dep.(eventWrapper)
 	if !ok {

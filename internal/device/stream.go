@@ -18,7 +18,7 @@ var errStreamClosed = fmt.Errorf("the stream is %w", ErrClosed)
 // one that is never closed leaks nothing.
 //
 // After a dependency or held work fails, the stream drops all later work, and
-// its operations and events give that error.
+// its operations and events give that error, up to the next Recover.
 type Stream struct {
 	mu sync.Mutex
 	// plain says that the last operation was a launch of lastKernel, so that another
@@ -27,9 +27,10 @@ type Stream struct {
 	lastKernel *function
 	launch     driver.Launch
 
-	dev  *Device
-	user memory.User // zero if it may not reuse its own frees early
-	ds   *driverStream
+	dev      *Device
+	priority int
+	user     memory.User // zero if it may not reuse its own frees early
+	ds       *driverStream
 	// dirty says that the driver stream has work not known to be finished, and issued
 	// changes whenever it gets more.
 	dirty  bool

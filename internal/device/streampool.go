@@ -21,8 +21,10 @@ import (
 // A stream that finds none of its choices idle takes over a busy one, and so runs behind
 // the work that is there.
 type streamPool struct {
-	// all adds the host program's streams to own.
+	// all adds the host program's streams and the urgent ones to own.
 	all, own atomic.Pointer[[]*driverStream]
+	// urgent has those with a priority.
+	urgent atomic.Pointer[byPriority]
 	// recent has hints of idle ones for each processor.
 	recent sync.Pool
 	// searches counts the times that an idle one was looked for, and dates their use.
@@ -35,6 +37,7 @@ type streamPool struct {
 func (p *streamPool) init(d *Device) error {
 	p.all.Store(new([]*driverStream))
 	p.own.Store(new([]*driverStream))
+	p.urgent.Store(&byPriority{})
 	for range driver.HardwareQueues {
 		if _, err := p.create(d, nil); err != nil {
 			return err
@@ -71,7 +74,7 @@ func (s *Stream) acquire() error {
 		return nil
 	}
 	p := &s.dev.pool
-	if s.dropFinished(); len(s.waits) == 0 && s.capture == nil {
+	if s.dropFinished(); len(s.waits) == 0 && s.capture == nil && s.priority == 0 {
 		if ds, ok := p.recent.Get().(*driverStream); ok && s.claim(ds) {
 			return nil
 		}
@@ -89,6 +92,9 @@ func (s *Stream) acquire() error {
 }
 
 func (p *streamPool) search(s *Stream, anyWillDo bool) error {
+	if s.priority != 0 {
+		return p.searchUrgent(s, anyWillDo)
+	}
 	own, turn := *p.own.Load(), p.searches.Add(1)
 	if len(own) < driver.HardwareQueues {
 		return nil // The device is closing.
@@ -212,7 +218,7 @@ func (s *Stream) takeBusy(choices []*driverStream, turn uint64, suits func(*driv
 // order that was not asked for, and a chain of streams then needs one driver stream and no waits.
 func (s *Stream) inherit(e *Event) bool {
 	ds := e.ds.Load()
-	if ds == nil || ds.dev != s.dev || ds.role != pooled {
+	if ds == nil || ds.dev != s.dev || ds.role != pooled || ds.priority != s.priority {
 		return false
 	}
 	old := ds.lockOwner()
@@ -271,6 +277,7 @@ func (d *Device) closeDriverStreams() {
 	d.pool.mu.Lock()
 	streams := *d.pool.all.Swap(new([]*driverStream))
 	d.pool.own.Store(new([]*driverStream))
+	d.pool.urgent.Store(&byPriority{})
 	d.pool.mu.Unlock()
 	for _, ds := range streams {
 		if s := ds.owner.Load(); s != nil {

@@ -48,6 +48,17 @@ func (s *Stream) copyStep(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer
 	}}
 }
 
+// CopyRows is Copy for several rows, in memory that the runtime has allocated.
+func (s *Stream) CopyRows(r driver.Rows) error {
+	describe := func(err error) error {
+		return s.dev.explain(err, "copying %d rows of %d bytes from %#x to %#x", r.Count, r.Bytes, r.Src, r.Dst)
+	}
+	next := step{drains: s.dev.copyBlocks(r.Dst, r.Src, r.Bytes), work: func() error {
+		return s.issue("copy", func() error { return s.dev.ctx.CopyRows(r, s.ds.handle) }, describe)
+	}}
+	return untilDone(func() (async.Awaitable, error) { return s.trySubmit(next) })
+}
+
 // copyBlocks reports whether the driver would make a copy on the calling thread. It does
 // unless one side is on a device, and the other is there too or pinned.
 func (d *Device) copyBlocks(dst, src driver.Ptr, bytes uint64) bool {

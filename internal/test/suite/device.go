@@ -106,8 +106,13 @@ func abort(r *rig) {
 		r.runForEver(loop)
 		r.ok(r.appendDigit(r.s, b, 1))
 		behind := r.s.Record()
+		r.ok(idle.s.After(behind))
 		r.ok(r.runtime.Abort())
 		r.fails(behind.Wait(r.ctx), cuda.ErrLaunchTimeout, "aborted")
+		r.fails(r.s.Recover(), cuda.ErrLaunchTimeout)
+		r.fails(idle.s.Synchronize(r.ctx), cuda.ErrLaunchTimeout)
+		r.ok(idle.s.Recover())
+		r.ok(idle.roundTrip(idle.s))
 		r.fails(r.device.Close(), cuda.ErrLaunchTimeout)
 		r = r.on(0)
 	}

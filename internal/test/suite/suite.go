@@ -21,8 +21,8 @@ type Behaviour struct {
 func (b Behaviour) Run(t *testing.T, runtime *cuda.Runtime) { b.run(newRig(t, runtime)) }
 
 // Behaviours leave the GPU usable, so one process can run them all.
-var Behaviours = slices.Concat(launchBehaviours, numberBehaviours, sourceBehaviours, tensorBehaviours,
-	memoryBehaviours, orderBehaviours, graphBehaviours, deviceBehaviours)
+var Behaviours = slices.Concat(launchBehaviours, numberBehaviours, sourceBehaviours, tensorBehaviours, occupancyBehaviours,
+	memoryBehaviours, rowBehaviours, orderBehaviours, serviceBehaviours, graphBehaviours, deviceBehaviours)
 
 // Emulator opens an emulator with the two devices that the whole suite needs.
 func Emulator(t *testing.T, options cuda.EmulatorOptions) *cuda.Runtime {
