@@ -127,7 +127,7 @@ func (wk *worker) collectFootprint(helpers []*worker) {
 	f.Signals, f.Sent = coalesce(f.Signals), coalesce(f.Sent)
 	for _, w := range f.witnesses {
 		if w.use != useRead {
-			w.region.settle()
+			w.region.stopTrackingIfWritten()
 		}
 	}
 }

@@ -61,10 +61,10 @@ func (b *mbarrier) excess() string {
 		b.phase, b.address, b.expected, b.arrived)
 }
 
-// settle completes the phase if it is due. Too many bytes are only a hazard: on a
+// completeIfDue completes the phase if it is due. Too many bytes are only a hazard: on a
 // GPU they come piece by piece, so the count may pass through zero and the rest
 // arrive just in time.
-func (b *mbarrier) settle(w *warp, lane int) {
+func (b *mbarrier) completeIfDue(w *warp, lane int) {
 	if b.pending > 0 || b.arrived < b.expected {
 		return
 	}
@@ -79,14 +79,14 @@ func (b *mbarrier) settle(w *warp, lane int) {
 
 // arrive returns the state token, which holds the phase and the pending count.
 func (b *mbarrier) arrive(w *warp, lane int, count uint32) (state uint64) {
-	b.settle(w, lane)
+	b.completeIfDue(w, lane)
 	if count < 1 || count > b.pending {
 		w.fail(lane, driver.ErrIllegalInstruction, "an arrival has a count of %d, but %v", count, b)
 	}
 	state = uint64(b.phase)<<32 | uint64(b.pending)
 	b.pending -= count
 	if len(b.inFlight) == 0 {
-		b.settle(w, lane)
+		b.completeIfDue(w, lane)
 	}
 	w.synchronize()
 	return state
@@ -97,14 +97,14 @@ func (b *mbarrier) addBytes(w *warp, lane int, total *uint64, bytes uint32) {
 	if bytes > maxMBarrierCount {
 		w.fail(lane, driver.ErrIllegalInstruction, "the txCount is %d bytes, and must be at most %d", bytes, maxMBarrierCount)
 	}
-	b.settle(w, lane)
+	b.completeIfDue(w, lane)
 	*total += uint64(bytes)
 }
 
 // hasCompleted reports whether the latest phase of a parity is complete.
 func (b *mbarrier) hasCompleted(w *warp, lane int, parity uint32) bool {
 	if (b.phase^parity)&1 == 0 {
-		b.settle(w, lane)
+		b.completeIfDue(w, lane)
 	}
 	return (b.phase^parity)&1 != 0
 }

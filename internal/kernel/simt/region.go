@@ -31,10 +31,10 @@ type Region struct {
 	ReadOnly bool
 	Name     string
 
-	incomplete atomic.Bool // some of it may never have been written
-	mu         sync.Mutex
-	written    writtenMap // nil until needed
-	settled    uint64     // words at the start that are known to be written
+	incomplete   atomic.Bool // some of it may never have been written
+	mu           sync.Mutex
+	written      writtenMap // nil until needed
+	writtenWords uint64     // words at the start that are known to be written
 }
 
 // overlaps reports whether two regions share a byte. Different ones can: a kernel sees
@@ -62,7 +62,7 @@ func (r *Region) MarkWritten(address, size uint64) {
 		r.incomplete.Store(false)
 	default:
 		r.writtenMap().mark(address-r.Base, size)
-		r.settle()
+		r.stopTrackingIfWritten()
 	}
 }
 
@@ -76,14 +76,14 @@ func (r *Region) Unwritten(address, size uint64) (first uint64, found bool) {
 	return first, first < address+size
 }
 
-// settle ends the tracking if every word has been written.
-func (r *Region) settle() {
+// stopTrackingIfWritten ends the tracking if every word has been written.
+func (r *Region) stopTrackingIfWritten() {
 	if !r.incomplete.Load() {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.settled = r.written.firstUnwritten(r.settled); r.settled*wordBytes >= r.Size {
+	if r.writtenWords = r.written.firstUnwritten(r.writtenWords); r.writtenWords*wordBytes >= r.Size {
 		r.incomplete.Store(false)
 		r.written = nil
 	}
