@@ -3,7 +3,6 @@ package simt
 import (
 	"math"
 	"math/big"
-	"strings"
 
 	"github.com/cuasync/cuasync/internal/kernel/fp"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
@@ -11,12 +10,6 @@ import (
 
 // The floating-point reference rounds through package fp, which has its own tests
 // against math/big.
-
-func formatNamed(t ptx.Type) (f fp.Format, count int, ok bool) {
-	name, packed := strings.CutSuffix(t.String(), "x2")
-	f, ok = map[string]fp.Format{"e4m3": fp.E4M3, "e5m2": fp.E5M2, "f16": fp.F16, "bf16": fp.BF16, "tf32": fp.TF32, "f32": fp.F32, "f64": fp.F64}[name]
-	return f, 1 + int(oneIf(packed)), ok
-}
 
 // floatIn returns element e of v, flushed if the spelling says so.
 func (s *spelling) floatIn(v uint64, t ptx.Type, e int) float64 {

@@ -1,176 +1,53 @@
 package simt
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/test/forms"
 	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 const (
-	anyInteger = "u8|u16|u32|u64|s8|s16|s32|s64"
-	anyFloat   = "f16|bf16|f32|f64|f16x2|bf16x2"
-	anyType    = anyInteger + "|" + anyFloat + "|b16|b32|b64|u16x2|s16x2"
-	anyWord    = "u32|s32"
-	anyMode    = "|rn|rz|rm|rp"
-	anyCompare = "eq|ne|lt|le|gt|ge|lo|ls|hi|hs|equ|neu|ltu|leu|gtu|geu|num|nan"
+	spellingHeader    = forms.Header
+	spellingRegisters = forms.Registers
 )
 
-// spellingPatterns describe many more arithmetic instructions than are valid.
-// Each word lists the alternatives for one part of the name.
-var spellingPatterns = []string{
-	"add|sub|addc|subc |cc |sat " + anyType,
-	"mul|mad|madc|mul24|mad24 |lo|hi|wide |cc |sat " + anyType,
-	"div|rem|abs|neg|min|max|sad |relu " + anyType,
-	"popc|clz|brev|fns|bfe|bfi|cnot|shl|shr|selp|copysign|lop3 " + anyType,
-	"and|or|xor|not pred|" + anyType,
-	"bfind |shiftamt " + anyType,
-	"szext|bmsk |clamp|wrap " + anyType,
-	"shf |l|r |clamp|wrap b32|b64|u32",
-	"prmt b32|u32 |f4e|b4e|rc8|ecl|ecr|rc16",
-	"dp2a|dp4a |lo|hi u32|s32|u16 " + anyWord,
-	"add|sub|mul|fma|mad " + anyMode + " |ftz |sat |relu " + anyFloat,
-	"fma rn |ftz |sat oob |relu " + anyFloat,
-	"div|rcp|sqrt|rsqrt|sin|cos|lg2|ex2|tanh approx|full|" + anyMode + " |ftz " + anyFloat,
-	"abs|neg|min|max |ftz |NaN |xorsign |abs " + anyFloat,
-	"testp finite|infinite|number|notanumber|normal|subnormal " + anyFloat,
-	"setp " + anyCompare + " |ftz " + anyType,
-	"setp lt|nan and|or|xor " + anyType,
-	"set eq|lo|geu |xor |ftz u16|s16|u32|s32|u64|" + anyFloat + " " + anyType,
-	"slct |ftz " + anyType + " s32|u32|f32",
-	"cvt rni|rzi|rmi|rpi|" + anyMode + " |ftz |sat f16|bf16|f32|f64|" + anyInteger + " f16|bf16|f32|f64|" + anyInteger,
-	"cvt |rn|rz|rm|rna |ftz|sat |relu |satfinite f16|bf16|f32|f16x2|bf16x2|tf32|e4m3x2|e5m2x2 f32|f64|f16x2|bf16x2|e4m3x2|e5m2x2",
-	"cvt pack |sat u2|s2|u4|s4|u8|s8|u16|s16 " + anyWord + " |b32",
-	"vadd|vsub|vabsdiff|vmin|vmax|vadd2|vsub2|vavrg2|vabsdiff2|vmin2|vmax2|vadd4|vsub4|vavrg4|vabsdiff4|vmin4|vmax4 " +
-		anyWord + " " + anyWord + " " + anyWord + " |sat |add|min|max",
-	"vshl|vshr " + anyWord + " " + anyWord + " " + anyWord + " |sat |clamp|wrap |add",
-	"vset|vset2|vset4 " + anyWord + " " + anyWord + " eq|ne|lt|le|gt|ge|equ |add|max",
-	"vmad " + anyWord + " " + anyWord + " " + anyWord + " |po |sat |shr7|shr15",
-}
+var (
+	spellingPatterns = forms.Patterns
+	registerFor      = forms.Register
+	randomOperand    = forms.RandomOperand
+	formatNamed      = forms.Format
+)
 
-// spelling is an instruction's name, with the operands that the name implies.
+// spelling is a form that the reference in these tests can evaluate.
 type spelling struct {
-	name      string
-	opcode    string
-	modifiers []string
-	types     []ptx.Type
-	operands  []ptx.Type // the result first
+	form            *forms.Form
+	name, opcode    string
+	modifiers       []string
+	types, operands []ptx.Type
 }
 
-func (s *spelling) has(modifiers ...string) bool {
-	return slices.ContainsFunc(modifiers, func(m string) bool { return slices.Contains(s.modifiers, m) })
+func spell(name string) *spelling {
+	f := forms.Named(name)
+	return &spelling{f, f.Name, f.Opcode, f.Modifiers, f.Types, f.Operands}
 }
 
 func allSpellings() (all []*spelling) {
-	var names []string
-	for _, pattern := range spellingPatterns {
-		partial := []string{""}
-		for word := range strings.FieldsSeq(pattern) {
-			var longer []string
-			for _, name := range partial {
-				for part := range strings.SplitSeq(word, "|") {
-					longer = append(longer, strings.Trim(name+"."+part, "."))
-				}
-			}
-			partial = longer
-		}
-		names = append(names, partial...)
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		all = append(all, spell(name))
+	for _, f := range forms.All() {
+		all = append(all, spell(f.Name))
 	}
 	return all
 }
 
-func spell(name string) *spelling {
-	parts := strings.Split(name, ".")
-	s := &spelling{name: name, opcode: parts[0], modifiers: parts[1:]}
-	for _, m := range s.modifiers {
-		if t := ptx.TypeNamed(m); t != 0 {
-			s.types = append(s.types, t)
-		}
-	}
-	// In a shape, t and l stand for the first and last type, T for twice the
-	// first, w for a 32-bit word and p for a predicate.
-	letters := map[rune]ptx.Type{'t': s.types[0], 'l': s.types[len(s.types)-1], 'T': ptx.B64, 'w': ptx.U32, 'p': ptx.Pred}
-	if s.types[0].Size() == 2 {
-		letters['T'] = ptx.B32
-	}
-	for _, letter := range s.shape() {
-		s.operands = append(s.operands, letters[letter])
-	}
-	return s
-}
-
-var operandShapes = func() map[string]string {
-	shapes := map[string]string{}
-	for shape, opcodes := range map[string]string{
-		"tt": "mov abs neg not cnot brev rcp sqrt rsqrt sin cos lg2 ex2 tanh", "tttt": "mad madc mad24 sad fma lop3 prmt shf fns",
-		"wt": "popc clz bfind", "ttw": "shl shr", "ttww": "bfe", "tttww": "bfi", "wwww": "dp2a dp4a vmad",
-		"tttp": "selp", "tttl": "slct", "pt": "testp", "ptt": "setp", "tll": "set", "tl": "cvt",
-	} {
-		for opcode := range strings.FieldsSeq(opcodes) {
-			shapes[opcode] = shape
-		}
-	}
-	return shapes
-}()
-
-func (s *spelling) shape() string {
-	shape := operandShapes[s.opcode]
-	switch {
-	case s.has("pack") && s.has("b32"), s.opcode[0] == 'v' && (s.has("add", "min", "max") || strings.ContainsAny(s.opcode, "24")):
-		return "wwww"
-	case s.has("pack"):
-		return "www"
-	case s.has("wide"):
-		return map[bool]string{false: "Ttt", true: "TttT"}[shape == "tttt"]
-	case s.opcode == "cvt" && s.types[1] == ptx.F32 && strings.HasSuffix(s.types[0].String(), "x2"):
-		return "tll"
-	case s.has("and", "or", "xor"):
-		return shape + "p"
-	case shape == "":
-		return "ttt"
-	}
-	return shape
-}
-
-const (
-	spellingHeader    = ".version 8.7\n.target sm_90\n.address_size 64\n"
-	spellingRegisters = ".reg .pred p<9>; .reg .b8 b<9>; .reg .b16 h<9>; .reg .b32 r<9>; .reg .b64 d<9>;\n"
-)
-
-// registerFor names register number i of a size that suits t.
-func registerFor(t ptx.Type, i int) string {
-	if t == ptx.Pred {
-		return fmt.Sprint("p", i)
-	}
-	return fmt.Sprint([]string{1: "b", 2: "h", 4: "r", 8: "d"}[t.Size()], i)
-}
-
-// statement writes the instruction with registers 0, 1, 2 and so on.
-func (s *spelling) statement() string {
-	var operands []string
-	for i, t := range s.operands {
-		operands = append(operands, registerFor(t, i))
-	}
-	if s.opcode == "lop3" {
-		operands = append(operands, "0x6a")
-	}
-	if s.opcode == "setp" && !s.has("f16", "bf16") {
-		operands[0] += "|p8"
-	}
-	return s.name + " " + strings.Join(operands, ", ") + ";"
-}
+func (s *spelling) has(modifiers ...string) bool { return s.form.Has(modifiers...) }
+func (s *spelling) statement() string            { return s.form.Statement() }
 
 // refusedByPtxas returns what ptxas says about each statement that it refuses.
 func refusedByPtxas(t *testing.T, header string, statements []string) map[int]string {
