@@ -31,9 +31,10 @@ func TestTraceHasAnArrowFromTheDeviceToEachKindOfWaiter(t *testing.T) {
 				rows[e.Tid] = e.Args.Name
 			case "s":
 				starts[e.ID] = e.Tid
-			case "f":
-				found = found || rows[starts[e.ID]] == "device 0 stream 1" && rows[e.Tid] == "goroutines"
 			}
+		}
+		for _, e := range events {
+			found = found || e.Ph == "f" && rows[starts[e.ID]] == "device 0 stream 1" && rows[e.Tid] == "goroutines"
 		}
 		if !found {
 			t.Errorf("%s has no arrow from its stream to a goroutine", example)
