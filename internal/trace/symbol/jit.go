@@ -30,7 +30,9 @@ func inJIT(all []mapping, pc uint64) (Function, bool) {
 		return Function{}, false
 	}
 	defer memory.Close()
-	at := func(address, size uint64) *io.SectionReader { return io.NewSectionReader(memory, int64(address), int64(size)) }
+	at := func(address, size uint64) *io.SectionReader {
+		return io.NewSectionReader(memory, int64(address), int64(size))
+	}
 	for _, address := range jitDescriptors(all) {
 		var list jitDescriptor
 		if binary.Read(at(address, maxJITBytes), binary.NativeEndian, &list) != nil {
