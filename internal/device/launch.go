@@ -108,7 +108,10 @@ func (s *Stream) issueLaunch(k *Kernel, f *function, c *Config, args []byte, par
 	}
 	s.describe(f, c, args)
 	s.ds.entries++
-	span := s.beginSpan(f.name)
+	var span *span
+	if trace.On() {
+		span = s.beginSpan(f.name, launchDetails(k, c)...)
+	}
 	s.launch.Params = params
 	err := s.dev.ctx.Launch(&s.launch, s.ds.handle)
 	s.launch.Params = nil

@@ -21,6 +21,7 @@ type code struct {
 	mu         sync.Mutex
 	functions  map[string]*function
 	paramKinds map[string][]ptx.NumberKind // nil until asked for
+	sources    map[string]string           // likewise
 }
 
 type content struct {

@@ -2,6 +2,8 @@ package device
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -25,6 +27,9 @@ type streamTrace struct {
 	lastSpan trace.Point // the end of the last span
 	spansEnd trace.Time
 	incoming []trace.Flow // arrows that end at the next span
+	awaited  []string     // the names of the work that they start at
+
+	open *span // the one whose operation is being issued; only the owner uses it
 }
 
 // eventTrace is guarded by the lock of the event's driver stream.
@@ -38,17 +43,22 @@ type span struct {
 	start     *Event
 	submitted trace.Time
 	incoming  []trace.Flow
+	awaited   []string
+	details   []trace.Detail
 }
 
-func (s *Stream) beginSpan(name string) *span {
+func (s *Stream) beginSpan(name string, details ...trace.Detail) *span {
 	if !trace.On() || s.capturing() {
 		return nil
 	}
-	return s.ds.beginSpan(name)
+	begun := s.ds.beginSpan(name)
+	begun.details = details
+	return begun
 }
 
 func (s *Stream) endSpan(begun *span) {
 	if begun != nil {
+		s.ds.open = nil
 		s.ds.record(&Event{dev: s.dev, timed: true, private: true, trace: &eventTrace{span: begun}})
 	}
 }
@@ -64,6 +74,7 @@ func (ds *driverStream) beginSpan(name string) *span {
 		ds.track = trace.NewTrack(fmt.Sprintf("device %d stream %d", ds.dev.ordinal, clock.tracks.Add(1)))
 	}
 	begun.incoming, ds.incoming = ds.incoming, nil
+	begun.awaited, ds.awaited, ds.open = ds.awaited, nil, begun
 	return begun
 }
 
@@ -113,8 +124,8 @@ func (ds *driverStream) draw(s *span, last *Event, failure error) {
 	}
 	start = max(start, ds.spansEnd)
 	ds.spansEnd = max(end, start+2)
-	ds.lastSpan = trace.Point{Track: ds.track, Time: ds.spansEnd - 1}
-	ds.track.Span(name, start, ds.spansEnd)
+	ds.lastSpan = trace.Point{Track: ds.track, Time: ds.spansEnd - 1, Name: s.name}
+	ds.track.Span(name, start, ds.spansEnd, append(s.details, trace.WaitsFor(strings.Join(s.awaited, ", ")))...)
 	for _, flow := range s.incoming {
 		ds.track.FlowIn(flow, start+1)
 	}
@@ -131,6 +142,7 @@ func (ds *driverStream) traceWait(e *Event) {
 	}
 	flow := trace.NewFlow()
 	from.mu.Lock()
+	name := from.workBefore(e)
 	if e.trace == nil {
 		e.trace = new(eventTrace)
 	}
@@ -143,4 +155,20 @@ func (ds *driverStream) traceWait(e *Event) {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
 	ds.incoming = append(ds.incoming, flow)
+	if name != "" && !slices.Contains(ds.awaited, name) {
+		ds.awaited = append(ds.awaited, name)
+	}
+}
+
+// workBefore names the last operation before one of the driver stream's events. It needs mu.
+func (ds *driverStream) workBefore(e *Event) string {
+	if e.passed {
+		return e.origin.Name
+	}
+	for _, mark := range slices.Backward(ds.marks) {
+		if mark.entry < e.entry && mark.trace != nil && mark.trace.span != nil {
+			return mark.trace.span.name
+		}
+	}
+	return ds.lastSpan.Name
 }

@@ -39,8 +39,8 @@ func goCloseSparse() {
 	}
 }
 
-// onStream calls work with the operation that a call describes, unless a handle is bad.
-func onStream(c *C.struct_sparse_call, work func(*device.Stream, sparse.Operation) error) {
+// operationOf returns what a call describes, or reports a bad handle.
+func operationOf(c *C.struct_sparse_call) (sparse.Operation, bool) {
 	o := sparse.Operation{
 		Kind: sparse.Kind(c.kind), ModeA: sparse.Mode(c.mode_a), ModeB: sparse.Mode(c.mode_b), Compute: sparse.Type(c.compute),
 		Workspace: driver.Ptr(c.workspace), Compressed: driver.Ptr(c.compressed), CompressionSpace: driver.Ptr(c.compression_space),
@@ -52,7 +52,11 @@ func onStream(c *C.struct_sparse_call, work func(*device.Stream, sparse.Operatio
 	if o.Kind == sparse.StructuredSpMM || o.Kind == sparse.Prune {
 		o.Compute, errs[3] = structuredCompute(c.compute)
 	}
-	if succeeded(o.Kind.String(), cmp.Or(errs[:]...)) {
+	return o, succeeded(o.Kind.String(), cmp.Or(errs[:]...))
+}
+
+func onStream(c *C.struct_sparse_call, work func(*device.Stream, sparse.Operation) error) {
+	if o, ok := operationOf(c); ok {
 		gpu.OnStream(uint64(c.stream), func(s *device.Stream) error { return work(s, o) })
 	}
 }
@@ -82,9 +86,13 @@ func goBufferSizes(c *C.struct_sparse_call) (workspace, compressed, compressionS
 }
 
 //export goRunSparse
-func goRunSparse(c *C.struct_sparse_call) {
+func goRunSparse(c *C.struct_sparse_call) (token C.uint64_t) {
 	defer process.Guard()
-	onStream(c, libraries.Run)
+	o, ok := operationOf(c)
+	if !ok {
+		return 0
+	}
+	return C.uint64_t(gpu.OnStreamWithRoom(uint64(c.stream), func(s *device.Stream) error { return libraries.Run(s, o) }))
 }
 
 //export goMayWaitForProduct

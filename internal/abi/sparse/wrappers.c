@@ -99,7 +99,7 @@ static intptr_t buffer_size(struct sparse_call *call) {
 
 static void run(struct sparse_call *call) {
   CUASYNC_ENTER();
-  goRunSparse(call);
+  WAIT_WHILE(goRunSparse(call));
 }
 
 intptr_t mgpuSpMVBufferSize(int32_t mode, uint64_t a, uint64_t b, uint64_t c, int32_t compute, gpu_handle stream) {
