@@ -64,14 +64,17 @@ $(EXTRAS)/cuda.test: FORCE
 
 # The kit takes the programs that succeed when compiled and run over a driver.
 KIT_SOURCES = $(shell grep -LE 'UNSUPPORTED:.*(driver|compiled)|RUN:.*\b(not|env) ' \
-	$(wildcard $(foreach folder,async gpu handles nvgpu,testdata/$(folder)/*.mlir)) </dev/null)
-KIT_PROGRAMS = $(KIT_SOURCES:testdata/%.mlir=programs/%) $(patsubst bench/%.mlir,programs/%,$(wildcard bench/workloads/*.mlir))
+	$(wildcard $(foreach folder,async gpu handles nvgpu sparse,testdata/$(folder)/*.mlir)) </dev/null)
+KIT_PROGRAMS = $(KIT_SOURCES:testdata/%.mlir=programs/%) programs/examples/graph \
+	$(patsubst bench/%.mlir,programs/%,$(wildcard bench/workloads/*.mlir))
 
 define compile-for-kit
 	@install -D -m 644 $< $@.mlir
 	CC='$(CC) -O2 -s $(FIND_RUNTIME)' $(COMMAND) build $< -o $@ --link bench/kit/files/support.c
 endef
 build/programs/workloads/%: bench/workloads/%.mlir bench/kit/files/support.c $(COMMAND) | $(RUNTIME)
+	$(compile-for-kit)
+build/programs/examples/%: examples/%.mlir bench/kit/files/support.c $(COMMAND) | $(RUNTIME)
 	$(compile-for-kit)
 build/programs/%: testdata/%.mlir bench/kit/files/support.c $(COMMAND) | $(RUNTIME)
 	$(compile-for-kit)

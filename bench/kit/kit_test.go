@@ -64,7 +64,8 @@ func TestKitOverEmulatedDriver(t *testing.T) {
 		`nine calls \|  \|  \|  \| 2x \| not yet measured`,
 		`it must\) wait.*\| yes`, `it must not\) wait.*\| no`, `it must\)\? \| yes`, `overlapping.*ALREADY_REGISTERED`,
 		`suite\n\n[1-9]\d* passed, 0 failed`, `programs\n\n[1-9]\d* passed, 0 failed, 0 skipped`,
-		`\| async/.*passed`, `\| gpu/.*passed`, `\| handles/.*passed`, `\| nvgpu/.*passed`, `\| fib \| [\d.]+ ms`)
+		`\| async/.*passed`, `\| gpu/.*passed`, `\| handles/.*passed`, `\| nvgpu/.*passed`,
+		`\| sparse/.*passed`, `\| examples/graph \| passed`, `\| fib \| [\d.]+ ms`)
 	matches(t, read("launch.txt"), `device: cuasync emulator \(not a GPU\)`,
 		`Sync/via=mlir22`, `Wake/kernel=50us/via=abi`, `Waiters/count=10000/via=go-\d+\t1\t[\d.]+ threads`)
 	matches(t, read("empty.txt"), `Sync/via=wrappers22.*\t9 driver-calls/op`, `args=4/threads=1/via=c-.*\t1 driver-calls/op`)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,9 @@ func (k *kit) runPrograms(ctx context.Context) {
 		outcome, reason := "passed", ""
 		if chip := k.missingChip(program); chip != "" {
 			outcome, reason = "skipped", ": it needs "+chip
-		} else if _, err := k.runChecked(ctx, nil, program); err != nil {
+		} else if _, err := k.runChecked(ctx, nil, program); missingLibrary(err) != "" {
+			outcome, reason = "skipped", ": it needs "+missingLibrary(err)
+		} else if err != nil {
 			outcome = "failed"
 			k.report.fail(program, err)
 		}
@@ -64,6 +67,17 @@ func (k *kit) runChecked(ctx context.Context, env []string, program string) (str
 	return output, nil
 }
 
+var libraryError = regexp.MustCompile(`(libcusparse\w*\.so\.\d+) cannot be loaded`)
+
+// missingLibrary names the library of NVIDIA's that a program failed for want of. A box
+// with only the driver has none.
+func missingLibrary(err error) string {
+	if match := libraryError.FindStringSubmatch(fmt.Sprint(err)); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
 var ptxTarget = regexp.MustCompile(`\n\.target (sm_(\d+)(a?))`)
 
 // missingChip names the target of PTX in the program that the device cannot run.
@@ -74,6 +88,9 @@ func (k *kit) missingChip(program string) string {
 
 // unmetTarget follows PTX: a target runs on later chips too, unless it ends in "a".
 func unmetTarget(executable []byte, capability int) string {
+	if capability < 80 && bytes.Contains(executable, []byte("mgpuCuSparseLtSpMM")) {
+		return "sm_80"
+	}
 	for _, target := range ptxTarget.FindAllSubmatch(executable, -1) {
 		needed, _ := strconv.Atoi(string(target[2]))
 		if capability < needed || capability > needed && len(target[3]) > 0 {

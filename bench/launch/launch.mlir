@@ -48,6 +48,32 @@ func.func @launch_and_wait(%p: !llvm.ptr, %n: i32, %x: f32) {
   return
 }
 
+func.func @queue_hundred(%stream: !gpu.async.token, %p: !llvm.ptr, %n: i32, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c100 = arith.constant 100 : index
+  scf.for %i = %c0 to %c100 step %c1 {
+    func.call @queue4(%stream, %p, %n, %x) : (!gpu.async.token, !llvm.ptr, i32, f32) -> ()
+  }
+  return
+}
+
+func.func private @cuasyncBeginCapture(!gpu.async.token)
+func.func private @cuasyncEndCapture(!gpu.async.token) -> !llvm.ptr
+func.func private @cuasyncLaunchGraph(!llvm.ptr, !gpu.async.token)
+
+func.func @capture_hundred(%stream: !gpu.async.token, %p: !llvm.ptr, %n: i32, %x: f32) -> !llvm.ptr {
+  call @cuasyncBeginCapture(%stream) : (!gpu.async.token) -> ()
+  call @queue_hundred(%stream, %p, %n, %x) : (!gpu.async.token, !llvm.ptr, i32, f32) -> ()
+  %graph = call @cuasyncEndCapture(%stream) : (!gpu.async.token) -> !llvm.ptr
+  return %graph : !llvm.ptr
+}
+
+func.func @launch_graph(%graph: !llvm.ptr, %stream: !gpu.async.token) {
+  call @cuasyncLaunchGraph(%graph, %stream) : (!llvm.ptr, !gpu.async.token) -> ()
+  return
+}
+
 func.func private @serve()
 
 func.func @main() {

@@ -93,6 +93,8 @@ func hostPlan() plan {
 	var p plan
 	p.addQueued(800)
 	p.add("Sync", oneThread("sync", 4, queueBatch, 200), viaC, viaWrappers22, viaGo, viaABI, viaMLIR22, viaMLIR19)
+	p.add("HundredLaunches", oneThread("hundred", 4, 2, 200), viaC, viaMLIR22)
+	p.add("Graph", oneThread("graph", 4, queueBatch, 200), viaC, viaMLIR22)
 	p.add("AllocLaunchFree", oneThread("alloc", 4, allocBatch, 1000), viaC, viaGo, viaABI)
 	return p
 }
@@ -104,8 +106,8 @@ func devicePlan(gpu bool) plan {
 	p.addQueued(120)
 	p.add("Sync", oneThread("sync", 4, 1, 2000), viaC, viaWrappers22, viaGo, viaABI, viaMLIR22, viaMLIR19)
 	p.add("Sync", oneThread("sync", 4, 1, 200), viaWrappers19)
-	p.add("HundredLaunches", oneThread("hundred", 4, 1, 200), viaC)
-	p.add("Graph", oneThread("graph", 4, 1, 200), viaC, viaGo)
+	p.add("HundredLaunches", oneThread("hundred", 4, 1, 200), viaC, viaMLIR22)
+	p.add("Graph", oneThread("graph", 4, 1, 200), viaC, viaGo, viaMLIR22)
 	// This precedes the gates: once a program has registered memory, mgpuMemFree waits.
 	p.add("AllocLaunchFree", oneThread("alloc", 4, allocBatch, 100), viaC, viaGo, viaABI)
 	p.add(wakeName(shortKernel), oneThread("wake", shortKernel, 1, 400), viaC, viaGo, viaABI)

@@ -81,6 +81,7 @@ func gpuTargets() []target {
 		{"Queued launch, MLIR 22", "bare cuLaunchKernel", via(queued4, viaMLIR22), via(queued4, viaC), within(3)},
 		{"Queued launch, Go", "bare cuLaunchKernel", via(queued4, viaGo), via(queued4, viaC), within(3)},
 		{"100 kernels as a graph, Go", "bare launches (host time)", via("Graph", viaGo), via("HundredLaunches", viaC), faster(5)},
+		{"100 kernels as a graph, MLIR 22", "the same loop of launches (host time)", via("Graph", viaMLIR22), via("HundredLaunches", viaMLIR22), faster(10)},
 	}
 	for _, way := range []struct{ via, label string }{{viaABI, ", C ABI"}, {viaGo, ", Go"}} {
 		beside := func(label, against, name string) target {

@@ -3,7 +3,9 @@
 #include "worker.h"
 
 typedef void queue_function(void *stream, void *buffer, int32_t integer, float real);
-queue_function queue0, queue4, queue32;
+queue_function queue0, queue4, queue32, queue_hundred;
+void *capture_hundred(void *stream, void *buffer, int32_t integer, float real);
+void launch_graph(void *graph, void *stream);
 void launch_and_wait(void *buffer, int32_t integer, float real);
 
 static void queued(struct job *job, int count) {
@@ -15,4 +17,17 @@ static void synchronous(struct job *job, int count) {
   while (count--) launch_and_wait(job->buffer, job->integer, job->real);
 }
 
-const struct scenario scenarios[] = {{"queued", queued}, {"sync", synchronous}, {0}};
+static void hundred_launches(struct job *job, int count) {
+  while (count--) queue_hundred(job->stream, job->buffer, job->integer, job->real);
+}
+
+// replay captures its graph while it first warms up. The kernels never use their buffer.
+static void replay(struct job *job, int count) {
+  static void *graph;
+  if (!graph) graph = capture_hundred(job->stream, job->buffer, job->integer, job->real);
+  while (count--) launch_graph(graph, job->stream);
+}
+
+const struct scenario scenarios[] = {
+    {"queued", queued}, {"sync", synchronous}, {"hundred", hundred_launches}, {"graph", replay}, {0},
+};
