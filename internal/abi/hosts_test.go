@@ -21,6 +21,8 @@ func TestHostClient(t *testing.T) {
 			checkSparse(t, c)
 			if name == "driver" {
 				c.expect(t, "context_is_shared 0", 0, messages+endOfMain)
+			} else { // Over a driver a free is put off.
+				c.expect(t, "spmv 6", 1, "cuasync.*SpMV: the workspace bytes .* which was freed.*\n")
 			}
 		})
 	}
@@ -65,7 +67,6 @@ func checkSparse(t *testing.T, c client) {
 		"CUASYNC_CHECKS=strict spmv 3": "SpMV: it reads the values of C, in which nothing",
 		"spmv 4":                       "SpMV: the column indices of A give entry 2 the index 2",
 		"spmv 5":                       "SpMV: the shapes do not agree",
-		"spmv 6":                       "SpMV: the workspace bytes .* which was freed",
 		"spmv 7":                       "missing dependency: .* a fill of 8 bytes .* writes them, and SpMV .* reads them",
 		"spmv 8":                       "SpMV: 0x[0-9a-f]+ is not a sparse descriptor",
 		"spgemm 1":                     "SpGEMM: its work estimation must first be called with a buffer",

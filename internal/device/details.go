@@ -53,7 +53,7 @@ func firstLine(m *ptx.Module, f *ptx.Function) string {
 }
 
 // traceCopy describes the span that is open. Managed memory counts as the device's.
-func (s *Stream) traceCopy(dst, src driver.Ptr, bytes uint64) {
+func (s *Stream) traceCopy(dst, src driver.Ptr, bytes, rows uint64) {
 	if s.ds.open == nil {
 		return
 	}
@@ -70,7 +70,7 @@ func (s *Stream) traceCopy(dst, src driver.Ptr, bytes uint64) {
 		return "host"
 	}
 	direction := side(src) + " to " + side(dst)
-	s.ds.open.details = []trace.Detail{trace.Number("bytes", bytes), trace.Text("direction", direction), trace.Text("host memory", host)}
+	s.ds.open.details = []trace.Detail{trace.Number("bytes", bytes*rows), trace.Text("direction", direction), trace.Text("host memory", host)}
 }
 
 func (s *Stream) traceFill(bytes uint64) {

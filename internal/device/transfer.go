@@ -54,7 +54,10 @@ func (s *Stream) CopyRows(r driver.Rows) error {
 		return s.dev.explain(err, "copying %d rows of %d bytes from %#x to %#x", r.Count, r.Bytes, r.Src, r.Dst)
 	}
 	next := step{drains: s.dev.copyBlocks(r.Dst, r.Src, r.Bytes), work: func() error {
-		return s.issue("copy", func() error { return s.dev.ctx.CopyRows(r, s.ds.handle) }, describe)
+		return s.issue("copy", func() error {
+			s.traceCopy(r.Dst, r.Src, r.Bytes, r.Count)
+			return s.dev.ctx.CopyRows(r, s.ds.handle)
+		}, describe)
 	}}
 	return untilDone(func() (async.Awaitable, error) { return s.trySubmit(next) })
 }
@@ -131,6 +134,7 @@ func (s *Stream) copyFailed(dst, src driver.Ptr, bytes uint64, err error) error 
 // copyPieces splits a copy where a registered range begins or ends, since the
 // driver judges each side by its first byte.
 func (s *Stream) copyPieces(dst, src driver.Ptr, bytes uint64) error {
+	s.traceCopy(dst, src, bytes, 1)
 	for {
 		n := s.dev.rt.registry.UniformBytes(dst, src, bytes)
 		if err := s.dev.ctx.Copy(dst, src, n, s.ds.handle); err != nil || n == bytes {
@@ -162,8 +166,10 @@ func (s *Stream) issueFill(dst driver.Ptr, value uint32, width int, count uint64
 	if count == 0 {
 		return nil
 	}
-	return s.issue("fill", func() error { return s.dev.ctx.Fill(dst, value, width, count, s.ds.handle) },
-		func(err error) error { return s.fillFailed(dst, width, count, err) })
+	return s.issue("fill", func() error {
+		s.traceFill(count * uint64(width))
+		return s.dev.ctx.Fill(dst, value, width, count, s.ds.handle)
+	}, func(err error) error { return s.fillFailed(dst, width, count, err) })
 }
 
 func (s *Stream) fillFailed(dst driver.Ptr, width int, count uint64, err error) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/cuasync/cuasync/internal/abi/task"
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
 //export goAlloc
@@ -79,9 +80,9 @@ func goFree(address C.uintptr_t, stream C.gpu_handle, waited C.bool) C.uint64_t 
 //export goCopy
 func goCopy(dst, src C.uintptr_t, bytes C.size_t, stream C.gpu_handle) C.uint64_t {
 	defer process.Guard()
-	parks := task.Running()
+	waitsHere := task.Running() || trace.On()
 	return tryOnStream(stream, func(s *device.Stream) (async.Awaitable, error) {
-		if parks {
+		if waitsHere {
 			return s.TryCopy(driver.Ptr(dst), driver.Ptr(src), uint64(bytes), nil)
 		}
 		return nil, s.Copy(driver.Ptr(dst), driver.Ptr(src), uint64(bytes), nil)

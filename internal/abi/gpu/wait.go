@@ -9,6 +9,7 @@ import (
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/abi/task"
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/trace"
 )
 
 // A task cannot be parked while a call into Go is on its stack. So a function that has to
@@ -26,7 +27,7 @@ func await(wait async.Awaitable) C.uint64_t {
 	case wait == nil:
 		return noWait
 	case !task.Running():
-		_ = wait.Wait(context.Background())
+		blockOn(wait)
 		return noWait
 	case !isEvent:
 		return C.uint64_t(task.TokenFor(wait))
@@ -36,6 +37,20 @@ func await(wait async.Awaitable) C.uint64_t {
 	token, complete := task.NewToken(gpus().OnGPU())
 	e.Notify(complete)
 	return C.uint64_t(token)
+}
+
+// blockOn holds up a host thread, and shows that in the trace.
+func blockOn(wait async.Awaitable) {
+	start := trace.Now()
+	_ = wait.Wait(context.Background())
+	if !trace.On() {
+		return
+	}
+	from := trace.Point{Name: "the device's earlier work"}
+	if e, ok := wait.(*device.Event); ok {
+		from = e.Origin()
+	}
+	task.TraceWait("blocked", start, from)
 }
 
 // retry calls try until that has nothing to wait for, or a task must park.
