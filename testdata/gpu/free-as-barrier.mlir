@@ -1,5 +1,5 @@
 // The host reads a result after a free and no wait, which works with MLIR's wrappers where
-// cuMemFree waits.
+// cuMemFree waits. The result is in managed memory, which no other program of the GPU kit uses.
 
 // RUN: mlir-opt %s -async-func-to-async-runtime -async-to-async-runtime \
 // RUN:   -convert-scf-to-cf -async-runtime-ref-counting -convert-async-to-llvm \

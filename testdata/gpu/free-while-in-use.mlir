@@ -28,7 +28,9 @@ func.func @main() {
   %k0 = arith.constant 0 : i32
   %k7 = arith.constant 7 : i32
   %k9 = arith.constant 9 : i32
-  %out = gpu.alloc host_shared () : memref<1xi32>
+  %out = memref.alloc() {alignment = 256} : memref<1xi32>
+  %out_any = memref.cast %out : memref<1xi32> to memref<*xi32>
+  gpu.host_register %out_any : memref<*xi32>
   memref.store %k0, %out[%c0] : memref<1xi32>
   %host = async.runtime.create : !async.token
   %s = gpu.wait async

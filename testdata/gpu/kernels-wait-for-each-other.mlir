@@ -51,9 +51,13 @@ func.func @main() {
   %k0 = arith.constant 0 : i32
   %k1 = arith.constant 1 : i32
   %k500 = arith.constant 500 : i32
-  %n = gpu.alloc host_shared () : memref<1xi32>
+  %n = memref.alloc() {alignment = 256} : memref<1xi32>
+  %n_any = memref.cast %n : memref<1xi32> to memref<*xi32>
+  gpu.host_register %n_any : memref<*xi32>
   memref.store %k0, %n[%c0] : memref<1xi32>
-  %flag = gpu.alloc host_shared () : memref<1xi32>
+  %flag = memref.alloc() {alignment = 256} : memref<1xi32>
+  %flag_any = memref.cast %flag : memref<1xi32> to memref<*xi32>
+  gpu.host_register %flag_any : memref<*xi32>
   memref.store %k0, %flag[%c0] : memref<1xi32>
   %s = gpu.wait async
   %gated = gpu.launch_func async [%s] @m::@gate blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)

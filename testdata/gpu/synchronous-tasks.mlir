@@ -31,7 +31,9 @@ func.func @main() {
   %c1 = arith.constant 1 : index
   %c10000 = arith.constant 10000 : index
   %k0 = arith.constant 0 : i32
-  %n = gpu.alloc host_shared () : memref<1xi32>
+  %n = memref.alloc() {alignment = 256} : memref<1xi32>
+  %n_any = memref.cast %n : memref<1xi32> to memref<*xi32>
+  gpu.host_register %n_any : memref<*xi32>
   memref.store %k0, %n[%c0] : memref<1xi32>
   %group = async.create_group %c10000 : !async.group
   scf.for %i = %c0 to %c10000 step %c1 {

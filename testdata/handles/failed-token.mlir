@@ -33,7 +33,9 @@ func.func @main() {
   %k0 = arith.constant 0 : i32
   %k1 = arith.constant 1 : i32
   %k2 = arith.constant 2 : i32
-  %a = gpu.alloc host_shared () : memref<1xi32>
+  %a = memref.alloc() {alignment = 256} : memref<1xi32>
+  %a_any = memref.cast %a : memref<1xi32> to memref<*xi32>
+  gpu.host_register %a_any : memref<*xi32>
   memref.store %k0, %a[%c0] : memref<1xi32>
   %host = async.runtime.create : !async.token
   %s = gpu.wait async

@@ -32,7 +32,9 @@ func.func @main() {
   %c1 = arith.constant 1 : index
   %c50000 = arith.constant 50000 : index
   %k0 = arith.constant 0 : i32
-  %n = gpu.alloc host_shared () : memref<1xi32>
+  %n = memref.alloc() {alignment = 256} : memref<1xi32>
+  %n_any = memref.cast %n : memref<1xi32> to memref<*xi32>
+  gpu.host_register %n_any : memref<*xi32>
   memref.store %k0, %n[%c0] : memref<1xi32>
   %first = gpu.wait async
   %last = scf.for %i = %c0 to %c50000 step %c1 iter_args(%p = %first) -> !gpu.async.token {

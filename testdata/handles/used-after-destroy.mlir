@@ -23,12 +23,13 @@ gpu.module @m {
     memref.store %new, %a[%c0] : memref<1xi32>
     gpu.return
   }
-  // Runs until the flag is set.
+  // Runs until the flag is set. An atomic could undo the host's store, across the bus.
   gpu.func @gate(%flag: memref<1xi32>) kernel {
-    %c0 = arith.constant 0 : index
+    %start = memref.extract_aligned_pointer_as_index %flag : memref<1xi32> -> index
+    %address = arith.index_cast %start : index to i64
     %zero = arith.constant 0 : i32
     scf.while : () -> () {
-      %v = memref.atomic_rmw addi %zero, %flag[%c0] : (i32, memref<1xi32>) -> i32
+      %v = llvm.inline_asm has_side_effects "ld.volatile.u32 $0, [$1];", "=r,l" %address : (i64) -> i32
       %shut = arith.cmpi eq, %v, %zero : i32
       scf.condition(%shut)
     } do {
@@ -44,9 +45,13 @@ func.func @main() {
   %k1 = arith.constant 1 : i32
   %k2 = arith.constant 2 : i32
   %k3 = arith.constant 3 : i32
-  %a = gpu.alloc host_shared () : memref<1xi32>
+  %a = memref.alloc() {alignment = 256} : memref<1xi32>
+  %a_any = memref.cast %a : memref<1xi32> to memref<*xi32>
+  gpu.host_register %a_any : memref<*xi32>
   memref.store %k0, %a[%c0] : memref<1xi32>
-  %flag = gpu.alloc host_shared () : memref<1xi32>
+  %flag = memref.alloc() {alignment = 256} : memref<1xi32>
+  %flag_any = memref.cast %flag : memref<1xi32> to memref<*xi32>
+  gpu.host_register %flag_any : memref<*xi32>
   memref.store %k0, %flag[%c0] : memref<1xi32>
   %s = gpu.wait async
   %t1 = gpu.launch_func async [%s] @m::@append blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)

@@ -36,7 +36,9 @@ func.func @fragment(%elements: index) -> !fragment {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c32 = arith.constant 32 : index
-  %f = gpu.alloc host_shared (%elements) : !fragment
+  %f = memref.alloc(%elements) {alignment = 256} : !fragment
+  %f_any = memref.cast %f : !fragment to memref<*xf32>
+  gpu.host_register %f_any : memref<*xf32>
   scf.for %lane = %c0 to %c32 step %c1 {
     scf.for %e = %c0 to %elements step %c1 {
       %value = func.call @random() : () -> f32
@@ -74,7 +76,9 @@ func.func @metadata(%run: index) -> !metadata {
   %positions = memref.get_global @positions : memref<6xi32>
   %tf32 = arith.cmpi eq, %run, %c1 : index
   %choices = arith.select %tf32, %c2, %c6 : index
-  %metadata = gpu.alloc host_shared () : !metadata
+  %metadata = memref.alloc() {alignment = 256} : !metadata
+  %metadata_any = memref.cast %metadata : !metadata to memref<*xi32>
+  gpu.host_register %metadata_any : memref<*xi32>
   scf.for %lane = %c0 to %c32 step %c1 {
     %word = scf.for %i = %c0 to %c8 step %c1 iter_args(%sofar = %zero) -> i32 {
       %bits = func.call @rand() : () -> i32

@@ -35,7 +35,9 @@ func.func @fragment(%elements: index) -> !fragment {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c32 = arith.constant 32 : index
-  %f = gpu.alloc host_shared (%elements) : !fragment
+  %f = memref.alloc(%elements) {alignment = 256} : !fragment
+  %f_any = memref.cast %f : !fragment to memref<*xf32>
+  gpu.host_register %f_any : memref<*xf32>
   scf.for %lane = %c0 to %c32 step %c1 {
     scf.for %e = %c0 to %elements step %c1 {
       %value = func.call @random() : () -> f32

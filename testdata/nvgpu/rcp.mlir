@@ -11,7 +11,9 @@ func.func private @rand() -> i32
 func.func @random(%n: index) -> memref<?xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %m = gpu.alloc host_shared (%n) : memref<?xf32>
+  %m = memref.alloc(%n) {alignment = 256} : memref<?xf32>
+  %m_any = memref.cast %m : memref<?xf32> to memref<*xf32>
+  gpu.host_register %m_any : memref<*xf32>
   scf.for %i = %c0 to %n step %c1 {
     %bits = func.call @rand() : () -> i32
     %value = arith.sitofp %bits : i32 to f32

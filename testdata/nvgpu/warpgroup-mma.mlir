@@ -32,7 +32,9 @@ func.func @tally(%count: index, %got: f32, %want: f32) -> index {
 func.func @matrix_f16(%rows: index, %cols: index) -> memref<?x?xf16> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %m = gpu.alloc host_shared (%rows, %cols) : memref<?x?xf16>
+  %m = memref.alloc(%rows, %cols) {alignment = 256} : memref<?x?xf16>
+  %m_any = memref.cast %m : memref<?x?xf16> to memref<*xf16>
+  gpu.host_register %m_any : memref<*xf16>
   scf.for %i = %c0 to %rows step %c1 {
     scf.for %j = %c0 to %cols step %c1 {
       %wide = func.call @random() : () -> f32
@@ -46,7 +48,9 @@ func.func @matrix_f16(%rows: index, %cols: index) -> memref<?x?xf16> {
 func.func @matrix_f32(%rows: index, %cols: index) -> memref<?x?xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %m = gpu.alloc host_shared (%rows, %cols) : memref<?x?xf32>
+  %m = memref.alloc(%rows, %cols) {alignment = 256} : memref<?x?xf32>
+  %m_any = memref.cast %m : memref<?x?xf32> to memref<*xf32>
+  gpu.host_register %m_any : memref<*xf32>
   scf.for %i = %c0 to %rows step %c1 {
     scf.for %j = %c0 to %cols step %c1 {
       %value = func.call @random() : () -> f32

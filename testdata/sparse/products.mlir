@@ -45,7 +45,9 @@ func.func @pattern(%step: index, %offset: f32) -> !matrix {
   %c7 = arith.constant 7 : index
   %c32 = arith.constant 32 : index
   %c1024 = arith.constant 1024 : index
-  %m = gpu.alloc host_shared () : !matrix
+  %m = memref.alloc() : !matrix
+  %m_any = memref.cast %m : !matrix to memref<*xf32>
+  gpu.host_register %m_any : memref<*xf32>
   scf.for %e = %c0 to %c1024 step %c1 {
     %i = arith.divui %e, %c32 : index
     %j = arith.remui %e, %c32 : index
@@ -125,10 +127,18 @@ func.func @main() {
   %zero = arith.constant 0.0 : f32
   %two = arith.constant 2.0 : f32
   func.call @mgpuCreateSparseEnv() : () -> ()
-  %positions = gpu.alloc host_shared (%c33) : !indices
-  %rows = gpu.alloc host_shared (%c128) : !indices
-  %columns = gpu.alloc host_shared (%c128) : !indices
-  %values = gpu.alloc host_shared (%c128) : !values
+  %positions = memref.alloc(%c33) : !indices
+  %positions_any = memref.cast %positions : !indices to memref<*xi32>
+  gpu.host_register %positions_any : memref<*xi32>
+  %rows = memref.alloc(%c128) : !indices
+  %rows_any = memref.cast %rows : !indices to memref<*xi32>
+  gpu.host_register %rows_any : memref<*xi32>
+  %columns = memref.alloc(%c128) : !indices
+  %columns_any = memref.cast %columns : !indices to memref<*xi32>
+  gpu.host_register %columns_any : memref<*xi32>
+  %values = memref.alloc(%c128) : !values
+  %values_any = memref.cast %values : !values to memref<*xf32>
+  gpu.host_register %values_any : memref<*xf32>
   %a = func.call @scatter(%positions, %rows, %columns, %values) : (!indices, !indices, !indices, !values) -> !matrix
   %b = func.call @pattern(%c3, %zero) : (index, f32) -> !matrix
 
@@ -194,7 +204,9 @@ func.func @main() {
 
   // SpGEMM, in cuSPARSE's steps.
   // CHECK-NEXT: 1024
-  %square_positions = gpu.alloc host_shared (%c33) : !indices
+  %square_positions = memref.alloc(%c33) : !indices
+  %square_positions_any = memref.cast %square_positions : !indices to memref<*xi32>
+  gpu.host_register %square_positions_any : memref<*xi32>
   %t28 = gpu.wait async
   %no_columns, %t29 = gpu.alloc async [%t28] (%c0) : !indices
   %nothing, %t30 = gpu.alloc async [%t29] (%c0) : !values
@@ -207,8 +219,12 @@ func.func @main() {
   %compute_space, %t37 = gpu.alloc async [%t36] (%compute_bytes) : memref<?xi8>
   %compute_used, %t38 = gpu.spgemm_work_estimation_or_compute async [%t37]{COMPUTE} %csr, %csr, %square, %steps, %compute_bytes, %compute_space : f32 into memref<?xi8>
   %height, %width, %entries, %t39 = gpu.spmat_get_size async [%t38] %square
-  %square_columns = gpu.alloc host_shared (%entries) : !indices
-  %square_values = gpu.alloc host_shared (%entries) : !values
+  %square_columns = memref.alloc(%entries) : !indices
+  %square_columns_any = memref.cast %square_columns : !indices to memref<*xi32>
+  gpu.host_register %square_columns_any : memref<*xi32>
+  %square_values = memref.alloc(%entries) : !values
+  %square_values_any = memref.cast %square_values : !values to memref<*xf32>
+  gpu.host_register %square_values_any : memref<*xf32>
   %t40 = gpu.set_csr_pointers async [%t39] %square, %square_positions, %square_columns, %square_values : !indices, !indices, !values
   %t41 = gpu.spgemm_copy async [%t40] %csr, %csr, %square, %steps : f32
   %t42 = gpu.spgemm_destroy_descr async [%t41] %steps
@@ -219,7 +235,9 @@ func.func @main() {
 
   // SDDMM into zeros. The dense product has no zero, so only the 128 entries agree.
   // CHECK-NEXT: 128
-  %samples = gpu.alloc host_shared (%c128) : !values
+  %samples = memref.alloc(%c128) : !values
+  %samples_any = memref.cast %samples : !values to memref<*xf32>
+  gpu.host_register %samples_any : memref<*xf32>
   %t43 = gpu.wait async
   %t44 = gpu.memset async [%t43] %samples, %zero : !values, f32
   %sampled, %t45 = gpu.create_csr async [%t44] %c32, %c32, %c128, %positions, %columns, %samples : !indices, !indices, !values

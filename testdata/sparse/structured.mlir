@@ -47,7 +47,9 @@ func.func @pattern(%step: index, %offset: f16) -> !matrix {
   %c7 = arith.constant 7 : index
   %c32 = arith.constant 32 : index
   %c1024 = arith.constant 1024 : index
-  %m = gpu.alloc host_shared () : !matrix
+  %m = memref.alloc() : !matrix
+  %m_any = memref.cast %m : !matrix to memref<*xf16>
+  gpu.host_register %m_any : memref<*xf16>
   scf.for %e = %c0 to %c1024 step %c1 {
     %i = arith.divui %e, %c32 : index
     %j = arith.remui %e, %c32 : index
