@@ -17,6 +17,10 @@ const (
 	tileElements = TileSide * TileSide
 )
 
+// stripTiles is how many columns of tiles of B are widened at a time. Few keep the
+// operands of a wide wgmma in the first-level cache.
+const stripTiles = 2
+
 // Transpose transposes a tile of 16-bit elements in place.
 func Transpose(tile *[TileBytes]byte) {
 	if hasVectors {
@@ -35,10 +39,10 @@ type Registers struct{ A, B, C, D []uint32 }
 
 // A TiledProduct is a [Product] bound to one instruction's registers. It is immutable.
 type TiledProduct struct {
-	a, b    multiplicand
-	outputs []outputTile
-	depth   int    // tiles along K
-	end     uint32 // of the last accumulator in the register file
+	a, b        multiplicand
+	outputs     []outputTile
+	rows, depth int    // tiles along M and K
+	end         uint32 // of the last accumulator in the register file
 }
 
 // multiplicand lists the tiles of A or B, with those of one row or column together.
@@ -74,14 +78,14 @@ func (p *Product) Tiled(r Registers) *TiledProduct {
 		return nil
 	}
 	rows, columns := p.m/TileSide, f.N/TileSide
-	t := &TiledProduct{depth: f.K / TileSide, end: max(slices.Max(r.C), slices.Max(r.D)) + TileBytes}
+	t := &TiledProduct{rows: rows, depth: f.K / TileSide, end: max(slices.Max(r.C), slices.Max(r.D)) + TileBytes}
 	t.a = t.multiplicand(r.A, rows, r.A == nil && f.ColumnA)
 	t.b = t.multiplicand(r.B, columns, r.B == nil && f.RowB)
 	t.a.format = tileFormat{inOrder, r.A == nil && f.ColumnA, f.A == BF16}
 	t.b.format = tileFormat{evenFirst, r.B != nil || !f.RowB, f.B == BF16}
 	widened := t.depth * tileElements * 8
 	for i := range rows * columns {
-		t.outputs = append(t.outputs, outputTile{[2]uint32(r.C[2*i:]), [2]uint32(r.D[2*i:]), uint32(i % rows * widened), uint32(i / rows * widened)})
+		t.outputs = append(t.outputs, outputTile{[2]uint32(r.C[2*i:]), [2]uint32(r.D[2*i:]), uint32(i % rows * widened), uint32(i / rows % stripTiles * widened)})
 	}
 	return t
 }
@@ -117,11 +121,17 @@ func (t *TiledProduct) multiplicand(registers []uint32, lines int, transposed bo
 // Run sets D to A*B, plus C if accumulate is set. The accumulators are in a register
 // file. Each of a and b is that file too, or the bytes gathered from shared memory.
 func (t *TiledProduct) Run(o *Operands, file, a, b []byte, accumulate bool) {
-	multiplyTiles(&file[:t.end][0], t.outputs, t.a.widen(&o.a, a), t.b.widen(&o.b, b), t.depth, accumulate)
+	wideA := t.a.widen(&o.a, a, t.a.offsets)
+	for offsets, outputs := t.b.offsets, t.outputs; len(outputs) > 0; {
+		tiles, results := min(len(offsets), stripTiles*t.depth), min(len(outputs), stripTiles*t.rows)
+		multiplyTiles(&file[:t.end][0], outputs[:results], wideA, t.b.widen(&o.b, b, offsets[:tiles]), t.depth, accumulate)
+		offsets, outputs = offsets[tiles:], outputs[results:]
+	}
 }
 
-func (m *multiplicand) widen(room *[]float64, source []byte) *float64 {
-	values := &resize(room, len(m.offsets)*tileElements)[0]
-	widenTiles(values, &source[:m.end][0], m.offsets, &m.format)
+// widen converts the tiles at some of the multiplicand's offsets.
+func (m *multiplicand) widen(room *[]float64, source []byte, offsets []uint32) *float64 {
+	values := &resize(room, len(offsets)*tileElements)[0]
+	widenTiles(values, &source[:m.end][0], offsets, &m.format)
 	return values
 }
