@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuasync/cuasync/internal/command/lower/loops"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
@@ -56,13 +57,19 @@ func (j *Job) unselectedOp(failure *toolchain.Failure) *mlirtext.Op {
 	return j.Module.Find(func(op *mlirtext.Op) bool { return match != nil && op.Is(match[1], match[1]+".") })
 }
 
-// whyMisplaced returns why op cannot be in the kernel that holds it, if so.
+// whyMisplaced returns why op cannot be where it is, if so.
 func whyMisplaced(op *mlirtext.Op) string {
 	switch {
 	case op.Is("vector.print") && op.OnDevice():
 		return "vector.print calls a library on the host; in a kernel, use gpu.printf"
-	case op.Is("async.") && op.OnDevice():
-		return "async operations run on the host; move this one out of the kernel"
+	case loops.IsWorkgroupAllocation(op) && !op.OnDevice():
+		return "only a kernel has workgroup memory; leave the space out on the host"
+	case op.Is("gpu.printf") && !op.OnDevice():
+		return "gpu.printf works only in a kernel; on the host, use vector.print"
+	case op.OnDevice() && (op.Is(streamOperations...) || op.Is("async.", "gpu.launch", "gpu.host_register", "gpu.host_unregister", "gpu.set_default_device")):
+		return "only the host can run this operation; move it out of the kernel"
+	case op.Is("gpu.subgroup_mma_extract_thread_local", "gpu.subgroup_mma_insert_thread_local"):
+		return "MLIR lowers this operation only for SPIR-V; store the matrix to workgroup memory, or use nvgpu.mma.sync, whose fragments are vectors"
 	}
 	return ""
 }
@@ -74,6 +81,16 @@ func whyUnsupported(op *mlirtext.Op) string {
 		return "MLIR lowers gpu.memset only for contiguous memrefs of 16- or 32-bit integers or floats; fill the buffer in a kernel"
 	case op.Is("gpu.memcpy", "gpu.alloc", "gpu.dealloc"):
 		return "MLIR lowers this operation only for memrefs with the identity layout and no memory space; copy a view through a plain buffer"
+	case op.Is("vector.extract", "vector.insert"):
+		return "MLIR lowers a dynamic position only in a vector's last dimension; flatten the vector with vector.shape_cast, or go through a memref"
+	case op.Is("vector.scatter", "vector.expandload", "vector.compressstore"):
+		return "MLIR lowers this operation only for one dimension and a contiguous memref; flatten the vectors with vector.shape_cast"
+	case op.Is("vector.contract"):
+		return "MLIR lowers a kind other than add only for a product of matrices; multiply with arith, and use vector.multi_reduction"
+	case op.Is("vector.load", "vector.store", "vector.maskedload", "vector.maskedstore", "vector.gather"):
+		return "MLIR lowers this operation only for a memref whose last stride is 1; use vector.transfer_read or vector.transfer_write"
+	case op.Is("vector.mask"):
+		return "MLIR lowers a mask only around a transfer, a gather, a contraction or a reduction; use arith.select"
 	case op.Is("async.runtime.create", "async.runtime.load", "async.runtime.store"):
 		return "an async value can hold only a type that converts to LLVM, such as a number, a vector or a memref"
 	}
@@ -93,7 +110,7 @@ func whyUnlowered(op *mlirtext.Op) string {
 	case op.Is("arith.", "math.") && tinyFloat.MatchString(op.Head):
 		return "MLIR's conversion to LLVM has no arithmetic on floats of 8 bits or fewer; use f16 or bf16"
 	case op.Is("gpu.", "nvgpu.") && !op.OnDevice():
-		return "this operation has no meaning on the host; move it into a kernel"
+		return "this operation has no meaning on the host; make its function private if only kernels call it, or move it into a kernel"
 	case !op.Is("arith.", "async.", "cf.", "func.", "gpu.", "index.", "linalg.", "math.", "memref.", "nvgpu.", "scf.", "vector."):
 		return noPasses(dialect)
 	}

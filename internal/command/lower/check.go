@@ -1,6 +1,9 @@
 package lower
 
 import (
+	"regexp"
+	"runtime"
+
 	"github.com/cuasync/cuasync/internal/command/lower/loops"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
@@ -17,8 +20,19 @@ func (j *Job) checkSource() error {
 	return nil
 }
 
-// checkKernels refuses what the passes would accept and turn into a wrong kernel.
+var scalableVector = regexp.MustCompile(`vector<[\dx]*\[`)
+
+// checkKernels refuses what the passes would accept, and turn into wrong code or into
+// code that LLVM cannot compile.
 func (j *Job) checkKernels() error {
+	scalable := j.Module.Find(func(op *mlirtext.Op) bool {
+		return (op.Is("vector.vscale") || op.Mentions("]x") && scalableVector.MatchString(op.Bare())) && (op.OnDevice() || runtime.GOARCH == "amd64")
+	})
+	if scalable != nil {
+		e := j.Source.Errorf(scalable.Location(), "'%s' needs scalable vectors", scalable.Name)
+		e.Cause = "neither GPUs nor x86 have those; use vectors of a fixed size"
+		return e
+	}
 	for op := range j.Module.Ops("scf.forall") {
 		if op.OnDevice() && loops.MappedTo(op) != "" {
 			e := j.Source.Errorf(op.Location(), "'%s' in a kernel has a mapping that nothing applied", op.Name)

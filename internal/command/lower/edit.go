@@ -91,6 +91,5 @@ func defineFunction(name string, private bool, inputs, results []string, body, l
 
 // appendToModule adds text behind the operations of the top module, which has some.
 func appendToModule(e *mlirtext.Editor, text string) {
-	top := e.Find(func(*mlirtext.Op) bool { return true })
-	e.After(top.Blocks[0].Last(), text)
+	e.After(e.Top().Blocks[0].Last(), text)
 }

@@ -21,10 +21,9 @@ func (j *Job) lowerHost() error {
 	// Source lines let the emulator name the place of a fault, and a trace that of a task.
 	// MLIR 19 can emit only full line tables, which mark the PTX as a debug build.
 	if j.mlir.Major >= 22 {
-		// The pass crashes at a global that an inlined operation brought.
-		if edited := j.Module.WithoutCallSites(); edited != j.Module {
-			j.Module, j.Repairs = edited, append(j.Repairs, "locations lose their call sites")
-		}
+		// The pass crashes at a global that an inlined operation brought, and refuses a
+		// call without a place. The queued passes do not care, so they need not run first.
+		j.Module = j.Module.WithPlainLocations(j.Source.Name)
 		p = append(p, "ensure-debug-info-scope-on-llvm-func{emission-kind=DebugDirectivesOnly}")
 	}
 	return j.run(p...)

@@ -79,7 +79,7 @@ func (j *Job) Lower() (*Result, error) {
 		j.lowerTOSA,
 		j.isolateTensors,
 		j.applySchedule,
-		j.widenContractions,
+		j.rewriteVectors,
 		j.decompose,
 		j.bufferize,
 		j.dropMemorySpaces,

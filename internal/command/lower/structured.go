@@ -62,50 +62,6 @@ func copiesView(op *mlirtext.Op) bool {
 		(op.OnDevice() || mlirtext.Bits(mlirtext.ParseShaped(op.Parts().OperandTypes[0]).Element) > 0)
 }
 
-// widenContractions extends the operands of a vector.contract to the type of its result,
-// which is what the operation means, and the only form that MLIR lowers.
-func (j *Job) widenContractions() error {
-	return j.rewrite("the operands of a mixed-precision vector.contract are extended", func(e *mlirtext.Editor) {
-		for op := range e.Ops("vector.contract") {
-			c, p := e.Code("widened", op), op.Parts()
-			element := mlirtext.ParseShaped(p.ResultTypes[0]).Element
-			for i, kind := range p.OperandTypes[:2] {
-				operand := mlirtext.ParseShaped(kind)
-				if operand.Element == element {
-					continue
-				}
-				conversion := conversion(operand.Element, element)
-				operand.Element = element
-				p.Operands[i], p.OperandTypes[i] = c.Let("arith.%s %s : %s to %s", conversion, p.Operands[i], kind, operand), operand.String()
-			}
-			if c.String() == "" {
-				continue
-			}
-			if e.Set(op, p.String()); op.Parent.Is("vector.mask") {
-				op = op.Parent
-			}
-			e.Before(op, c.String())
-		}
-	})
-}
-
-// conversion names the arith operation between two scalar types. Integers are signed.
-func conversion(from, to string) string {
-	name := "ext"
-	if mlirtext.Bits(from) > mlirtext.Bits(to) {
-		name = "trunc"
-	}
-	switch {
-	case mlirtext.IsFloat(from):
-		return name + "f"
-	case mlirtext.IsFloat(to):
-		return "sitofp"
-	case name == "ext":
-		return "extsi"
-	}
-	return "trunci"
-}
-
 // expand rewrites the operations that have no direct conversion to LLVM, and
 // whose expansion may hold loops.
 func (j *Job) expand() error {
@@ -122,7 +78,9 @@ func (j *Job) expand() error {
 	when(m.Has("vector.multi_reduction"), onFunctions("lower-vector-multi-reduction"))
 	when(m.Has("vector.mask"), onFunctions("lower-vector-mask"))
 	// Loops need a buffer on the stack, and an async.func may not hold an alloca.
-	unroll := j.holds(func(op *mlirtext.Op) bool { return isTransfer(op) && op.Function() != nil && strings.HasSuffix(op.Function().Symbol(), buffers.BodySuffix) })
+	unroll := j.holds(func(op *mlirtext.Op) bool {
+		return isTransfer(op) && op.Function() != nil && strings.HasSuffix(op.Function().Symbol(), buffers.BodySuffix)
+	})
 	when(unroll, "convert-vector-to-scf{full-unroll}")
 	when(!unroll && (j.holds(isTransfer) || m.Has("vector.print")), "convert-vector-to-scf")
 	return nil

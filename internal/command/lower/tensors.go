@@ -24,19 +24,32 @@ func (j *Job) surveyBuffers() error {
 	return nil
 }
 
+// tosaPasses are those of MLIR's tosa-to-linalg-pipeline, and those for the operations that
+// it leaves. Its check against a profile is left out, since that refuses f64 and i64.
+var tosaPasses = []string{
+	"tosa-to-scf", "tosa-optional-decompositions", "canonicalize", "tosa-infer-shapes", "tosa-make-broadcastable",
+	"tosa-to-linalg-named", "canonicalize", "tosa-layerwise-constant-fold", "tosa-make-broadcastable", "tosa-to-linalg",
+	"tosa-to-arith{include-apply-rescale}", "tosa-to-tensor", "canonicalize",
+}
+
 // lowerTOSA leaves linalg on tensors in place of TOSA.
 func (j *Job) lowerTOSA() error {
 	if !j.Module.Has("tosa.") {
 		return nil
 	}
-	p := plan{onFunctions("tosa-to-scf")}
-	// The pipeline checks the program against a target. This one allows everything.
-	p.add(j.mlir.Major >= 22, "tosa-attach-target{level=none profiles=pro_int,pro_fp extensions="+tosaExtensions+"}")
-	p.add(true, "tosa-to-linalg-pipeline", onFunctions("tosa-to-arith{include-apply-rescale}"), onFunctions("tosa-to-tensor"))
-	return j.run(p...)
+	var p plan
+	for _, pass := range tosaPasses {
+		p = append(p, onFunctions(pass))
+	}
+	if err := j.run(p...); err != nil {
+		return err
+	}
+	return j.edit("the module loses its TOSA target, which mlir-translate cannot read", func(e *mlirtext.Editor) {
+		if top := e.Top(); top.Mentions("tosa.target_env") {
+			e.Set(top, top.Parts().Without("tosa.target_env").Around(top.Body()))
+		}
+	})
 }
-
-const tosaExtensions = "int16,int4,bf16,fp8e4m3,fp8e5m2,fft,variable,controlflow,doubleround,inexactround,dynamic"
 
 // isolateTensors keeps code that runs concurrently from sharing a tensor's buffer.
 func (j *Job) isolateTensors() error {
@@ -87,6 +100,9 @@ func (j *Job) manageBuffers() error {
 	if !j.memory.HasWork(j.Module) {
 		return nil
 	}
+	if err := j.edit("buffers are freed after their last use", j.memory.FreeEarly); err != nil {
+		return err
+	}
 	// A program that ran without frees must still run if MLIR cannot add them.
 	before := j.Result
 	if err := j.addFrees(); err != nil {
@@ -95,16 +111,16 @@ func (j *Job) manageBuffers() error {
 			return err
 		}
 		j.Result = before
-		j.Warnings = append(j.Warnings, "the buffers of tensors are not freed: "+e.Error())
+		j.Warnings = append(j.Warnings, "some buffers of tensors are not freed: "+e.Error())
 	}
-	return j.edit("buffers are freed after their last use, and those that a kernel touches are managed memory", j.memory.Place)
+	return j.edit("the buffers that a kernel touches are managed memory", j.memory.Place)
 }
 
 func (j *Job) addFrees() error {
 	const hidden = "what the pass that frees buffers must leave alone is hidden from it"
 	var p plan
 	p.add(j.holds(func(op *mlirtext.Op) bool {
-		return op.Is("cf.switch") || !op.Is("llvm.func") && loops.HasBranchLoop(op)
+		return op.Is("cf.switch") || op.Is("gpu.launch") && len(op.Blocks) > 1 || !op.Is("llvm.func") && loops.HasBranchLoop(op)
 	}), "lift-cf-to-scf")
 	return runStages(
 		func() error { return j.run(p...) },

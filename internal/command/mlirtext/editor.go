@@ -86,7 +86,7 @@ func (e *Editor) Result() *Module {
 	if !e.changedInside[nil] {
 		return e.Module
 	}
-	top := e.ops[0]
+	top := e.Top()
 	return Parse(e.text[:top.offset] + e.Text(top) + e.text[top.end():])
 }
 

@@ -27,7 +27,7 @@ func (l Location) String() string { return fmt.Sprintf("%s:%d:%d", l.File, l.Lin
 var (
 	filePlace = regexp.MustCompile(`"([^"]*)":(\d+):(\d+)`)
 	alias     = regexp.MustCompile(`#loc\d*`)
-	callSite  = regexp.MustCompile(`(?m)^(#loc\d* = loc\()callsite\((#loc\d*) at #loc\d*\)`)
+	callSite  = regexp.MustCompile(`^loc\(callsite\((#loc\d*) at #loc\d*\)`)
 	escape    = regexp.MustCompile(`\\(\\|[0-9A-F]{2})`)
 )
 
@@ -65,12 +65,26 @@ func (m *Module) resolve(text string) Location {
 	return Location{}
 }
 
-// WithoutCallSites returns the module with each inlined operation located only where it was written.
-func (m *Module) WithoutCallSites() *Module {
-	if !strings.Contains(m.text, "= loc(callsite(") {
+// WithPlainLocations returns the module with each inlined operation located only where
+// it was written, and with line 0 of a file for each location that names none.
+func (m *Module) WithPlainLocations(file string) *Module {
+	var text strings.Builder
+	changed := false
+	for line := range strings.Lines(m.text) {
+		name, value, _ := strings.Cut(line, " = ")
+		if m.aliases[name] != "" {
+			if match := callSite.FindStringSubmatch(value); match != nil {
+				line, changed = fmt.Sprintf("%s = loc(%s)\n", name, match[1]), true
+			} else if !strings.HasPrefix(value, "loc(fused<") && m.resolve(value).File == "" {
+				line, changed = fmt.Sprintf("%s = loc(%s:0:0)\n", name, Quote(file)), true
+			}
+		}
+		text.WriteString(line)
+	}
+	if !changed {
 		return m
 	}
-	return Parse(callSite.ReplaceAllString(m.text, "$1$2"))
+	return Parse(text.String())
 }
 
 // Quote returns text as an MLIR string literal.

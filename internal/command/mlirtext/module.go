@@ -105,6 +105,9 @@ func (op *Op) add(inner *Op) {
 // String returns the module's text.
 func (m *Module) String() string { return m.text }
 
+// Top returns the operation that holds all others.
+func (m *Module) Top() *Op { return m.ops[0] }
+
 // Ops yields, in order, the operations that match any of the names, or all of
 // them if there are no names. See [Op.Is].
 func (m *Module) Ops(names ...string) iter.Seq[*Op] {

@@ -2,6 +2,7 @@ package mlirtext
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -113,6 +114,14 @@ func (p Parts) With(attribute string) Parts {
 		attribute = attributes + ", " + attribute
 	}
 	p.Attributes = JoinDictionaries(properties, attribute)
+	return p
+}
+
+// Without returns the operation, which has no successors, less an attribute.
+func (p Parts) Without(name string) Parts {
+	properties, attributes := p.Dictionaries()
+	others := slices.DeleteFunc(splitOutside(attributes, ","), func(entry string) bool { return strings.HasPrefix(entry+" ", name+" ") })
+	p.Attributes = JoinDictionaries(properties, strings.Join(others, ", "))
 	return p
 }
 

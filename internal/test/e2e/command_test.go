@@ -104,6 +104,15 @@ func TestCommand(t *testing.T) {
 				inKernel("gpu.warp_execute_on_lane_0(%g)[32] {", `gpu.printf "lane 0" }`)),
 			`cuasync run p.mlir`, "lane 0",
 		},
+		{
+			"strings that look like code",
+			inKernel(`gpu.printf "callsite(#loc1 at #loc2) memref<f32, 1> callee = @__nv_expf tensor<1xf32> !async.token %%x"`),
+			`CUDA_ROOT=/nowhere cuasync run p.mlir`, "callsite(#loc1 at #loc2) memref<f32, 1> callee = @__nv_expf tensor<1xf32> !async.token %x",
+		},
+		{
+			"unknown locations", "func.func @f() { return loc(unknown) }\n" + inMain("call @f() : () -> () loc(unknown)", `call @f() : () -> () loc("a name")`, `vector.print str "ran" loc(unknown)`),
+			`cuasync run p.mlir`, "ran",
+		},
 		{"bytecode", printSeven, `"$LLVM/bin/mlir-opt" p.mlir --emit-bytecode | cuasync run`, "7\n"},
 		{
 			"a file from Windows", "\uFEFF// größe\r\n" + strings.ReplaceAll(example(t), "\n", "\r\n"),
@@ -192,6 +201,8 @@ func TestCommandExplains(t *testing.T) {
 		},
 		{"no entry", "func.func @a() { return }\nfunc.func @b() { return }", run, "p.mlir: there is no function @main to start at; give --entry one of a, b\n1"},
 		{"an entry with arguments", "func.func @main(%x: f32) { return }", "cuasync build p.mlir -o p", "p.mlir:1:1: the entry function @main must take no arguments...1"},
+		{"gpu.printf without its comma", inKernel(`gpu.printf "%d" %g : index`), run, "p.mlir:4:...cause: ...a comma follows the format...1"},
+		{"a file over the limit", "", "truncate -s 1T p.mlir; (ulimit -d 500000; " + run + ")", "p.mlir is larger than the limit of 1024 MiB\n1"},
 		{"no file", "", "cuasync run q.mlir", "open q.mlir: no such file or directory\n1"},
 		{"no MLIR", printSeven, "LLVM=/nowhere " + run, "LLVM is set, but /nowhere/bin/mlir-opt is missing: ...apt install...1"},
 		{"no output", printSeven, "cuasync build p.mlir", "name the executable with -o PROGRAM\n2"},

@@ -2,8 +2,6 @@ package buffers
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
@@ -12,7 +10,7 @@ import (
 // refuses operations whose effects it does not know, tasks among them, and programs
 // that free anything themselves. So it sees a module in which those are casts, which
 // it takes to do nothing, and in which only the buffers that are ours to free are
-// allocated. An operation with a region becomes an scf.execute_region and such a cast.
+// allocated. An operation with a region becomes a memref.alloca_scope and such a cast.
 
 const (
 	nameMark       = "cuasync.name"
@@ -28,12 +26,7 @@ const (
 // Disguise prepares a module for ownership-based-buffer-deallocation.
 func (o *Owner) Disguise(e *mlirtext.Editor) {
 	f := newFlow(e.Module, o.fresh)
-	escaped := o.escaped(f)
-	var freedByTasks []value
-	for op := range e.Ops("memref.dealloc") {
-		freedByTasks = append(freedByTasks, f.operands(op)...)
-	}
-	snapshots := reach(freedByTasks, f.backward)
+	escaped, unavailable := o.escaped(f), o.notOursToFree(f)
 	for number, op := range e.InnerFirst() {
 		if function := op.Function(); function == nil || !function.Is("func.func") {
 			continue
@@ -44,10 +37,10 @@ func (o *Owner) Disguise(e *mlirtext.Editor) {
 			e.Set(op, "")
 		case op.Is("memref.dealloc"):
 			e.Set(op, disguised(c, p.With(keptMark)).String())
-		case op.EndsBlock, op.Is("scf.", "arith.", "vector.", "memref.alloca_scope"):
+		case op.EndsBlock, op.Is("scf.", "arith.", "memref.alloca_scope"), op.Is("vector.") && !op.HasBody():
 		case op.HasBody():
 			disguiseRegion(e, c, op, number)
-		case (o.allocates(op) || o.receives(op)) && !escaped.holdsAny(results) && !snapshots.holdsAny(results):
+		case (o.allocates(op) || o.receives(op)) && !unavailable.holdsAny(results):
 		case op.Is("memref.") && len(results) > 0 && !op.Is("memref.alloc", "memref.realloc"): // a view
 		case op.Tail != "": // its region is empty
 			e.Set(op, disguised(c, p).With(regionMark).String())
@@ -69,23 +62,16 @@ func disguised(c *mlirtext.Code, p mlirtext.Parts) mlirtext.Parts {
 }
 
 func disguiseRegion(e *mlirtext.Editor, c *mlirtext.Code, op *mlirtext.Op, number int) {
-	if op.Blocks[len(op.Blocks)-1].Region > 0 {
+	if len(op.Blocks) > 1 {
 		return // the pass says whether it knows the operation
 	}
-	mark := fmt.Sprint(regionMark, " = ", number)
-	c.Add(`"scf.execute_region"() ({`)
+	mark, ops := fmt.Sprint(regionMark, " = ", number), op.Blocks[0].Ops
+	c.Add(`"memref.alloca_scope"() ({`)
 	if names, types := op.Arguments(); len(names) > 0 {
 		c.Add("%s", mlirtext.Cast(names, nil, nil, types, c.Location).With(argumentsMark))
 	}
-	for i, block := range op.Blocks {
-		if i > 0 {
-			c.Add("%s", block.Label)
-		}
-		if last := block.Last(); len(last.Successors()) == 0 {
-			e.Set(last, fmt.Sprintf("%s\n\"scf.yield\"() : () -> () %s", disguised(c, last.Parts()).With(endMark), c.Location))
-		}
-		c.Add("%s", e.Text(block.Ops...))
-	}
+	c.Add("%s\n%s", e.Text(ops[:len(ops)-1]...), disguised(c, op.Blocks[0].Last().Parts()).With(endMark))
+	c.Do(`"memref.alloca_scope.return"() : () -> ()`)
 	c.Do("}) {%s} : () -> ()", mark)
 	c.Add("%s", disguised(c, op.Parts()).With(mark))
 	e.Set(op, c.String())
@@ -95,7 +81,7 @@ func disguiseRegion(e *mlirtext.Editor, c *mlirtext.Code, op *mlirtext.Op, numbe
 // and does not own; where the source returns a memref, that copy is taken out again.
 func (o *Owner) Reveal(e *mlirtext.Editor) {
 	owners := map[string]*mlirtext.Op{} // of each numbered region; they come first here
-	for _, op := range e.InnerFirst(mlirtext.CastName, "scf.execute_region", "bufferization.clone") {
+	for _, op := range e.InnerFirst(mlirtext.CastName, "memref.alloca_scope", "bufferization.clone") {
 		p := op.Parts()
 		number, hasRegion := p.Attribute(regionMark)
 		switch {
@@ -103,7 +89,7 @@ func (o *Owner) Reveal(e *mlirtext.Editor) {
 			if function := op.Function(); function.Is("func.func") && !o.fresh[function.Symbol()] {
 				e.Set(op, mlirtext.Cast(p.Results, p.Operands, p.OperandTypes, p.ResultTypes, p.Location).String())
 			}
-		case op.Is("scf.execute_region"):
+		case op.Is("memref.alloca_scope"):
 			if hasRegion {
 				e.Set(owners[number], revealed(owners[number]).Around(revealRegion(e, op)))
 				e.Set(op, "")
@@ -131,27 +117,26 @@ func revealed(cast *mlirtext.Op) mlirtext.Parts {
 	return p
 }
 
-// revealRegion returns the blocks of a disguised region. Each one's own terminator goes
-// behind the frees that the pass added.
+// revealRegion returns the block of a disguised region. Its own terminator goes behind the
+// frees that the pass added.
 func revealRegion(e *mlirtext.Editor, region *mlirtext.Op) string {
-	var lines []string
-	for _, block := range region.Blocks {
-		label, ops := block.Label, slices.Clone(block.Ops)
-		marked := func(mark string) int {
-			return slices.IndexFunc(ops, func(op *mlirtext.Op) bool { return op.Is(mlirtext.CastName) && op.Mentions(mark) })
-		}
-		if i := marked(argumentsMark); i >= 0 {
+	var label, terminator string
+	var ops []*mlirtext.Op
+	for _, op := range region.Blocks[0].Ops {
+		switch {
+		case op.Mentions(argumentsMark):
 			// A block's arguments cannot have the names that results have.
-			c, p := e.Code("argument", region), ops[i].Parts()
-			names := c.Names(len(p.Results))
-			label = mlirtext.Label(names, p.ResultTypes)
-			e.Set(ops[i], mlirtext.Cast(p.Results, names, p.ResultTypes, p.ResultTypes, p.Location).String())
+			p := op.Parts()
+			names := e.Code("argument", region).Names(len(p.Results))
+			label = mlirtext.Label(names, p.ResultTypes) + "\n" + mlirtext.Cast(p.Results, names, p.ResultTypes, p.ResultTypes, p.Location).String()
+		case op.Mentions(endMark):
+			terminator = e.Text(op)
+		case op.EndsBlock:
+		// Some regions may not hold even the idle operations that the pass adds to every block.
+		case op.Is("bufferization.dealloc") && len(op.Operands()) == 0, op.Is("arith.constant") && len(e.Value(op.Results()[0]).Users) == 0:
+		default:
+			ops = append(ops, op)
 		}
-		if i := marked(endMark); i >= 0 {
-			ops[len(ops)-1] = ops[i]
-			ops = slices.Delete(ops, i, i+1)
-		}
-		lines = append(lines, label, e.Text(ops...))
 	}
-	return strings.Join(lines, "\n")
+	return label + "\n" + e.Text(ops...) + "\n" + terminator
 }

@@ -6,6 +6,7 @@
 //
 //   - [Isolate], before bufferization, keeps concurrent code from sharing a buffer.
 //   - [Owner.CopyForKernels] copies what a kernel reads into buffers that we allocate.
-//   - [Owner.Disguise] and [Owner.Reveal] go around the pass that frees buffers.
-//   - [Owner.Place] moves a kernel's buffers to managed memory, and frees others early.
+//   - [Owner.FreeEarly] frees the buffers that stay in their block.
+//   - [Owner.Disguise] and [Owner.Reveal] go around the pass that frees the others.
+//   - [Owner.Place] moves a kernel's buffers to managed memory.
 package buffers

@@ -126,8 +126,11 @@ func returnCopies(e *mlirtext.Editor, op *mlirtext.Op) {
 }
 
 // Place goes after the passes that add frees. It turns the buffers that kernels may touch
-// into managed memory, and moves each free from the end of its block to the last use.
+// into managed memory.
 func (o *Owner) Place(e *mlirtext.Editor) {
+	if !e.Has("gpu.launch", "gpu.launch_func") {
+		return
+	}
 	f := newFlow(e.Module, nil)
 	managed := o.managed(f)
 	derived := reach(managed, f.forward)
@@ -137,17 +140,10 @@ func (o *Owner) Place(e *mlirtext.Editor) {
 		p.Attributes = fmt.Sprintf(" <{hostShared, operandSegmentSizes = array<i32: 0, %d, 0>}>", len(p.Operands))
 		e.Set(v.Op, p.String())
 	}
-	local := newFlow(e.Module, o.fresh)
 	for op := range e.Ops("memref.dealloc") {
-		p := op.Parts()
-		if derived.holdsAny(f.operands(op)) && !op.OnDevice() {
+		if p := op.Parts(); derived.holdsAny(f.operands(op)) && !op.OnDevice() {
 			p.Name, p.Attributes = "gpu.dealloc", ""
 			e.Set(op, p.String())
-		}
-		if buffer, last := o.lastUse(local, op); last != nil {
-			p.Operands, p.OperandTypes = []string{buffer.Name}, []string{buffer.Type()}
-			e.Set(op, "")
-			e.After(last, p.String())
 		}
 	}
 }
@@ -174,34 +170,4 @@ func (o *Owner) managed(f *flow) (list []value) {
 		}
 	}
 	return list
-}
-
-// lastUse returns the buffer that one of the pass's frees is for, and the operation after
-// which nothing uses it. It returns nil if the free must stay where it is.
-func (o *Owner) lastUse(f *flow, free *mlirtext.Op) (buffer value, last *mlirtext.Op) {
-	buffer = f.operands(free)[0]
-	if buffer.Op.Is("memref.extract_strided_metadata") {
-		buffer = f.operands(buffer.Op)[0]
-	}
-	if free.Mentions(keptMark) || buffer.Block != free.Block || !o.allocates(buffer.Op) && !o.receives(buffer.Op) ||
-		len(mlirtext.ParseShaped(buffer.Type()).Extras) > 0 {
-		return nil, nil
-	}
-	last = buffer.Op
-	for v := range reach([]value{buffer}, f.forward) {
-		for _, user := range v.Users {
-			for outer := user; outer != nil && !v.DefinedIn(outer); outer = outer.Parent {
-				if startsWork(outer) {
-					return nil, nil
-				}
-			}
-			if here := user.In(free.Block); here != nil && user != free && !user.Is("memref.extract_strided_metadata") && last.Precedes(here) {
-				last = here
-			}
-		}
-	}
-	if free.Precedes(last) {
-		return nil, nil
-	}
-	return buffer, last
 }
