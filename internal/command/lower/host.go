@@ -1,10 +1,6 @@
 package lower
 
 import (
-	"fmt"
-	"regexp"
-	"strings"
-
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
@@ -51,55 +47,3 @@ func (j *Job) hoistAllocas() error {
 	return j.edit("allocas move out of loops, and launches in loops give their stack space back", j.lasting.HoistAllocas)
 }
 
-var (
-	taskFunction = regexp.MustCompile(`^(async_execute_fn|parallel_compute_fn|async_dispatch_fn)(_\d+)?$`)
-	directives   = regexp.MustCompile(`(?m)^(#di_compile_unit\d* = .*emissionKind = )DebugDirectivesOnly`)
-)
-
-// ForCompiler returns the module's text for mlir-translate. The host's code gets line
-// tables, each task is named after the function that starts it, and a library's private
-// functions are kept from the linker, where they would clash with another's.
-func (r *Result) ForCompiler() string {
-	m, names := r.Module, taskNames(r.Module)
-	m = m.Replace(func(op *mlirtext.Op) string {
-		if op.Is("llvm.call") && names[op.Callee()] != "" {
-			return strings.Replace(op.Head, "callee = @"+op.Callee(), "callee = @"+mlirtext.Quote(names[op.Callee()]), 1)
-		}
-		if !op.Is("llvm.func") {
-			return op.Head
-		}
-		head, symbol := op.Head, op.Symbol()
-		if name := names[symbol]; name != "" {
-			head = strings.Replace(head, `sym_name = "`+symbol+`"`, "sym_name = "+mlirtext.Quote(name), 1)
-		}
-		if r.exported && op.IsPrivate() && op.HasBody() && !op.Mentions("llvm.emit_c_interface") {
-			head = strings.Replace(head, "#llvm.linkage<external>", "#llvm.linkage<internal>", 1)
-		}
-		return head
-	})
-	return directives.ReplaceAllString(m.String(), "${1}LineTablesOnly")
-}
-
-// taskNames returns a name such as main.task_2 for each function that holds a task.
-func taskNames(m *mlirtext.Module) map[string]string {
-	callers := map[string]string{}
-	for call := range m.Ops("llvm.call") {
-		if callee := call.Callee(); taskFunction.MatchString(callee) && callers[callee] == "" {
-			callers[callee] = call.Function().Symbol() // the program's functions precede those of the passes
-		}
-	}
-	names, counts := map[string]string{}, map[string]int{}
-	for function := range m.Ops("llvm.func") {
-		task := function.Symbol()
-		if !strings.HasPrefix(task, "async_execute_fn") || callers[task] == "" {
-			continue
-		}
-		owner := task
-		for steps := 0; callers[owner] != "" && steps < len(callers); steps++ {
-			owner = callers[owner]
-		}
-		counts[owner]++
-		names[task] = fmt.Sprint(owner, ".task_", counts[owner])
-	}
-	return names
-}

@@ -1,0 +1,106 @@
+package lower
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cuasync/cuasync/internal/command/mlirtext"
+)
+
+var (
+	taskFunction = regexp.MustCompile(`^(async_execute_fn|parallel_compute_fn|async_dispatch_fn)(_\d+)?$`)
+	directives   = regexp.MustCompile(`(?m)^(#di_compile_unit\d* = .*emissionKind = )DebugDirectivesOnly`)
+)
+
+// ForCompiler returns the module's text for mlir-translate, with the last edits for a
+// program that cuasync links. Module itself also runs on MLIR's own runtime.
+func (r *Result) ForCompiler() string {
+	m := withEditor(poolFrames)(r.Module)
+	names := taskNames(m)
+	m = m.Replace(func(op *mlirtext.Op) string {
+		if op.Is("llvm.call") && names[op.Callee()] != "" {
+			return calling(op, names[op.Callee()])
+		}
+		if !op.Is("llvm.func") {
+			return op.Head
+		}
+		head, symbol := op.Head, op.Symbol()
+		if name := names[symbol]; name != "" {
+			head = strings.Replace(head, `sym_name = "`+symbol+`"`, "sym_name = "+mlirtext.Quote(name), 1)
+		}
+		// A library's private functions would clash with those of another.
+		if r.exported && op.IsPrivate() && op.HasBody() && !op.Mentions("llvm.emit_c_interface") {
+			head = strings.Replace(head, "#llvm.linkage<external>", "#llvm.linkage<internal>", 1)
+		}
+		return head
+	})
+	// The kernels are compiled by now, and the host's code needs whole line tables.
+	return directives.ReplaceAllString(m.String(), "${1}LineTablesOnly")
+}
+
+// calling returns a call, whose callee has a plain name, with another callee.
+func calling(call *mlirtext.Op, callee string) string {
+	return strings.Replace(call.Head, "callee = @"+call.Callee(), "callee = @"+mlirtext.Quote(callee), 1)
+}
+
+// frameFunctions replace the C library's for the frames of coroutines.
+var frameFunctions = map[string]struct{ name, kind string }{
+	"aligned_alloc": {"cuasyncAllocateFrame", "!llvm.func<ptr (i64, i64)>"},
+	"free":          {"cuasyncFreeFrame", "!llvm.func<void (ptr)>"},
+}
+
+// poolFrames takes the frames of coroutines from the runtime, which is faster than malloc
+// at memory that one thread allocates and another frees.
+func poolFrames(e *mlirtext.Editor) {
+	modules := map[*mlirtext.Op]bool{}
+	for begin := range e.Ops("llvm.intr.coro.begin") {
+		function, calls := begin.Function(), []*mlirtext.Op{e.Value(begin.Operands()[1]).Op}
+		for _, op := range function.Nested() {
+			if op.Is("llvm.intr.coro.free") {
+				calls = append(calls, e.Value(op.Results()[0]).Users...)
+			}
+		}
+		if calls[0].Callee() != "aligned_alloc" || slices.ContainsFunc(calls[1:], func(op *mlirtext.Op) bool { return op.Callee() != "free" }) {
+			continue // the program manages this frame itself
+		}
+		for _, call := range calls {
+			e.Set(call, calling(call, frameFunctions[call.Callee()].name))
+		}
+		modules[function.Parent] = true
+	}
+	for module := range modules {
+		for _, replaced := range []string{"aligned_alloc", "free"} {
+			f, ops := frameFunctions[replaced], module.Blocks[0].Ops
+			if !slices.ContainsFunc(ops, func(op *mlirtext.Op) bool { return op.Symbol() == f.name }) {
+				declaration := mlirtext.Parts{Name: "llvm.func", Attributes: fmt.Sprintf(" <{function_type = %s, sym_name = %q}>", f.kind, f.name), Location: module.Loc()}
+				e.Before(ops[0], declaration.Around(""))
+			}
+		}
+	}
+}
+
+// taskNames returns a name such as main.task_2 for each function that holds a task.
+func taskNames(m *mlirtext.Module) map[string]string {
+	callers := map[string]string{}
+	for call := range m.Ops("llvm.call") {
+		if callee := call.Callee(); taskFunction.MatchString(callee) && callers[callee] == "" {
+			callers[callee] = call.Function().Symbol() // the program's functions precede those of the passes
+		}
+	}
+	names, counts := map[string]string{}, map[string]int{}
+	for function := range m.Ops("llvm.func") {
+		task := function.Symbol()
+		if !strings.HasPrefix(task, "async_execute_fn") || callers[task] == "" {
+			continue
+		}
+		owner := task
+		for steps := 0; callers[owner] != "" && steps < len(callers); steps++ {
+			owner = callers[owner]
+		}
+		counts[owner]++
+		names[task] = fmt.Sprint(owner, ".task_", counts[owner])
+	}
+	return names
+}
