@@ -2,13 +2,14 @@ package trace
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 )
 
 // A crash stops the other threads between any two instructions, so an event cannot
-// simply be copied into the file. It grows there instead. Each step is one 16-byte
-// store, which adds a few bytes and whatever closes the event after them:
+// simply be copied into the file. It grows there instead. Each step is one store of 8
+// or 16 bytes, which adds a few bytes and whatever closes the event after them:
 //
 //	,{"ph":"M"}
 //	,{"ph":"M","name":""}
@@ -60,9 +61,14 @@ var (
 )
 
 // closer is up to eight bytes that end the event from some place in it.
-type closer uint64
+type closer struct {
+	word uint64
+	room int // how many bytes fit before it in a word
+}
 
-func closerOf(text string) closer { return closer(binary.LittleEndian.Uint64(stepOf(text)[:])) }
+func closerOf(text string) closer {
+	return closer{binary.LittleEndian.Uint64(stepOf(text)[:]), 8 - len(text)}
+}
 
 var (
 	afterNumber       = closerOf(`}`)
@@ -153,20 +159,34 @@ func (c *cursor) store(s *step, stay int) {
 // add takes a step that adds the n low bytes of word, which has no others.
 func (c *cursor) add(word uint64, n int, end closer) {
 	const spaces = 0x2020202020202020
-	var s step
 	shift := uint(8 * n)
-	binary.LittleEndian.PutUint64(s[:], word|uint64(end)<<shift)
-	binary.LittleEndian.PutUint64(s[8:], uint64(end)>>(64-shift)|spaces<<shift)
+	if n <= end.room { // Half a step is much faster to put together.
+		var half [8]byte
+		binary.LittleEndian.PutUint64(half[:], word|end.word<<shift)
+		*(*[8]byte)(c.space[c.at:]) = half
+		c.at += n
+		return
+	}
+	var s step
+	binary.LittleEndian.PutUint64(s[:], word|end.word<<shift)
+	binary.LittleEndian.PutUint64(s[8:], end.word>>(64-shift)|spaces<<shift)
 	c.store(&s, n)
 }
 
 // text adds the inside of a string. No step ends within an escape or a character.
 func (c *cursor) text(s string, end closer) {
 	s = s[:min(len(s), maxText)]
+	for ; len(s) >= 8; s = s[8:] {
+		word := binary.LittleEndian.Uint64([]byte(s[:8]))
+		if !allPlain(word) {
+			break
+		}
+		c.add(word, 8, end)
+	}
 	for len(s) > 0 {
 		var word uint64
 		n := 0
-		for ; n < min(len(s), 8) && plain[s[n]]; n++ {
+		for ; n < min(len(s), end.room) && plain[s[n]]; n++ {
 			word |= uint64(s[n]) << (8 * n)
 		}
 		used := n
@@ -186,6 +206,13 @@ var plain = func() (table [256]bool) {
 	return table
 }()
 
+// allPlain is plain for eight bytes at once. Each term has a byte's top bit set if some byte
+// is not ASCII, is a control character, is a quote, or is a backslash.
+func allPlain(word uint64) bool {
+	const ones = 0x0101010101010101
+	return (word|(word-' '*ones)|(word^'"'*ones-ones)|(word^'\\'*ones-ones))&(0x80*ones) == 0
+}
+
 // escape returns the n bytes that stand for the first character of s, and its length in s.
 func escape(s string) (word uint64, n, used int) {
 	const digits = "0123456789abcdef"
@@ -201,27 +228,27 @@ func escape(s string) (word uint64, n, used int) {
 
 // number replaces the 0 at the cursor.
 func (c *cursor) number(value uint64, end closer) {
-	const eightDigits = 1e8
-	least := 1
-	if value >= eightDigits {
-		c.number(value/eightDigits, end)
-		value, least = value%eightDigits, 8
+	const million = 1e6
+	low := value % million
+	word, zeros := threeDigits[low/1000]|threeDigits[low%1000]<<24, 0
+	if value >= million {
+		c.number(value/million, end)
+	} else {
+		zeros = min(bits.TrailingZeros64(word^0x303030303030)/8, 5)
 	}
-	word, n := decimal(uint32(value), least)
-	c.add(word, n, end)
+	c.add(word>>(8*zeros), 6-zeros, end)
 }
 
 func (c *cursor) microseconds(t Time) {
 	ns := uint64(max(t, 0))
 	c.number(ns/1000, afterNumber)
-	fraction, n := decimal(uint32(ns%1000), 3)
-	c.add(fraction<<8|'.', n+1, afterNumber)
+	c.add(threeDigits[ns%1000]<<8|'.', len(".000"), afterNumber)
 }
 
-// decimal returns the digits of a value below 1e8, with the first in the low byte.
-func decimal(value uint32, least int) (word uint64, n int) {
-	for ; value > 0 || n < least; n++ {
-		word, value = word<<8|uint64('0'+value%10), value/10
+// threeDigits spells each number below 1000, with the first digit in the low byte.
+var threeDigits = func() (table [1000]uint64) {
+	for i := range uint64(len(table)) {
+		table[i] = 0x303030 | i/100 | i/10%10<<8 | i%10<<16
 	}
-	return word, n
-}
+	return table
+}()

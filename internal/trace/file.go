@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -29,6 +30,10 @@ type file struct {
 	// as a quiet track may still have a stretch in one.
 	window   []byte
 	windowAt int
+
+	// written is the length on disk, which runs ahead of size. Its lock is taken after mu.
+	writing sync.Mutex
+	written int
 }
 
 // shard has the stretch of the tracks whose number selects it.
@@ -47,7 +52,7 @@ const (
 )
 
 func create(path string) *file {
-	f := &file{size: len(header), bracket: len(header) - 1}
+	f := &file{size: len(header), written: len(header), bracket: len(header) - 1}
 	var err error
 	if f.os, err = replace(path); err == nil {
 		_, err = f.os.WriteString(header)
@@ -127,15 +132,26 @@ var moveBracket = stepOf("               ]")
 
 var blanks = sync.OnceValue(func() []byte { return bytes.Repeat([]byte(" "), maxGrowth) })
 
-// grow adds blanks by writing them: merely extending the file would add zeros.
-func (f *file) grow(atLeast int) error {
-	for target := f.size + atLeast; f.size < target; {
-		n, err := f.os.WriteAt(blanks()[:min(max(f.size, minGrowth), maxGrowth)], int64(f.size))
-		if err != nil {
-			return err
+// extend writes blanks until the file has some length. Merely lengthening it would add zeros.
+func (f *file) extend(length int) (int, error) {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	for f.written < length && !f.stopped.Load() {
+		n, err := f.os.WriteAt(blanks()[:min(max(f.written, minGrowth), maxGrowth)], int64(f.written))
+		if f.written += n; err != nil {
+			return f.written, err
 		}
-		f.size += n
 	}
+	return f.written, nil
+}
+
+// grow maps more blanks, and has the next ones written meanwhile so that no event waits for that.
+func (f *file) grow(atLeast int) (err error) {
+	target := f.size + atLeast
+	if f.size, err = f.extend(target); err != nil || f.size < target {
+		return cmp.Or(err, os.ErrClosed)
+	}
+	go func(length int) { _, _ = f.extend(length) }(f.size + 1) // The next call meets the same error.
 	at := f.bracket &^ (os.Getpagesize() - 1)
 	window, err := unix.Mmap(int(f.os.Fd()), int64(at), f.size-at, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
@@ -155,6 +171,8 @@ func (f *file) close() {
 		f.shards[i].mu.Lock() // Waits for the event being written.
 		defer f.shards[i].mu.Unlock()
 	}
+	f.writing.Lock()
+	defer f.writing.Unlock()
 	_ = f.os.Truncate(int64(f.bracket + 1)) // The file is valid either way.
 }
 

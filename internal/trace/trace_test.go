@@ -38,7 +38,7 @@ func read(t *testing.T, path string) (events []parsed) {
 func TestEventsReadBackAsTheyWereGiven(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a trace.json")
 	f := create(path)
-	for i, name := range []string{"", "plain", "12345678", `"},{"ph":"X\`, "new\nline ]\x00", "größe <b> 🙂", strings.Repeat("\t", maxText)} {
+	for i, name := range []string{"", "plain", "12345678", `1234567"`, `1234567\`, "1234567\x1f", "123456\x7fé", `"},{"ph":"X\`, "new\nline ]\x00", "größe <b> 🙂", strings.Repeat("\t", maxText)} {
 		f.write(&event{phase: span, name: name, track: 7, time: 1234500000067008, length: 1},
 			[]Detail{Text("absent", ""), Number("a rather long key", math.MaxUint64), Text("text", "<"+name[:len(name)/maxText]), Number("zero", 0)})
 		want := parsed{Ph: "X", Name: name, Tid: 7, Ts: "1234500000067.008", Dur: "0.001", Args: map[string]any{
@@ -108,6 +108,7 @@ func TestTheProgramOutlivesItsFile(t *testing.T) {
 	if events := read(t, path); len(events) != 2 || first.stopped.Load() {
 		t.Errorf("a second writer of the path disturbed the first: %+v", events)
 	}
+	_, _ = second.extend(second.size + 1) // Blanks that were written later would fill the file again.
 	if err := os.Truncate(path, 0); err != nil {
 		t.Fatal(err)
 	}
