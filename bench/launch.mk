@@ -62,9 +62,10 @@ $(EXTRAS)/kit: FORCE
 $(EXTRAS)/cuda.test: FORCE
 	CGO_ENABLED=1 $(GO) test -trimpath -buildmode=pie -ldflags '-s -w' -c -o $@ .
 
-# The kit takes the programs that succeed when compiled and run over a driver.
+# From these folders of testdata, the kit takes the programs that succeed when compiled and run over a driver.
+KIT_FOLDERS := async gpu handles nvgpu sparse
 KIT_SOURCES = $(shell grep -LE 'UNSUPPORTED:.*(driver|compiled)|RUN:.*\b(not|env) ' \
-	$(wildcard $(foreach folder,async gpu handles nvgpu sparse,testdata/$(folder)/*.mlir)) </dev/null)
+	$(wildcard $(foreach folder,$(KIT_FOLDERS),testdata/$(folder)/*.mlir)) </dev/null)
 KIT_PROGRAMS = $(KIT_SOURCES:testdata/%.mlir=programs/%) programs/examples/graph \
 	$(patsubst bench/%.mlir,programs/%,$(wildcard bench/workloads/*.mlir))
 
@@ -89,6 +90,8 @@ kit-folder: runtime driver bench-tools bench-extras $(addprefix $(EXTRAS)/,kit p
 	install -D -s -t $(KIT)/lib $(RUNTIME)
 	install -D -s -t $(KIT)/lib/cuasync $(DRIVER)
 	@cd build && cp --parents -r -t ../$(KIT) libexec $(KIT_PROGRAMS) $(addsuffix .mlir,$(KIT_PROGRAMS))
+	rm $(KIT)/libexec/cuasync/bench
+	install -t $(KIT)/libexec/cuasync bench/kit/files/launch-go
 	@size=$$(du -sm --apparent-size $(KIT) | cut -f1); echo "$(KIT): $$size MiB; copy it to a GPU box and start its script, run"; \
 	  [ $$size -lt $(KIT_MEBIBYTES) ] || { echo "the kit must stay under $(KIT_MEBIBYTES) MiB"; exit 1; }
 

@@ -35,8 +35,11 @@ func (k *kit) timeEmptyDriver(ctx context.Context) {
 func (k *kit) measure(ctx context.Context, rig *launch.Rig, file string) *launch.Results {
 	results := rig.Run(ctx, launch.Options{Rounds: rounds, Quick: k.quick, Patience: k.patience, Progress: os.Stderr})
 	for _, c := range results.Cases {
-		if c.Err != nil {
+		if c.Failed() {
 			k.report.fail(c.Name+" on "+rig.Device.Name, c.Err)
+		} else if c.Err != nil {
+			k.report.appendix.printf("The baseline %s has no figure on %s:", escape(c.Name), escape(rig.Device.Name))
+			k.report.appendix.verbatim(c.Err.Error())
 		}
 	}
 	var raw strings.Builder

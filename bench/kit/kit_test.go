@@ -63,11 +63,17 @@ func TestKitOverEmulatedDriver(t *testing.T) {
 		`^# cuasync on cuasync emulator \(not a GPU\)\n\n\*\*No GPU was used`, `Failed steps: 0\.`,
 		`nine calls \|  \|  \|  \| 2x \| not yet measured`,
 		`it must\) wait.*\| yes`, `it must not\) wait.*\| no`, `it must\)\? \| yes`, `overlapping.*ALREADY_REGISTERED`,
+		`relies on that\)\? \| yes`, `cuModuleUnload wait.*\| yes`, `launches fit behind.*\| 102\d `, `records fit there\? \| 102\d `,
+		`[1-9]\d+ forms ran.*fixes the result: 0\. Where it does not: 0`, `rounds to nearest as it loads \| agrees`,
 		`suite\n\n[1-9]\d* passed, 0 failed`, `programs\n\n[1-9]\d* passed, 0 failed, 0 skipped`,
 		`\| async/.*passed`, `\| gpu/.*passed`, `\| handles/.*passed`, `\| nvgpu/.*passed`,
 		`\| sparse/.*passed`, `\| examples/graph \| passed`, `\| fib \| [\d.]+ ms`)
+	if strings.Contains(read("report.md"), "has no figure") {
+		t.Errorf("a baseline did not run:\n%s", read("report.md"))
+	}
 	matches(t, read("launch.txt"), `device: cuasync emulator \(not a GPU\)`,
-		`Sync/via=mlir22`, `Wake/kernel=50us/via=abi`, `Waiters/count=10000/via=go-\d+\t1\t[\d.]+ threads`)
+		`Sync/via=mlir22`, `kernel=50us/via=write-value`, `kernel=500000us/via=abi.* cores`, `kernel=20000us/via=go.* cores`,
+		`Wake/kernel=50us/via=abi`, `Waiters/count=10000/via=go-\d+\t1\t[\d.]+ threads`)
 	matches(t, read("empty.txt"), `Sync/via=wrappers22.*\t9 driver-calls/op`, `args=4/threads=1/via=c-.*\t1 driver-calls/op`)
 	if os.Getenv("CUDA_ROOT") != "" { // else the one bar has no baseline
 		if err := xml.Unmarshal([]byte(read("empty.svg")), new(struct{})); err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/cuasync/cuasync/bench/internal/goworker"
 	"github.com/cuasync/cuasync/bench/internal/launch"
 )
 
@@ -33,10 +34,11 @@ type part struct {
 
 var parts = []part{
 	{"launch", 0.38, (*kit).timeLaunches},
-	{"empty", 0.45, (*kit).timeEmptyDriver},
-	{"probes", 0.53, (*kit).probe},
-	{"suite", 0.70, (*kit).runSuite},
-	{"programs", 0.88, (*kit).runPrograms},
+	{"empty", 0.44, (*kit).timeEmptyDriver},
+	{"probes", 0.50, (*kit).probe},
+	{"instructions", 0.64, (*kit).compareInstructions},
+	{"suite", 0.76, (*kit).runSuite},
+	{"programs", 0.90, (*kit).runPrograms},
 	{"workloads", 1, (*kit).sweepWorkloads},
 }
 
@@ -56,7 +58,14 @@ type kit struct {
 	report *report
 }
 
+// children are what the runner does when it starts itself, by the first argument.
+var children = map[string]func(){"launch-go": goworker.Serve, "instructions": serveInstructions}
+
 func main() {
+	if len(os.Args) > 1 && children[os.Args[1]] != nil {
+		children[os.Args[1]]()
+		return
+	}
 	var s settings
 	var names []string
 	for _, p := range parts {

@@ -122,8 +122,10 @@ func show(w io.Writer, results *launch.Results) (failures error) {
 		fmt.Fprintf(w, "\n%s\n", results.Headline())
 	}
 	for _, c := range results.Cases {
-		if c.Err != nil {
+		if c.Failed() {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", c.Name, c.Err))
+		} else if c.Err != nil {
+			fmt.Fprintf(os.Stderr, "cuasync bench: the baseline %s has no figure: %v\n", c.Name, c.Err)
 		}
 	}
 	return failures

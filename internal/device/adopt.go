@@ -90,7 +90,7 @@ func (s *Stream) leave() {
 	defer s.mu.Unlock()
 	switch {
 	case s.hostCaptures, len(s.held) == 0 && s.tail != nil:
-	case len(s.held) == 0 && s.ds.entries == s.ds.finished.Load() && s.query():
+	case len(s.held) == 0 && s.ds.unfinished() == 0 && s.query():
 	default:
 		s.record(false)
 	}

@@ -32,14 +32,14 @@ type driverStream struct {
 	takenAt atomic.Uint64         // the pool's count of searches when it was last idle
 	follows atomic.Pointer[Event] // what its work began by waiting for, if anything
 
-	finished atomic.Uint64 // how many entries are known to have finished
-	polled   atomic.Bool   // whether the poller has it; changed under mu
+	polled atomic.Bool // whether the poller has it; changed under mu
 
-	mu      sync.Mutex
-	marks   []*Event       // in the order of recording
-	trimAt  int            // the number of marks at which to look for passed ones
-	spare   []driver.Event // the pool, which is its own so that streams share no lock
-	watched int            // how many of the marks someone waits for
+	mu       sync.Mutex
+	finished uint64         // how many entries are known to have finished
+	marks    []*Event       // in the order of recording
+	trimAt   int            // the number of marks at which to look for passed ones
+	spare    []driver.Event // the pool, which is its own so that streams share no lock
+	watched  int            // how many of the marks someone waits for
 	// kernels were launched since it was last idle. Only the owner changes
 	// it, and so may read it without mu.
 	kernels []*function
@@ -220,7 +220,7 @@ func (ds *driverStream) giveUp(err error) {
 func (ds *driverStream) pass(n int, err error) {
 	for _, e := range ds.marks[:n] {
 		e.passed = true
-		ds.finished.Store(max(ds.finished.Load(), e.entry))
+		ds.finished = max(ds.finished, e.entry)
 		if e.watched {
 			ds.watched--
 		}
@@ -248,10 +248,14 @@ func (ds *driverStream) rest() {
 
 // drained notes that the entries so far have finished. The owner calls it under mu.
 func (ds *driverStream) drained() {
-	ds.kernels, ds.checkAt = ds.kernels[:0], ds.entries+ds.dev.queueDepth/2
-	if ds.finished.Load() != ds.entries {
-		ds.finished.Store(ds.entries)
-	}
+	ds.kernels, ds.finished, ds.checkAt = ds.kernels[:0], ds.entries, ds.entries+ds.dev.queueDepth/2
+}
+
+// unfinished is how many entries are not known to have finished. Only the owner may call it.
+func (ds *driverStream) unfinished() uint64 {
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	return ds.entries - ds.finished
 }
 
 // follow orders the driver stream's later work after e, which has been recorded or has failed.

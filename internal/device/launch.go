@@ -71,8 +71,10 @@ func (s *Stream) launchChecked(k *Kernel, c *Config, args []byte, params unsafe.
 		return nil, err
 	}
 	f, err := k.on(s.dev)
-	if err == nil {
-		err = f.admit(c)
+	if err == nil && (f != s.admitted.function || *c != s.admitted.Config) {
+		if err = f.admit(c); err == nil {
+			s.admitted.function, s.admitted.Config = f, *c
+		}
 	}
 	if err == nil && params == nil && len(args) != f.argBytes {
 		err = driver.ErrInvalidValue.Errorf("its %d parameters take %d bytes, but %d were given", len(f.Params), f.argBytes, len(args))

@@ -22,7 +22,7 @@ type Lease interface {
 	Waiting() bool
 }
 
-// Direct has the C functions of a [driver.DirectLauncher], and their first argument.
+// Direct has the C functions of a [driver.DirectLauncher], and the first argument of its launch.
 type Direct struct {
 	Launch, Synchronize unsafe.Pointer
 	Context             uintptr

@@ -53,14 +53,12 @@ func (ds *driverStream) room() *Event {
 	if ds.entries < ds.checkAt {
 		return nil
 	}
-	depth := ds.dev.queueDepth
-	full := func() bool { return ds.entries-ds.finished.Load() >= depth }
-	newest := ds.mark()
-	if full() {
+	depth, newest := ds.dev.queueDepth, ds.mark()
+	if ds.unfinished() >= depth {
 		ds.poll(false)
 	}
-	if !full() || ds.role == perThread {
-		ds.checkAt = min(ds.entries+depth/2, ds.finished.Load()+depth)
+	if n := ds.unfinished(); n < depth || ds.role == perThread {
+		ds.checkAt = ds.entries + min(depth/2, depth-min(n, depth))
 		return nil
 	}
 	ds.mu.Lock()

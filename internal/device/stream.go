@@ -26,6 +26,11 @@ type Stream struct {
 	plain      bool
 	lastKernel *function
 	launch     driver.Launch
+	// admitted is the last launch that was found to be within the limits.
+	admitted struct {
+		*function
+		Config
+	}
 
 	dev      *Device
 	priority int

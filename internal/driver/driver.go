@@ -161,9 +161,9 @@ type DirectLauncher interface {
 	// The shape is the grid, the block and the dynamic shared bytes. The function
 	// does what Launch does, and returns a Code.
 	DirectLaunch() (launch unsafe.Pointer, context uintptr)
-	// DirectSynchronize returns the like for SynchronizeStream:
+	// DirectSynchronize returns the like for SynchronizeStream, on a stream from CreateStream:
 	//
-	//	int synchronize(uintptr_t context, uintptr_t stream);
+	//	int synchronize(uintptr_t stream);
 	DirectSynchronize() unsafe.Pointer
 }
 

@@ -104,6 +104,10 @@ func TestRunSurvivesItsWorkers(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", name, err, want)
 		}
 	}
+	slow := &Result{Case: r.find("Queued/args=4/threads=1/via=c").Case, Err: errNoTime}
+	if ours := r.find("Queued/args=4/threads=1/via=abi"); !ours.Failed() || slow.Failed() || slow.figure() != "too slow" {
+		t.Errorf("a hang fails the run: ours %t, a baseline's %t", ours.Failed(), slow.Failed())
+	}
 	var raw strings.Builder
 	r.WriteBenchmarks(&raw)
 	line := regexp.MustCompile(`(?m)^BenchmarkQueued/args=32/threads=1/via=c-\d+\t40\t4.0 ns/op\t9.0 p99-ns/op\t3 allocs/op$`)

@@ -10,9 +10,11 @@ import (
 
 // A way to reach the driver, as benchmark names spell it after "via=".
 const (
-	viaC          = "c"          // the bare calls
-	viaWrappers22 = "wrappers22" // the calls of MLIR 22's wrappers, from C
-	viaWrappers19 = "wrappers19" // the same around a module load, as for MLIR 19
+	viaC          = "c"           // the bare calls
+	viaWrappers22 = "wrappers22"  // the calls of MLIR 22's wrappers, from C
+	viaWrappers19 = "wrappers19"  // the same around a module load, as for MLIR 19
+	viaEventQuery = "event-query" // a C thread that spins on cuEventQuery
+	viaWriteValue = "write-value" // one that spins on a flag from cuStreamWriteValue32
 	viaGo         = "go"
 	viaABI        = "abi"
 	viaMLIR22     = "mlir22"
@@ -27,6 +29,8 @@ var workers = map[string]string{
 	viaC:          "libexec/cuasync/launch-c",
 	viaWrappers22: "libexec/cuasync/launch-c",
 	viaWrappers19: "libexec/cuasync/launch-c",
+	viaEventQuery: "libexec/cuasync/launch-c",
+	viaWriteValue: "libexec/cuasync/launch-c",
 	viaGo:         "libexec/cuasync/launch-go",
 	viaABI:        "libexec/cuasync/launch-abi",
 	viaMLIR22:     extras + "launch-mlir22",
@@ -41,8 +45,8 @@ const (
 	allocBatch = 20
 
 	fewWaiters, manyWaiters = 100, 10_000
-	// Kernels of two lengths, in microseconds, since a poller backs off.
-	shortKernel, longKernel = 50, 5000
+	// Kernels of several lengths, in microseconds, since a poller backs off.
+	shortKernel, mediumKernel, longKernel, longestKernel = 50, 5000, 20_000, 500_000
 )
 
 // Case is one benchmark.
@@ -53,16 +57,19 @@ type Case struct {
 	request worker.Request
 	// alone runs it once, in a process of its own.
 	alone bool
+	// Baseline says that it measures something other than cuasync.
+	Baseline bool
 }
 
 // plan collects cases.
 type plan []Case
 
-// add adds a case for each way. The wrappers are scenarios of the C worker.
+// add adds a case for each way. The C worker's further ways are scenarios of its own.
 func (p *plan) add(name string, r worker.Request, ways ...string) {
 	for _, way := range ways {
 		c := Case{Name: via(name, way), Unit: "ns/op", program: workers[way], request: r}
-		if way == viaWrappers22 || way == viaWrappers19 {
+		c.Baseline = c.program == workers[viaC] || way == viaGorgonia
+		if way != viaC && c.program == workers[viaC] {
 			c.request.Scenario = way
 		}
 		if r.Scenario == "waiters" {
@@ -110,8 +117,10 @@ func devicePlan(gpu bool) plan {
 	p.add("Graph", oneThread("graph", 4, 1, 200), viaC, viaGo, viaMLIR22)
 	// This precedes the gates: once a program has registered memory, mgpuMemFree waits.
 	p.add("AllocLaunchFree", oneThread("alloc", 4, allocBatch, 100), viaC, viaGo, viaABI)
-	p.add(wakeName(shortKernel), oneThread("wake", shortKernel, 1, 400), viaC, viaGo, viaABI)
-	p.add(wakeName(longKernel), oneThread("wake", longKernel, 1, 40), viaC, viaGo, viaABI)
+	p.add(wakeName(shortKernel), oneThread("wake", shortKernel, 1, 400), viaC, viaEventQuery, viaWriteValue, viaGo, viaABI)
+	p.add(wakeName(mediumKernel), oneThread("wake", mediumKernel, 1, 40), viaC, viaEventQuery, viaWriteValue, viaGo, viaABI)
+	p.add(wakeName(longKernel), oneThread("wake", longKernel, 1, 8), viaC, viaEventQuery, viaGo, viaABI)
+	p.add(wakeName(longestKernel), oneThread("wake", longestKernel, 1, 1), viaEventQuery, viaGo, viaABI)
 	p.add(waitersName(fewWaiters), oneThread("waiters", fewWaiters, 1, 1), viaC, viaGo, viaABI)
 	p.add(waitersName(manyWaiters), oneThread("waiters", manyWaiters, 1, 1), viaGo, viaABI)
 	if gpu { // a CI machine may not allow so many threads

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuasync/cuasync/bench/internal/child"
 	"github.com/cuasync/cuasync/bench/internal/measure"
 )
 
@@ -36,6 +38,10 @@ type Round struct {
 
 // Measured reports whether the figures may be used.
 func (r *Result) Measured() bool { return r != nil && r.Err == nil && len(r.Rounds) > 0 }
+
+// Failed reports whether the case's error is a failure of the run. That of a baseline is not:
+// it may be too slow, want more threads than it may have, or need a newer driver.
+func (r *Result) Failed() bool { return r.Err != nil && !r.Baseline }
 
 // Median is the median of the rounds' medians.
 func (r *Result) Median() float64 { return r.over(func(x Round) float64 { return x.Median }).Median() }
@@ -111,6 +117,8 @@ func (r *Result) figure() string {
 		return "not run"
 	case r.Absent:
 		return "not built"
+	case r.Baseline && (errors.Is(r.Err, child.ErrHung) || errors.Is(r.Err, errNoTime) || errors.Is(r.Err, errGivenUp)):
+		return "too slow"
 	default:
 		return "failed"
 	}

@@ -23,6 +23,8 @@ const (
 	SystemDriver   Driver = ""
 	EmptyDriver    Driver = "libexec/cuasync"
 	EmulatedDriver Driver = "lib/cuasync"
+	// containerDriver is where some container hosts mount the system's, off the loader's path.
+	containerDriver Driver = "/usr/local/nvidia/lib64"
 )
 
 // Device is what a driver says of its first device.
@@ -61,6 +63,14 @@ func Root() (string, error) {
 
 // Open fails unless the driver starts and has a device.
 func Open(ctx context.Context, root string, driver Driver) (*Rig, error) {
+	r, err := open(ctx, root, driver)
+	if _, absent := os.Stat(filepath.Join(string(containerDriver), "libcuda.so.1")); err != nil && driver == SystemDriver && absent == nil {
+		return open(ctx, root, containerDriver)
+	}
+	return r, err
+}
+
+func open(ctx context.Context, root string, driver Driver) (*Rig, error) {
 	r := &Rig{root: root, driver: driver}
 	var err error
 	if r.anchor, err = child.Start(r.Command(workers[viaC], "describe")); err != nil {
@@ -92,8 +102,8 @@ func (r *Rig) Command(program string, args ...string) *exec.Cmd {
 		return strings.HasPrefix(setting, "CUASYNC_") || strings.HasPrefix(setting, "CUDA_LAUNCH_BLOCKING=")
 	}), "CUASYNC_BACKEND=cuda")
 	if r.driver != SystemDriver {
-		// Relative, since the variable cannot hold a path with a colon in it.
-		cmd.Env = append(cmd.Env, "LD_LIBRARY_PATH="+string(r.driver))
+		// Ours are relative, since the variable cannot hold a path with a colon in it.
+		cmd.Env = append(cmd.Env, strings.TrimSuffix("LD_LIBRARY_PATH="+string(r.driver)+":"+os.Getenv("LD_LIBRARY_PATH"), ":"))
 	}
 	return cmd
 }

@@ -35,6 +35,11 @@ type Options struct {
 // that it cannot use up everyone's time.
 const maxHangs = 2
 
+var (
+	errNoTime  = errors.New("no time was left")
+	errGivenUp = errors.New("given up, since its worker hung in other benchmarks")
+)
+
 // Run measures every case once in each round, so that a slow spell of the machine
 // falls on all alike. A case that fails is left out from then on. When ctx ends,
 // the rounds so far stand.
@@ -67,14 +72,14 @@ func (r *Rig) Run(ctx context.Context, o Options) *Results {
 	}
 	for _, result := range order {
 		if !result.Absent && result.Err == nil && len(result.Rounds) == 0 {
-			result.Err = errors.New("no time was left")
+			result.Err = errNoTime
 		}
 	}
 	return results
 }
 
-// turn orders the cases of a round.
-func (c Case) turn() string { return fmt.Sprint(c.alone, c.program) }
+// turn orders the cases of a round. Baselines come last, so that a slow one cannot use up the time of ours.
+func (c Case) turn() string { return fmt.Sprint(c.Baseline, c.alone, c.program) }
 
 func (r *Rig) lacks(program string) bool {
 	_, err := os.Stat(filepath.Join(r.root, program))
@@ -95,7 +100,7 @@ func (s *session) visit(ctx context.Context, result *Result) {
 	case ctx.Err() != nil || result.Absent || result.Err != nil || result.alone && len(result.Rounds) > 0:
 		return
 	case s.hangs[result.program] >= maxHangs:
-		result.Err = errors.New("given up, since its worker hung in other benchmarks")
+		result.Err = errGivenUp
 		return
 	case result.alone || result.program != s.program:
 		s.stop()

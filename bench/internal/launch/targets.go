@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
+	"strings"
+	"time"
 
 	"github.com/cuasync/cuasync/bench/internal/measure"
 )
@@ -48,6 +50,15 @@ func addsAtMost(nanoseconds float64) goal {
 	}}
 }
 
+// prompt allows 1% of a kernel's microseconds or 50, whichever is more, and shows what that costs.
+func prompt(length int) goal {
+	allowed := max(50, float64(length)/100)
+	return goal{text: fmt.Sprintf("%g µs later", allowed), judge: func(ours, baseline *Result) (string, bool) {
+		delay := (ours.Median() - baseline.Median()) / 1000
+		return strings.TrimSuffix(fmt.Sprintf("%+.0f µs, %s", delay, ours.counts()), ", "), delay <= allowed
+	}}
+}
+
 // The counters cover the process, so the first launch of a batch, which borrows a
 // driver stream, shows as a small fraction.
 var leanLaunch = goal{text: "0 allocations, 1 cgo call", judge: func(ours, _ *Result) (string, bool) {
@@ -89,10 +100,17 @@ func gpuTargets() []target {
 		}
 		targets = append(targets,
 			beside("50 µs kernel to continuation", "cuLaunchHostFunc", wakeName(shortKernel)),
-			beside("5 ms kernel to continuation", "cuLaunchHostFunc", wakeName(longKernel)),
+			beside("5 ms kernel to continuation", "cuLaunchHostFunc", wakeName(mediumKernel)),
 			beside("Allocate, launch, free", "cuMemAlloc and cuMemFree", "AllocLaunchFree"),
 			target{"10,000 waiting coroutines" + way.label, "a blocked thread each",
 				via(waitersName(manyWaiters), way.via), via(waitersName(manyWaiters), viaC), flat(via(waitersName(fewWaiters), way.via))})
+		for _, length := range []int{shortKernel, mediumKernel, longKernel, longestKernel} {
+			name := wakeName(length)
+			targets = append(targets, target{
+				fmt.Sprintf("Delay after a kernel of %v%s", time.Duration(length)*time.Microsecond, way.label), "spinning on cuEventQuery",
+				via(name, way.via), via(name, viaEventQuery), prompt(length),
+			})
+		}
 	}
 	return targets
 }

@@ -31,6 +31,8 @@ const (
 	// WaitedEvents is how many events the waiters share. A real driver blocks the
 	// host once too much is queued behind a running kernel.
 	WaitedEvents = 100
+	// Beside a kernel of ShortestSleep or more, the sampler sleeps and notes the CPU time.
+	ShortestSleep = time.Millisecond
 )
 
 // Request asks for Samples samples from each of Threads threads, after a quarter as
@@ -64,6 +66,8 @@ type Job struct {
 	Repeat       func(count int)
 	Sample       func() float64
 	Drain, Close func()
+	// Counts, if set, describes the samples that Sample has taken.
+	Counts func() map[string]float64
 }
 
 // Serve answers requests until its input ends. It calls open on each thread.
@@ -90,6 +94,8 @@ func answer(r Request, open func(Request) Job) Reply {
 			samples[thread] = job.take(r.Samples, r.Batch)
 			if r.Threads == 1 && job.Repeat != nil {
 				reply.Counts = job.count(r.Batch)
+			} else if r.Threads == 1 && job.Counts != nil {
+				reply.Counts = job.Counts()
 			}
 		})
 	}

@@ -112,6 +112,33 @@ static double host_function(struct job *job) {
   return wake_latency(job, gate);
 }
 
+// These two are the least that polling could take: the thread that opens the gate spins.
+
+static double event_query(struct job *job) {
+  static nv_event event;
+  if (!event) CHECK(cuEventCreate(&event, NV_EVENT_DISABLE_TIMING));
+  struct gate *gate = block_stream(job->stream);
+  CHECK(cuEventRecord(event, job->stream));
+  let_run(job, gate);
+  int64_t opened_at = nanoseconds();
+  gate->open = 1;
+  nv_result status;
+  while ((status = cuEventQuery(event)) == ERROR_NOT_READY) continue;
+  CHECK(status);
+  return nanoseconds() - opened_at;
+}
+
+static double write_value(struct job *job) {
+  if (!cuStreamWriteValue32) die("the driver has no cuStreamWriteValue32_v2");
+  struct gate *gate = block_stream(job->stream);
+  CHECK(cuStreamWriteValue32(job->stream, (nv_address)&gate->passed, 1, 0));
+  let_run(job, gate);
+  int64_t opened_at = nanoseconds();
+  gate->open = 1;
+  while (!gate->passed) continue;
+  return nanoseconds() - opened_at;
+}
+
 static void *wait_for_event(void *event) {
   driver_bind();
   CHECK(cuEventSynchronize(event));
@@ -152,6 +179,8 @@ const struct scenario scenarios[] = {
     {"graph", replay},
     {"alloc", allocate},
     {"wake", .sample = host_function},
+    {"event-query", .sample = event_query},
+    {"write-value", .sample = write_value},
     {"waiters", .sample = blocked_threads},
     {0},
 };

@@ -39,7 +39,7 @@ struct gate *gate_new(void) {
   return gate;
 }
 
-void gate_shut(struct gate *gate) { gate->open = gate->entered = 0; }
+void gate_shut(struct gate *gate) { gate->open = gate->entered = gate->passed = 0; }
 
 void gate_await_kernel(struct gate *gate) {
   while (!gate->entered) sched_yield();

@@ -20,6 +20,7 @@ _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2))
 // A gate is the host memory of the gate kernel, which runs until it is opened.
 struct gate {
   atomic_uint open, entered;
+  atomic_uint passed; // for the stream to write after the kernel
 };
 
 enum { GATE_BYTES = 1 << 16 }; // whole pages, whatever their size

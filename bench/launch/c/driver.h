@@ -12,6 +12,7 @@ typedef struct CUlinkState_st *nv_link;
 #define MORE_SYMBOLS(X)                                                                        \
   X(cuGetErrorName, , 6000, (nv_enum, const char **))                                          \
   X(cuLaunchHostFunc, , 10000, (nv_stream, void (*)(void *), void *))                          \
+  X(cuStreamWriteValue32, _v2, 11070, (nv_stream, nv_address, uint32_t, unsigned))             \
   X(cuModuleLoadData, , 2000, (nv_module *, const void *))                                     \
   X(cuLinkCreate, _v2, 6050, (unsigned, nv_enum *, void **, nv_link *))                        \
   X(cuLinkAddData, _v2, 6050,                                                                  \

@@ -149,6 +149,12 @@ static nv_result query_stream(void) { return cuStreamQuery(busy); }
 static nv_result query_event(void) { return cuEventQuery(event); }
 static nv_result await_event(void) { return cuEventSynchronize(event); }
 
+// The runtime flushes printf so: it finds the event complete, and only then synchronizes it.
+static nv_result await_complete_event(void) {
+  nv_result status = query_event();
+  return status == NV_SUCCESS ? await_event() : status;
+}
+
 // flushes reports whether a kernel's text is out once finish has seen the kernel end.
 static void flushes(const char *question, nv_function print, nv_result (*finish)(void)) {
   off_t before = printed_bytes();
@@ -173,6 +179,8 @@ static void probe_printf(void) {
   flushes("Does a successful cuStreamQuery flush device printf?", print, query_stream);
   flushes("Does a successful cuEventQuery flush it?", print, query_event);
   flushes("Does cuEventSynchronize flush it (a control: it must)?", print, await_event);
+  flushes("Does cuEventSynchronize of an event that is already complete flush it (cuasync relies on that)?", print,
+          await_complete_event);
 }
 
 // kernel_can_use runs the gate kernel, already open, on the memory.

@@ -7,8 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
-enum { MAX_THREADS = 64, SETTLE_MILLISECONDS = 50 };
+enum { MAX_THREADS = 64, THREADS_START_MILLISECONDS = 50 };
 
 struct request {
   const struct scenario *scenario;
@@ -69,7 +70,11 @@ static void *run_share(void *argument) {
   return NULL;
 }
 
+// How long let_run has slept for this request, and the CPU time meanwhile.
+static double asleep, busy;
+
 static void answer(struct request *r) {
+  asleep = busy = 0;
   int total = r->threads * r->samples;
   double *samples = calloc(total, sizeof *samples);
   if (!samples || r->threads > MAX_THREADS) die("the request is too large");
@@ -87,6 +92,7 @@ static void answer(struct request *r) {
   for (int i = 0; i < total; i++) printf("%s%.2f", i ? "," : "", samples[i]);
   printf("],\"Counts\":{");
   if (shares[0].driver_calls) printf("\"driver-calls/op\":%g", (double)shares[0].driver_calls / r->batch);
+  else if (asleep) printf("\"cores\":%g", busy / asleep);
   printf("}}\n");
   fflush(stdout);
   free(samples);
@@ -121,15 +127,26 @@ static int64_t release(struct gate *gate, int waiters) {
   return woken_at - opened_at;
 }
 
-double wake_latency(struct job *job, struct gate *gate) {
+void let_run(struct job *job, struct gate *gate) {
   gate_await_kernel(gate);
-  for (int64_t end = nanoseconds() + job->size * 1000ll; nanoseconds() < end;) continue;
+  int64_t start = nanoseconds();
+  if (job->size >= SHORTEST_SLEEP_MICROSECONDS) {
+    clock_t before = clock();
+    sleep_milliseconds(job->size / 1000);
+    busy += (clock() - before) * 1e9 / CLOCKS_PER_SEC;
+    asleep += nanoseconds() - start;
+  }
+  while (nanoseconds() < start + job->size * 1000ll) continue;
+}
+
+double wake_latency(struct job *job, struct gate *gate) {
+  let_run(job, gate);
   return release(gate, 1);
 }
 
 double waiting_threads(struct job *job, struct gate *gate) {
   gate_await_kernel(gate);
-  sleep_milliseconds(SETTLE_MILLISECONDS);
+  sleep_milliseconds(THREADS_START_MILLISECONDS);
   FILE *status = fopen("/proc/self/status", "r");
   char line[256];
   int threads = 0;

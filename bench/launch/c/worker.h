@@ -9,6 +9,7 @@
 
 // These agree with bench/internal/worker.
 enum { MAX_ARGUMENTS = 32, GRAPH_KERNELS = 100, ALLOCATION_BYTES = 1 << 20, WAITED_EVENTS = 100 };
+enum { SHORTEST_SLEEP_MICROSECONDS = 1000 };
 
 // A job is one thread's share of a request.
 struct job {
@@ -38,7 +39,11 @@ void job_close(struct job *);
 // serve answers requests until its input ends.
 void serve(void);
 
-// wake_latency lets the gate kernel run for job->size microseconds, opens the gate,
+// let_run lets the gate kernel run for job->size microseconds. Through a long one it
+// sleeps, and notes the CPU time that the process takes meanwhile.
+void let_run(struct job *, struct gate *);
+
+// wake_latency calls that, opens the gate,
 // and returns the nanoseconds until something calls wake.
 double wake_latency(struct job *, struct gate *);
 void wake(void *unused);

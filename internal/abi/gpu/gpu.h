@@ -47,7 +47,7 @@ enum {
 // The functions of a driver.DirectLauncher.
 typedef int (*gpu_launcher)(uintptr_t context, uintptr_t function, uintptr_t stream,
                             const uint32_t shape[7], void **params);
-typedef int (*gpu_synchronizer)(uintptr_t context, uintptr_t stream);
+typedef int (*gpu_synchronizer)(uintptr_t stream);
 
 struct gpu_slot {
   uint64_t word;

@@ -55,7 +55,7 @@ static bool wait_under_lease(gpu_handle stream) {
   if (__atomic_exchange_n(&slot->waiting, 1, __ATOMIC_SEQ_CST)) return false;
 
   bool done = lease_move(slot, word, stream | LEASE_WAITING) &&
-              slot->synchronize(slot->context, slot->driver_stream) == 0;
+              slot->synchronize(slot->driver_stream) == 0;
   if (done && lease_move(slot, stream | LEASE_WAITING, stream | LEASE_LOCKED)) {
     slot->synchronized = true;
     slot->launched = slot->launches = 0;

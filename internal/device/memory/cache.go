@@ -23,6 +23,9 @@ type class struct {
 	size uint64
 }
 
+// key tells apart the classes whose sizes have been rounded up.
+func (c class) key() uint64 { return c.size&^(granule-1) | uint64(c.kind) }
+
 func roundUp(bytes uint64) uint64 {
 	step := max(granule, uint64(1)<<max(bits.Len64(bytes)-1-classBits, 0))
 	return max((bytes+step-1)&^(step-1), bytes) // The sum may overflow.
@@ -62,23 +65,23 @@ type cache struct {
 
 type cacheShard struct {
 	mu      sync.Mutex
-	shelves map[class]*shelf
+	shelves map[uint64]*shelf // by class
 	used    atomic.Bool
 	_       cpu.CacheLinePad
 }
 
 // put adds a chunk, which is ready if no work can be using it.
 func (c *cache) put(by User, entry deferred, r Reach, ready bool) {
-	key, shard := entry.class, &c.shards[by%shards]
+	key, shard := entry.key(), &c.shards[by%shards]
 	if !c.reuses {
-		key = class{}
+		key = 0
 	}
 	shard.mu.Lock()
 	defer shard.mu.Unlock()
 	s := shard.shelves[key]
 	if s == nil {
 		if shard.shelves == nil {
-			shard.shelves = map[class]*shelf{}
+			shard.shelves = map[uint64]*shelf{}
 			shard.used.Store(true)
 		}
 		s = new(shelf)
@@ -124,7 +127,7 @@ func (c *cache) take(want class, by User) (item chunk, scarce [reaches]bool) {
 			continue
 		}
 		shard.mu.Lock()
-		if s := shard.shelves[want]; s != nil {
+		if s := shard.shelves[want.key()]; s != nil {
 			item = c.takeFrom(s, by, &scarce)
 		}
 		shard.mu.Unlock()

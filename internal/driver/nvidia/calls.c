@@ -30,16 +30,17 @@ static inline nv_result bind_context(nv_context c, bool *pushed) {
     status;                                       \
   })
 
-// RELAXED is IN for a call that is unsafe during a capture. While any thread of the host
+// RELAXING evaluates a call that is unsafe during a capture. While any thread of the host
 // program captures in global mode, such a call would otherwise fail and ruin that capture.
-#define RELAXED(c, call)                                                       \
+#define RELAXING(call)                                                         \
   ({                                                                           \
     nv_enum mode = NV_STREAM_CAPTURE_MODE_RELAXED;                             \
     bool changed = nv.cuThreadExchangeStreamCaptureMode(&mode) == NV_SUCCESS;  \
-    nv_result outcome = IN(c, call);                                           \
+    nv_result outcome = (call);                                                \
     if (changed) nv.cuThreadExchangeStreamCaptureMode(&mode);                  \
     outcome;                                                                   \
   })
+#define RELAXED(c, call) RELAXING(IN(c, call))
 
 // IF_PRESENT calls an entry point that an older driver lacks.
 #define IF_PRESENT(entry, ...) (entry ? entry(__VA_ARGS__) : NV_ERROR_NOT_SUPPORTED)
@@ -332,17 +333,10 @@ static int launch_in_wrapped(uintptr_t context, uintptr_t function, uintptr_t st
 
 void *nv_direct_launcher(bool primary) { return primary ? launch_in_primary : launch_in_wrapped; }
 
-static int synchronize_in_primary(uintptr_t context, uintptr_t stream) {
-  return nv_stream_synchronize((nv_context){context, true}, stream);
-}
+// A stream that is not a default one knows its context. MLIR's wrappers bind none here either.
+static int synchronize_direct(uintptr_t stream) { return RELAXING(nv.cuStreamSynchronize((nv_stream)stream)); }
 
-static int synchronize_in_wrapped(uintptr_t context, uintptr_t stream) {
-  return nv_stream_synchronize((nv_context){context, false}, stream);
-}
-
-void *nv_direct_synchronizer(bool primary) {
-  return primary ? synchronize_in_primary : synchronize_in_wrapped;
-}
+void *nv_direct_synchronizer(void) { return synchronize_direct; }
 
 // Graphs.
 

@@ -116,7 +116,7 @@ nv_result nv_launch(nv_context, const nv_launch_head *, uintptr_t stream, uintpt
                     unsigned char *packed, size_t packed_bytes);
 // These return the functions that driver.DirectLauncher describes.
 void *nv_direct_launcher(bool primary);
-void *nv_direct_synchronizer(bool primary);
+void *nv_direct_synchronizer(void);
 
 nv_result nv_capture_begin(nv_context, uintptr_t stream);
 nv_reply nv_capture_end(nv_context, uintptr_t stream);

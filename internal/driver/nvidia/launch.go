@@ -66,4 +66,4 @@ func (c *context) DirectLaunch() (launch unsafe.Pointer, context uintptr) {
 	return C.nv_direct_launcher(c.bind.primary), uintptr(c.bind.handle)
 }
 
-func (c *context) DirectSynchronize() unsafe.Pointer { return C.nv_direct_synchronizer(c.bind.primary) }
+func (c *context) DirectSynchronize() unsafe.Pointer { return C.nv_direct_synchronizer() }

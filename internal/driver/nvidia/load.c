@@ -6,11 +6,14 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "calls.h"
 #include "table.h"
 
 #define LIBRARY "libcuda.so.1"
+// Some container hosts mount the driver here, and leave it off the loader's path.
+#define IN_CONTAINER "/usr/local/nvidia/lib64/" LIBRARY
 
 struct nv_table nv;
 
@@ -26,7 +29,12 @@ nv_load_status nv_load(char *reason, size_t capacity) {
   void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
   if (!library) {
     snprintf(reason, capacity, "%s", dlerror());
-    return absent(reason) ? NV_ABSENT : NV_UNLOADABLE;
+    if (!absent(reason)) return NV_UNLOADABLE;
+    if (access(IN_CONTAINER, F_OK)) return NV_ABSENT;
+    if (!(library = dlopen(IN_CONTAINER, RTLD_NOW | RTLD_LOCAL))) {
+      snprintf(reason, capacity, "%s", dlerror());
+      return NV_UNLOADABLE;
+    }
   }
 #define RESOLVE(name, suffix, version, parameters) nv.name = dlsym(library, #name #suffix);
   NV_SYMBOLS(RESOLVE)

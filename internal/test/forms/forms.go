@@ -70,23 +70,28 @@ func (f *Form) Has(modifiers ...string) bool {
 func All() (all []*Form) {
 	var names []string
 	for _, pattern := range Patterns {
-		partial := []string{""}
-		for word := range strings.FieldsSeq(pattern) {
-			var longer []string
-			for _, name := range partial {
-				for part := range strings.SplitSeq(word, "|") {
-					longer = append(longer, strings.Trim(name+"."+part, "."))
-				}
-			}
-			partial = longer
-		}
-		names = append(names, partial...)
+		names = append(names, Expand(pattern)...)
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		all = append(all, Named(name))
 	}
 	return all
+}
+
+// Expand returns the names that a pattern describes.
+func Expand(pattern string) []string {
+	partial := []string{""}
+	for word := range strings.FieldsSeq(pattern) {
+		var longer []string
+		for _, name := range partial {
+			for part := range strings.SplitSeq(word, "|") {
+				longer = append(longer, strings.Trim(name+"."+part, "."))
+			}
+		}
+		partial = longer
+	}
+	return partial
 }
 
 // Named returns the form of a name such as add.sat.s32.
