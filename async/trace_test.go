@@ -2,15 +2,13 @@ package async_test
 
 import (
 	"context"
-	"encoding/json"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/sched"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
@@ -23,24 +21,11 @@ func TestTraceNamesTasksAndWhatTheyWaitedFor(t *testing.T) {
 		sched.Default().Await(func(a sched.Activity) bool { return !a.Busy }) // A span ends after its value is complete.
 		return
 	}
-	file := filepath.Join(t.TempDir(), "trace.json")
-	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-	child.Env = append(os.Environ(), "CUASYNC_TRACE="+file)
-	if out, err := child.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	text, _ := os.ReadFile(file)
-	var events []struct {
-		Name string
-		Args map[string]string
-	}
-	if err := json.Unmarshal(text, &events); err != nil {
-		t.Fatal(err)
-	}
+	events := testenv.TraceOfSelf(t)
 	for _, e := range events {
-		if e.Name == "async_test.consume" && e.Args["waits for"] == "async_test.produce" && strings.Contains(e.Args["source"], "trace_test.go:") {
+		if e.Name == "async_test.consume" && e.Args["waits for"] == "async_test.produce" && strings.Contains(fmt.Sprint(e.Args["source"]), "trace_test.go:") {
 			return
 		}
 	}
-	t.Errorf("consume has no span with its source and its producer:\n%s", text)
+	t.Errorf("consume has no span with its source and its producer:\n%v", events)
 }

@@ -2,14 +2,11 @@ package coro_test
 
 import (
 	"context"
-	"encoding/json"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/coro"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
@@ -33,20 +30,7 @@ func TestTraceHasAnArrowToEachKindOfWaiter(t *testing.T) {
 		waitInEveryWay(t)
 		return
 	}
-	file := filepath.Join(t.TempDir(), "trace.json")
-	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-	child.Env = append(os.Environ(), "CUASYNC_TRACE="+file)
-	if out, err := child.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	text, _ := os.ReadFile(file)
-	var events []struct {
-		Ph string
-		Ts float64
-	}
-	if err := json.Unmarshal(text, &events); err != nil {
-		t.Fatal(err)
-	}
+	events := testenv.TraceOfSelf(t)
 	origins, ends := map[float64]bool{}, 0
 	for _, e := range events {
 		switch e.Ph {
@@ -57,6 +41,6 @@ func TestTraceHasAnArrowToEachKindOfWaiter(t *testing.T) {
 		}
 	}
 	if len(origins) != 1 || ends != 5 {
-		t.Errorf("%d arrows from %d points, want 5 from 1:\n%s", ends, len(origins), text)
+		t.Errorf("%d arrows from %d points, want 5 from 1:\n%v", ends, len(origins), events)
 	}
 }

@@ -33,6 +33,8 @@ def store(library: str, index: int) -> int:
         module = Module.parse(SOURCE)
         PassManager.parse(PIPELINE).run(module.operation)
         engine = ExecutionEngine(module, shared_libs=[library])
+    if hasattr(engine, "initialize"):  # From MLIR 22 on, this loads the kernels.
+        engine.initialize()
     argument, result = ctypes.c_int64(index), ctypes.c_int32()
     engine.invoke("store", ctypes.pointer(argument), ctypes.pointer(result))
     return result.value

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -13,15 +12,8 @@ import (
 
 // spansIn spells each span of a trace on a line, with its details.
 func spansIn(t *testing.T, file string) string {
-	var events []struct {
-		Ph, Name string
-		Args     map[string]any
-	}
-	if err := json.Unmarshal([]byte(readFile(t, file)), &events); err != nil {
-		t.Fatal(err)
-	}
 	var lines strings.Builder
-	for _, e := range events {
+	for _, e := range testenv.ReadTrace(t, file) {
 		if e.Ph == "X" {
 			fmt.Fprintln(&lines, e.Name, e.Args)
 		}
