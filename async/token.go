@@ -133,6 +133,9 @@ func (t *Token) Wait(ctx context.Context) error {
 }
 
 func (t *Token) sleep(ctx context.Context) {
+	if sched.SpinUntil(func() bool { return t.cell.State() != future.Pending }) {
+		return
+	}
 	done, cancelled := t.Done(), ctx.Done()
 	sched.Blocking(func() {
 		if cancelled == nil {

@@ -10,11 +10,17 @@ package lowered
 import "C"
 
 import (
+	"runtime"
+
 	_ "github.com/cuasync/cuasync/internal/abi" // the C interface
 	"github.com/cuasync/cuasync/internal/abi/process"
+	"github.com/cuasync/cuasync/internal/sched"
 )
 
-func init() { C.lowered_go_has_started() }
+func init() {
+	sched.WaitersSpin = runtime.GOMAXPROCS(0) > 1
+	C.lowered_go_has_started()
+}
 
 // ContinueOnError chooses what becomes of a failure that lowered code cannot deliver
 // through a token, such as a refused launch. By default it ends the process. After

@@ -83,6 +83,9 @@ func TestClient(t *testing.T) {
 // BenchmarkClient prints the client's benchmarks, for the back end that CUASYNC_BACKEND names.
 func BenchmarkClient(b *testing.B) {
 	program := build(b, "cuda/lowered/testdata/client", "test", "-c")
-	fmt.Print(run(b, "", nil, program, "-test.run=^$", "-test.bench=.", "-test.benchtime=200ms"))
+	// Each gets a process, as package testing undoes the runtime's change of GOMAXPROCS between two.
+	for name := range strings.FieldsSeq(run(b, "", nil, program, "-test.list=^Benchmark")) {
+		fmt.Print(run(b, "", nil, program, "-test.run=^$", "-test.bench=^"+name+"$", "-test.benchtime=200ms"))
+	}
 	b.SkipNow()
 }

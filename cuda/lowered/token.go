@@ -3,6 +3,7 @@
 package lowered
 
 // #include "../../include/cuasync.h"
+// #include "../../internal/abi/task/task.h"
 //
 // // Go must not hold a handle as a pointer.
 // static void drop(uintptr_t object) { mlirAsyncRuntimeDropRef((void *)object, 1); }
@@ -20,6 +21,7 @@ import (
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/cuda"
 	"github.com/cuasync/cuasync/internal/abi/gpu"
+	"github.com/cuasync/cuasync/internal/abi/object"
 	"github.com/cuasync/cuasync/internal/abi/task"
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/plain"
@@ -33,6 +35,7 @@ var ErrFailed = task.ErrFailed
 // takes over the handle's reference, so convert each handle once. If the token is from
 // cuasyncStreamToken, [cuda.Stream.After] waits for it on the device.
 func Token(handle uintptr) async.Awaitable {
+	C.task_leave_to_workers()
 	defer C.drop(C.uintptr_t(handle))
 	if e := gpu.EventOf(task.Handle(handle)); e != nil {
 		return (*cuda.Event)(e)
@@ -43,6 +46,7 @@ func Token(handle uintptr) async.Awaitable {
 // Value is like [Token] for an !async.value. T must be laid out as the payload is:
 // float32 for f32, int for index, or a [Memref].
 func Value[T cuda.Elem](handle uintptr) *async.Value[T] {
+	C.task_leave_to_workers()
 	result, h := async.NewValue[T](), C.uintptr_t(handle)
 	if err := plain.Check[T](); err != nil {
 		C.drop(h)
@@ -59,7 +63,7 @@ func Value[T cuda.Elem](handle uintptr) *async.Value[T] {
 		C.drop(h)
 		result.Set(payload)
 	}
-	whenReady(task.Watch(task.Handle(handle)), deliver)
+	object.Notify(object.Handle(handle), deliver)
 	return result
 }
 
@@ -80,19 +84,10 @@ func ValueArg[T cuda.Elem](v *async.Value[T]) uintptr {
 	}
 	var zero T
 	h := C.create_value(C.int64_t(unsafe.Sizeof(zero)))
-	whenReady(v, func(error) {
+	async.Notify(v, func(error) {
 		payload, err := v.Get(context.Background())
 		*(*T)(C.storage(h)) = payload
 		C.complete_value(h, err != nil)
 	})
 	return uintptr(h)
-}
-
-// whenReady calls f at once if a is ready, and otherwise on a worker.
-func whenReady(a async.Awaitable, f func(error)) {
-	if ready, err := a.Poll(); ready {
-		f(err)
-	} else {
-		a.OnReady(f)
-	}
 }

@@ -57,7 +57,12 @@ var watched sync.Map
 
 // Watch returns something that completes with h. A stale handle has failed. It takes
 // no reference.
-func Watch(h Handle) async.Awaitable {
+func Watch(h Handle) async.Awaitable { return watch(h) }
+
+// Notify is [async.Notify] for h, and so makes no trip through a worker.
+func Notify(h Handle, f func(error)) { async.Notify(watch(h).Token, f) }
+
+func watch(h Handle) watcher {
 	entry, before := watched.LoadOrStore(h, async.NewToken())
 	if !before {
 		if state := C.object_watch(C.async_handle(h)); state != 0 {

@@ -19,6 +19,9 @@ bool task_running(void);
 // across the call. No Go call may be under way on the caller's stack.
 bool task_wait(uint64_t token);
 
+// Says that the calling thread leaves its tasks to the workers, and will wait for them in Go.
+void task_leave_to_workers(void);
+
 #pragma GCC visibility pop
 
 #endif

@@ -59,6 +59,14 @@ static void fetch_frames(struct queue *q, int64_t count) {
   for (int64_t at = q->bottom - count; at < q->bottom; at++) prefetch_to_write((void *)queue_at(q, at)->argument);
 }
 
+void task_leave_to_workers(void) {
+  struct thread *me = thread_current();
+  if (!me || me->is_worker) return;
+  me->burst = 0;
+  STORE(&me->queue.urgent, 1);
+  STORE(&me->queue.busy, 0);
+}
+
 // A host thread runs no queued task meanwhile: nothing tells which of them the object
 // needs, and any other may wait for what this thread does next.
 void wait_for(async_handle h) {

@@ -243,6 +243,12 @@ func BenchmarkValueThroughATask(b *testing.B) {
 	}
 }
 
+func BenchmarkTokenOfATask(b *testing.B) {
+	for b.Loop() {
+		check(assert(true).Wait(ctx))
+	}
+}
+
 func BenchmarkLaunch(b *testing.B) {
 	n := newNumber(0, 0)
 	check(n.s.Synchronize(ctx))
