@@ -24,16 +24,16 @@ type Buffer[T Elem] struct {
 // Alloc takes n uninitialized elements of device memory from the pool. They are
 // ready for later work on s; another stream must first wait for an event recorded
 // on s.
+//
+// Freed memory cannot be reused until the work before the free is done. Alloc waits for
+// the device if too much is in that state: over 256 MiB, and over twice the most that
+// has been allocated at once. So a loop that runs ahead of the device cannot use up memory.
 func Alloc[T Elem](s *Stream, n int) (Buffer[T], error) {
 	return alloc[T](s, driver.DeviceMemory, n)
 }
 
 // AllocPinned is like [Alloc] for page-locked host memory, which devices copy
 // fastest and can also address. [Buffer.Host] may use it at once.
-//
-// Freed memory cannot be reused until the work before the free is done. If more than
-// 64 MiB of pinned and managed memory is in that state, AllocPinned waits for the
-// device, so that a loop which runs ahead of it cannot fill the host's memory.
 func AllocPinned[T Elem](s *Stream, n int) (Buffer[T], error) {
 	return alloc[T](s, driver.PinnedMemory, n)
 }

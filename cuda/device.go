@@ -79,7 +79,8 @@ func (d *Device) Stats() Stats {
 	}
 }
 
-// Trim returns the pool's unused memory to the driver.
+// Trim returns the pool's unused memory to the driver. On a GPU that happens once no
+// kernel is running, since the driver would wait for them.
 func (d *Device) Trim() { d.inner.Trim() }
 
 // Close waits for the work that has reached the device, and for other devices'

@@ -35,9 +35,12 @@ func ExampleStream_Recover() {
 	data := must(cuda.Upload(s, []float32{1, 2}))
 
 	serve := func(request async.Awaitable, factor float32) *async.Value[[]float32] {
-		defer s.Recover()
+		defer func() { check(s.Recover()) }()
 		check(s.After(request))
-		_ = s.Launch(scale, cuda.Cover(2, 2), data.Arg(), cuda.Scalar(factor)) // Read reports a failed request.
+		err := s.Launch(scale, cuda.Cover(2, 2), data.Arg(), cuda.Scalar(factor))
+		if !errors.Is(err, cuda.ErrDependency) { // Read reports that.
+			check(err)
+		}
 		return data.Read(s)
 	}
 	first, second := async.NewToken(), async.NewToken()

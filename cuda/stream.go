@@ -12,8 +12,11 @@ import (
 // Stream is a queue of work on one device. Its operations run in order, and may
 // overlap those of other streams. A call that queues work normally returns before the
 // work runs. It waits for the device if the driver's queue is full, which takes about
-// a thousand unfinished operations on a GPU, and in the cases that [Buffer.CopyFrom],
-// [Buffer.Write] and [AllocPinned] describe.
+// 900 unfinished operations on a GPU, and in the cases that [Buffer.CopyFrom],
+// [Buffer.Write] and [Alloc] describe.
+//
+// Overlap is not promised. A device has 32 driver streams, and when all are busy, further
+// streams queue behind them. So a kernel must not wait for one on another stream.
 type Stream struct {
 	inner   *device.Stream
 	device  *Device

@@ -40,7 +40,7 @@ func (b Buffer[T]) CopyFrom(s *Stream, src Buffer[T]) error {
 // Write queues a copy of src, which must have the buffer's length. It takes what
 // src holds now, so the caller may change it as soon as Write returns.
 //
-// It may wait for the device if src is larger than 16 MiB, or as [AllocPinned] does.
+// It may wait for the device if src is larger than 16 MiB, or as [Alloc] does.
 func (b Buffer[T]) Write(s *Stream, src []T) error {
 	if len(src) != b.length {
 		return invalid("cannot write %d elements to a buffer of %d", len(src), b.length)
