@@ -86,8 +86,10 @@ func (s *Stream) launchChecked(k *Kernel, c *Config, args []byte, params unsafe.
 		s.holdLaunch(k, f, *c, f.pack(args, params))
 		return nil, nil
 	}
-	if full, err := s.prepare(false); full != nil || err != nil {
-		return full.orNil(), err
+	if s.ds == nil || s.ds.entries >= s.ds.checkAt {
+		if full, err := s.prepare(false); full != nil || err != nil {
+			return full.orNil(), err
+		}
 	}
 	if err := s.issueLaunch(k, f, c, args, params); err != nil {
 		return nil, err

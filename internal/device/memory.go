@@ -97,17 +97,28 @@ func (s *Stream) freer() (memory.Freer, error) {
 // returns what to wait for, once, before freeing b, or nil. Only a program with memory that
 // both sides can reach is able to tell, so it is nil if there is none besides b.
 func (rt *Runtime) FreeBarrier(b *Block) async.Awaitable {
-	others := 0
-	for _, d := range rt.Devices() {
-		others += d.memory.HostVisible()
-	}
+	others := rt.hostVisibleBlocks()
 	if b.Kind() != driver.DeviceMemory {
 		others--
 	}
-	if others == 0 && rt.registry.Empty() {
+	if others == 0 && rt.registry.Empty() && !rt.hostPins.Load() {
 		return nil
 	}
 	return rt.barrier()
+}
+
+func (rt *Runtime) hostVisibleBlocks() (n int) {
+	for _, d := range rt.Devices() {
+		n += d.memory.HostVisible()
+	}
+	return n
+}
+
+// notePinned is told of a copy with pinned memory. If we have none, it is the host program's.
+func (rt *Runtime) notePinned() {
+	if !rt.hostPins.Load() && rt.registry.Empty() && rt.hostVisibleBlocks() == 0 {
+		rt.hostPins.Store(true)
+	}
 }
 
 // BlockAt returns the live block that starts at p, or nil.

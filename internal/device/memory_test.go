@@ -204,6 +204,19 @@ func TestBarriersLastAsLongAsTheWork(t *testing.T) {
 	expect(t, "a barrier with nothing to wait for", r.rt.FreeBarrier(b), nil)
 }
 
+func TestAFreeWaitsWhereTheHostPinnedMemoryItself(t *testing.T) {
+	for name, use := range map[string]func(*rig, *Stream, *Block) error{
+		"copied to":        func(r *rig, s *Stream, b *Block) error { return s.Copy(r.word().ptr(), b.Ptr(), 4, nil) },
+		"registered again": func(r *rig, _ *Stream, _ *Block) error { return r.register(r.word().ptr(), 4) },
+	} {
+		r := newRig(t, emu.Options{})
+		s, _ := r.gated()
+		b := must(s.Alloc(driver.DeviceMemory, 4))
+		r.ok(use(r, s, b))
+		expect(t, "a barrier after memory was "+name, r.rt.FreeBarrier(b) != nil, true)
+	}
+}
+
 func TestABarrierCoversMoreReleasedWorkThanAQueueHolds(t *testing.T) {
 	r := newGPURig(t)
 	s, open := r.gated()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/sched"
 )
 
 // code is a driver module.
@@ -54,19 +55,7 @@ func (d *Device) acquireCode(image []byte, optLevel int, private bool) (*code, e
 		}
 		known.release()
 	}
-	handle, err := d.ctx.LoadModule(image, optLevel)
-	if driver.CodeOf(err) == driver.ErrOutOfMemory {
-		d.trimModules()
-	}
-	// Like the driver's own load, which may wait for running kernels, this one has no Try form.
-	for driver.CodeOf(err) == driver.ErrOutOfMemory {
-		wait := d.memory.Reclaim()
-		if wait == nil {
-			break
-		}
-		block(wait)
-		handle, err = d.ctx.LoadModule(image, optLevel)
-	}
+	handle, err := d.loadInDriver(image, optLevel)
 	if err != nil {
 		return nil, d.explain(err, "loading a module of %d bytes%s", len(image), kernelsOf(image))
 	}
@@ -88,6 +77,23 @@ func (d *Device) acquireCode(image []byte, optLevel int, private bool) (*code, e
 		m.byContent[c.content] = c
 	}
 	return c, nil
+}
+
+// loadInDriver has no Try form, as there is no telling whether the driver will wait for
+// running kernels. A worker that calls it is replaced meanwhile.
+func (d *Device) loadInDriver(image []byte, optLevel int) (handle driver.Module, err error) {
+	for {
+		sched.Blocking(func() { handle, err = d.ctx.LoadModule(image, optLevel) })
+		if driver.CodeOf(err) != driver.ErrOutOfMemory {
+			return handle, err
+		}
+		d.trimModules()
+		wait := d.memory.Reclaim()
+		if wait == nil {
+			return handle, err
+		}
+		block(wait)
+	}
 }
 
 // preload looks up the kernels of a small module now. The driver loads each at its

@@ -24,6 +24,8 @@ type Runtime struct {
 	epochs     *memory.Epochs
 	registry   memory.Registry
 	tensorMaps tensorMaps
+	// hostPins says that the host program has pinned memory of its own.
+	hostPins atomic.Bool
 
 	// While frozen is set, freezing is held and no idle driver stream takes work.
 	frozen   atomic.Bool

@@ -127,8 +127,10 @@ func (s *Stream) poison(err error) {
 
 // begin precedes each driver call that adds work to s.ds.
 func (s *Stream) begin() error {
-	if err := s.acquire(); err != nil {
-		return err
+	if s.ds == nil {
+		if err := s.acquire(); err != nil {
+			return err
+		}
 	}
 	if !s.dirty && s.capture == nil {
 		s.occupy()
@@ -229,7 +231,10 @@ func (s *Stream) Synchronize(ctx context.Context) error {
 		s.mu.Unlock()
 		return e.Wait(ctx)
 	}
-	err := cmp.Or(s.waitInDriver(), s.failure())
+	err := s.waitInDriver()
+	if err == nil {
+		err = s.failure()
+	}
 	s.mu.Unlock()
 	return err
 }

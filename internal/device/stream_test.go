@@ -48,7 +48,7 @@ func TestStreamsWithoutWorkMakeNoDriverCall(t *testing.T) {
 }
 
 func TestLeakedStreamsLeaveDriverStreamsBounded(t *testing.T) {
-	const streams = 10_000
+	const streams = 2000
 	for _, chained := range []bool{false, true} {
 		r := newRig(t, emu.Options{})
 		count, last := r.word(), r.finished

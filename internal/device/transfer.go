@@ -86,6 +86,7 @@ func (d *Device) pinned(p driver.Ptr, first driver.Location, bytes uint64) bool 
 		}
 		p, bytes = p+driver.Ptr(n), bytes-n
 	}
+	d.rt.notePinned()
 	return true
 }
 

@@ -18,7 +18,7 @@ type Registry struct {
 
 	mu       sync.RWMutex // also needed to change segments
 	segments []*segment   // by address
-	count    atomic.Int64 // of segments
+	count    atomic.Int64 // of segments and ranges
 }
 
 // hostRange stands for all the program's registrations at one address.
@@ -115,6 +115,7 @@ func (r *Registry) addRange(start, end driver.Ptr) {
 	if h == nil {
 		h = new(hostRange)
 		r.ranges[start] = h
+		r.count.Add(1)
 	}
 	h.count++
 	for _, s := range r.overlapping(start, end) {
@@ -167,6 +168,7 @@ func (r *Registry) dropRange(start driver.Ptr) (unused []*segment, ok bool) {
 	}
 	if h.count--; h.count == 0 {
 		delete(r.ranges, start)
+		r.count.Add(-1)
 		for _, s := range h.segments {
 			if s.users--; s.users == 0 {
 				unused = append(unused, s)
@@ -209,7 +211,7 @@ func (r *Registry) Pinned(pool *Pool) (ranges []Range) {
 	return ranges
 }
 
-// Empty reports whether nothing is pinned.
+// Empty reports whether nothing is registered.
 func (r *Registry) Empty() bool { return r.count.Load() == 0 }
 
 // search returns the index of the first segment that ends after p.

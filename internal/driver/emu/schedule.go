@@ -2,7 +2,9 @@ package emu
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,6 +31,8 @@ type scheduler struct {
 	stuck             int // with a seed, how many workers are taken to be in long kernels
 	timer             *time.Timer
 	armed, progressed bool
+	// lingering points to the flag that calls back a worker which has run out of work.
+	lingering *atomic.Bool
 }
 
 const (
@@ -37,7 +41,10 @@ const (
 	// seededStartDelay is long enough for a short program to submit all its work
 	// first, so that the seed alone decides the order.
 	seededStartDelay = 20 * time.Millisecond
-	maxSpareOps      = 256
+	// lingerTime is how long a worker stays ready after its last operation. Starting a
+	// goroutine on another core takes longer, and a caller that polls would wait for that.
+	lingerTime  = 30 * time.Microsecond
+	maxSpareOps = 256
 )
 
 func (d *Driver) makeReady(s *stream) {
@@ -84,25 +91,50 @@ func (d *Driver) dispatch() {
 }
 
 func (d *Driver) startWorker() {
-	d.workers++
 	d.starting++
+	if d.lingering != nil {
+		d.lingering.Store(true)
+		d.lingering = nil
+		return
+	}
+	d.workers++
 	go d.work()
 }
 
 func (d *Driver) work() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.starting--
-	for len(d.ready) > 0 {
-		next := len(d.ready) - 1
-		if d.random != nil {
-			next = d.random.IntN(len(d.ready))
+	var called atomic.Bool
+	for again := true; again; again = d.linger(&called) {
+		for d.starting--; len(d.ready) > 0; {
+			next := len(d.ready) - 1
+			if d.random != nil {
+				next = d.random.IntN(len(d.ready))
+			}
+			d.run(d.ready[next])
 		}
-		d.run(d.ready[next])
 	}
 	if d.workers--; d.workers == 0 {
 		d.stuck = 0
 	}
+}
+
+// linger reports whether the worker was called back, and unlocks the driver meanwhile.
+func (d *Driver) linger(called *atomic.Bool) bool {
+	if d.random != nil || d.lingering != nil {
+		return false
+	}
+	called.Store(false)
+	d.lingering = called
+	d.mu.Unlock()
+	for start := time.Now(); !called.Load() && time.Since(start) < lingerTime; {
+		runtime.Gosched()
+	}
+	d.mu.Lock()
+	if d.lingering == called {
+		d.lingering = nil
+	}
+	return called.Load()
 }
 
 // run executes the head of a ready stream, and unlocks the driver meanwhile.
