@@ -61,7 +61,7 @@ func Scalar[T Number](v T) Arg {
 	// With every bit set a float is NaN, the one value that differs from itself. Unlike
 	// a type switch this covers named types, and costs an integer nothing.
 	ones := ^uint64(0)
-	if nan := *(*T)(unsafe.Pointer(&ones)); nan != nan { //nolint:staticcheck // The comparison is meant.
+	if nan := *(*T)(unsafe.Pointer(&ones)); nan != nan {
 		a.kind = floatArg
 	}
 	return a

@@ -2,7 +2,9 @@
 // same PTX on the CPU. Building it needs no CUDA toolkit; without cgo it has the
 // emulator alone.
 //
-// Work is queued on a [Stream] and runs in order, after the call that queued it
+// Kernels come from PTX, through [Device.LoadModule]; [Compile] makes that from CUDA C++.
+//
+// Work is queued on a [Stream] and runs in order, normally after the call that queued it
 // has returned. [Stream.Record] turns a position in a stream into an [Event],
 // which is an [async.Awaitable]; [Stream.After] makes a stream wait for any
 // awaitable. Waiting holds no thread, and cancelling a wait does not stop the

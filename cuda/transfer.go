@@ -19,9 +19,8 @@ const largestStaged = 16 << 20
 // CopyFrom queues a copy of src into b. They must have the same length and not
 // overlap, and may be of any kind and on any device of the runtime.
 //
-// NVIDIA's driver makes a copy from host memory to host memory on the calling
-// thread, once the stream's earlier work is done. So on a GPU a copy between pinned
-// buffers blocks, as do Write and Read of one.
+// A copy between two pinned buffers blocks until the stream's earlier work is done, since
+// NVIDIA's driver makes it on the calling thread. So do Write and Read of a pinned buffer.
 func (b Buffer[T]) CopyFrom(s *Stream, src Buffer[T]) error {
 	if src.length != b.length {
 		return invalid("cannot copy %d elements into a buffer of %d", src.length, b.length)

@@ -5,8 +5,7 @@ package lowered
 // #cgo LDFLAGS: -lm -Wl,--wrap=mgpuModuleLoad -Wl,--wrap=mgpuModuleLoadJIT
 // #cgo LDFLAGS: -Wl,--wrap=mgpuModuleGetFunction -Wl,--wrap=mgpuModuleUnload
 // #include <stdio.h>
-// #include "../../include/cuasync.h"
-// void lowered_go_has_started(void);
+// #include "lowered.h"
 import "C"
 
 import (

@@ -8,13 +8,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "../../include/cuasync.h"
 #include "../../internal/abi/process/process.h"
+#include "lowered.h"
 
-CuasyncModule *__real_mgpuModuleLoad(const void *image, size_t bytes);
-CuasyncModule *__real_mgpuModuleLoadJIT(const void *ptx, int level);
-void __real_mgpuModuleUnload(CuasyncModule *module);
-CuasyncFunction *__real_mgpuModuleGetFunction(CuasyncModule *module, const char *name);
+void *__real_mgpuModuleLoad(const void *image, size_t bytes);
+void *__real_mgpuModuleLoadJIT(const void *ptx, int level);
+void __real_mgpuModuleUnload(void *module);
+void *__real_mgpuModuleGetFunction(void *module, const char *name);
 
 // A constructor's image is part of the program, so it need not be copied.
 struct early_module {
@@ -22,7 +22,7 @@ struct early_module {
   size_t bytes;
   int level;
   bool jit;
-  CuasyncModule *loaded;
+  void *loaded;
 };
 
 static bool go_has_started;
@@ -37,30 +37,30 @@ void lowered_go_has_started(void) { __atomic_store_n(&go_has_started, true, __AT
 static bool is_early(void) { return !__atomic_load_n(&go_has_started, __ATOMIC_ACQUIRE); }
 
 // The handle of an early module is its address. Other handles have a tag in their top byte.
-static struct early_module *as_early(CuasyncModule *module) {
-  return (uintptr_t)module >> 56 ? NULL : (struct early_module *)module;
+static struct early_module *as_early(void *module) {
+  return (uintptr_t)module >> 56 ? NULL : module;
 }
 
-static CuasyncModule *postpone(struct early_module module) {
+static void *postpone(struct early_module module) {
   struct early_module *copy = malloc(sizeof *copy);
   if (!copy) abort();
   *copy = module;
-  return (CuasyncModule *)copy;
+  return copy;
 }
 
-CuasyncModule *__wrap_mgpuModuleLoad(const void *image, size_t bytes) {
+void *__wrap_mgpuModuleLoad(const void *image, size_t bytes) {
   if (is_early()) return postpone((struct early_module){.image = image, .bytes = bytes});
   return __real_mgpuModuleLoad(image, bytes);
 }
 
-CuasyncModule *__wrap_mgpuModuleLoadJIT(const void *ptx, int level) {
+void *__wrap_mgpuModuleLoadJIT(const void *ptx, int level) {
   if (is_early()) return postpone((struct early_module){.image = ptx, .level = level, .jit = true});
   return __real_mgpuModuleLoadJIT(ptx, level);
 }
 
-static CuasyncModule *load(struct early_module *m) {
+static void *load(struct early_module *m) {
   pthread_mutex_lock(&loading);
-  CuasyncModule *loaded = m->loaded;
+  void *loaded = m->loaded;
   if (!loaded) {
     loaded = m->jit ? __real_mgpuModuleLoadJIT(m->image, m->level) : __real_mgpuModuleLoad(m->image, m->bytes);
     __atomic_store_n(&m->loaded, loaded, __ATOMIC_RELEASE);
@@ -69,13 +69,13 @@ static CuasyncModule *load(struct early_module *m) {
   return loaded;
 }
 
-CuasyncFunction *__wrap_mgpuModuleGetFunction(CuasyncModule *module, const char *name) {
+void *__wrap_mgpuModuleGetFunction(void *module, const char *name) {
   struct early_module *early = as_early(module);
   if (early && !(module = __atomic_load_n(&early->loaded, __ATOMIC_ACQUIRE))) module = load(early);
   return __real_mgpuModuleGetFunction(module, name);
 }
 
 // An early module is unloaded by a global destructor, when the process is ending anyway.
-void __wrap_mgpuModuleUnload(CuasyncModule *module) {
+void __wrap_mgpuModuleUnload(void *module) {
   if (!as_early(module)) __real_mgpuModuleUnload(module);
 }

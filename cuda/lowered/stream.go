@@ -2,12 +2,7 @@
 
 package lowered
 
-// #include "../../include/cuasync.h"
-// #include "../../internal/abi/task/task.h"
-//
-// static uint32_t current_device(void) { return default_device; }
-// static uintptr_t create_stream(void) { return (uintptr_t)mgpuStreamCreate(); }
-// static void destroy_stream(uintptr_t stream) { mgpuStreamDestroy((CuasyncStream *)stream); }
+// #include "lowered.h"
 import "C"
 
 import (
@@ -43,8 +38,8 @@ func OnStream(s *cuda.Stream, f func(stream uintptr)) error {
 		C.mgpuSetDefaultDevice(C.int32_t(ordinal))
 		defer C.mgpuSetDefaultDevice(C.int32_t(previous))
 	}
-	stream := C.create_stream()
-	defer C.destroy_stream(stream)
+	stream := C.mgpuStreamCreate()
+	defer C.mgpuStreamDestroy(stream)
 	if err := gpu.After(uintptr(stream), before); err != nil {
 		return err
 	}

@@ -2,16 +2,7 @@
 
 package lowered
 
-// #include "../../include/cuasync.h"
-// #include "../../internal/abi/task/task.h"
-//
-// // Go must not hold a handle as a pointer.
-// static void drop(uintptr_t object) { mlirAsyncRuntimeDropRef((void *)object, 1); }
-// static uintptr_t create_value(int64_t bytes) { return (uintptr_t)mlirAsyncRuntimeCreateValue(bytes); }
-// static void *storage(uintptr_t value) { return mlirAsyncRuntimeGetValueStorage((AsyncValue *)value); }
-// static void complete_value(uintptr_t value, bool failed) {
-//   (failed ? mlirAsyncRuntimeSetValueError : mlirAsyncRuntimeEmplaceValue)((AsyncValue *)value);
-// }
+// #include "lowered.h"
 import "C"
 
 import (
@@ -36,7 +27,7 @@ var ErrFailed = task.ErrFailed
 // cuasyncStreamToken, [cuda.Stream.After] waits for it on the device.
 func Token(handle uintptr) async.Awaitable {
 	C.task_leave_to_workers()
-	defer C.drop(C.uintptr_t(handle))
+	defer drop(handle)
 	if e := gpu.EventOf(task.Handle(handle)); e != nil {
 		return (*cuda.Event)(e)
 	}
@@ -49,18 +40,18 @@ func Value[T cuda.Elem](handle uintptr) *async.Value[T] {
 	C.task_leave_to_workers()
 	result, h := async.NewValue[T](), C.uintptr_t(handle)
 	if err := plain.Check[T](); err != nil {
-		C.drop(h)
+		drop(handle)
 		result.Fail(err)
 		return result
 	}
 	deliver := func(err error) {
 		if err != nil {
-			C.drop(h)
+			drop(handle)
 			result.Fail(err)
 			return
 		}
-		payload := *(*T)(C.storage(h))
-		C.drop(h)
+		payload := *(*T)(C.mlirAsyncRuntimeGetValueStorage(h))
+		drop(handle)
 		result.Set(payload)
 	}
 	object.Notify(object.Handle(handle), deliver)
@@ -83,11 +74,17 @@ func ValueArg[T cuda.Elem](v *async.Value[T]) uintptr {
 		panic(err)
 	}
 	var zero T
-	h := C.create_value(C.int64_t(unsafe.Sizeof(zero)))
+	h := C.mlirAsyncRuntimeCreateValue(C.int64_t(unsafe.Sizeof(zero)))
 	async.Notify(v, func(error) {
 		payload, err := v.Get(context.Background())
-		*(*T)(C.storage(h)) = payload
-		C.complete_value(h, err != nil)
+		*(*T)(C.mlirAsyncRuntimeGetValueStorage(h)) = payload
+		if err != nil {
+			C.mlirAsyncRuntimeSetValueError(h)
+		} else {
+			C.mlirAsyncRuntimeEmplaceValue(h)
+		}
 	})
 	return uintptr(h)
 }
+
+func drop(handle uintptr) { C.mlirAsyncRuntimeDropRef(C.uintptr_t(handle), 1) }

@@ -359,6 +359,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for _, f := range m.Functions {
+			inferKinds(f, make([]NumberKind, len(f.Params))) // It must not panic.
 			for _, in := range f.Body {
 				if !resolved(m, f, Operand{Kind: ListOperand, Elements: in.Operands}) {
 					t.Fatalf("line %d is not resolved", in.Pos.Line)
