@@ -15,9 +15,8 @@ type Device struct {
 
 	// Close refuses new calls that make or release something, or that touch pinned
 	// memory, and waits for those in progress.
-	mu      sync.Mutex
-	closed  bool
-	calls   sync.WaitGroup
+	// Each holds calls for reading; Close locks it for good.
+	calls   sync.RWMutex
 	closing sync.Once
 
 	pendingUses sync.Map // of *pendingUse
@@ -89,10 +88,7 @@ func (d *Device) Trim() { d.inner.Trim() }
 // repeated; the first call returns the device's fault, if it had one.
 func (d *Device) Close() (err error) {
 	d.closing.Do(func() {
-		d.mu.Lock()
-		d.closed = true
-		d.mu.Unlock()
-		d.calls.Wait()
+		d.calls.Lock()
 		d.endPendingUses()
 		err = d.inner.Close()
 	})
@@ -100,16 +96,9 @@ func (d *Device) Close() (err error) {
 }
 
 // enter reports whether the device is open, and if so keeps it so until leave.
-func (d *Device) enter() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if !d.closed {
-		d.calls.Add(1)
-	}
-	return !d.closed
-}
+func (d *Device) enter() bool { return d.calls.TryRLock() }
 
-func (d *Device) leave() { d.calls.Done() }
+func (d *Device) leave() { d.calls.RUnlock() }
 
 // release gives something back, unless Close is doing that.
 func (d *Device) release(giveBack func() error) error {

@@ -154,7 +154,9 @@ void mgpuLaunchKernelCooperative(CuasyncFunction *function,
                                  intptr_t blockX, intptr_t blockY, intptr_t blockZ,
                                  int32_t sharedBytes, CuasyncStream *stream, void **params, void **extra);
 
-/* Destroying a busy stream or event returns at once, and the work still completes. */
+/* Destroying a busy stream or event returns at once, and the work still completes.
+ * Any function that takes a stream also takes a CUstream, or 0, 1 or 2 for the driver's
+ * default streams. Those stay the caller's, and are never destroyed. */
 CuasyncStream *mgpuStreamCreate(void);
 void mgpuStreamDestroy(CuasyncStream *stream);
 void mgpuStreamSynchronize(CuasyncStream *stream);
@@ -165,11 +167,13 @@ void mgpuEventDestroy(CuasyncEvent *event);
 void mgpuEventSynchronize(CuasyncEvent *event);
 void mgpuEventRecord(CuasyncEvent *event, CuasyncStream *stream);
 
-/* `hostShared` asks for managed memory, which the host may use too. */
+/* `hostShared` asks for managed memory, which the host may use too. A free waits for all
+ * work so far if the program has any memory that both sides can reach. */
 void *mgpuMemAlloc(uint64_t bytes, CuasyncStream *stream, bool hostShared);
 void mgpuMemFree(void *memory, CuasyncStream *stream);
 
-/* The addresses decide a copy's direction. Fills count elements, not bytes. */
+/* The addresses decide a copy's direction. One with pageable memory waits for the stream.
+ * Fills count elements, not bytes. */
 void mgpuMemcpy(void *destination, const void *source, size_t bytes, CuasyncStream *stream);
 void mgpuMemset32(void *destination, uint32_t value, size_t count, CuasyncStream *stream);
 void mgpuMemset16(void *destination, uint16_t value, size_t count, CuasyncStream *stream);

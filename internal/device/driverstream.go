@@ -118,16 +118,6 @@ func (ds *driverStream) add(e *Event) error {
 	return nil
 }
 
-// recorded follows add, outside the lock.
-func (ds *driverStream) recorded(e *Event, err error) {
-	if err != nil {
-		// Failing e alone would let its waiters go on while the device still works.
-		e.finish(ds.dev.fail(err))
-	} else if e.wanted.Load() {
-		ds.watch(e)
-	}
-}
-
 // equip gives e a driver event.
 func (ds *driverStream) equip(e *Event) (err error) {
 	switch last := len(ds.spare) - 1; {

@@ -23,7 +23,7 @@ func (s *Stream) Copy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) er
 	}
 	s.lock()
 	if !s.dependent() && !s.capturing() {
-		s.waitInDriver() // This ends sooner than polling would.
+		_ = s.waitInDriver() // This ends sooner than polling would. The next try meets any error.
 	}
 	s.mu.Unlock()
 	return untilDone(func() (async.Awaitable, error) { return s.TryCopy(dst, src, bytes, keep) })
