@@ -52,6 +52,14 @@ func BenchmarkEvent(b *testing.B) {
 	}
 }
 
+func BenchmarkRead(b *testing.B) {
+	s, _ := benchStream(b)
+	data := must(cuda.Upload(s, make([]float32, 256)))
+	for b.Loop() {
+		must(data.Read(s).Get(ctx))
+	}
+}
+
 // BenchmarkRequest times a request's way through a shared stream.
 func BenchmarkRequest(b *testing.B) {
 	for name, outcome := range map[string]error{"Served": nil, "Cancelled": context.Canceled} {

@@ -22,7 +22,8 @@ func (d *Device) addPendingUse(u *pendingUse) error {
 	}
 	defer d.leave()
 	d.pendingUses.Store(u, nil)
-	u.event.OnReady(func(err error) { d.endPendingUse(u, err) })
+	// A worker would go on to spin, with the reader that it has woken queued behind it.
+	u.event.Notify(func(err error) { go d.endPendingUse(u, err) })
 	return nil
 }
 

@@ -59,8 +59,8 @@ func (s *Stream) arm(next *step) {
 	}
 	if !next.armed {
 		next.armed = true
-		// Submitting may take long, which a worker should not.
-		awaited.OnReady(func(error) { go s.release() })
+		// Submitting may take long, so it gets a goroutine. Starting that needs no worker.
+		async.Notify(awaited, func(error) { go s.release() })
 	}
 }
 
