@@ -31,6 +31,19 @@ func Cached(name string) string {
 	return filepath.Join(cache, "cuasync", name)
 }
 
+// LLVM returns the prefixes to search for one of LLVM's programs, best first. If the
+// environment names one, that is the only one.
+func LLVM(program string) []string {
+	if named := os.Getenv("LLVM"); named != "" {
+		return []string{named}
+	}
+	prefixes := []string{"/usr/lib/llvm-22", Cached("llvm-22"), Of(program)}
+	others, _ := filepath.Glob("/usr/lib/llvm-[0-9][0-9]")
+	slices.Reverse(others)
+	others = slices.DeleteFunc(others, func(prefix string) bool { return slices.Contains(prefixes, prefix) })
+	return slices.DeleteFunc(append(prefixes, others...), func(prefix string) bool { return prefix == "" })
+}
+
 // CUDA returns the prefixes to search for a CUDA toolkit, best first. If the
 // environment names one, that is the only one, and named is true.
 func CUDA() (prefixes []string, named bool) {

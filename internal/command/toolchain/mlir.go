@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -44,7 +43,7 @@ func FindMLIR(ctx context.Context) (*MLIR, error) {
 		return m, nil
 	}
 	var unusable error
-	for _, prefix := range usualPrefixes() {
+	for _, prefix := range prefix.LLVM("mlir-opt") {
 		if !exists(filepath.Join(prefix, "bin/mlir-opt")) {
 			continue
 		}
@@ -58,14 +57,6 @@ func FindMLIR(ctx context.Context) (*MLIR, error) {
 		return nil, unusable
 	}
 	return nil, errors.New("MLIR is not installed: " + installMLIR)
-}
-
-func usualPrefixes() []string {
-	prefixes := []string{"/usr/lib/llvm-22", prefix.Cached("llvm-22"), prefix.Of("mlir-opt")}
-	others, _ := filepath.Glob("/usr/lib/llvm-[0-9][0-9]")
-	slices.Reverse(others)
-	others = slices.DeleteFunc(others, func(prefix string) bool { return slices.Contains(prefixes, prefix) })
-	return slices.DeleteFunc(append(prefixes, others...), func(prefix string) bool { return prefix == "" })
 }
 
 // OpenMLIR returns the installation under a prefix.

@@ -63,7 +63,7 @@ const (
 	Store                                 // a weak store
 	Reduce                                // a relaxed atomic update with no result
 	Shuffle                               // a from the lane that b and c give in the [ShuffleMode] Op.Value, among the members in the fourth argument
-	Ballot                                // the lanes in which the predicate a holds, among the members b
+	Ballot                                // the [VoteMode] Op.Value on the predicate a, among the members b
 	SyncWarp                              // waits for the members a
 	Barrier                               // waits for the whole block at barrier 0
 	Branch                                // to Step.Target
@@ -164,11 +164,11 @@ func (op *Op) ArgType(i int) ptx.Type {
 	switch {
 	case op.Code == Lanes:
 		return op.Types[i]
-	case (op.Code == Shl || op.Code == Shr) && i == 1:
+	case (op.Code == Shl || op.Code == Shr || op.Code == Ballot) && i == 1:
 		return ptx.U32
 	case op.Code == Select && i == 2:
 		return ptx.Pred
-	case op.Code == MulAdd && i == 2, op.Code == Ballot && i == 1:
+	case op.Code == MulAdd && i == 2:
 		return op.Type
 	}
 	return op.From

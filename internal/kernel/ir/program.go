@@ -9,6 +9,7 @@ const (
 	Global        // also constant memory
 	Shared
 	Local
+	Param // the kernel's arguments
 )
 
 // Access is what a Load, Store or Reduce does in each lane. Its address must be a
@@ -62,6 +63,17 @@ const (
 	ShuffleDown
 	ShuffleButterfly
 	ShuffleIndex
+)
+
+// VoteMode is what a Ballot reports of the lanes in which a predicate holds.
+type VoteMode uint64
+
+// The modes of a Ballot.
+const (
+	VoteAll  VoteMode = iota
+	VoteAny
+	VoteSame  // all or none
+	VoteLanes // their mask
 )
 
 // Step is an operation at its place in a program. It runs in the active lanes where

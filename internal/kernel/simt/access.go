@@ -56,6 +56,11 @@ type site struct {
 	written writtenMap
 	run     Range // touched, and not yet in the worker's footprint
 
+	// others holds the global regions that it was bound to before. Finding a region takes a
+	// lock, and the lanes of one warp may be in many.
+	others []site
+	recent int // the one that was found last
+
 	fragments int // how many short runs it has recorded
 
 	lastAddress, lastValue uint64 // of an instruction that may poll
@@ -82,7 +87,11 @@ func (d *decoder) newSite() int {
 func (wk *worker) releaseSites() {
 	wk.stopCounting()
 	wk.clearBacklog()
+	wk.closeWindows()
 	for _, s := range wk.bound {
+		for i := range s.others {
+			wk.touched.sets[s.use].add(s.others[i].run)
+		}
 		wk.touched.sets[s.use].add(s.run)
 		*s = site{}
 	}
@@ -95,11 +104,16 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 	w.worker.clearBacklog()
 	hosts = &w.worker.hosts
 	s, shared := &w.worker.sites[a.site], hostAddressOf(w.block.shared)
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		address := a.at(w, lane)
 		if address-s.start >= s.room || address&(a.align-1) != 0 {
 			if in, local := w.resolve(a.space, address); in == spaceLocal && w.stack.holds(lane, local, a) {
 				hosts[lane] = w.stack.at(lane, uint32(local))
+				continue
+			}
+			if other := s.find(address); other != nil && address&(a.align-1) == 0 {
+				hosts[lane] = hostAddress(address - other.origin)
+				w.touchOther(a, s, other, lane, address, lane == m.First())
 				continue
 			}
 			host, bound := w.bind(a, lane, address)
@@ -124,6 +138,41 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 		watched = 0
 	}
 	return hosts, watched
+}
+
+// find returns the other region of a site that has room for an access, or nil.
+func (s *site) find(address uint64) *site {
+	for i, n := s.recent, len(s.others); n > 0; n-- {
+		if i >= len(s.others) {
+			i = 0
+		}
+		if other := &s.others[i]; address-other.start < other.room {
+			s.recent = i
+			return other
+		}
+		i++
+	}
+	return nil
+}
+
+// touchOther records an access to such a region. For a warp's first lane the site changes over to
+// it, as the other lanes are likely to follow.
+func (w *warp) touchOther(a *access, s, other *site, lane int, address uint64, first bool) {
+	if s.fragments < maxFragments || other.written != nil {
+		other.fragments = s.fragments
+		w.touch(a, other, lane, address)
+		s.fragments = other.fragments
+	}
+	if first && s.region != nil {
+		was := s.binding()
+		s.start, s.room, s.origin, s.region, s.written, s.run = other.start, other.room, other.origin, other.region, other.written, other.run
+		*other = was
+	}
+}
+
+// binding returns the part of a site that is about its global region.
+func (s *site) binding() site {
+	return site{start: s.start, room: s.room, origin: s.origin, space: s.space, use: s.use, region: s.region, written: s.written, run: s.run}
 }
 
 // bytes checks and returns the memory of one lane's access, for instructions that

@@ -22,7 +22,7 @@ func (a address) at(w *warp, lane int) uint64 {
 // address decodes "[base+offset]" as an address in a space.
 func (d *decoder) address(op *ptx.Operand, s space) address {
 	if op.Kind != ptx.AddressOperand {
-		d.refuse("an address in brackets is expected")
+		d.Refuse("an address in brackets is expected")
 	}
 	base := &op.Elements[0]
 	switch {
@@ -32,14 +32,14 @@ func (d *decoder) address(op *ptx.Operand, s space) address {
 			a = d.widened(a)
 			a.offset += home.window()
 		} else if s != home && (s != spaceCluster || home != spaceShared) {
-			d.refuse("%s is in the %v space, not the %v space", base.Name, home, s)
+			d.Refuse("%s is in the %v space, not the %v space", base.Name, home, s)
 		}
 		a.offset += base.Value + op.Value
 		return a
 	case base.Kind == ptx.RegisterOperand && d.function.Registers[base.Index].Type.Size() == 4:
-		return address{base: d.source(base, ptx.B32), narrow: true, offset: op.Value}
+		return address{base: d.Source(base, ptx.B32), narrow: true, offset: op.Value}
 	default:
-		return address{base: d.source(base, ptx.B64), offset: op.Value}
+		return address{base: d.Source(base, ptx.B64), offset: op.Value}
 	}
 }
 
@@ -57,7 +57,7 @@ func (d *decoder) widened(a address) address {
 // kernel's own are local.
 func (d *decoder) variable(v *ptx.Variable) (address, space) {
 	if offset, ok := d.arguments[v]; ok {
-		return address{base: d.constant(0, ptx.B64), offset: offset}, spaceParam
+		return address{base: d.Constant(0, ptx.B64), offset: offset}, spaceParam
 	}
 	if offset, ok := d.locals[v]; ok {
 		return address{base: d.fn.framePointer, narrow: true, offset: offset}, spaceLocal
@@ -67,7 +67,7 @@ func (d *decoder) variable(v *ptx.Variable) (address, space) {
 	}
 	region := d.loaded.regions[v]
 	if region == nil {
-		d.refuse("%v variable %s is not defined in this module", v.Space, v.Name)
+		d.Refuse("%v variable %s is not defined in this module", v.Space, v.Name)
 	}
 	a := address{base: d.intern(constant{slot: slot{bytes: wideRowBytes}, value: region.Base, global: true})}
 	if v.Space == ptx.Const {
@@ -79,14 +79,14 @@ func (d *decoder) variable(v *ptx.Variable) (address, space) {
 // addressValue returns a register that holds the address of a variable.
 func (d *decoder) addressValue(op *ptx.Operand, t ptx.Type) reg {
 	if t.Size() != 4 && t.Size() != 8 || t.IsFloat() {
-		d.refuse("the address of %s is no value of type .%v", op.Name, t)
+		d.Refuse("the address of %s is no value of type .%v", op.Name, t)
 	}
 	if op.Variable.Space == ptx.Shared {
-		return d.intern(constant{slot: slot{bytes: rowBytes(t)}, shared: op.Variable, value: op.Value})
+		return d.intern(constant{slot: slot{bytes: ir.RowBytes(t)}, shared: op.Variable, value: op.Value})
 	}
 	a, home := d.variable(op.Variable)
 	if home.window() == 0 && t.Size() == 4 {
-		d.refuse("the address of %s needs 64 bits", op.Name)
+		d.Refuse("the address of %s needs 64 bits", op.Name)
 	}
 	if t.Size() == 8 {
 		a = d.widened(a)
@@ -104,11 +104,11 @@ func init() {
 }
 
 func decodeConvertAddress(d *decoder) {
-	to, s, t := d.take("to"), d.takeSpace(), d.takeType(ptx.U64)
+	to, s, t := d.Take("to"), d.takeSpace(), d.TakeType(ptx.U64)
 	if s == spaceGeneric {
-		d.refuse("a state space is required")
+		d.Refuse("a state space is required")
 	}
-	d.arity(2)
+	d.Arity(2)
 	delta := s.window()
 	if s == spaceParam && !d.fn.kernel {
 		delta = localWindow
@@ -116,9 +116,9 @@ func decodeConvertAddress(d *decoder) {
 	if to {
 		delta = -delta
 	}
-	if op := d.operand(1); op.Kind == ptx.VariableOperand {
+	if op := d.Operand(1); op.Kind == ptx.VariableOperand {
 		if _, home := d.variable(op.Variable); home.window() != delta {
-			d.refuse("%s is in the %v space", op.Name, home)
+			d.Refuse("%s is in the %v space", op.Name, home)
 		}
 	}
 	a := d.Src(1, t)
@@ -128,13 +128,13 @@ func decodeConvertAddress(d *decoder) {
 func decodeIsSpace(d *decoder) {
 	s := d.takeSpace()
 	if s == spaceGeneric {
-		d.refuse("a state space is required")
+		d.Refuse("a state space is required")
 	}
-	d.arity(2)
-	a, p := d.src(1, ptx.U64), d.dst(0, ptx.Pred)
+	d.Arity(2)
+	a, p := d.Src(1, ptx.U64), d.Dst(0, ptx.Pred)
 	d.emit(func(w *warp, m mask) {
 		var inside mask
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			if w.pointsInto(s, w.u64(a)[lane]) {
 				inside |= 1 << lane
 			}
@@ -181,6 +181,8 @@ func (d *decoder) describeAccess(code ir.Code, t ptx.Type, in space, a *ir.Acces
 		a.Space = ir.Shared
 	case spaceLocal:
 		a.Space = ir.Local
+	case spaceParam:
+		a.Space = ir.Param
 	default:
 		return
 	}

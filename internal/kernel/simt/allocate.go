@@ -37,7 +37,7 @@ func (d *decoder) planRegisters() {
 		expiring:  map[int32][]slot{},
 		constants: map[constant]reg{},
 	}
-	d.constant(1, ptx.Pred) // alwaysTrue
+	d.Constant(1, ptx.Pred) // alwaysTrue
 	body := d.function.Body
 	labeled := make([]bool, len(body)+1)
 	for i := range body {
@@ -85,8 +85,8 @@ func visit(operands []ptx.Operand, f func(*ptx.Operand)) {
 func (d *decoder) place(register int32, overwritten bool) reg {
 	l := &d.file.lives[register]
 	if !l.placed {
-		bytes := rowBytes(d.function.Registers[register].Type)
-		if overwritten && !l.lasting && d.in.Guard == ptx.NoGuard {
+		bytes := ir.RowBytes(d.function.Registers[register].Type)
+		if overwritten && !l.lasting && d.In.Guard == ptx.NoGuard {
 			l.reg = d.recycle(bytes)
 			d.file.expiring[l.last] = append(d.file.expiring[l.last], slot{l.reg, bytes})
 		} else {
@@ -94,7 +94,7 @@ func (d *decoder) place(register int32, overwritten bool) reg {
 		}
 		l.placed = true
 	}
-	d.touched = appendTyped(d.touched, l.reg, rowBytes(d.function.Registers[register].Type))
+	d.touched = appendTyped(d.touched, l.reg, ir.RowBytes(d.function.Registers[register].Type))
 	return l.reg
 }
 
@@ -110,7 +110,7 @@ func (d *decoder) isUnused(op *ptx.Operand) bool {
 
 // Temporary returns a register that lives as long as the current instruction.
 func (d *decoder) Temporary(t ptx.Type) reg {
-	s := slot{d.recycle(rowBytes(t)), rowBytes(t)}
+	s := slot{d.recycle(ir.RowBytes(t)), ir.RowBytes(t)}
 	d.file.scratch = append(d.file.scratch, s)
 	d.touched = appendTyped(d.touched, s.reg, s.bytes)
 	return s.reg
@@ -121,7 +121,7 @@ func (d *decoder) Constant(bits uint64, t ptx.Type) reg {
 	if t != ptx.Pred && t.Size() <= 4 {
 		bits = uint64(uint32(bits))
 	}
-	return d.intern(constant{slot: slot{bytes: rowBytes(t)}, value: bits})
+	return d.intern(constant{slot: slot{bytes: ir.RowBytes(t)}, value: bits})
 }
 
 // Carry returns the predicate that is the carry flag.
@@ -198,7 +198,7 @@ func (d *decoder) grow(bytes uint32) reg {
 	}
 	r := reg(d.fn.registerBytes)
 	if d.fn.registerBytes += bytes; d.fn.registerBytes > maxRegisterBytes {
-		d.refuse("the registers and constants of %s exceed %d bytes for each warp", d.fn.name, maxRegisterBytes)
+		d.Refuse("the registers and constants of %s exceed %d bytes for each warp", d.fn.name, maxRegisterBytes)
 	}
 	return r
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/kernel/atomic128"
 	"github.com/cuasync/cuasync/internal/kernel/fp"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -35,9 +36,9 @@ func atomicOperation(op string, t ptx.Type) atomicFunc {
 	case op == "add" && integer:
 		return func(a, b uint64) uint64 { return a + b }
 	case op == "min" && t.IsSigned():
-		return func(a, b uint64) uint64 { return uint64(min(int64(extend(a, t)), int64(extend(b, t)))) }
+		return func(a, b uint64) uint64 { return uint64(min(int64(ir.Extend(a, t)), int64(ir.Extend(b, t)))) }
 	case op == "max" && t.IsSigned():
-		return func(a, b uint64) uint64 { return uint64(max(int64(extend(a, t)), int64(extend(b, t)))) }
+		return func(a, b uint64) uint64 { return uint64(max(int64(ir.Extend(a, t)), int64(ir.Extend(b, t)))) }
 	case op == "min" && integer:
 		return func(a, b uint64) uint64 { return min(a, b) }
 	case op == "max" && integer:
@@ -153,30 +154,30 @@ type update struct {
 }
 
 func decodeAtomic(d *decoder) {
-	ordering := d.choice("relaxed", "acquire", "release", "acq_rel")
+	ordering := d.Choice("relaxed", "acquire", "release", "acq_rel")
 	relaxed, acquires := ordering <= 0, ordering == 1 || ordering == 3
-	d.choice(scopes...)
-	noFlush := d.take("noftz")
-	op := d.require("add", "cas", "exch", "and", "or", "xor", "inc", "dec", "min", "max")
+	d.Choice(scopes...)
+	noFlush := d.Take("noftz")
+	op := d.Require("add", "cas", "exch", "and", "or", "xor", "inc", "dec", "min", "max")
 	u := &update{access: access{space: d.takeSpace(), use: useUpdate, reads: op != "exch", writes: true, site: d.newSite()}}
-	n := d.takeVector()
-	u.t = d.takeType()
+	n := d.TakeVector()
+	u.t = d.TakeType()
 	u.size = uint64(n * u.t.Size())
 	u.align, u.shared = u.size, atomicOperation(op, u.t)
 	if u.global = u.shared; u.t == ptx.F32 {
 		u.global = addFlushing
 	}
-	returns := d.in.Opcode == "atom"
+	returns := d.In.Opcode == "atom"
 	swaps := op == "cas" && u.t.IsBits() && u.t != ptx.B8 || op == "exch" && u.t == ptx.B128
 	switch {
 	case u.shared == nil && !swaps, !returns && (op == "cas" || op == "exch"), n > 1 && !u.t.IsFloat(), u.size > 16:
-		d.refuse("operation .%s does not apply to this type", op)
+		d.Refuse("operation .%s does not apply to this type", op)
 	case op == "add" && u.t == ptx.S64, u.t.IsFloat() && op != "add" && n == 1:
-		d.refuse("PTX has no atomic .%s of one .%v", op, u.t)
+		d.Refuse("PTX has no atomic .%s of one .%v", op, u.t)
 	case noFlush != (u.t.IsFloat() && u.t != ptx.F32 && u.t != ptx.F64):
-		d.refuse(".noftz goes with the half-precision types, and they with it")
+		d.Refuse(".noftz goes with the half-precision types, and they with it")
 	case u.space > spaceCluster:
-		d.refuse("atomics need global or shared memory")
+		d.Refuse("atomics need global or shared memory")
 	}
 	d.decodeAtomicOperands(u, n, returns, op == "cas")
 	if u.kind = atomicAccess; u.results != nil {
@@ -195,27 +196,34 @@ func decodeAtomic(d *decoder) {
 	default:
 		d.emit(u.run)
 	}
+	if combine, ok := reductionCodes[op]; ok && u.results == nil && n == 1 && !noFlush {
+		typed := u.typed([]reg{u.operands[0].reg}, u.t.Size())
+		typed.Combine = combine
+		d.describeAccess(ir.Reduce, u.t, u.space, typed)
+	}
 }
+
+var reductionCodes = map[string]ir.Code{"add": ir.Add, "min": ir.Min, "max": ir.Max, "and": ir.And, "or": ir.Or, "xor": ir.Xor}
 
 func (d *decoder) decodeAtomicOperands(u *update, n int, returns, compares bool) {
 	slots := func(regs []reg) (all []slot) {
 		for _, r := range regs {
-			all = appendSlots(all, r, rowBytes(u.t))
+			all = appendSlots(all, r, ir.RowBytes(u.t))
 		}
 		return all
 	}
 	next := 0
 	if returns {
-		if next++; !d.isUnused(d.operand(0)) {
-			u.results = slots(d.dstVector(0, u.t, n))
+		if next++; !d.isUnused(d.Operand(0)) {
+			u.results = slots(d.DstVector(0, u.t, n))
 		}
 	}
-	u.address = d.address(d.operand(next), u.space)
+	u.address = d.address(d.Operand(next), u.space)
 	if compares {
 		next++
-		u.expected = slots(d.srcVector(next, u.t, n))
+		u.expected = slots(d.SrcVector(next, u.t, n))
 	}
-	u.operands = slots(d.srcVector(next+1, u.t, n))
+	u.operands = slots(d.SrcVector(next+1, u.t, n))
 	d.takeCacheHint(next + 2)
 }
 
@@ -225,7 +233,7 @@ func (u *update) prepare(w *warp, m mask) *[warpSize]hostAddress {
 	if u.polls {
 		w.synchronize()
 	}
-	for lane := range watched.lanes() {
+	for lane := range watched.Lanes() {
 		w.block.races.check(w, &u.access, lane, hosts[lane], false)
 	}
 	if !u.counts {
@@ -241,7 +249,7 @@ func (u *update) prepare(w *warp, m mask) *[warpSize]hostAddress {
 
 func (u *update) run(w *warp, m mask) {
 	hosts := u.prepare(w, m)
-	size, first := u.t.Size(), hosts[m.first()]
+	size, first := u.t.Size(), hosts[m.First()]
 	used := ^uint64(0) >> (64 - 8*size)
 	var old, expected uint64
 	shared, global := u.shared, u.global
@@ -255,7 +263,7 @@ func (u *update) run(w *warp, m mask) {
 		global = shared
 	}
 	own := hostAddressOf(w.block.shared)
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		if u.expected != nil {
 			expected = u.expected[0].get(w, lane) & used
 		}
@@ -273,14 +281,14 @@ func (u *update) run(w *warp, m mask) {
 		}
 	}
 	if u.results != nil {
-		w.observe(&u.access, first, u.results[0].get(w, m.first()))
+		w.observe(&u.access, first, u.results[0].get(w, m.First()))
 	}
 }
 
 func (u *update) swapWide(w *warp, m mask) {
 	hosts := u.prepare(w, m)
 	var old atomic128.Value
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		pair := func(s []slot) atomic128.Value { return atomic128.Value{s[0].get(w, lane), s[1].get(w, lane)} }
 		if target := at[atomic128.Value](hosts[lane]); u.expected == nil {
 			old = atomic128.Swap(target, pair(u.operands))
@@ -291,5 +299,5 @@ func (u *update) swapWide(w *warp, m mask) {
 			result.set(w, lane, old[i])
 		}
 	}
-	w.observe(&u.access, hosts[m.first()], old[0]^old[1])
+	w.observe(&u.access, hosts[m.First()], old[0]^old[1])
 }

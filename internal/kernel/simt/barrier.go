@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -42,41 +43,42 @@ type barrierOp struct {
 }
 
 func decodeBarrier(d *decoder) {
-	d.take("cta")
-	mode := d.require("sync", "arrive", "red")
-	op := &barrierOp{aligned: d.take("aligned") || d.in.Opcode == "bar", waits: mode != "arrive", predicate: alwaysTrue}
-	first, end := 0, len(d.in.Operands)
+	d.Take("cta")
+	mode := d.Require("sync", "arrive", "red")
+	op := &barrierOp{aligned: d.Take("aligned") || d.In.Opcode == "bar", waits: mode != "arrive", predicate: alwaysTrue}
+	first, end := 0, len(d.In.Operands)
 	switch mode {
 	case "sync":
-		d.arity(1, 2)
+		d.Arity(1, 2)
 	case "arrive":
-		d.arity(2)
+		d.Arity(2)
 	default:
-		d.arity(3, 4)
+		d.Arity(3, 4)
 		first, end = 1, end-1
-		op.predicate = d.src(end, ptx.Pred)
+		op.predicate = d.Src(end, ptx.Pred)
 	}
-	op.id, op.threads = d.src(first, ptx.U32), d.constant(0, ptx.U32)
+	op.id, op.threads = d.Src(first, ptx.U32), d.Constant(0, ptx.U32)
 	if end > first+1 {
-		op.threads = d.src(first+1, ptx.U32)
+		op.threads = d.Src(first+1, ptx.U32)
 	}
-	switch zero := d.constant(0, ptx.U32); {
+	switch zero := d.Constant(0, ptx.U32); {
 	case mode == "red":
 		d.emit(op.run)
 		d.decodeBarrierResult()
 	case op.waits && op.id == zero && op.threads == zero:
 		d.emit(op.runPlain)
+		d.describe(ir.Barrier, 0, 0, nil)
 	default:
 		d.emit(op.run)
 	}
 }
 
 func (d *decoder) decodeBarrierResult() {
-	op, t := d.require("popc", "and", "or"), ptx.Pred
+	op, t := d.Require("popc", "and", "or"), ptx.Pred
 	if op == "popc" {
 		t = ptx.U32
 	}
-	result := slot{d.dst(0, d.takeType(t)), rowBytes(t)}
+	result := slot{d.Dst(0, d.TakeType(t)), ir.RowBytes(t)}
 	d.emit(func(w *warp, m mask) {
 		votes := w.votes
 		switch op {
@@ -90,7 +92,7 @@ func (d *decoder) decodeBarrierResult() {
 }
 
 func (op *barrierOp) run(w *warp, m mask) {
-	lane, a := m.first(), &w.arrival
+	lane, a := m.First(), &w.arrival
 	id, threads := w.u32(op.id)[lane], w.u32(op.threads)[lane]
 	if id >= namedBarriers || threads%warpSize != 0 || threads > maxBlockThreads {
 		w.fail(lane, driver.ErrIllegalInstruction, "there is no barrier %d for %d threads: a block has %d barriers, each for a multiple of %d up to %d",
@@ -132,8 +134,8 @@ func (op *barrierOp) arriveInPart(w *warp, m mask, id uint32) {
 	if a.lanes == 0 {
 		a.fn, a.pc = w.fn, w.pc
 	} else if a.id != id || op.aligned && (a.fn != w.fn || a.pc != w.pc) {
-		w.fail(m.first(), driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp is at another one, at PTX line %d",
-			dimText(w.thread(a.lanes.first())), a.fn.code[a.pc].line)
+		w.fail(m.First(), driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp is at another one, at PTX line %d",
+			dimText(w.thread(a.lanes.First())), a.fn.code[a.pc].line)
 	}
 	if a.lanes |= m; a.lanes != w.live && op.aligned {
 		a.skipping |= w.lanesSkippingBarrier(m)
@@ -148,7 +150,7 @@ func (w *warp) exitDuringBarrier(lanes mask) {
 		fn, pc := w.fn, w.pc
 		w.enter(a.fn)
 		if w.pc = a.pc; w.isNews(hazardBarrier) {
-			w.warn(a.lanes.first(), "divergent barrier: thread %s of the same warp went around it"+onToTheCodeAfter, dimText(w.thread(skipped.first())))
+			w.warn(a.lanes.First(), "divergent barrier: thread %s of the same warp went around it"+onToTheCodeAfter, dimText(w.thread(skipped.First())))
 		}
 		w.enter(fn)
 		w.pc = pc
@@ -163,14 +165,14 @@ func (w *warp) arrive() {
 	a, b := &w.arrival, w.block
 	bar := &b.barriers[a.id]
 	if bar.arrived > 0 && b.warpsAwaited(bar.expected) != b.warpsAwaited(a.expected) {
-		w.fail(w.live.first(), driver.ErrLaunchFailed, "divergent barrier: this thread expects %d warps at barrier %d, and those there already expect %d",
+		w.fail(w.live.First(), driver.ErrLaunchFailed, "divergent barrier: this thread expects %d warps at barrier %d, and those there already expect %d",
 			b.warpsAwaited(a.expected), a.id, b.warpsAwaited(bar.expected))
 	}
 	bar.arrived++
 	b.barriersInUse |= 1 << a.id
 	bar.expected = a.expected
-	bar.tally.threads += uint32(a.lanes.count())
-	bar.tally.yes += uint32(a.yes.count())
+	bar.tally.threads += uint32(a.lanes.Count())
+	bar.tally.yes += uint32(a.yes.Count())
 	if b.races != nil {
 		b.races.release(w, &b.races.named[a.id])
 	}
@@ -194,8 +196,8 @@ func (b *block) releaseIfComplete(id uint32) {
 	if bar.arrived < b.warpsAwaited(bar.expected) {
 		return
 	}
-	everyone := mask(bar.waiting).count() == b.liveWarps
-	for index := range mask(bar.waiting).lanes() {
+	everyone := mask(bar.waiting).Count() == b.liveWarps
+	for index := range mask(bar.waiting).Lanes() {
 		w := b.warps[index]
 		w.votes = bar.tally
 		w.resume()
@@ -204,7 +206,9 @@ func (b *block) releaseIfComplete(id uint32) {
 		}
 	}
 	if b.races != nil && everyone {
-		b.races.syncBlock()
+		if b.races.syncBlock(); b.warps[0].worker.watchBudget < b.races.until {
+			b.races = nil
+		}
 	}
 	*bar = barrier{}
 	b.barriersInUse &^= 1 << id
@@ -212,7 +216,7 @@ func (b *block) releaseIfComplete(id uint32) {
 
 // releaseWithoutExited follows a warp's exit, which may complete a barrier.
 func (b *block) releaseWithoutExited() {
-	for id := range mask(b.barriersInUse).lanes() {
+	for id := range mask(b.barriersInUse).Lanes() {
 		b.releaseIfComplete(uint32(id))
 	}
 }
@@ -227,7 +231,7 @@ func (w *warp) resume() {
 func whyAtBarrier(w *warp, _ int) string {
 	a := &w.arrival
 	if missing := w.live &^ a.lanes; missing != 0 {
-		return fmt.Sprintf("waits at barrier %d for thread %s of its warp", a.id, dimText(w.thread(missing.first())))
+		return fmt.Sprintf("waits at barrier %d for thread %s of its warp", a.id, dimText(w.thread(missing.First())))
 	}
 	bar := &w.block.barriers[a.id]
 	return fmt.Sprintf("waits at barrier %d, which has %d of its %d threads", a.id, bar.arrived*warpSize, w.block.warpsAwaited(bar.expected)*warpSize)

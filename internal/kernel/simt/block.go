@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
 // block is one thread block. It is reused for block after block of the same shape.
@@ -53,7 +54,7 @@ func newCluster(wk *worker, s shape) *cluster {
 	c := &cluster{shape: s}
 	threads := volume(s.block)
 	for rank := range int(volume(s.cluster)) {
-		b := &block{cluster: c, rank: rank, shared: make([]byte, s.sharedEnd, s.sharedEnd+sharedSlack)}
+		b := &block{cluster: c, rank: rank, shared: make([]byte, s.sharedEnd, s.sharedEnd+max(sharedSlack, native.SharedSlack))}
 		for index := range warpsFor(threads) {
 			w := &warp{worker: wk, block: b, index: index, frames: map[*function]*frame{}}
 			for lane := range warpSize {
@@ -84,17 +85,23 @@ func (b *block) start(id driver.Dim, watched bool) {
 	if b.barriersInUse != 0 {
 		b.barriers, b.barriersInUse = [namedBarriers]barrier{}, 0
 	}
+	if b.clearShared(); watched && len(b.shared) > 0 {
+		b.watch()
+	}
+	for _, w := range b.warps {
+		w.start(b.lanesOf(w))
+	}
+}
+
+func (b *block) clearShared() {
 	if len(b.shared) > 0 {
 		clear(b.shared[b.warps[0].worker.kernel.shared.start():])
-		if watched {
-			b.watch()
-		}
 	}
-	threads := volume(b.size)
-	for _, w := range b.warps {
-		w.start(mask(uint64(1)<<min(threads, warpSize) - 1))
-		threads -= warpSize
-	}
+}
+
+// lanesOf returns the lanes of a warp that have a thread.
+func (b *block) lanesOf(w *warp) mask {
+	return mask(uint64(1)<<min(volume(b.size)-uint64(w.index*warpSize), warpSize) - 1)
 }
 
 // retire accounts for a warp whose last thread has exited.
@@ -108,7 +115,7 @@ func (b *block) retire() {
 
 func (b *block) liveThreads() (n int) {
 	for _, w := range b.warps {
-		n += w.live.count()
+		n += w.live.Count()
 	}
 	return n
 }
@@ -128,8 +135,15 @@ func (c *cluster) round(wk *worker) {
 		if wk.random != nil {
 			shuffle(wk.random, c.warps)
 		}
-		c.progressed = false
-		for _, w := range c.warps {
+		waiting := c.warps
+		if c.progressed = false; wk.engine != nil {
+			if segment, ok := c.commonSegment(wk); ok {
+				var next int
+				pass, next = c.runTogether(wk, pass, segment)
+				waiting = waiting[next:]
+			}
+		}
+		for _, w := range waiting {
 			if w.live != 0 && !w.held {
 				wk.running = w
 				w.turn()
@@ -188,7 +202,7 @@ func (w *warp) appendWaits(waits []*Fault, state pathState) []*Fault {
 		if w.pc = p.pc; state == atBarrier {
 			w.pc, p.why = p.pc-1, whyAtBarrier
 		}
-		f := w.fault(p.lanes.first(), driver.ErrLaunchFailed, "%s", p.why(w, p.lanes.first()))
+		f := w.fault(p.lanes.First(), driver.ErrLaunchFailed, "%s", p.why(w, p.lanes.First()))
 		if !slices.ContainsFunc(waits, func(other *Fault) bool { return other.Line == f.Line }) {
 			waits = append(waits, f)
 		}

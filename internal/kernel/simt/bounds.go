@@ -49,7 +49,11 @@ func (w *warp) rebound(a *access) *site {
 		wk.stopCounting()
 	}
 	wk.record(s, s.run)
-	*s = site{use: a.use, listed: true, fragments: s.fragments, lastAddress: s.lastAddress, lastValue: s.lastValue}
+	others := s.others
+	if s.run = (Range{}); s.region != nil && !a.counts && a.site >= int(uses) && len(others) < maxOtherRegions && s.find(s.start) == nil {
+		others = append(others, s.binding())
+	}
+	*s = site{use: a.use, listed: true, others: others, fragments: s.fragments, lastAddress: s.lastAddress, lastValue: s.lastValue}
 	return s
 }
 

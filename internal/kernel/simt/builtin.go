@@ -24,17 +24,17 @@ var builtins = map[string]builtin{
 func (d *decoder) emitBuiltin(site *callSite, name string) {
 	b := builtins[name]
 	if results := site.results.size(); site.args.size() != b.argBytes || results != 0 && results != b.resultBytes {
-		d.refuse("%s takes %d bytes of arguments and returns %d", name, b.argBytes, b.resultBytes)
+		d.Refuse("%s takes %d bytes of arguments and returns %d", name, b.argBytes, b.resultBytes)
 	}
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			var result [8]byte
 			binary.LittleEndian.PutUint64(result[:], b.run(w, lane, site.args.read(w, lane)))
 			site.results.write(w, lane, result[:])
 		}
 		if name == "__assertfail" {
-			a := w.readAssertion(m.first(), site.args.read(w, m.first()))
-			w.fail(m.first(), driver.ErrAssert, "assertion `%s` failed at %s:%d", a.text, a.file, a.line)
+			a := w.readAssertion(m.First(), site.args.read(w, m.First()))
+			w.fail(m.First(), driver.ErrAssert, "assertion `%s` failed at %s:%d", a.text, a.file, a.line)
 		}
 	})
 }

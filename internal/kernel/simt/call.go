@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -69,7 +70,7 @@ func (p place) memory(w *warp, lane int) []byte {
 }
 
 func (ps places) withRegister(r reg, t ptx.Type) places {
-	for _, s := range appendSlots(nil, r, rowBytes(t)) {
+	for _, s := range appendSlots(nil, r, ir.RowBytes(t)) {
 		ps = append(ps, place{register: s, size: uint32(min(t.Size(), 8))})
 	}
 	return ps
@@ -92,7 +93,7 @@ func (d *decoder) formalPlaces(variables []*ptx.Variable) (ps places) {
 // types from the formal ones.
 func (d *decoder) actualPlaces(list []ptx.Operand, formals []*ptx.Variable, decode func(*ptx.Operand, ptx.Type) reg) (ps places) {
 	if n := len(list); n != len(formals) && (n+1 != len(formals) || !formals[n].Unsized) {
-		d.refuse("the call has %d arguments or results where the function has %d", len(list), len(formals))
+		d.Refuse("the call has %d arguments or results where the function has %d", len(list), len(formals))
 	}
 	for i := range list {
 		op, formal, before := &list[i], formals[i], len(ps)
@@ -106,10 +107,10 @@ func (d *decoder) actualPlaces(list []ptx.Operand, formals []*ptx.Variable, deco
 			ps = ps.withRegister(decode(op, formal.Type), formal.Type)
 		}
 		if formal.Unsized && i+1 < len(formals) {
-			d.refuse("only the last parameter can be an array without a size")
+			d.Refuse("only the last parameter can be an array without a size")
 		}
 		if size := ps[before:].size(); uint64(size) != formal.Size && !formal.Unsized {
-			d.refuse("%d bytes are passed for %s, which has %d", size, formal.Name, formal.Size)
+			d.Refuse("%d bytes are passed for %s, which has %d", size, formal.Name, formal.Size)
 		}
 	}
 	return ps
@@ -134,45 +135,45 @@ type activation struct {
 }
 
 func decodeCall(d *decoder) {
-	d.take("uni")
+	d.Take("uni")
 	var args, results []ptx.Operand
 	next := 0
 	list := func() (elements []ptx.Operand) {
-		if next < len(d.in.Operands) && d.operand(next).Kind == ptx.ListOperand {
-			elements = d.operand(next).Elements
+		if next < len(d.In.Operands) && d.Operand(next).Kind == ptx.ListOperand {
+			elements = d.Operand(next).Elements
 			next++
 		}
 		return elements
 	}
 	results = list()
-	target := d.operand(next)
+	target := d.Operand(next)
 	next++
 	args = list()
 	var signature *ptx.Function
 	if target.Kind == ptx.FunctionOperand {
-		d.arity(next)
+		d.Arity(next)
 		signature = d.module.Functions[target.Index]
 	} else {
-		d.arity(next + 1)
-		signature = d.indirectSignature(d.operand(next))
+		d.Arity(next + 1)
+		signature = d.indirectSignature(d.Operand(next))
 	}
 	if slices.ContainsFunc(signature.Results, func(v *ptx.Variable) bool { return v.Unsized }) {
-		d.refuse("a result cannot be an array without a size")
+		d.Refuse("a result cannot be an array without a size")
 	}
 	site := &callSite{
-		args:    d.actualPlaces(args, signature.Params, d.source),
-		results: d.actualPlaces(results, signature.Results, d.destination),
+		args:    d.actualPlaces(args, signature.Params, d.Source),
+		results: d.actualPlaces(results, signature.Results, d.Destination),
 	}
 	d.fn.usesStack = true
 	switch {
 	case target.Kind != ptx.FunctionOperand:
-		d.emitIndirectCall(site, d.source(target, ptx.U64))
+		d.emitIndirectCall(site, d.Source(target, ptx.U64))
 	case !signature.Defined && builtins[signature.Name].run != nil:
 		d.emitBuiltin(site, signature.Name)
 	default:
 		d.requireDefinition(signature)
 		if signature.Kernel {
-			d.refuse("%s is a kernel, and device-side launch is not supported", signature.Name)
+			d.Refuse("%s is a kernel, and device-side launch is not supported", signature.Name)
 		}
 		callee := d.loaded.functions[signature.Index]
 		d.fn.callees = append(d.fn.callees, callee)
@@ -184,11 +185,11 @@ func (d *decoder) requireDefinition(f *ptx.Function) {
 	switch {
 	case f.Defined:
 	case strings.HasPrefix(f.Name, "__nv_"):
-		d.refuse("function %s is not defined in this module: link libdevice into it", f.Name)
+		d.Refuse("function %s is not defined in this module: link libdevice into it", f.Name)
 	case strings.HasPrefix(strings.TrimLeft(f.Name, "_"), "cuda"):
-		d.refuse("function %s belongs to the device runtime, and device-side launch is not supported", f.Name)
+		d.Refuse("function %s belongs to the device runtime, and device-side launch is not supported", f.Name)
 	default:
-		d.refuse("function %s is not defined in this module", f.Name)
+		d.Refuse("function %s is not defined in this module", f.Name)
 	}
 }
 
@@ -208,7 +209,7 @@ func (d *decoder) indirectSignature(op *ptx.Operand) *ptx.Function {
 	case op.Kind == ptx.VariableOperand && len(op.Variable.Relocations) > 0 && op.Variable.Relocations[0].Function != nil:
 		return op.Variable.Relocations[0].Function
 	}
-	d.refuse("an indirect call needs a prototype or a list of targets")
+	d.Refuse("an indirect call needs a prototype or a list of targets")
 	return nil
 }
 
@@ -217,14 +218,14 @@ func (d *decoder) emitIndirectCall(site *callSite, pointer reg) {
 	functions := d.loaded.functions
 	d.emit(func(w *warp, m mask) {
 		for m != 0 {
-			address := w.u64(pointer)[m.first()]
+			address := w.u64(pointer)[m.First()]
 			index := (address - codeWindow) / functionAlign
 			if address%functionAlign != 0 || index >= uint64(len(functions)) || functions[index].code == nil || functions[index].kernel {
-				w.fail(m.first(), driver.ErrInvalidPC, "indirect call to %#x, which is no device function of this module", address)
+				w.fail(m.First(), driver.ErrInvalidPC, "indirect call to %#x, which is no device function of this module", address)
 			}
 			callee := functions[index]
 			if extra := site.args.size() - callee.params.size(); extra < 0 || extra > 0 && !callee.variadic || callee.results.size() != site.results.size() {
-				w.fail(m.first(), driver.ErrInvalidPC, "indirect call to %s, which does not match the call's prototype", callee.name)
+				w.fail(m.First(), driver.ErrInvalidPC, "indirect call to %s, which does not match the call's prototype", callee.name)
 			}
 			alike := lanesEqual(w.u64(pointer), m, address)
 			w.call(site, callee, alike)
@@ -237,8 +238,8 @@ func (d *decoder) emitIndirectCall(site *callSite, pointer reg) {
 func (w *warp) call(site *callSite, callee *function, lanes mask) {
 	s, home, f := w.stack, w.frame, w.frameOf(callee)
 	frameBytes := int(callee.stackBytes) + site.args.size() - callee.params.size()
-	for lane := range lanes.lanes() {
-		a := activation{site: site, caller: home, returnPC: w.pc + 1, callerTop: s.top[lane], reentered: f.inside.has(lane)}
+	for lane := range lanes.Lanes() {
+		a := activation{site: site, caller: home, returnPC: w.pc + 1, callerTop: s.top[lane], reentered: f.inside.Has(lane)}
 		s.calls[lane] = append(s.calls[lane], a)
 		start := w.push(lane, uint64(frameBytes), uint64(callee.stackAlign))
 		args := site.args.read(w, lane)
@@ -263,7 +264,7 @@ func (w *warp) call(site *callSite, callee *function, lanes mask) {
 // leave returns lanes from the running function, each to its own caller.
 func (w *warp) leave(lanes mask) {
 	s, callee, f := w.stack, w.fn, w.frame
-	for lane := range lanes.lanes() {
+	for lane := range lanes.Lanes() {
 		last := len(s.calls[lane]) - 1
 		a := &s.calls[lane][last]
 		results := callee.results.read(w, lane)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -38,12 +39,12 @@ func (w *warp) clusterAddress(rank uint32, offset uint64) uint64 {
 }
 
 func decodeMapAddress(d *decoder) {
-	d.arity(3)
-	s, t := d.takeSpaceOf(spaceGeneric, spaceCluster), d.takeType(ptx.U32, ptx.U64)
-	from, rank := slot{d.src(1, t), rowBytes(t)}, d.src(2, ptx.U32)
-	to := slot{d.dst(0, t), rowBytes(t)}
+	d.Arity(3)
+	s, t := d.takeSpaceOf(spaceGeneric, spaceCluster), d.TakeType(ptx.U32, ptx.U64)
+	from, rank := slot{d.Src(1, t), ir.RowBytes(t)}, d.Src(2, ptx.U32)
+	to := slot{d.Dst(0, t), ir.RowBytes(t)}
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			address := from.get(w, lane)
 			inCluster := w.sharedAddress(lane, s, address)
 			to.set(w, lane, address-inCluster+w.clusterAddress(w.u32(rank)[lane], inCluster%(1<<rankShift)))
@@ -52,11 +53,11 @@ func decodeMapAddress(d *decoder) {
 }
 
 func decodeGetRank(d *decoder) {
-	d.arity(2)
-	s, t := d.takeSpaceOf(spaceGeneric, spaceCluster), d.takeType(ptx.U32, ptx.U64)
-	address, rank := slot{d.src(1, t), rowBytes(t)}, d.dst(0, ptx.U32)
+	d.Arity(2)
+	s, t := d.takeSpaceOf(spaceGeneric, spaceCluster), d.TakeType(ptx.U32, ptx.U64)
+	address, rank := slot{d.Src(1, t), ir.RowBytes(t)}, d.Dst(0, ptx.U32)
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			owner, _ := w.locateShared(lane, s, address.get(w, lane))
 			w.u32(rank)[lane] = uint32(owner.rank)
 		}
@@ -64,16 +65,16 @@ func decodeGetRank(d *decoder) {
 }
 
 func decodeClusterBarrier(d *decoder) {
-	d.arity(0)
+	d.Arity(0)
 	emit := d.emit
-	if d.take("aligned") {
+	if d.Take("aligned") {
 		emit = d.emitAligned
 	}
-	if d.require("arrive", "wait") == "arrive" {
-		d.choice("release", "relaxed")
+	if d.Require("arrive", "wait") == "arrive" {
+		d.Choice("release", "relaxed")
 		emit((*warp).arriveAtCluster)
 	} else {
-		d.take("acquire")
+		d.Take("acquire")
 		d.emit((*warp).waitForCluster)
 	}
 }
@@ -81,7 +82,7 @@ func decodeClusterBarrier(d *decoder) {
 func (w *warp) arriveAtCluster(m mask) {
 	t := ensure(&w.tensor)
 	if again := m & t.arrived; again != 0 && !w.block.cluster.release() {
-		w.fail(again.first(), driver.ErrIllegalInstruction, "the thread arrives at barrier.cluster twice before the barrier completes")
+		w.fail(again.First(), driver.ErrIllegalInstruction, "the thread arrives at barrier.cluster twice before the barrier completes")
 	}
 	t.arrived |= m
 	t.released &^= m
@@ -103,7 +104,7 @@ func (w *warp) waitForCluster(m mask) {
 // absent counts the live threads that have not arrived at the cluster barrier.
 func (c *cluster) absent() (threads int) {
 	for _, w := range c.warps {
-		threads += (w.live &^ ensure(&w.tensor).arrived).count()
+		threads += (w.live &^ ensure(&w.tensor).arrived).Count()
 	}
 	return threads
 }
@@ -125,12 +126,12 @@ func whyAtClusterBarrier(w *warp, _ int) string {
 }
 
 func decodeElect(d *decoder) {
-	d.arity(2)
-	d.require("sync")
-	members := d.src(1, ptx.B32)
-	leader, elected := d.dstPair(ptx.B32)
+	d.Arity(2)
+	d.Require("sync")
+	members := d.Src(1, ptx.B32)
+	leader, elected := d.DstPair(ptx.B32)
 	d.emitSync(members, func(w *warp, m mask) {
-		fillLanes(w.u32(leader), m, uint32(m.first()))
-		w.setPred(elected, m, 1<<m.first())
+		fillLanes(w.u32(leader), m, uint32(m.First()))
+		w.setPred(elected, m, 1<<m.First())
 	})
 }

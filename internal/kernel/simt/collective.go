@@ -48,7 +48,7 @@ func (d *decoder) emitSync(members reg, exec execFunc) {
 func (c *collective) run(w *warp, m mask) {
 	masks := w.u32(c.members)
 	for m != 0 {
-		members := mask(masks[m.first()])
+		members := mask(masks[m.First()])
 		here := lanesEqual(masks, m, uint32(members))
 		m &^= here
 		if here&^members != 0 {
@@ -72,7 +72,7 @@ func (c *collective) run(w *warp, m mask) {
 // outcome is then the same.
 func (c *collective) reportOutsider(w *warp, here, members mask) {
 	const text = "bad member mask %#08x: it leaves out lane %d, which executes the instruction"
-	lane := (here &^ members).first()
+	lane := (here &^ members).First()
 	uniform := func(values *[warpSize]uint32) bool { return lanesEqual(values, here, values[lane]) == w.live }
 	if !strings.HasPrefix(c.spelling, "shfl") || !uniform(w.u32(c.operands.in[0].reg)) {
 		w.fail(lane, driver.ErrIllegalInstruction, text, uint32(members), lane)
@@ -137,7 +137,7 @@ func copyOperands(to *warp, targets []slot, from *warp, sources []slot, lanes ma
 		if source.bytes == 0 {
 			continue
 		}
-		for lane := range lanes.lanes() {
+		for lane := range lanes.Lanes() {
 			targets[i].set(to, lane, source.get(from, lane))
 		}
 	}
@@ -155,10 +155,10 @@ func (w *warp) withdraw(lanes mask) {
 
 func whyAtCollective(w *warp, lane int) string {
 	for _, p := range w.paths {
-		if p.lanes.has(lane) {
+		if p.lanes.Has(lane) {
 			masks := w.u32(p.at.members)
 			missing := mask(masks[lane]) & w.live &^ lanesEqual(masks, p.lanes, masks[lane])
-			return fmt.Sprintf("has a bad member mask %#08x: lane %d does not execute the instruction with the same mask", masks[lane], missing.first())
+			return fmt.Sprintf("has a bad member mask %#08x: lane %d does not execute the instruction with the same mask", masks[lane], missing.First())
 		}
 	}
 	return "waits for its warp"

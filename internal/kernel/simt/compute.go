@@ -32,11 +32,11 @@ func (d *decoder) Emit(op *ir.Op) {
 func (w *warp) compute(m mask) {
 	in := &w.fn.code[w.pc]
 	if m == w.live {
-		in.compute(in.op, w.registers, unsafe.Add(w.registers, in.op.Dst), ir.Mask(m))
+		in.compute(in.op, w.registers, unsafe.Add(w.registers, in.op.Dst), m)
 		return
 	}
 	result := w.worker.scratch
-	in.compute(in.op, w.registers, result, ir.Mask(m))
+	in.compute(in.op, w.registers, result, m)
 	switch r := in.op.Dst; ir.RowBytes(in.op.Type) {
 	case predicateBytes:
 		w.setPred(r, m, *(*mask)(result))

@@ -55,7 +55,7 @@ type copyRows struct {
 
 //go:norace
 func (r *copyRows) perform(m mask) {
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		switch to, from := r.to[lane], r.from[lane]; r.size {
 		case 16:
 			*at[[16]byte](to) = *at[[16]byte](from)
@@ -73,7 +73,7 @@ func (g *copyGroups) add(w *warp, lane int, t asyncCopy) {
 
 func (g *copyGroups) addRows(w *warp, m mask, to, from *[warpSize]hostAddress, size uint64) {
 	for m != 0 {
-		r, alike := ensure(&w.worker.spareRows), lanesEqual(&g.committed, m, g.committed[m.first()])
+		r, alike := ensure(&w.worker.spareRows), lanesEqual(&g.committed, m, g.committed[m.First()])
 		r.to, r.from, r.size, w.worker.spareRows = *to, *from, size, r.next
 		g.push(w, groupedCopy{rows: r, lanes: alike})
 		m &^= alike
@@ -84,14 +84,14 @@ func (g *copyGroups) push(w *warp, t groupedCopy) {
 	if len(g.queue) == maxAsyncCopies {
 		g.finishAll(w, allLanes)
 	}
-	t.group, t.line = g.committed[t.lanes.first()], w.fn.code[w.pc].line
+	t.group, t.line = g.committed[t.lanes.First()], w.fn.code[w.pc].line
 	g.queue = append(g.queue, t)
 }
 
 // followedBy returns those of a copy's lanes that have since committed more than n groups, its own included.
 func (g *copyGroups) followedBy(t *groupedCopy, n uint64) (lanes mask) {
 	if g.uneven {
-		for lane := range t.lanes.lanes() {
+		for lane := range t.lanes.Lanes() {
 			if g.committed[lane]-t.group > n {
 				lanes |= 1 << lane
 			}
@@ -104,7 +104,7 @@ func (g *copyGroups) followedBy(t *groupedCopy, n uint64) (lanes mask) {
 
 func (g *copyGroups) commit(m mask) {
 	g.uneven = g.uneven || m != allLanes
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		g.committed[lane]++
 	}
 }
@@ -139,7 +139,7 @@ func (g *copyGroups) exit(w *warp) {
 
 func (t *groupedCopy) reportMissed(w *warp, consequence string) {
 	if w.isNews(hazardUncommitted) {
-		w.warn(t.lanes.first(), "missing commit_group: the thread waits at PTX line %d before it commits the copy of line %d, %s; a wait covers only committed copies",
+		w.warn(t.lanes.First(), "missing commit_group: the thread waits at PTX line %d before it commits the copy of line %d, %s; a wait covers only committed copies",
 			t.missedBy, t.line, consequence)
 	}
 }
@@ -174,26 +174,26 @@ func (w *warp) copies() *copyGroups     { return &ensure(&w.tensor).copies }
 func (w *warp) bulkCopies() *copyGroups { return &ensure(&w.tensor).bulkCopies }
 
 func decodeCopy(d *decoder) {
-	d.require("async")
-	groups, bulk := (*warp).copies, d.take("bulk")
+	d.Require("async")
+	groups, bulk := (*warp).copies, d.Take("bulk")
 	if bulk {
 		groups = (*warp).bulkCopies
 	}
 	switch {
-	case d.take("commit_group"):
-		d.arity(0)
+	case d.Take("commit_group"):
+		d.Arity(0)
 		d.emit(func(w *warp, m mask) { groups(w).commit(m) })
-	case d.take("wait_group"):
-		d.arity(1)
-		_ = bulk && d.take("read")
-		latest := d.immediate(0)
+	case d.Take("wait_group"):
+		d.Arity(1)
+		_ = bulk && d.Take("read")
+		latest := d.Immediate(0)
 		d.emit(func(w *warp, m mask) { groups(w).wait(w, m, latest, bulk) })
 	case bulk:
 		decodeBulkCopy(d)
-	case d.take("wait_all"):
-		d.arity(0)
+	case d.Take("wait_all"):
+		d.Arity(0)
 		d.emit(func(w *warp, m mask) { w.copies().finishAll(w, m) })
-	case d.take("mbarrier"):
+	case d.Take("mbarrier"):
 		decodeCopyArrive(d)
 	default:
 		decodeSmallCopy(d)
@@ -202,46 +202,46 @@ func decodeCopy(d *decoder) {
 
 func decodeSmallCopy(d *decoder) {
 	sizes := []uint64{4, 8, 16}
-	if d.require("ca", "cg") == "cg" {
+	if d.Require("ca", "cg") == "cg" {
 		sizes = sizes[2:]
 	}
-	d.choice("L2::64B", "L2::128B", "L2::256B")
-	to, from := d.address(d.operand(0), d.takeSpaceOf(spaceShared)), d.address(d.operand(1), d.takeSpaceOf(spaceGlobal))
-	size := d.immediate(2)
+	d.Choice("L2::64B", "L2::128B", "L2::256B")
+	to, from := d.address(d.Operand(0), d.takeSpaceOf(spaceShared)), d.address(d.Operand(1), d.takeSpaceOf(spaceGlobal))
+	size := d.Immediate(2)
 	if !slices.Contains(sizes, size) {
-		d.refuse("cp-size is %d, and must be one of %v", size, sizes)
+		d.Refuse("cp-size is %d, and must be one of %v", size, sizes)
 	}
-	sourceSize, ignored := d.constant(size, ptx.U32), d.constant(0, ptx.Pred)
-	operands := len(d.in.Operands)
-	if d.take("L2::cache_hint") {
+	sourceSize, ignored := d.Constant(size, ptx.U32), d.Constant(0, ptx.Pred)
+	operands := len(d.In.Operands)
+	if d.Take("L2::cache_hint") {
 		operands-- // the cache policy
 	}
 	switch {
 	case operands > 4:
-		d.refuse("it has too many operands")
+		d.Refuse("it has too many operands")
 	case operands < 4:
-	case d.operand(3).Kind == ptx.RegisterOperand && d.function.Registers[d.operand(3).Index].Type == ptx.Pred:
-		ignored = d.src(3, ptx.Pred)
+	case d.Operand(3).Kind == ptx.RegisterOperand && d.function.Registers[d.Operand(3).Index].Type == ptx.Pred:
+		ignored = d.Src(3, ptx.Pred)
 	default:
-		sourceSize = d.src(3, ptx.U32)
+		sourceSize = d.Src(3, ptx.U32)
 	}
 	target := &access{address: to, space: spaceShared, size: size, align: size, use: useWrite, writes: true, site: d.newSite()}
 	source := &access{address: from, space: spaceGlobal, size: size, align: size, use: useRead, site: d.newSite()}
 	d.emit(func(w *warp, m mask) {
 		hosts, watched := w.locate(target, m)
 		targets, groups, sizes := *hosts, w.copies(), w.u32(sourceSize)
-		for lane := range watched.lanes() {
+		for lane := range watched.Lanes() {
 			w.block.markWritten(uint64(targets[lane]-hostAddressOf(w.block.shared)), size)
 		}
 		whole := lanesEqual(sizes, m, uint32(size)) &^ *w.pred(ignored)
 		sources, _ := w.locate(source, whole)
 		groups.addRows(w, whole, &targets, sources, size)
-		for lane := range (m &^ whole).lanes() {
+		for lane := range (m &^ whole).Lanes() {
 			t := asyncCopy{to: targets[lane].bytes(size), move: copyAndPad}
 			switch n := uint64(sizes[lane]); {
 			case n > size:
 				w.fail(lane, driver.ErrIllegalInstruction, "cp.async has a src-size of %d bytes, more than its cp-size of %d", n, size)
-			case n > 0 && !w.pred(ignored).has(lane):
+			case n > 0 && !w.pred(ignored).Has(lane):
 				t.from = w.bytes(lane, spaceGlobal, from.at(w, lane), n, size, useRead)
 			}
 			groups.add(w, lane, t)
@@ -252,9 +252,9 @@ func decodeSmallCopy(d *decoder) {
 // decodeCopyArrive decodes cp.async.mbarrier.arrive. The copies happen at once, so
 // without .noinc the rise and the fall of the pending count cancel out.
 func decodeCopyArrive(d *decoder) {
-	d.arity(1)
-	d.require("arrive")
-	arrives := d.take("noinc")
+	d.Arity(1)
+	d.Require("arrive")
+	arrives := d.Take("noinc")
 	d.emitOnMBarrier(d.takeMBarrier(0, spaceShared), func(w *warp, lane int, b *mbarrier) {
 		w.copies().finishAll(w, 1<<lane)
 		if arrives {

@@ -36,10 +36,10 @@ func reducer(operation string, t ptx.Type) mover {
 }
 
 func (d *decoder) takeReducer(types ...ptx.Type) (mover, ptx.Type) {
-	operation, t := d.require(reductions...), d.takeType(types...)
+	operation, t := d.Require(reductions...), d.TakeType(types...)
 	move := reducer(operation, t)
 	if move == nil {
-		d.refuse("there is no .%s of .%v", operation, t)
+		d.Refuse("there is no .%s of .%v", operation, t)
 	}
 	return move, t
 }
@@ -56,11 +56,11 @@ type delivery struct {
 
 // delivery decodes operand 0, the mbarrier in operand i and a multicast mask after it.
 func (d *decoder) delivery(s space, i int) *delivery {
-	d.require(completesOnTx)
-	v := &delivery{space: s, to: d.address(d.operand(0), s), barrier: mbarrierOperand{s, d.address(d.operand(i), s), s != spaceShared}}
-	if v.multicast = s == spaceCluster && d.take("multicast::cluster"); v.multicast {
+	d.Require(completesOnTx)
+	v := &delivery{space: s, to: d.address(d.Operand(0), s), barrier: mbarrierOperand{s, d.address(d.Operand(i), s), s != spaceShared}}
+	if v.multicast = s == spaceCluster && d.Take("multicast::cluster"); v.multicast {
 		i++
-		v.blocks = d.src(i, ptx.B16)
+		v.blocks = d.Src(i, ptx.B16)
 	}
 	d.takeCacheHint(i + 1)
 	return v
@@ -86,20 +86,20 @@ func (d *decoder) emitDelivery(v *delivery, issue func(w *warp, lane int, addres
 		blocks := w.block.cluster.blocks
 		var early mask
 	lanes:
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			owner, offset := w.locateShared(lane, v.space, v.to.at(w, lane))
 			barrierOwner, barrier := v.barrier.locate(w, lane)
 			if barrierOwner != owner {
 				w.fail(lane, driver.ErrIllegalInstruction, "the copy goes to block %d of the cluster, but its mbarrier is in block %d", owner.rank, barrierOwner.rank)
 			}
 			targets := v.targets(w, lane, owner)
-			for rank := range targets.lanes() {
+			for rank := range targets.Lanes() {
 				if blocks[rank].mbarriers()[barrier] == nil {
 					early |= 1 << lane
 					continue lanes
 				}
 			}
-			for rank := range targets.lanes() {
+			for rank := range targets.Lanes() {
 				blocks[rank].mbarriers()[barrier].track(issue(w, lane, w.clusterAddress(uint32(rank), offset)))
 			}
 		}
@@ -110,12 +110,12 @@ func (d *decoder) emitDelivery(v *delivery, issue func(w *warp, lane int, addres
 // decodeBulkCopy decodes cp.async.bulk and cp.reduce.async.bulk.
 func decodeBulkCopy(d *decoder) {
 	for _, mode := range []string{"im2col", "im2col_no_offs"} {
-		if d.take(mode) {
-			d.refuse("mode .%s is not supported", mode)
+		if d.Take(mode) {
+			d.Refuse("mode .%s is not supported", mode)
 		}
 	}
-	switch tensor := d.take("tensor"); {
-	case d.take("prefetch"):
+	switch tensor := d.Take("tensor"); {
+	case d.Take("prefetch"):
 		decodeBulkPrefetch(d, tensor)
 		return
 	case tensor:
@@ -123,16 +123,16 @@ func decodeBulkCopy(d *decoder) {
 		return
 	}
 	move, use := mover(copyAndPad), useWrite
-	if d.take("reduce") {
-		d.take("noftz")
+	if d.Take("reduce") {
+		d.Take("noftz")
 		move, _ = d.takeReducer()
 		use = useUpdate
 	}
 	toSpace, fromSpace := d.takeSpaceOf(spaceGlobal, spaceShared, spaceCluster), d.takeSpaceOf(spaceGlobal, spaceShared)
 	if toSpace == fromSpace {
-		d.refuse("the source and the destination are in the same state space")
+		d.Refuse("the source and the destination are in the same state space")
 	}
-	from, size := d.address(d.operand(1), fromSpace), d.src(2, ptx.U32)
+	from, size := d.address(d.Operand(1), fromSpace), d.Src(2, ptx.U32)
 	issue := func(w *warp, lane int, s space, to uint64) (t asyncCopy, n uint64) {
 		if n = uint64(w.u32(size)[lane]); n%bulkAlignment != 0 {
 			w.fail(lane, driver.ErrIllegalInstruction, "the size of a bulk copy is %d bytes, and must be a multiple of %d", n, bulkAlignment)
@@ -146,7 +146,7 @@ func decodeBulkCopy(d *decoder) {
 		d.emitDelivery(d.delivery(toSpace, 3), func(w *warp, lane int, to uint64) (asyncCopy, uint64) { return issue(w, lane, spaceCluster, to) })
 		return
 	}
-	to := d.address(d.operand(0), spaceGlobal)
+	to := d.address(d.Operand(0), spaceGlobal)
 	d.emitBulkGroup(3, func(w *warp, lane int) asyncCopy {
 		t, _ := issue(w, lane, spaceGlobal, to.at(w, lane))
 		return t
@@ -155,45 +155,45 @@ func decodeBulkCopy(d *decoder) {
 
 // emitBulkGroup emits a copy to global memory, which joins its lane's bulk group.
 func (d *decoder) emitBulkGroup(operands int, issue func(w *warp, lane int) asyncCopy) {
-	d.require("bulk_group")
+	d.Require("bulk_group")
 	d.takeCacheHint(operands)
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			w.bulkCopies().add(w, lane, issue(w, lane))
 		}
 	})
 }
 
 func decodeBulkPrefetch(d *decoder, tensor bool) {
-	d.require("L2")
+	d.Require("L2")
 	d.takeSpaceOf(spaceGlobal)
 	if tensor {
 		d.boxOperand(0)
 		d.takeCacheHint(1)
 	} else {
-		d.address(d.operand(0), spaceGlobal)
-		d.src(1, ptx.U32)
+		d.address(d.Operand(0), spaceGlobal)
+		d.Src(1, ptx.U32)
 		d.takeCacheHint(2)
 	}
 	d.emit(doNothing)
 }
 
 func decodeAsyncStore(d *decoder) {
-	d.choice("weak", "cluster")
-	elements := d.takeVector()
-	d.decodeAsyncWrite(copyAndPad, useWrite, d.takeType(ptx.B32, ptx.U32, ptx.S32, ptx.F32, ptx.B64, ptx.U64, ptx.S64, ptx.F64), elements)
+	d.Choice("weak", "cluster")
+	elements := d.TakeVector()
+	d.decodeAsyncWrite(copyAndPad, useWrite, d.TakeType(ptx.B32, ptx.U32, ptx.S32, ptx.F32, ptx.B64, ptx.U64, ptx.S64, ptx.F64), elements)
 }
 
 func decodeAsyncReduction(d *decoder) {
-	d.require("relaxed")
-	d.require("cluster")
+	d.Require("relaxed")
+	d.Require("cluster")
 	move, t := d.takeReducer(ptx.B32, ptx.U32, ptx.S32, ptx.U64)
 	d.decodeAsyncWrite(move, useUpdate, t, 1)
 }
 
 // decodeAsyncWrite decodes a bulk copy whose source is registers.
 func (d *decoder) decodeAsyncWrite(move mover, u use, t ptx.Type, elements int) {
-	values, size := d.srcVector(1, t, elements), uint64(t.Size())
+	values, size := d.SrcVector(1, t, elements), uint64(t.Size())
 	d.emitDelivery(d.delivery(d.takeSpaceOf(spaceGeneric, spaceCluster), 2), func(w *warp, lane int, to uint64) (asyncCopy, uint64) {
 		n := size * uint64(elements)
 		from := make([]byte, 0, n)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/fp"
+	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
@@ -28,17 +29,17 @@ type boxOperand struct {
 }
 
 func (d *decoder) boxOperand(i int) *boxOperand {
-	rank := int(d.require("1d", "2d", "3d", "4d", "5d")[0] - '0')
-	d.take("tile")
-	op := *d.operand(i)
+	rank := int(d.Require("1d", "2d", "3d", "4d", "5d")[0] - '0')
+	d.Take("tile")
+	op := *d.Operand(i)
 	if op.Kind != ptx.AddressOperand || len(op.Elements) != 2 || op.Elements[1].Kind != ptx.VectorOperand || len(op.Elements[1].Elements) != rank {
-		d.refuse("operand %d must be a tensor map with %d coordinates", i+1, rank)
+		d.Refuse("operand %d must be a tensor map with %d coordinates", i+1, rank)
 	}
 	coordinates := op.Elements[1].Elements
 	op.Elements = op.Elements[:1]
 	b := &boxOperand{tensorMap: d.address(&op, spaceGeneric)}
 	for j := range coordinates {
-		b.corner = append(b.corner, d.source(&coordinates[j], ptx.S32))
+		b.corner = append(b.corner, d.Source(&coordinates[j], ptx.S32))
 	}
 	return b
 }
@@ -132,7 +133,7 @@ func (c *boxCopy) prefetch() {
 func (c *boxCopy) fill(line []byte) {
 	clear(line)
 	for i := 0; c.OutOfBoundsFill == tensormap.FillNaN && i < len(line); i += 2 {
-		binary.LittleEndian.PutUint16(line[i:], outOfBoundsNaN)
+		binary.LittleEndian.PutUint16(line[i:], isa.OutOfBoundsNaN)
 	}
 }
 
@@ -169,10 +170,10 @@ func decodeTensorCopy(d *decoder) {
 }
 
 func decodeTensorStore(d *decoder) {
-	to, from := d.boxOperand(0), d.address(d.operand(1), d.takeSpaceOf(spaceShared))
+	to, from := d.boxOperand(0), d.address(d.Operand(1), d.takeSpaceOf(spaceShared))
 	operation := ""
-	if d.take("reduce") {
-		operation = d.require(reductions...)
+	if d.Take("reduce") {
+		operation = d.Require(reductions...)
 	}
 	d.emitBulkGroup(2, func(w *warp, lane int) asyncCopy {
 		b := to.box(w, lane)

@@ -18,7 +18,7 @@ func (u *update) count(w *warp, m mask) {
 	wk, own := w.worker, hostAddressOf(w.block.shared)
 	s, values := &wk.sites[u.site], w.u32(u.operands[0].reg)
 	hosts := u.prepare(w, m)
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		p := hosts[lane]
 		switch offset := uint64(p) + s.origin - s.start; {
 		case p-own < hostAddress(len(w.block.shared)):
@@ -34,13 +34,16 @@ func (u *update) count(w *warp, m mask) {
 		wk.record(s, s.run)
 		s.run = Range{s.start, s.start + s.region.Size} // so that no access extends it
 		wk.counting = append(wk.counting, s)
+		wk.closeWindows()
 	}
 }
 
 func (wk *worker) mayCount(s *site) bool {
 	r := s.region
 	return r != nil && !wk.countsInPlace && r.Size <= maxCountedBytes && r.Base%wordBytes == 0 && s.written == nil &&
-		!slices.ContainsFunc(wk.bound, func(other *site) bool { return other.adds == 0 && r.overlaps(other.region) })
+		!slices.ContainsFunc(wk.bound, func(other *site) bool {
+			return other.adds == 0 && (r.overlaps(other.region) || slices.ContainsFunc(other.others, func(o site) bool { return r.overlaps(o.region) }))
+		})
 }
 
 // publishCounts adds the worker's counts to global memory, and to its footprint.
@@ -70,6 +73,7 @@ func (wk *worker) stopCounting() {
 		return
 	}
 	wk.publishCounts()
+	wk.closeWindows()
 	for _, s := range wk.counting {
 		s.counts, s.run = nil, Range{}
 	}

@@ -25,19 +25,18 @@ func define(decode func(*decoder), names ...string) {
 }
 
 func init() {
-	define(func(d *decoder) { d.refuse("textures and surfaces are not supported") },
+	define(func(d *decoder) { d.Refuse("textures and surfaces are not supported") },
 		"tex", "tld4", "txq", "suld", "sust", "sured", "suq", "istypep")
 }
 
 // decoder translates one function. A family's decoder takes the modifiers and
-// operands of d.in and emits what executes them.
+// operands of d.In and emits what executes them.
 type decoder struct {
 	isa.Decoder
 	module   *ptx.Module
 	target   *target
 	function *ptx.Function
-	in       *ptx.Instruction
-	index    int            // of in, in the function's body
+	index    int            // of the instruction, in the function's body
 	polls    *check.Polling // nil until needed
 
 	loaded *Module
@@ -70,7 +69,7 @@ func decodeFunction(loaded *Module, module *ptx.Module, target *target, source *
 		}
 	}()
 	head := &ptx.Instruction{Opcode: source.Name, Guard: ptx.NoGuard, Pos: source.Pos}
-	d := &decoder{module: module, target: target, function: source, in: head, loaded: loaded, fn: loaded.functions[source.Index]}
+	d := &decoder{module: module, target: target, function: source, loaded: loaded, fn: loaded.functions[source.Index]}
 	d.In, d.Builder = head, d
 	d.fn.sitesEnd = firstSite
 	d.fn.code = make([]instruction, 0, len(source.Body)+1)
@@ -108,7 +107,6 @@ func (d *decoder) decodeBody() {
 
 func (d *decoder) decode(in *ptx.Instruction) {
 	start := len(d.fn.code)
-	d.in = in
 	d.Start(in)
 	d.touched, d.changed, d.widening = d.touched[:0], d.changed[:0], d.widening[:0]
 	d.decodeGuard()
@@ -165,7 +163,7 @@ func (d *decoder) family() func(*decoder) {
 
 // emit appends a step that writes only the lanes of its mask.
 func (d *decoder) emit(exec execFunc) {
-	d.fn.code = append(d.fn.code, instruction{exec: exec, guard: d.guard, flip: d.flip, line: d.in.Pos.Line, source: d.in.Source})
+	d.fn.code = append(d.fn.code, instruction{exec: exec, guard: d.guard, flip: d.flip, line: d.In.Pos.Line, source: d.In.Source})
 }
 
 // last is the step emitted last.

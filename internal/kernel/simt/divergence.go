@@ -81,7 +81,7 @@ func (w *warp) compareWithBlock(bar *barrier, lane int) {
 func (w *warp) exitAfterWork(lane int) {
 	b := w.block
 	b.worked, b.workedAt = w, w.pc-1
-	for id := range mask(b.barriersInUse).lanes() {
+	for id := range mask(b.barriersInUse).Lanes() {
 		if bar := &b.barriers[id]; bar.fn == w.fn && w.fn.following(bar.pc)[b.workedAt] && w.isNews(hazardBarrier) {
 			w.warn(lane, wentAround, dimText(w.thread(lane)), w.fn.code[bar.pc].line)
 		}

@@ -21,38 +21,38 @@ func (wk *worker) fence() {
 }
 
 func decodeFence(d *decoder) {
-	d.arity(0, 2)
-	if d.take("proxy") || d.take("mbarrier_init") {
+	d.Arity(0, 2)
+	if d.Take("proxy") || d.Take("mbarrier_init") {
 		// There is only one path to memory, so proxies need no ordering.
-		d.choice("alias", "async", "async::generic", "tensormap::generic")
+		d.Choice("alias", "async", "async::generic", "tensormap::generic")
 		d.takeSpace()
-		d.choice(scopes...)
+		d.Choice(scopes...)
 	} else {
-		d.require("cta", "cluster", "gpu", "gl", "sys")
+		d.Require("cta", "cluster", "gpu", "gl", "sys")
 		d.emit(func(w *warp, _ mask) {
 			w.worker.touched.fenced = true
 			w.worker.fence()
 		})
 	}
-	d.choice("sc", "acq_rel", "acquire", "release")
-	d.choice("sync_restrict::shared::cluster", "sync_restrict::shared::cta")
+	d.Choice("sc", "acq_rel", "acquire", "release")
+	d.Choice("sync_restrict::shared::cluster", "sync_restrict::shared::cta")
 }
 
 // decodeHint accepts instructions that only affect caches, counters and overlap
 // between launches.
 func decodeHint(d *decoder) {
-	d.arity(0, 2)
+	d.Arity(0, 2)
 	d.takeSpace()
-	d.choice(l2Evictions...)
-	d.choice("L1", "L2", "tensormap", "wait", "launch_dependents", "mask")
+	d.Choice(l2Evictions...)
+	d.Choice("L1", "L2", "tensormap", "wait", "launch_dependents", "mask")
 }
 
 func decodeCreatePolicy(d *decoder) {
-	d.require("range", "fractional", "cvt")
+	d.Require("range", "fractional", "cvt")
 	d.takeSpace()
-	d.take("L2")
-	d.choice(l2Evictions...)
-	d.choice(l2Evictions...)
-	t := d.takeType(ptx.B64)
-	d.emitMove(slot{d.dst(0, t), wideRowBytes}, d.constant(0, t))
+	d.Take("L2")
+	d.Choice(l2Evictions...)
+	d.Choice(l2Evictions...)
+	t := d.TakeType(ptx.B64)
+	d.Move(d.result(t).typed(), d.Constant(0, t))
 }

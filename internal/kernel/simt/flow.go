@@ -15,10 +15,10 @@ func init() {
 }
 
 func decodeBranch(d *decoder) {
-	d.take("uni")
-	d.arity(1)
+	d.Take("uni")
+	d.Arity(1)
 	d.emit((*warp).branch)
-	d.last().op, d.last().flow, d.last().target = branchOp, flowBranch, d.label(d.operand(0))
+	d.last().op, d.last().flow, d.last().target = branchOp, flowBranch, d.label(d.Operand(0))
 }
 
 var (
@@ -30,7 +30,7 @@ func (w *warp) branch(m mask) { w.jump(m, w.fn.code[w.pc].target) }
 
 func (d *decoder) label(op *ptx.Operand) int32 {
 	if op.Kind != ptx.LabelOperand {
-		d.refuse("a label is expected")
+		d.Refuse("a label is expected")
 	}
 	return op.Index
 }
@@ -50,11 +50,11 @@ func (w *warp) jump(lanes mask, target int32) {
 }
 
 func decodeIndexedBranch(d *decoder) {
-	d.take("uni")
-	d.arity(2)
-	index, list := d.src(0, ptx.U32), d.operand(1)
+	d.Take("uni")
+	d.Arity(2)
+	index, list := d.Src(0, ptx.U32), d.Operand(1)
 	if list.Kind != ptx.TargetsOperand {
-		d.refuse("a .branchtargets list is expected")
+		d.Refuse("a .branchtargets list is expected")
 	}
 	labels, starts := make([]int32, len(list.Elements)), d.starts
 	for i := range labels {
@@ -62,9 +62,9 @@ func decodeIndexedBranch(d *decoder) {
 	}
 	d.emit(func(w *warp, m mask) {
 		for m != 0 {
-			i := w.u32(index)[m.first()]
+			i := w.u32(index)[m.First()]
 			if int(i) >= len(labels) {
-				w.fail(m.first(), driver.ErrInvalidPC, "brx.idx has %d targets, and the index is %d", len(labels), i)
+				w.fail(m.First(), driver.ErrInvalidPC, "brx.idx has %d targets, and the index is %d", len(labels), i)
 			}
 			alike := lanesEqual(w.u32(index), m, i)
 			w.jump(alike, starts[labels[i]])
@@ -76,7 +76,7 @@ func decodeIndexedBranch(d *decoder) {
 
 // lanesEqual returns the lanes of m that hold a value.
 func lanesEqual[T element](values *[warpSize]T, m mask, value T) mask {
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		if values[lane] != value {
 			m &^= 1 << lane
 		}
@@ -85,9 +85,9 @@ func lanesEqual[T element](values *[warpSize]T, m mask, value T) mask {
 }
 
 func decodeLeave(d *decoder) {
-	d.take("uni")
-	d.arity(0)
-	if d.in.Opcode == "exit" || d.fn.kernel {
+	d.Take("uni")
+	d.Arity(0)
+	if d.In.Opcode == "exit" || d.fn.kernel {
 		d.emit((*warp).exit)
 		d.last().op = exitOp
 	} else {
@@ -97,16 +97,16 @@ func decodeLeave(d *decoder) {
 }
 
 func decodeTrap(d *decoder) {
-	d.arity(0)
-	name := d.in.Opcode
-	d.emit(func(w *warp, m mask) { w.fail(m.first(), driver.ErrLaunchFailed, "the thread executed %s", name) })
+	d.Arity(0)
+	name := d.In.Opcode
+	d.emit(func(w *warp, m mask) { w.fail(m.First(), driver.ErrLaunchFailed, "the thread executed %s", name) })
 }
 
 // decodeSleep takes the shortest sleep that the specification allows, which is
 // none, but lets other threads run.
 func decodeSleep(d *decoder) {
-	d.arity(1)
-	d.src(0, d.takeType(ptx.U32))
+	d.Arity(1)
+	d.Src(0, d.TakeType(ptx.U32))
 	d.emit(func(w *warp, _ mask) {
 		w.poll()
 		w.worker.drowsy = true

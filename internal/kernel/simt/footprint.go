@@ -112,6 +112,12 @@ func (wk *worker) collectFootprint(helpers []*worker) {
 		f = &wk.footprint
 	}
 	f.Reset()
+	for _, helper := range helpers {
+		wk.takeMarks(helper)
+	}
+	if len(wk.marks) > 0 {
+		wk.drainMarks()
+	}
 	wk.touched.moveTo(f)
 	for _, helper := range helpers {
 		helper.touched.moveTo(f)

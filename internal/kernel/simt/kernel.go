@@ -25,6 +25,9 @@ type Kernel struct {
 	workers  sync.Pool
 	warnings [32]atomic.Int32 // by kind of hazard
 
+	mu       sync.Mutex
+	variants []*variant
+
 	linked        sync.Once
 	shared        sharedLayout
 	registerBytes uint64 // of one warp, over all the functions that it may call

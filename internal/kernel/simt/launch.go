@@ -40,6 +40,9 @@ type Launch struct {
 type launch struct {
 	Launch
 	id       uint64
+	variant  *variant
+	first    *worker
+	sampling bool // the variant has been watched at length before
 	shape    shape
 	clusters driver.Dim // the grid, counted in clusters
 	count    uint64     // of clusters
@@ -77,9 +80,19 @@ func (k *Kernel) Run(l *Launch) error {
 	if err := k.Check(&run.Launch); err != nil {
 		return err
 	}
+	if run.first = wk; run.variant == nil || run.variant.block != l.Block {
+		run.variant = k.variantFor(l.Block)
+	}
+	if k.module.engine == Compiler {
+		if err := k.compile(run.variant); err != nil {
+			return k.refuse(driver.ErrLaunchFailed, "CUASYNC_ENGINE is compiler, but %w", err)
+		}
+	}
+	run.sampling = run.variant.sampled.Load()
 	run.plan(k)
 	wk.work(run)
 	run.helping.Wait()
+	wk.noteTime(run.variant)
 	if failure := run.failure.Load(); failure != nil {
 		// Workers that stopped halfway are not fit for reuse.
 		if l.Footprint != nil {

@@ -39,30 +39,30 @@ type transfer struct {
 
 // takeCacheHint requires n operands, and then a cache policy if there is a hint.
 func (d *decoder) takeCacheHint(n int) {
-	if d.take("L2::cache_hint") {
-		d.arity(n, n+1)
+	if d.Take("L2::cache_hint") {
+		d.Arity(n, n+1)
 	} else {
-		d.arity(n)
+		d.Arity(n)
 	}
 }
 
 // decodeTransfer decodes what ld and st share, except the elements.
 func (d *decoder) decodeTransfer(u use, addressOperand int, ordering string) (x *transfer, t ptx.Type, n int) {
 	x = &transfer{access: access{use: u, reads: u == useRead, writes: u == useWrite, site: d.newSite()}}
-	d.take("mmio")
-	if !d.take("weak") {
+	d.Take("mmio")
+	if !d.Take("weak") {
 		d.takeStrength(x, ordering)
 	}
-	d.choice("L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate")
-	d.choice(l2Evictions...)
+	d.Choice("L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate")
+	d.Choice(l2Evictions...)
 	d.takeCacheHint(2)
-	x.space, n, t = d.takeSpace(), d.takeVector(), d.takeType(memoryTypes...)
+	x.space, n, t = d.takeSpace(), d.TakeVector(), d.TakeType(memoryTypes...)
 	x.size = uint64(n * t.Size())
 	x.align, x.bytes = x.size, min(t.Size(), 8)
 	if x.size > maxAccessBytes {
-		d.refuse("a vector cannot have %d bytes", x.size)
+		d.Refuse("a vector cannot have %d bytes", x.size)
 	}
-	op := d.operand(addressOperand)
+	op := d.Operand(addressOperand)
 	if x.space == spaceParam && !d.isArgument(op) {
 		x.space = spaceLocal
 	}
@@ -73,11 +73,11 @@ func (d *decoder) decodeTransfer(u use, addressOperand int, ordering string) (x 
 // takeStrength consumes an ordering and its scope, and decides what the checks for
 // races make of the access.
 func (d *decoder) takeStrength(x *transfer, ordering string) {
-	strength := d.choice("volatile", "relaxed", ordering)
+	strength := d.Choice("volatile", "relaxed", ordering)
 	if strength < 0 {
 		return
 	}
-	d.choice(scopes...)
+	d.Choice(scopes...)
 	x.strong, x.volatile, x.use, x.reads = true, strength == 0, useSignal, false
 	switch p := d.polling(); {
 	case x.writes:
@@ -116,13 +116,13 @@ func halves(regs []reg, t ptx.Type) []reg {
 }
 
 func decodeLoad(d *decoder) {
-	d.choice("ca", "cg", "cs", "lu", "cv")
-	d.choice("L2::64B", "L2::128B", "L2::256B")
-	d.take("nc")
+	d.Choice("ca", "cg", "cs", "lu", "cv")
+	d.Choice("L2::64B", "L2::128B", "L2::256B")
+	d.Take("nc")
 	x, t, n := d.decodeTransfer(useRead, 1, "acquire")
 	x.signed = t.IsSigned()
-	x.elements = halves(d.dstVector(0, d.loadedType(t), n), t)
-	known := d.operand(1).Elements[0].Kind == ptx.VariableOperand
+	x.elements = halves(d.DstVector(0, d.loadedType(t), n), t)
+	known := d.Operand(1).Elements[0].Kind == ptx.VariableOperand
 	switch {
 	case x.space == spaceParam && known && x.offset%x.size == 0 && x.offset < d.argumentBytes && x.offset+x.size <= d.argumentBytes:
 		d.emit(x.loadArgument)
@@ -140,7 +140,7 @@ func decodeLoad(d *decoder) {
 // loadedType is the type as which a load writes its destination. Loads extend to
 // 32 bits by themselves, which saves a step where the register has 16 or 32.
 func (d *decoder) loadedType(t ptx.Type) ptx.Type {
-	op := d.operand(0)
+	op := d.Operand(0)
 	if op.Kind != ptx.RegisterOperand || t.Size() >= 4 {
 		return t
 	}
@@ -151,12 +151,12 @@ func (d *decoder) loadedType(t ptx.Type) ptx.Type {
 }
 
 func decodeStore(d *decoder) {
-	d.choice("wb", "cg", "cs", "wt")
+	d.Choice("wb", "cg", "cs", "wt")
 	x, t, n := d.decodeTransfer(useWrite, 0, "release")
 	if x.space == spaceConst || x.space == spaceParam {
-		d.refuse("the %v space is read-only", x.space)
+		d.Refuse("the %v space is read-only", x.space)
 	}
-	x.elements = halves(d.srcVector(1, t, n), t)
+	x.elements = halves(d.SrcVector(1, t, n), t)
 	if x.strong {
 		d.emit(x.storeOrdered)
 		return
@@ -184,7 +184,7 @@ func (x *transfer) loadArgument(w *warp, m mask) {
 
 func (x *transfer) load(w *warp, m mask) {
 	hosts, watched := w.locate(&x.access, m)
-	for lane := range watched.lanes() {
+	for lane := range watched.Lanes() {
 		w.block.races.check(w, &x.access, lane, hosts[lane], false)
 	}
 	x.gather(w, hosts, m)
@@ -198,12 +198,12 @@ func (x *transfer) loadOrdered(w *warp, m mask) {
 		w.synchronize()
 	} else {
 		w.orderLanes()
-		for lane := range watched.lanes() {
+		for lane := range watched.Lanes() {
 			w.block.races.check(w, &x.access, lane, hosts[lane], false)
 		}
 		w.orderLanes()
 	}
-	first := hosts[m.first()]
+	first := hosts[m.First()]
 	w.observe(&x.access, first, readValue(first, x.bytes))
 }
 
@@ -215,7 +215,7 @@ func (x *transfer) store(w *warp, m mask) {
 
 // storeWatched stores in the lanes that the race detector is to be told of.
 func (x *transfer) storeWatched(w *warp, hosts *[warpSize]hostAddress, watched mask) {
-	for lane := range watched.lanes() {
+	for lane := range watched.Lanes() {
 		var before [maxAccessBytes]byte
 		memory := hosts[lane].bytes(x.size)
 		copy(before[:], memory)
@@ -231,7 +231,7 @@ func (x *transfer) storeOrdered(w *warp, m mask) {
 		x.storeWatched(w, hosts, watched)
 		m &^= watched
 	} else {
-		for lane := range watched.lanes() {
+		for lane := range watched.Lanes() {
 			w.block.markWritten(uint64(hosts[lane]-hostAddressOf(w.block.shared)), x.size)
 		}
 	}
@@ -248,7 +248,7 @@ func (x *transfer) gatherWhole(w *warp, hosts *[warpSize]hostAddress, m mask) {
 		return
 	}
 	staged := &w.worker.staged
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		if x.size == maxAccessBytes {
 			staged.values[lane] = atomic128.Load(at[atomic128.Value](hosts[lane]))
 		} else {
@@ -266,7 +266,7 @@ func (x *transfer) scatterWhole(w *warp, hosts *[warpSize]hostAddress, m mask) {
 	}
 	staged := &w.worker.staged
 	x.scatter(w, staged.addresses(), m)
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		if x.size == maxAccessBytes {
 			atomic128.Store(at[atomic128.Value](hosts[lane]), staged.values[lane])
 		} else {

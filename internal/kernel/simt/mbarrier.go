@@ -33,7 +33,7 @@ func (w *warp) initMBarrier(lane int, address uint64, count uint32) {
 		w.fail(lane, driver.ErrIllegalInstruction, "the count of mbarrier.init is %d, and must be 1 to %d", count, maxMBarrierCount)
 	}
 	b, in := w.block.mbarriers()[address], &w.fn.code[w.pc]
-	if b == nil || b.initializer != in || b.count != count || b.initializers[w.index].has(lane) {
+	if b == nil || b.initializer != in || b.count != count || b.initializers[w.index].Has(lane) {
 		b = &mbarrier{address: address, count: count, pending: count, initializer: in}
 		w.block.mbarriers()[address] = b
 	}

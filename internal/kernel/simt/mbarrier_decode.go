@@ -27,9 +27,9 @@ type mbarrierOperand struct {
 // takeMBarrier decodes operand i. The widest space that it may be in is the
 // block's shared memory or the cluster's.
 func (d *decoder) takeMBarrier(i int, widest space) mbarrierOperand {
-	d.takeType(ptx.B64)
+	d.TakeType(ptx.B64)
 	s := d.takeSpaceOf(spaceGeneric, spaceShared, widest)
-	return mbarrierOperand{s, d.address(d.operand(i), s), widest == spaceCluster && s != spaceShared}
+	return mbarrierOperand{s, d.address(d.Operand(i), s), widest == spaceCluster && s != spaceShared}
 }
 
 func (o mbarrierOperand) locate(w *warp, lane int) (*block, uint64) {
@@ -52,7 +52,7 @@ func (o mbarrierOperand) each(w *warp, m mask, visit func(w *warp, lane int, b *
 		b    *mbarrier
 		last uint64
 	)
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		if address := o.address.at(w, lane); b == nil || address != last {
 			owner, offset := o.locate(w, lane)
 			b, last = owner.mbarriers()[offset], address
@@ -74,15 +74,15 @@ func (d *decoder) emitOnMBarrier(o mbarrierOperand, exec func(w *warp, lane int,
 // takeOrdering consumes a semantics and a scope. One goroutine runs a cluster, so
 // they make no difference.
 func (d *decoder) takeOrdering(semantics ...string) {
-	d.choice(semantics...)
-	d.choice("cta", "cluster")
+	d.Choice(semantics...)
+	d.Choice("cta", "cluster")
 }
 
 func decodeMBarrierInit(d *decoder) {
-	d.arity(2)
-	o, count := d.takeMBarrier(0, spaceShared), d.src(1, ptx.U32)
+	d.Arity(2)
+	o, count := d.takeMBarrier(0, spaceShared), d.Src(1, ptx.U32)
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			_, address := o.locate(w, lane)
 			w.bytes(lane, spaceShared, address, mbarrierBytes, mbarrierBytes, useWrite)
 			w.initMBarrier(lane, address, w.u32(count)[lane])
@@ -91,10 +91,10 @@ func decodeMBarrierInit(d *decoder) {
 }
 
 func decodeMBarrierInvalidate(d *decoder) {
-	d.arity(1)
+	d.Arity(1)
 	o := d.takeMBarrier(0, spaceShared)
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			_, address := o.locate(w, lane)
 			delete(w.block.mbarriers(), address)
 		}
@@ -102,9 +102,9 @@ func decodeMBarrierInvalidate(d *decoder) {
 }
 
 func decodeMBarrierBytes(d *decoder) {
-	d.arity(2)
+	d.Arity(2)
 	d.takeOrdering("relaxed")
-	expects, bytes := d.in.Modifiers[0] == "expect_tx", d.src(1, ptx.U32)
+	expects, bytes := d.In.Modifiers[0] == "expect_tx", d.Src(1, ptx.U32)
 	d.emitOnMBarrier(d.takeMBarrier(0, spaceCluster), func(w *warp, lane int, b *mbarrier) {
 		if expects {
 			b.addBytes(w, lane, &b.expected, w.u32(bytes)[lane])
@@ -115,17 +115,17 @@ func decodeMBarrierBytes(d *decoder) {
 }
 
 func decodeMBarrierArrive(d *decoder) {
-	d.arity(2, 3)
+	d.Arity(2, 3)
 	d.takeOrdering("release", "relaxed")
-	drops, expects := d.in.Modifiers[0] == "arrive_drop", d.take("expect_tx")
-	mustNotComplete := !expects && d.take("noComplete")
-	count, bytes := d.constant(1, ptx.U32), d.constant(0, ptx.U32)
+	drops, expects := d.In.Modifiers[0] == "arrive_drop", d.Take("expect_tx")
+	mustNotComplete := !expects && d.Take("noComplete")
+	count, bytes := d.Constant(1, ptx.U32), d.Constant(0, ptx.U32)
 	if expects {
-		bytes = d.src(2, ptx.U32)
-	} else if mustNotComplete || len(d.in.Operands) == 3 {
-		count = d.src(2, ptx.U32)
+		bytes = d.Src(2, ptx.U32)
+	} else if mustNotComplete || len(d.In.Operands) == 3 {
+		count = d.Src(2, ptx.U32)
 	}
-	o, state := d.takeMBarrier(1, spaceCluster), d.dst(0, ptx.B64)
+	o, state := d.takeMBarrier(1, spaceCluster), d.Dst(0, ptx.B64)
 	d.emitOnMBarrier(o, func(w *warp, lane int, b *mbarrier) {
 		n := w.u32(count)[lane]
 		b.addBytes(w, lane, &b.expected, w.u32(bytes)[lane])
@@ -142,14 +142,14 @@ func decodeMBarrierArrive(d *decoder) {
 // decodeMBarrierWait makes even test_wait block, until it succeeds or is told to
 // give up. A loop around it then costs nothing, and cannot hide a deadlock.
 func decodeMBarrierWait(d *decoder) {
-	if d.in.Modifiers[0] == "try_wait" && len(d.in.Operands) == 4 {
-		d.src(3, ptx.U32) // how long to wait, as a hint
+	if d.In.Modifiers[0] == "try_wait" && len(d.In.Operands) == 4 {
+		d.Src(3, ptx.U32) // how long to wait, as a hint
 	} else {
-		d.arity(3)
+		d.Arity(3)
 	}
 	d.takeOrdering("acquire", "relaxed")
 	parity := d.awaitedParity()
-	o, result := d.takeMBarrier(1, spaceShared), d.dst(0, ptx.Pred)
+	o, result := d.takeMBarrier(1, spaceShared), d.Dst(0, ptx.Pred)
 	why := func(w *warp, lane int) string {
 		owner, address := o.locate(w, lane)
 		if b := owner.mbarriers()[address]; b != nil {
@@ -172,20 +172,20 @@ func decodeMBarrierWait(d *decoder) {
 }
 
 func (d *decoder) awaitedParity() func(w *warp, lane int) uint32 {
-	if d.take("parity") {
-		parity := d.src(2, ptx.U32)
+	if d.Take("parity") {
+		parity := d.Src(2, ptx.U32)
 		return func(w *warp, lane int) uint32 { return w.u32(parity)[lane] }
 	}
-	state := d.src(2, ptx.B64)
+	state := d.Src(2, ptx.B64)
 	return func(w *warp, lane int) uint32 { return uint32(w.u64(state)[lane] >> 32) }
 }
 
 func decodePendingCount(d *decoder) {
-	d.arity(2)
-	d.takeType(ptx.B64)
-	state, count := d.src(1, ptx.B64), d.dst(0, ptx.U32)
+	d.Arity(2)
+	d.TakeType(ptx.B64)
+	state, count := d.Src(1, ptx.B64), d.Dst(0, ptx.U32)
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			w.u32(count)[lane] = uint32(w.u64(state)[lane])
 		}
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/fp"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
@@ -25,7 +26,7 @@ func (d *decoder) fragment(i int, f *matrix.Fragment, vector func(int, ptx.Type,
 	if f.Element == matrix.F64 {
 		t = ptx.B64
 	}
-	return fragmentRegisters{vector(i, t, f.Registers()), uint64(rowBytes(t))}
+	return fragmentRegisters{vector(i, t, f.Registers()), uint64(ir.RowBytes(t))}
 }
 
 func (w *warp) rowBytes(r reg, size uint64) []byte {
@@ -59,12 +60,12 @@ func (f fragmentRegisters) write(w *warp, bytes []byte) {
 
 // emitWarpWide emits a step that all 32 lanes take together.
 func (d *decoder) emitWarpWide(exec func(w *warp, o *matrix.Operands)) {
-	d.require("sync")
-	d.take("aligned") // implied before PTX 6.3
-	opcode := d.in.Opcode
+	d.Require("sync")
+	d.Take("aligned") // implied before PTX 6.3
+	opcode := d.In.Opcode
 	d.emitAligned(func(w *warp, m mask) {
 		if m != allLanes {
-			w.fail(m.first(), driver.ErrIllegalInstruction, "%s needs all 32 lanes of the warp, but only lanes %#08x execute it", opcode, uint32(m))
+			w.fail(m.First(), driver.ErrIllegalInstruction, "%s needs all 32 lanes of the warp, but only lanes %#08x execute it", opcode, uint32(m))
 		}
 		exec(w, &w.worker.matrices)
 	})
@@ -94,55 +95,55 @@ func (w *warp) watchRow(a *access, lane int, memory, dense []byte) {
 }
 
 func (d *decoder) takeShape() matrix.Shape {
-	for _, modifier := range d.modifiers() {
+	for _, modifier := range d.Modifiers() {
 		if shape, ok := matrix.ParseShape(modifier); ok {
-			d.take(modifier)
+			d.Take(modifier)
 			return shape
 		}
 	}
-	d.refuse("the shape is missing")
+	d.Refuse("the shape is missing")
 	return matrix.Shape{}
 }
 
 // takeElements consumes the element types in order. Their number must be one of counts.
 func (d *decoder) takeElements(counts ...int) (elements []*matrix.Element) {
-	for _, modifier := range slices.Clone(d.modifiers()) {
+	for _, modifier := range slices.Clone(d.Modifiers()) {
 		if i := slices.IndexFunc(matrix.Elements, func(e *matrix.Element) bool { return e.Name == modifier }); i >= 0 {
-			d.take(modifier)
+			d.Take(modifier)
 			elements = append(elements, matrix.Elements[i])
 		}
 	}
 	if !slices.Contains(counts, len(elements)) {
-		d.refuse("it takes %d supported element types, not %d", counts[0], len(elements))
+		d.Refuse("it takes %d supported element types, not %d", counts[0], len(elements))
 	}
 	return elements
 }
 
 // takeColumnMajor consumes the next .row or .col.
 func (d *decoder) takeColumnMajor() bool {
-	i := slices.IndexFunc(d.modifiers(), func(m string) bool { return m == "row" || m == "col" })
+	i := slices.IndexFunc(d.Modifiers(), func(m string) bool { return m == "row" || m == "col" })
 	if i < 0 {
-		d.refuse("a .row or .col is missing")
+		d.Refuse("a .row or .col is missing")
 	}
-	return d.require(d.modifiers()[i]) == "col"
+	return d.Require(d.Modifiers()[i]) == "col"
 }
 
 // product consumes the modifiers that only some element types have.
 func (d *decoder) product(f matrix.Form) *matrix.Product {
-	f.Saturate = d.take("satfinite")
+	f.Saturate = d.Take("satfinite")
 	switch f.A {
 	case matrix.B1:
-		f.Xor = f.Instruction != matrix.WGMMA && d.take("xor")
+		f.Xor = f.Instruction != matrix.WGMMA && d.Take("xor")
 		if !f.Xor {
-			d.require("and")
+			d.Require("and")
 		}
-		d.require("popc")
+		d.Require("popc")
 	case matrix.F64:
-		f.Rounding = [...]fp.Rounding{fp.NearestEven, fp.NearestEven, fp.TowardZero, fp.Down, fp.Up}[1+d.choice("rn", "rz", "rm", "rp")]
+		f.Rounding = [...]fp.Rounding{fp.NearestEven, fp.NearestEven, fp.TowardZero, fp.Down, fp.Up}[1+d.Choice("rn", "rz", "rm", "rp")]
 	}
 	p, err := matrix.NewProduct(f)
 	if err != nil {
-		d.refuse("%v", err)
+		d.Refuse("%v", err)
 	}
 	return p
 }
@@ -154,11 +155,11 @@ type sparsity struct {
 }
 
 func (d *decoder) sparsity(i int, p *matrix.Product) sparsity {
-	selector := d.immediate(i + 1)
+	selector := d.Immediate(i + 1)
 	if selector >= uint64(p.Selectors) {
-		d.refuse("the sparsity selector is %d, and must be below %d in this shape", selector, p.Selectors)
+		d.Refuse("the sparsity selector is %d, and must be below %d in this shape", selector, p.Selectors)
 	}
-	return sparsity{fragmentRegisters{[]reg{d.src(i, ptx.B32)}, narrowRowBytes}, int(selector)}
+	return sparsity{fragmentRegisters{[]reg{d.Src(i, ptx.B32)}, narrowRowBytes}, int(selector)}
 }
 
 // multiply runs a product whose A, B and C are in o.
@@ -171,7 +172,7 @@ func (w *warp) multiply(p *matrix.Product, o *matrix.Operands, s sparsity, resul
 }
 
 func decodeMMA(d *decoder) {
-	d.decodeRegisterProduct(matrix.MMA, d.choice("sp", "sp::ordered_metadata") >= 0, d.takeElements(4))
+	d.decodeRegisterProduct(matrix.MMA, d.Choice("sp", "sp::ordered_metadata") >= 0, d.takeElements(4))
 }
 
 // decodeRegisterProduct decodes "d, a, b, c", whose types are in that order too.
@@ -183,13 +184,13 @@ func (d *decoder) decodeRegisterProduct(instruction matrix.Instruction, sparse b
 	})
 	var s sparsity
 	if sparse {
-		d.arity(6)
+		d.Arity(6)
 		s = d.sparsity(4, p)
 	} else {
-		d.arity(4)
+		d.Arity(4)
 	}
-	a, b, c := d.fragment(1, p.A, d.srcVector), d.fragment(2, p.B, d.srcVector), d.fragment(3, p.C, d.srcVector)
-	result := d.fragment(0, p.D, d.dstVector)
+	a, b, c := d.fragment(1, p.A, d.SrcVector), d.fragment(2, p.B, d.SrcVector), d.fragment(3, p.C, d.SrcVector)
+	result := d.fragment(0, p.D, d.DstVector)
 	tiled := p.Tiled(matrix.Registers{A: a.offsets(), B: b.offsets(), C: c.offsets(), D: result.offsets()})
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		if file := w.registerFile(); tiled != nil {

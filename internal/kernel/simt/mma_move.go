@@ -30,13 +30,13 @@ type storedTiles struct {
 
 // storedTiles decodes the modifiers, the address in operand i, and the other operand.
 func (d *decoder) storedTiles(i int, u use, vector func(int, ptx.Type, int) []reg) *storedTiles {
-	d.arity(2)
-	d.require("m8n8")
-	d.takeType(ptx.B16)
-	s := &storedTiles{transposed: d.take("trans")}
+	d.Arity(2)
+	d.Require("m8n8")
+	d.TakeType(ptx.B16)
+	s := &storedTiles{transposed: d.Take("trans")}
 	s.access = access{space: d.takeSpaceOf(spaceGeneric, spaceShared), size: tileRowBytes, align: tileRowBytes, use: u, writes: u == useWrite, site: d.newSite()}
-	s.address = d.address(d.operand(i), s.space)
-	s.registers = vector(1-i, ptx.B32, int(d.require("x1", "x2", "x4")[1]-'0'))
+	s.address = d.address(d.Operand(i), s.space)
+	s.registers = vector(1-i, ptx.B32, int(d.Require("x1", "x2", "x4")[1]-'0'))
 	return s
 }
 
@@ -46,7 +46,7 @@ func (s *storedTiles) locate(w *warp) (hosts *[warpSize]hostAddress, watched mas
 
 func (s *storedTiles) load(w *warp, _ *matrix.Operands) {
 	hosts, watched := s.locate(w)
-	for lane := range watched.lanes() {
+	for lane := range watched.Lanes() {
 		w.watchRow(&s.access, lane, hosts[lane].bytes(tileRowBytes), nil)
 	}
 	for i, r := range s.registers {
@@ -70,7 +70,7 @@ func (s *storedTiles) store(w *warp, _ *matrix.Operands) {
 		for row := range matrix.TileSide {
 			lane := i*matrix.TileSide + row
 			memory, dense := hosts[lane].bytes(tileRowBytes), t[row*tileRowBytes:][:tileRowBytes]
-			if watched.has(lane) {
+			if watched.Has(lane) {
 				w.watchRow(&s.access, lane, memory, dense)
 			}
 			copy(memory, dense)
@@ -78,15 +78,15 @@ func (s *storedTiles) store(w *warp, _ *matrix.Operands) {
 	}
 }
 
-func decodeLoadMatrix(d *decoder)  { d.emitWarpWide(d.storedTiles(1, useRead, d.dstVector).load) }
-func decodeStoreMatrix(d *decoder) { d.emitWarpWide(d.storedTiles(0, useWrite, d.srcVector).store) }
+func decodeLoadMatrix(d *decoder)  { d.emitWarpWide(d.storedTiles(1, useRead, d.DstVector).load) }
+func decodeStoreMatrix(d *decoder) { d.emitWarpWide(d.storedTiles(0, useWrite, d.SrcVector).store) }
 
 func decodeMoveMatrix(d *decoder) {
-	d.arity(2)
-	d.require("m8n8")
-	d.require("trans")
-	d.takeType(ptx.B16)
-	from, to := d.src(1, ptx.B32), d.dst(0, ptx.B32)
+	d.Arity(2)
+	d.Require("m8n8")
+	d.Require("trans")
+	d.TakeType(ptx.B16)
+	from, to := d.Src(1, ptx.B32), d.Dst(0, ptx.B32)
 	d.emitWarpWide(func(w *warp, _ *matrix.Operands) {
 		*w.u32(to) = *w.u32(from)
 		matrix.Transpose((*tile)(w.rowBytes(to, narrowRowBytes)))

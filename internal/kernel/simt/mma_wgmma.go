@@ -20,12 +20,12 @@ func init() {
 const warpgroupWarps = 4
 
 func (d *decoder) emitWarpgroupStep(immediates int, exec execFunc) {
-	d.arity(immediates)
+	d.Arity(immediates)
 	for i := range immediates {
-		d.immediate(i)
+		d.Immediate(i)
 	}
-	d.require("sync")
-	d.require("aligned")
+	d.Require("sync")
+	d.Require("aligned")
 	d.emitAligned(exec)
 }
 
@@ -59,10 +59,10 @@ func whyAtGroupWait(*warp, int) string {
 }
 
 func decodeSetMaxRegisters(d *decoder) {
-	d.require("inc", "dec")
-	d.takeType(ptx.U32)
-	if n := d.immediate(0); n < 24 || n > 256 || n%8 != 0 {
-		d.refuse("the register count is %d, and must be a multiple of 8 from 24 to 256", n)
+	d.Require("inc", "dec")
+	d.TakeType(ptx.U32)
+	if n := d.Immediate(0); n < 24 || n > 256 || n%8 != 0 {
+		d.Refuse("the register count is %d, and must be a multiple of 8 from 24 to 256", n)
 	}
 	d.emitWarpgroupStep(1, doNothing)
 }
@@ -79,7 +79,7 @@ type sharedMatrix struct {
 
 // sharedMatrix decodes operand i as a multiplicand with so many rows along M or N.
 func (d *decoder) sharedMatrix(name string, i int, f *matrix.Fragment, rows int, transposed bool) *sharedMatrix {
-	s := &sharedMatrix{name: name, descriptor: d.src(i, ptx.B64), transposed: transposed, lines: uint32(rows)}
+	s := &sharedMatrix{name: name, descriptor: d.Src(i, ptx.B64), transposed: transposed, lines: uint32(rows)}
 	if transposed {
 		s.lines = uint32(f.Rows * f.Cols / rows)
 	}
@@ -106,8 +106,8 @@ func (s *sharedMatrix) read(w *warp, room []byte) []byte {
 func (d *decoder) wgmmaForm() (f matrix.Form, scaleD int) {
 	types := d.takeElements(3)
 	f = matrix.Form{
-		Instruction: matrix.WGMMA, Shape: d.takeShape(), Sparse: d.take("sp"),
-		D: types[0], C: types[0], A: types[1], B: types[2], SharedA: d.operand(1).Kind != ptx.VectorOperand,
+		Instruction: matrix.WGMMA, Shape: d.takeShape(), Sparse: d.Take("sp"),
+		D: types[0], C: types[0], A: types[1], B: types[2], SharedA: d.Operand(1).Kind != ptx.VectorOperand,
 	}
 	scaleD = 3
 	if f.Sparse {
@@ -116,9 +116,9 @@ func (d *decoder) wgmmaForm() (f matrix.Form, scaleD int) {
 	last := scaleD
 	flag := func(name string, no, yes int64) bool {
 		last++
-		value := int64(d.immediate(last))
+		value := int64(d.Immediate(last))
 		if value != no && value != yes {
-			d.refuse("%s is %d, and must be %d or %d", name, value, no, yes)
+			d.Refuse("%s is %d, and must be %d or %d", name, value, no, yes)
 		}
 		return value == yes
 	}
@@ -129,7 +129,7 @@ func (d *decoder) wgmmaForm() (f matrix.Form, scaleD int) {
 		f.ColumnA = f.SharedA && flag("imm-trans-a", 0, 1)
 		f.RowB = flag("imm-trans-b", 0, 1)
 	}
-	d.arity(last + 1)
+	d.Arity(last + 1)
 	return f, scaleD
 }
 
@@ -142,9 +142,9 @@ func decodeWGMMA(d *decoder) {
 	}
 	readA, registersOfA := d.wgmmaA(f, p)
 	b := d.sharedMatrix("B", 2, p.B, f.N, f.RowB)
-	accumulate := d.src(scaleD, ptx.Pred)
-	c := d.fragment(0, p.C, d.srcVector)
-	result := d.fragment(0, p.D, d.dstVector)
+	accumulate := d.Src(scaleD, ptx.Pred)
+	c := d.fragment(0, p.C, d.SrcVector)
+	result := d.fragment(0, p.D, d.DstVector)
 	tiled := p.Tiled(matrix.Registers{A: registersOfA, C: c.offsets(), D: result.offsets()})
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		if w.index|(warpgroupWarps-1) >= len(w.block.warps) {
@@ -155,10 +155,10 @@ func decodeWGMMA(d *decoder) {
 			if !f.SharedA {
 				a = file
 			}
-			tiled.Run(o, file, a, o.B, w.pred(accumulate).has(0))
+			tiled.Run(o, file, a, o.B, w.pred(accumulate).Has(0))
 			return
 		}
-		if o.C = c.read(w, o.C); !w.pred(accumulate).has(0) {
+		if o.C = c.read(w, o.C); !w.pred(accumulate).Has(0) {
 			clear(o.C)
 		}
 		w.multiply(p, o, s, result)
@@ -168,7 +168,7 @@ func decodeWGMMA(d *decoder) {
 // wgmmaA returns what reads a warp's rows of A, and their registers if they have any.
 func (d *decoder) wgmmaA(f matrix.Form, p *matrix.Product) (read func(w *warp, room []byte) []byte, registers []uint32) {
 	if !f.SharedA {
-		a := d.fragment(1, p.A, d.srcVector)
+		a := d.fragment(1, p.A, d.SrcVector)
 		return a.read, a.offsets()
 	}
 	a := d.sharedMatrix("A", 1, p.A, matrix.WarpRows, f.ColumnA)

@@ -35,23 +35,23 @@ type storedMatrix struct {
 
 // storedMatrix decodes the modifiers, the address in operand i, and the stride.
 func (d *decoder) storedMatrix(role matrix.Role, i int) *storedMatrix {
-	d.arity(2, 3)
+	d.Arity(2, 3)
 	f, err := matrix.WMMAFragment(role, d.takeShape(), d.takeElements(1)[0])
 	if err != nil {
-		d.refuse("%v", err)
+		d.Refuse("%v", err)
 	}
 	s := &storedMatrix{Fragment: f, columnMajor: d.takeColumnMajor(), space: d.takeSpaceOf(spaceGeneric, spaceGlobal, spaceShared), lines: f.Rows}
 	if s.columnMajor {
 		s.lines = f.Cols
 	}
 	if f.Element.Bits < 8 && s.columnMajor != (role == matrix.RoleB) {
-		d.refuse("this form takes only a row-major A and a column-major B")
+		d.Refuse("this form takes only a row-major A and a column-major B")
 	}
-	s.address = d.address(d.operand(i), s.space)
-	if len(d.in.Operands) == 3 {
-		s.stride = d.src(2, ptx.U32)
+	s.address = d.address(d.Operand(i), s.space)
+	if len(d.In.Operands) == 3 {
+		s.stride = d.Src(2, ptx.U32)
 	} else {
-		s.stride = d.constant(uint64(f.Rows*f.Cols/s.lines), ptx.U32)
+		s.stride = d.Constant(uint64(f.Rows*f.Cols/s.lines), ptx.U32)
 	}
 	return s
 }
@@ -77,9 +77,9 @@ func (s *storedMatrix) move(w *warp, dense []byte, u use) {
 func sized(room []byte, size int) []byte { return slices.Grow(room[:0], size)[:size] }
 
 func decodeWMMALoad(d *decoder) {
-	role := map[string]matrix.Role{"a": matrix.RoleA, "b": matrix.RoleB, "c": matrix.RoleAccumulator}[d.require("a", "b", "c")]
+	role := map[string]matrix.Role{"a": matrix.RoleA, "b": matrix.RoleB, "c": matrix.RoleAccumulator}[d.Require("a", "b", "c")]
 	s := d.storedMatrix(role, 1)
-	result := d.fragment(0, s.Fragment, d.dstVector)
+	result := d.fragment(0, s.Fragment, d.DstVector)
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		o.C, o.D = sized(o.C, s.denseBytes()), sized(o.D, s.Bytes())
 		s.move(w, o.C, useRead)
@@ -89,9 +89,9 @@ func decodeWMMALoad(d *decoder) {
 }
 
 func decodeWMMAStore(d *decoder) {
-	d.require("d")
+	d.Require("d")
 	s := d.storedMatrix(matrix.RoleAccumulator, 0)
-	source := d.fragment(1, s.Fragment, d.srcVector)
+	source := d.fragment(1, s.Fragment, d.SrcVector)
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		o.C, o.D = sized(o.C, s.denseBytes()), source.read(w, o.D)
 		s.Store(o.C, o.D, s.columnMajor)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -24,7 +25,9 @@ type Module struct {
 	files     map[int32]string
 	callers   []ptx.Location
 
-	primitives map[ir.Kind]primitive // those met so far in loading
+	engine       Engine
+	findCompiler func() (*native.Compiler, error)
+	primitives   map[ir.Kind]primitive // those met so far in loading
 }
 
 // Allocator provides the memory of a module's variable. The caller of [Load] owns
@@ -38,6 +41,10 @@ func Load(source *ptx.Module, allocate Allocator) (*Module, error) {
 	if source.AddressSize != 64 {
 		return nil, driver.ErrInvalidPTX.Errorf("the PTX has %d-bit addresses; only .address_size 64 is supported", source.AddressSize)
 	}
+	engine, err := ChosenEngine()
+	if err != nil {
+		return nil, driver.ErrInvalidValue.Errorf("%w", err)
+	}
 	m := &Module{
 		kernels: map[string]*Kernel{},
 		globals: map[string]*Region{},
@@ -45,7 +52,9 @@ func Load(source *ptx.Module, allocate Allocator) (*Module, error) {
 		files:   source.Files,
 		callers: source.Callers,
 
-		primitives: map[ir.Kind]primitive{},
+		engine:       engine,
+		findCompiler: FindCompiler,
+		primitives:   map[ir.Kind]primitive{},
 	}
 	for _, f := range source.Functions {
 		m.functions = append(m.functions, &function{name: f.Name, index: f.Index, kernel: f.Kernel})

@@ -3,17 +3,18 @@ package simt
 import (
 	"slices"
 
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
 // srcSlot, result and resultPair are src, dst and dstPair for code that handles
 // registers of any kind. A result is the first operand.
-func (d *decoder) srcSlot(i int, t ptx.Type) slot { return slot{d.src(i, t), rowBytes(t)} }
-func (d *decoder) result(t ptx.Type) slot         { return slot{d.dst(0, t), rowBytes(t)} }
+func (d *decoder) srcSlot(i int, t ptx.Type) slot { return slot{d.Src(i, t), ir.RowBytes(t)} }
+func (d *decoder) result(t ptx.Type) slot         { return slot{d.Dst(0, t), ir.RowBytes(t)} }
 
 func (d *decoder) resultPair(t ptx.Type) [2]slot {
-	r, p := d.dstPair(t)
-	return [2]slot{{r, rowBytes(t)}, {p, predicateBytes}}
+	r, p := d.DstPair(t)
+	return [2]slot{{r, ir.RowBytes(t)}, {p, predicateBytes}}
 }
 
 // Source returns a register that holds an operand as type t. It may emit a step
@@ -25,26 +26,26 @@ func (d *decoder) Source(op *ptx.Operand, t ptx.Type) reg {
 	case ptx.SpecialOperand:
 		d.requireOpcode(op, "mov", "cvt")
 		r := d.Temporary(t)
-		d.changed = appendTyped(d.changed, r, rowBytes(t))
-		d.readSpecial(op, slot{r, rowBytes(t)})
+		d.changed = appendTyped(d.changed, r, ir.RowBytes(t))
+		d.readSpecial(op, slot{r, ir.RowBytes(t)})
 		return r
 	case ptx.VariableOperand:
 		d.requireOpcode(op, "mov", "cvt", "cvta", "mapa", "getctarank", "isspacep")
 		return d.addressValue(op, t)
 	case ptx.FunctionOperand:
 		d.requireDefinition(d.module.Functions[op.Index])
-		return d.constant(functionAddress(int(op.Index)), t)
+		return d.Constant(functionAddress(int(op.Index)), t)
 	}
 	bits, ok := op.Constant(t)
 	if !ok {
-		d.refuse("an operand is no value of type .%v", t)
+		d.Refuse("an operand is no value of type .%v", t)
 	}
-	return d.constant(bits, t)
+	return d.Constant(bits, t)
 }
 
 func (d *decoder) requireOpcode(op *ptx.Operand, opcodes ...string) {
-	if !slices.Contains(opcodes, d.in.Opcode) {
-		d.refuse("%s is not a declared register", op.Name)
+	if !slices.Contains(opcodes, d.In.Opcode) {
+		d.Refuse("%s is not a declared register", op.Name)
 	}
 }
 
@@ -55,9 +56,9 @@ func (d *decoder) sourceRegister(op *ptx.Operand, t ptx.Type) reg {
 	case op.Not && t == ptx.Pred:
 		return d.Negate(r)
 	case op.Not:
-		d.refuse("only a predicate can be negated")
-	case rowBytes(declared) != rowBytes(t):
-		narrow := d.temporary(t)
+		d.Refuse("only a predicate can be negated")
+	case ir.RowBytes(declared) != ir.RowBytes(t):
+		narrow := d.Temporary(t)
 		d.Resize(narrow, t, r, ptx.B64)
 		return narrow
 	}
@@ -76,16 +77,16 @@ func (d *decoder) Destination(op *ptx.Operand, t ptx.Type) reg {
 	var r reg
 	switch {
 	case op.Kind == ptx.SinkOperand:
-		r = d.temporary(t)
+		r = d.Temporary(t)
 	case op.Kind != ptx.RegisterOperand || op.Not:
-		d.refuse("the destination must be a register")
+		d.Refuse("the destination must be a register")
 	case d.declaredType(op, t).Size() > t.Size():
-		r = d.temporary(t)
+		r = d.Temporary(t)
 		d.widening = append(d.widening, widening{d.place(op.Index, true), r, d.declaredType(op, t), t})
 	default:
 		r = d.place(op.Index, true)
 	}
-	d.changed = appendTyped(d.changed, r, rowBytes(t))
+	d.changed = appendTyped(d.changed, r, ir.RowBytes(t))
 	return r
 }
 
@@ -94,15 +95,15 @@ func (d *decoder) Destination(op *ptx.Operand, t ptx.Type) reg {
 func (d *decoder) declaredType(op *ptx.Operand, t ptx.Type) ptx.Type {
 	r := d.function.Registers[op.Index]
 	if op.Minus || op.Name != "" {
-		d.refuse("register %s cannot have a sign or a selector here", r.Name)
+		d.Refuse("register %s cannot have a sign or a selector here", r.Name)
 	}
 	fits := r.Type.Size() == t.Size()
-	switch d.in.Opcode {
+	switch d.In.Opcode {
 	case "ld", "ldu", "st", "cvt":
 		fits = fits || r.Type.Size() > t.Size() && r.Type != ptx.B128
 	}
 	if !fits || (r.Type == ptx.Pred) != (t == ptx.Pred) || clashes(r.Type, t) || clashes(t, r.Type) {
-		d.refuse("register %s is .%v, where .%v is expected", r.Name, r.Type, t)
+		d.Refuse("register %s is .%v, where .%v is expected", r.Name, r.Type, t)
 	}
 	return r.Type
 }

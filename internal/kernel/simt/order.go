@@ -32,7 +32,7 @@ func (d *decoder) reorder() {
 		case last.flow == flowBranch && last.guard == alwaysTrue && follows(last.target):
 			code = code[:len(code)-1]
 		case b.next != nil && !follows(b.next.start):
-			code = append(code, instruction{exec: (*warp).branch, flow: flowBranch, target: b.next.start, line: last.line, source: last.source})
+			code = append(code, instruction{exec: (*warp).branch, op: branchOp, flow: flowBranch, target: b.next.start, line: last.line, source: last.source})
 		}
 	}
 	code = append(code, old[len(old)-1]) // Every function ends with a ret, reachable or not.

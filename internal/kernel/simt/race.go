@@ -1,5 +1,7 @@
 package simt
 
+import "math"
+
 // raceDetector watches one block's shared memory for races, and for reads of bytes
 // that the block has not written.
 //
@@ -13,6 +15,7 @@ type raceDetector struct {
 	cells       []cell  // one for each word
 	written     []uint8 // for each word, a bit for each byte
 	repeats     []repeats
+	until       int // the worker's budget at which the watch may end
 	clock       uint32
 	lastBarrier uint32 // the clock at the last barrier of the whole block
 	known       [maxBlockThreads / warpSize]horizon
@@ -89,7 +92,11 @@ func (b *block) watch() {
 	clear(d.written)
 	*d = raceDetector{cells: d.cells, written: d.written, repeats: d.repeats[:0]}
 	b.races = d
-	b.warps[0].worker.watchBudget -= len(d.cells) / 8
+	wk := b.warps[0].worker
+	wk.watchBudget -= len(d.cells) / 8
+	if d.until = math.MinInt; wk.launch.sampling && !wk.launch.Strict {
+		d.until = wk.watchBudget - sampledAccesses
+	}
 }
 
 // bytesIn returns a bit for each byte of the word at an index that a range covers.
@@ -181,7 +188,7 @@ func (d *raceDetector) followsRepeat(c *cell, now stamp) bool {
 		return false
 	}
 	r, own := &d.repeats[c.repeats-1], now.thread/warpSize
-	if r[own].lanes.has(int(now.thread % warpSize)) {
+	if r[own].lanes.Has(int(now.thread % warpSize)) {
 		return true
 	}
 	for index := range r {

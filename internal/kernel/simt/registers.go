@@ -1,48 +1,27 @@
 package simt
 
 import (
-	"iter"
-	"math/bits"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
-const (
-	warpSize      = 32
-	allLanes mask = 1<<warpSize - 1
+// These come from the typed form, and appear on nearly every line.
+type (
+	mask = ir.Mask
+	reg  = ir.Reg
 )
 
-// mask is a set of a warp's lanes, one bit for each.
-type mask uint32
-
-func (m mask) has(lane int) bool { return m>>(lane%warpSize)&1 != 0 }
-func (m mask) count() int        { return bits.OnesCount32(uint32(m)) }
-
-// first is the lowest lane of a mask that is not empty.
-func (m mask) first() int { return bits.TrailingZeros32(uint32(m)) & (warpSize - 1) }
-
-func (m mask) lanes() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for rest := m; rest != 0; rest &= rest - 1 {
-			if !yield(rest.first()) {
-				return
-			}
-		}
-	}
-}
-
-type reg = ir.Reg
-
-const alwaysTrue = ir.AlwaysTrue
-
-// The sizes in bytes of the kinds of register.
 const (
-	predicateBytes = 4
-	narrowRowBytes = 4 * warpSize
-	wideRowBytes   = 8 * warpSize
-	cacheLineBytes = 64
+	warpSize       = ir.WarpSize
+	allLanes       = ir.AllLanes
+	alwaysTrue     = ir.AlwaysTrue
+	predicateBytes = ir.PredicateBytes
+	narrowRowBytes = ir.NarrowRowBytes
+	wideRowBytes   = ir.WideRowBytes
 )
+
+const cacheLineBytes = 64
 
 // element is a type that a row can be viewed as.
 type element interface {
@@ -70,6 +49,8 @@ type slot struct {
 	reg   reg
 	bytes uint32
 }
+
+func (s slot) typed() ir.Slot { return ir.Slot{Reg: s.reg, Bytes: s.bytes} }
 
 func (s slot) get(w *warp, lane int) uint64 {
 	switch s.bytes {
@@ -112,7 +93,7 @@ func fillLanes[T element](to *[warpSize]T, m mask, value T) {
 		}
 		return
 	}
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		to[lane] = value
 	}
 }
@@ -122,7 +103,7 @@ func copyLanes[T element](to, from *[warpSize]T, m mask) {
 		*to = *from
 		return
 	}
-	for lane := range m.lanes() {
+	for lane := range m.Lanes() {
 		to[lane] = from[lane]
 	}
 }

@@ -81,7 +81,7 @@ var (
 func (d *decoder) takeSpace() space {
 	for _, name := range d.Modifiers() {
 		if i := slices.Index(spaceModifiers, name); i >= 0 {
-			d.take(name)
+			d.Take(name)
 			return modifierSpaces[i]
 		}
 	}

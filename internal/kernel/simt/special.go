@@ -96,11 +96,11 @@ func decodeMove(d *decoder) {
 // readSpecial emits a step that copies a special register.
 func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 	if to.bytes > wideRowBytes || op.Not || op.Minus {
-		d.refuse("%s cannot be read this way", op.Name)
+		d.Refuse("%s cannot be read this way", op.Name)
 	}
 	name, component, _ := strings.Cut(op.Name, ".")
 	if err := d.target.allows(name, nil); err != nil {
-		d.refuse("%s %v", name, err)
+		d.Refuse("%s %v", name, err)
 	}
 	axis := map[string]int{"x": 1, "y": 2, "z": 3, "w": 4, "r": 1, "g": 2, "b": 3, "a": 4}[component] - 1
 	uniform, extent, byLane := uniformSpecials[op.Name], extentSpecials[name], laneSpecials[op.Name]
@@ -108,10 +108,10 @@ func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 	case uniform != nil:
 	case reservedSpecials[op.Name] != 0:
 		d.fn.usesReserved = true
-		d.emitMove(to, d.intern(constant{slot: slot{bytes: to.bytes}, value: reservedSpecials[op.Name]}))
+		d.Move(to.typed(), d.intern(constant{slot: slot{bytes: to.bytes}, value: reservedSpecials[op.Name]}))
 		return
 	case zeroSpecials.MatchString(op.Name), axis == 3 && (extent != nil || name == "%tid"):
-		d.emitMove(to, d.intern(constant{slot: slot{bytes: to.bytes}}))
+		d.Move(to.typed(), d.intern(constant{slot: slot{bytes: to.bytes}}))
 		return
 	case name == "%tid" && axis >= 0:
 		d.emitByLane(to, func(w *warp, lane int) uint32 { return w.tid[axis][lane] })
@@ -127,7 +127,7 @@ func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 			return uint64([...]uint32{e.X, e.Y, e.Z}[axis])
 		}
 	default:
-		d.refuse("%s is neither a declared register nor a supported special one", op.Name)
+		d.Refuse("%s is neither a declared register nor a supported special one", op.Name)
 	}
 	d.emit(func(w *warp, m mask) { to.fill(w, m, uniform(w)) })
 	d.describeSpecial(name, axis, to)
@@ -146,7 +146,7 @@ func (d *decoder) describeSpecial(name string, axis int, to slot) {
 
 func (d *decoder) emitByLane(to slot, value func(w *warp, lane int) uint32) {
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			to.set(w, lane, uint64(value(w, lane)))
 		}
 	})

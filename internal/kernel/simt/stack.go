@@ -70,7 +70,7 @@ func (d *decoder) layOutFrame() {
 	}
 	fn.stackBytes, fn.usesStack = uint32(size), size > 0
 	if f.Kernel {
-		fn.framePointer = d.constant(0, ptx.U32)
+		fn.framePointer = d.Constant(0, ptx.U32)
 		return
 	}
 	fn.framePointer = d.newRegister(narrowRowBytes)
@@ -118,41 +118,41 @@ func (w *warp) push(lane int, bytes, align uint64) uint32 {
 }
 
 func decodeAlloca(d *decoder) {
-	t := d.takeType(ptx.U32, ptx.U64)
-	d.arity(2, 3)
+	t := d.TakeType(ptx.U32, ptx.U64)
+	d.Arity(2, 3)
 	align := uint64(8)
-	if len(d.in.Operands) == 3 {
-		align = d.immediate(2)
+	if len(d.In.Operands) == 3 {
+		align = d.Immediate(2)
 	}
 	if align == 0 || align&(align-1) != 0 || align > maxStackBytes {
-		d.refuse("%d is no alignment", align)
+		d.Refuse("%d is no alignment", align)
 	}
 	size, result := d.srcSlot(1, t), d.result(t)
 	d.fn.usesStack = true
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			result.set(w, lane, uint64(w.push(lane, size.get(w, lane), max(align, 8))))
 		}
 	})
 }
 
 func decodeStackSave(d *decoder) {
-	d.arity(1)
-	result := d.result(d.takeType(ptx.U32, ptx.U64))
+	d.Arity(1)
+	result := d.result(d.TakeType(ptx.U32, ptx.U64))
 	d.fn.usesStack = true
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			result.set(w, lane, uint64(w.stack.top[lane]))
 		}
 	})
 }
 
 func decodeStackRestore(d *decoder) {
-	d.arity(1)
-	saved, fn := d.srcSlot(0, d.takeType(ptx.U32, ptx.U64)), d.fn
+	d.Arity(1)
+	saved, fn := d.srcSlot(0, d.TakeType(ptx.U32, ptx.U64)), d.fn
 	fn.usesStack = true
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			top := saved.get(w, lane)
 			if top > uint64(w.stack.top[lane]) || top < uint64(w.u32(fn.framePointer)[lane]+fn.stackBytes) {
 				w.fail(lane, driver.ErrHardwareStackError, "stackrestore to %#x, which no stacksave of this call gave", top)

@@ -47,7 +47,7 @@ func ensure[T any](state **T) *T {
 func (d *decoder) takeSpaceOf(allowed ...space) space {
 	s := d.takeSpace()
 	if !slices.Contains(allowed, s) {
-		d.refuse("a state space is missing or not allowed here")
+		d.Refuse("a state space is missing or not allowed here")
 	}
 	return s
 }

@@ -22,11 +22,11 @@ func (w *warp) tensorMap(lane int, s space, address uint64, u use) *driver.Tenso
 }
 
 func decodeTensorMapReplace(d *decoder) {
-	d.require("tile")
-	d.require("b1024")
-	i := slices.IndexFunc(tensormap.Fields, func(f tensormap.Field) bool { return d.take(f.Name) })
+	d.Require("tile")
+	d.Require("b1024")
+	i := slices.IndexFunc(tensormap.Fields, func(f tensormap.Field) bool { return d.Take(f.Name) })
 	if i < 0 {
-		d.refuse("the field is missing, or is not one that sm_90a has")
+		d.Refuse("the field is missing, or is not one that sm_90a has")
 	}
 	field, t, last := &tensormap.Fields[i], ptx.B32, 1
 	if field.Wide {
@@ -34,35 +34,35 @@ func decodeTensorMapReplace(d *decoder) {
 	}
 	var dimension uint64
 	if field.PerDimension {
-		if dimension, last = d.immediate(1), 2; dimension >= tensormap.MaxRank {
-			d.refuse("the dimension is %d, and must be below %d", dimension, tensormap.MaxRank)
+		if dimension, last = d.Immediate(1), 2; dimension >= tensormap.MaxRank {
+			d.Refuse("the dimension is %d, and must be below %d", dimension, tensormap.MaxRank)
 		}
 	}
-	d.arity(last + 1)
-	if field.Choices > 0 && d.immediate(last) >= field.Choices {
-		d.refuse("the new .%s is %d, and must be below %d", field.Name, d.immediate(last), field.Choices)
+	d.Arity(last + 1)
+	if field.Choices > 0 && d.Immediate(last) >= field.Choices {
+		d.Refuse("the new .%s is %d, and must be below %d", field.Name, d.Immediate(last), field.Choices)
 	}
 	s := d.takeSpaceOf(spaceGeneric, spaceGlobal, spaceShared)
-	target, value := d.address(d.operand(0), s), d.srcSlot(last, d.takeType(t))
+	target, value := d.address(d.Operand(0), s), d.srcSlot(last, d.TakeType(t))
 	d.emit(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			field.Replace(w.tensorMap(lane, s, target.at(w, lane), useWrite), int(dimension), value.get(w, lane))
 		}
 	})
 }
 
 func decodeTensorMapCopy(d *decoder) {
-	d.arity(3)
+	d.Arity(3)
 	for _, modifier := range []string{"tensormap::generic", "release", "sync", "aligned"} {
-		d.require(modifier)
+		d.Require(modifier)
 	}
-	d.require(scopes...)
-	to, from := d.address(d.operand(0), d.takeSpaceOf(spaceGlobal)), d.address(d.operand(1), d.takeSpaceOf(spaceShared))
-	if size := d.immediate(2); size != tensorMapBytes {
-		d.refuse("the size is %d, and must be %d", size, tensorMapBytes)
+	d.Require(scopes...)
+	to, from := d.address(d.Operand(0), d.takeSpaceOf(spaceGlobal)), d.address(d.Operand(1), d.takeSpaceOf(spaceShared))
+	if size := d.Immediate(2); size != tensorMapBytes {
+		d.Refuse("the size is %d, and must be %d", size, tensorMapBytes)
 	}
 	d.emitAligned(func(w *warp, m mask) {
-		for lane := range m.lanes() {
+		for lane := range m.Lanes() {
 			*w.tensorMap(lane, spaceGlobal, to.at(w, lane), useWrite) = *w.tensorMap(lane, spaceShared, from.at(w, lane), useRead)
 		}
 		w.worker.fence()

@@ -76,5 +76,33 @@ var watchedAccesses = 1 << 17
 
 const watchedOneIn = 256
 
+// Watching is about fifty times slower than compiled code. So once a launch has used up that
+// budget, later ones of the kernel with blocks of that shape get these instead. They also stop
+// watching a block at its first barrier after sampledAccesses.
+const (
+	sampledAccesses = 1 << 13
+	sampledOneIn    = 4096
+)
+
+// Compiling.
+const (
+	// A kernel is compiled after it has been interpreted for hotTime, or during a launch that
+	// has taken longLaunch. Compiling takes from 30 ms up.
+	hotTime    = 2 * time.Millisecond
+	longLaunch = 30 * time.Millisecond
+	// A launch of fewer than shortThreads is interpreted for its first shortRounds, since
+	// opening the windows of compiled code takes about as long.
+	shortThreads = 4096
+	shortRounds  = 8
+	// maxVariants is how many shapes of block a kernel is compiled for.
+	maxVariants = 16
+	// eagerChanges is how often in a block a warp goes straight back to compiled code.
+	eagerChanges = 4
+	// maxMarkedRegions is how many regions' marks a worker holds before it empties them.
+	maxMarkedRegions = 1024
+	// maxOtherRegions is how many regions a site remembers besides its own.
+	maxOtherRegions = 64
+)
+
 // Unless a launch is strict, a worker follows undefined values through this many steps.
 const followedSteps = 1 << 12

@@ -2,6 +2,7 @@ package simt
 
 import (
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -40,7 +41,7 @@ func (w *warp) followUndefined(in *instruction, m mask) {
 	}
 	source := &o.source.Body[in.origin-1]
 	if used := w.undefined.Step((*warpValues)(w), o.source, source, uint32(m)); used.Lanes != 0 && w.isNews(hazardUndefined) {
-		w.warn(mask(used.Lanes).first(), "%s uses an undefined value: the shuffle at PTX line %d read it from a lane that has exited, does not exist or is outside its member mask",
+		w.warn(mask(used.Lanes).First(), "%s uses an undefined value: the shuffle at PTX line %d read it from a lane that has exited, does not exist or is outside its member mask",
 			source.Mnemonic(), used.Line)
 	}
 }
@@ -51,7 +52,7 @@ type warpValues warp
 func (v *warpValues) Register(index int32, lane int) uint64 {
 	o := v.fn.origins
 	t := o.source.Registers[index].Type
-	value := slot{o.registers[index].reg, rowBytes(t)}.get((*warp)(v), lane)
+	value := slot{o.registers[index].reg, ir.RowBytes(t)}.get((*warp)(v), lane)
 	if t == ptx.Pred {
 		return value
 	}

@@ -33,6 +33,8 @@ type warp struct {
 	arrival   arrival
 	votes     tally // of the barrier that released it last
 
+	compiled compiledWarp
+
 	worker    *worker
 	block     *block
 	index     int
@@ -93,6 +95,9 @@ func (w *warp) start(lanes mask) {
 	if entry.usesStack {
 		w.resetStack()
 	}
+	if w.compiled.mode = interpreted; w.worker.engine != nil {
+		w.startCompiled(w.worker.engine)
+	}
 }
 
 // turn runs the warp until all its lanes wait, or its fuel is spent.
@@ -107,6 +112,10 @@ func (w *warp) turn() {
 	}
 	w.refuel()
 	w.stop = math.MaxInt32
+	w.finishTurn()
+}
+
+func (w *warp) finishTurn() {
 	for w.active != 0 || w.next() {
 		w.block.cluster.progressed = true
 		w.run()
@@ -210,7 +219,15 @@ func (w *warp) retry() bool {
 	return w.stalled != lanes
 }
 
+// run advances the running path to its stop.
 func (w *warp) run() {
+	if e := w.worker.engine; e != nil && w.fn.kernel {
+		w.runCompiled(e)
+	}
+	w.interpret()
+}
+
+func (w *warp) interpret() {
 	for w.pc < w.stop {
 		if w.fn.code[w.pc].shortcut.exists() && w.undefined == nil {
 			if w.runShortcuts(); w.pc >= w.stop {
@@ -239,7 +256,7 @@ func (w *warp) divert(lanes mask, pc int32, state pathState) *path {
 	w.stop = 0
 	var depth int32
 	if !w.fn.kernel {
-		depth = int32(len(w.stack.calls[lanes.first()]))
+		depth = int32(len(w.stack.calls[lanes.First()]))
 	}
 	for i := range w.paths {
 		p := &w.paths[i]
@@ -288,8 +305,9 @@ func (w *warp) spend() {
 // exit ends the threads of some active lanes.
 func (w *warp) exit(lanes mask) {
 	w.active &^= lanes
-	w.live &^= lanes
-	w.stop = 0
+	if w.live &^= lanes; w.active == 0 || w.arrival.lanes != 0 {
+		w.stop = 0
+	}
 	if w.arrival.lanes != 0 {
 		w.exitDuringBarrier(lanes)
 	}
@@ -298,7 +316,7 @@ func (w *warp) exit(lanes mask) {
 			w.tensor.exit(w)
 		}
 		if w.fn.code[w.pc].followsWork {
-			w.exitAfterWork(lanes.first())
+			w.exitAfterWork(lanes.First())
 		}
 		w.block.retire()
 	}

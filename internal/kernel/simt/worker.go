@@ -10,6 +10,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
 // worker runs clusters of one kernel on one goroutine. It keeps one resident at a
@@ -38,16 +39,22 @@ type worker struct {
 	solo               bool       // helpers may still be recruited
 	random             *rand.Rand // nil without a seed
 	watchBudget        int
-	unwatched          int
 	followBudget       int // steps through which undefined values may yet be followed
 
-	matrices  matrix.Operands
-	spareRows *copyRows
-	hosts     [warpSize]hostAddress
-	scratch   unsafe.Pointer // one wide row, or two narrow ones
-	staged    staging
-	buffer    []byte
-	exchange  *warp
+	matrices       matrix.Operands
+	spareRows      *copyRows
+	rounds, waited int           // in this launch, and since a cluster last finished
+	since          time.Duration // when the first round ended
+
+	engine      *engine // nil while the worker interprets
+	spareEngine *engine
+	marks       map[markedMemory]*native.Marks
+
+	hosts    [warpSize]hostAddress
+	scratch  unsafe.Pointer // one wide row, or two narrow ones
+	staged   staging
+	buffer   []byte
+	exchange *warp
 
 	_   [cacheLineBytes]byte
 	own launch // used when this is the launch's first worker
@@ -70,23 +77,31 @@ func (wk *worker) work(l *launch) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer wk.recoverFault()
 	wk.join(l)
-	for waited := 0; !l.stopped() && (len(wk.resident) > 0 || wk.admit()); {
+	for wk.chooseEngine(); !l.stopped() && (len(wk.resident) > 0 || wk.admit()); {
 		finished := wk.round()
+		if wk.rounds++; wk.engine == nil {
+			wk.chooseEngine()
+		}
 		if wk.solo {
 			wk.solo = !l.recruit(wk.kernel)
 		}
-		if waited++; finished {
-			waited = 0
+		if wk.waited++; finished {
+			wk.waited = 0
 		} else {
-			wk.wait(waited)
+			wk.wait(wk.waited)
 		}
 	}
-	wk.releaseSites()
+	if wk.releaseSites(); wk.watchBudget <= 0 && !l.sampling {
+		l.variant.sampled.Store(true)
+	}
 }
 
 func (wk *worker) join(l *launch) {
 	wk.launch, wk.solo, wk.random, wk.countsInPlace = l, l == &wk.own, nil, false
-	wk.next, wk.end, wk.watchBudget, wk.unwatched = 0, 0, watchedAccesses, 0
+	wk.next, wk.end, wk.rounds, wk.waited, wk.engine = 0, 0, 0, 0, nil
+	if wk.watchBudget = watchedAccesses; l.sampling {
+		wk.watchBudget = min(watchedAccesses, sampledAccesses)
+	}
 	if wk.followBudget = followedSteps; l.Strict {
 		wk.followBudget = math.MaxInt
 	}
@@ -114,12 +129,20 @@ func (wk *worker) admit() bool {
 	} else {
 		c = newCluster(wk, l.shape)
 	}
-	wk.unwatched++
 	wk.running = c.warps[0]
-	c.start(l.clusterID(wk.next), l.Strict || wk.watchBudget > 0 || wk.unwatched%watchedOneIn == 0 || wk.next == l.count-1)
+	c.start(l.clusterID(wk.next), wk.watchesNext())
 	wk.next++
 	wk.resident = append(wk.resident, c)
 	return true
+}
+
+// watchesNext reports whether the race detector is to watch the next cluster.
+func (wk *worker) watchesNext() bool {
+	l, oneIn := wk.launch, uint64(watchedOneIn)
+	if l.sampling {
+		oneIn = sampledOneIn
+	}
+	return l.Strict || l.Warn != nil && (wk.watchBudget > 0 || (wk.next+1)%oneIn == 0 || wk.next == l.count-1)
 }
 
 // round runs every resident cluster for a while, and reports whether one finished.
@@ -171,7 +194,10 @@ func (wk *worker) recoverFault() {
 		wk.launch.fail(r)
 	case interface{ Addr() uintptr }:
 		w := wk.running
-		wk.launch.fail(w.fault(w.active.first(), driver.ErrIllegalAddress, "the host has unmapped or protected the memory at %#x", r.Addr()))
+		if wk.engine != nil && wk.engine.inside {
+			w = wk.engine.blame(r.Addr())
+		}
+		wk.launch.fail(w.fault(w.active.First(), driver.ErrIllegalAddress, "the host has unmapped or protected the memory at %#x", r.Addr()))
 	default:
 		wk.launch.fail(driver.ErrLaunchFailed.Errorf("kernel %s: internal error in the emulator: %v\n%s", wk.kernel.Name, r, debug.Stack()))
 	}

@@ -1,0 +1,206 @@
+package simt
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/test/testenv"
+)
+
+// requireCompiler skips a test, or in CI fails it, if there is no LLVM.
+func requireCompiler(t testing.TB) {
+	if _, err := FindCompiler(); err != nil && runtime.GOARCH != "amd64" {
+		t.Skip(err)
+	} else if err != nil {
+		testenv.Missing(t, "%v", err)
+	}
+}
+
+// kernelOn loads a kernel k for one engine.
+func (g *testGPU) kernelOn(engine Engine, text string) *Kernel {
+	g.t.Helper()
+	k := g.kernel(text, "k")
+	k.module.engine = engine
+	return k
+}
+
+// wasCompiled fails the test unless the kernel has had compiled code.
+func wasCompiled(t testing.TB, k *Kernel) {
+	t.Helper()
+	if k.variants[0].code.Load() == nil {
+		t.Error("the kernel was not compiled")
+	}
+}
+
+// primitiveKernel runs many statements on a thread's four 64-bit operands, and stores 8
+// bytes for each. If the operands are those of the block, compiled code keeps them as scalars.
+func primitiveKernel(spellings []*spelling, index string) string {
+	var text strings.Builder
+	text.WriteString(spellingHeader + ".entry k(.param .u64 in, .param .u64 out) {\n" + spellingRegisters + ".reg .b64 from, to;\n")
+	fmt.Fprintf(&text, `ld.param.u64 from, [in]; ld.param.u64 to, [out]; mov.u32 r7, %%tid.x; mov.u32 r8, %%ctaid.x; mad.lo.u32 r7, r8, 32, r7;
+		mad.wide.u32 to, r7, 8, to; mad.wide.u32 from, %s, 8, from; add.cc.u32 r6, r8, -7;`, index)
+	for i, s := range spellings {
+		for j, t := range s.operands[1:] {
+			switch place := fmt.Sprintf("[from+%d]", 8*primitiveThreads*(4*i+j)); t {
+			case ptx.Pred:
+				fmt.Fprintf(&text, "ld.global.nc.u32 r6, %s; setp.lt.s32 p%d, r6, 0;", place, j+1)
+			default:
+				fmt.Fprintf(&text, "ld.global.nc.b%d %s, %s;", ir.Bits(t), registerFor(t, j+1), place)
+			}
+		}
+		t := s.operands[0]
+		if text.WriteString(s.statement()); t == ptx.Pred {
+			text.WriteString("selp.u16 h0, 1, 0, p0;")
+			t = ptx.U16
+		}
+		fmt.Fprintf(&text, "st.global.b%d [to+%d], %s;\n", ir.Bits(t), 8*primitiveThreads*i, registerFor(t, 0))
+	}
+	return text.String() + "}"
+}
+
+const primitiveThreads = 64 * warpSize
+
+// compiledSpellings returns instructions that between them have every kind of primitive.
+// Unless all is set, it leaves out most of the many conversions and comparisons.
+func compiledSpellings(all bool) (chosen []*spelling) {
+	seen := map[ir.Kind]bool{}
+	for i, s := range allSpellings() {
+		if s.opcode[0] == 'v' || !all && (s.opcode == "cvt" || s.opcode == "setp" || s.opcode == "set") && i%13 != 0 {
+			continue
+		}
+		m, err := new(testGPU).load(spellingHeader + ".entry k() {\n" + spellingRegisters + s.statement() + "}")
+		if err != nil {
+			continue
+		}
+		before := len(seen)
+		for _, in := range m.functions[0].code {
+			seen[in.op.Kind] = true
+		}
+		if len(seen) > before {
+			chosen = append(chosen, s)
+		}
+	}
+	return chosen
+}
+
+var thorough = flag.Int("thorough", 0, "compare the engines on every primitive, and on this many random kernels")
+
+func TestEnginesAgreeOnPrimitives(t *testing.T) {
+	requireCompiler(t)
+	for spellings := range slices.Chunk(compiledSpellings(*thorough > 0), 128) {
+		t.Run(spellings[0].name, func(t *testing.T) {
+			t.Parallel()
+			g, random := newTestGPU(t), rand.New(rand.NewPCG(5, 6))
+			operands := make([]uint64, 4*len(spellings)*primitiveThreads)
+			for i := range operands {
+				if s, j := spellings[i/primitiveThreads/4], i/primitiveThreads%4+1; j < len(s.operands) {
+					operands[i] = randomOperand(random, s.operands[j])
+				}
+			}
+			in := upload(g, operands)
+			for _, index := range []string{"r7", "r8"} {
+				var results [2][]uint64
+				for i, engine := range []Engine{Interpreter, Compiler} {
+					out := upload(g, make([]uint64, len(spellings)*primitiveThreads))
+					if err := g.run(g.kernelOn(engine, primitiveKernel(spellings, index)), primitiveThreads/warpSize, warpSize, in, out); err != nil {
+						t.Fatal(err)
+					}
+					results[i] = download[uint64](g, out, len(spellings)*primitiveThreads)
+				}
+				for i := 0; i < len(results[0]); i++ {
+					s, thread, want, got := spellings[i/primitiveThreads], i%primitiveThreads, results[0][i], results[1][i]
+					if index == "r8" {
+						thread /= warpSize
+					}
+					x, nans := [4]uint64{}, 0
+					for j := range x {
+						x[j] = operands[(i/primitiveThreads*4+j)*primitiveThreads+thread]
+						nans += int(oneIf(math.IsNaN(math.Float64frombits(x[j]))))
+					}
+					// Which of several f64 NaNs comes through is the processor's choice.
+					if bothNaN := math.IsNaN(math.Float64frombits(got)) && math.IsNaN(math.Float64frombits(want)); got != want && (!bothNaN || nans == 0 || len(s.operands) < 3) {
+						t.Errorf("%s on %#x by %s: compiled code gives %#x, and the interpreter %#x", s.name, x, index, got, want)
+						i += primitiveThreads - 1 - i%primitiveThreads
+					}
+				}
+			}
+		})
+	}
+}
+
+// outcome is all that can be seen of a launch.
+type outcome struct {
+	Memory                 [][]byte
+	Error                  string
+	Warnings               []string
+	Reads, Writes, Updates []Range
+}
+
+// observe launches a kernel on buffers that start with given contents. The last has yet to be written.
+func observe(g *testGPU, k *Kernel, l Launch, buffers []uint64, contents []byte) (o outcome) {
+	for i, address := range buffers {
+		copy(hostAddress(address).bytes(uint64(len(contents))), contents)
+		if r, _ := g.Find(address); i == len(buffers)-1 {
+			r.written, r.writtenWords = nil, 0
+			r.TrackInitialization()
+			r.MarkWritten(address, uint64(len(contents))/8)
+		}
+	}
+	var f Footprint
+	g.warnings, l.Footprint = nil, &f
+	if err := g.launch(k, l, buffers[0], buffers[1]); err != nil {
+		o.Error = err.Error()
+	}
+	for _, address := range buffers {
+		o.Memory = append(o.Memory, download[byte](g, address, len(contents)))
+	}
+	for _, w := range g.warnings {
+		o.Warnings = append(o.Warnings, w.Text())
+	}
+	o.Reads, o.Writes, o.Updates = f.Reads, f.Writes, f.Updates
+	return o
+}
+
+// The kernels race freely, on one core, so their results show the schedule too.
+func TestEnginesAgreeOnRandomKernels(t *testing.T) {
+	requireCompiler(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	defer func(budget int) { watchedAccesses = budget }(watchedAccesses)
+	watchedAccesses = 0
+	for seed := range uint64(max(*thorough, 16)) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			g, random := newTestGPU(t), rand.New(rand.NewPCG(seed, 7))
+			g.lenient = true
+			text, block := randomKernel(random)
+			contents := make([]byte, randomBufferBytes)
+			for i := range contents {
+				contents[i] = byte(random.Uint32())
+			}
+			buffers := []uint64{upload(g, contents), upload(g, contents)}
+			interpreted, compiled := g.kernelOn(Interpreter, text), g.kernelOn(Compiler, text)
+			for _, schedule := range []uint64{0, 1 + seed, 0} {
+				l := Launch{Grid: driver.Dim{X: 3, Y: 2, Z: 1}, Block: block, Seed: schedule}
+				want, got := observe(g, interpreted, l, buffers, contents), observe(g, compiled, l, buffers, contents)
+				if want.Error != "" { // The counts that a failed launch had yet to add are lost.
+					want.Memory, got.Memory = nil, nil
+				}
+				if !reflect.DeepEqual(got, want) {
+					sameMemory := reflect.DeepEqual(got.Memory, want.Memory)
+					got.Memory, want.Memory = nil, nil
+					t.Fatalf("block %v, seed %d, same memory %t:\ncompiled:    %.1000s\ninterpreted: %.1000s\n%s", block, schedule, sameMemory, fmt.Sprint(got), fmt.Sprint(want), text)
+				}
+			}
+			wasCompiled(t, compiled)
+		})
+	}
+}

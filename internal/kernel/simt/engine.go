@@ -1,0 +1,143 @@
+package simt
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
+	"github.com/cuasync/cuasync/internal/settings"
+)
+
+// Engine says what runs a kernel's instructions.
+type Engine uint8
+
+// The engines, in the order of the choices of CUASYNC_ENGINE.
+const (
+	// Automatic interprets a kernel at once. If it proves hot and LLVM is there, it is
+	// compiled in the background, and its launches change over when that is done.
+	Automatic Engine = iota
+	Interpreter
+	// Compiler compiles a kernel before its first launch, and fails the launch if LLVM does.
+	Compiler
+)
+
+var engineNames = []string{"auto", "interpreter", "compiler"}
+
+// ChosenEngine returns the one that CUASYNC_ENGINE names.
+var ChosenEngine = sync.OnceValues(func() (Engine, error) {
+	name, err := settings.Choice("CUASYNC_ENGINE", engineNames...)
+	return Engine(slices.Index(engineNames, name)), err
+})
+
+// FindCompiler returns the LLVM that compiles kernels, or says why there is none.
+var FindCompiler = sync.OnceValues(native.Find)
+
+// variant is a kernel for blocks of one shape, which is what gets compiled. Launches share it.
+type variant struct {
+	block driver.Dim
+	spent atomic.Int64 // the time that it has been interpreted for
+	// sampled means that a launch has used up a worker's budget for watching shared memory.
+	sampled atomic.Bool
+
+	started atomic.Bool
+	once    sync.Once
+	code    atomic.Pointer[native.Code]
+	err     error // set by once
+}
+
+// variantFor returns a new variant that will never be compiled if the kernel has too many.
+func (k *Kernel) variantFor(block driver.Dim) *variant {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, v := range k.variants {
+		if v.block == block {
+			return v
+		}
+	}
+	v := &variant{block: block}
+	if len(k.variants) < maxVariants || k.module.engine == Compiler {
+		k.variants = append(k.variants, v)
+	} else {
+		v.started.Store(true)
+	}
+	return v
+}
+
+// compile blocks until the variant has been compiled, or found unfit for that.
+func (k *Kernel) compile(v *variant) error {
+	v.once.Do(func() {
+		v.started.Store(true)
+		compiler, err := k.module.findCompiler()
+		if v.err = err; err != nil {
+			return
+		}
+		p := k.program(v.block)
+		if p == nil || k.module.engine == Automatic && !native.IsWorthwhile(p) {
+			return
+		}
+		code, err := compiler.Compile(p)
+		if v.code.Store(code); !errors.Is(err, native.ErrUnfit) {
+			v.err = err
+		}
+	})
+	return v.err
+}
+
+// program returns the kernel's typed form, or nil if it has an indexed branch.
+func (k *Kernel) program(block driver.Dim) *ir.Program {
+	fn := k.entry
+	p := &ir.Program{Start: fn.afterPrologue, Block: [3]uint32{block.X, block.Y, block.Z}, FrameBytes: fn.stackBytes}
+	for i := range fn.code {
+		in := &fn.code[i]
+		if in.flow == flowTable {
+			return nil
+		}
+		p.Steps = append(p.Steps, ir.Step{Op: in.op, Guard: in.guard, Negated: in.flip != 0, Target: in.target})
+	}
+	for _, c := range fn.constants {
+		typed := ir.Constant{Slot: c.typed(), Value: c.value + k.shared.addresses[c.shared], Address: c.global || c.shared != nil}
+		if c.global {
+			typed.Value = 0
+		}
+		p.Constants = append(p.Constants, typed)
+	}
+	return p
+}
+
+// chooseEngine follows each round of a worker that interprets, and precedes its first. It
+// changes over once there is compiled code, unless the launch is too short to gain.
+func (wk *worker) chooseEngine() {
+	l := wk.launch
+	if code := l.variant.code.Load(); code != nil {
+		if wk.kernel.module.engine == Compiler || wk.rounds >= shortRounds || l.count*volume(l.shape.cluster)*volume(l.Block) >= shortThreads {
+			wk.attach(code)
+		}
+		return
+	}
+	if wk == l.first && wk.rounds > 0 && !l.variant.started.Load() {
+		if wk.rounds == 1 {
+			wk.since = time.Since(epoch)
+		} else if wk.rounds%shortRounds == 0 && time.Since(epoch)-wk.since > longLaunch {
+			wk.kernel.compileLater(l.variant)
+		}
+	}
+}
+
+// noteTime follows a launch's first worker. A short launch is not disturbed by a compiler, which
+// would take one of its cores: the kernel is compiled between launches.
+func (wk *worker) noteTime(v *variant) {
+	if wk.rounds > 1 && !v.started.Load() && v.spent.Add(int64(time.Since(epoch)-wk.since)) > int64(hotTime) {
+		wk.kernel.compileLater(v)
+	}
+}
+
+func (k *Kernel) compileLater(v *variant) {
+	if !v.started.Swap(true) && k.module.engine == Automatic {
+		go k.compile(v) //nolint:errcheck // Without compiled code the kernel is interpreted.
+	}
+}
