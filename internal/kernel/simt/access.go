@@ -182,7 +182,8 @@ func (w *warp) bytes(lane int, in space, address, size, align uint64, u use) []b
 		return nil
 	}
 	// The reads are of whole tiles and strings, parts of which may go unused.
-	a := access{size: size, align: align, use: u, writes: u != useRead, site: int(u)}
+	var a access // filled in place, since copying a literal stalls on its small fields
+	a.size, a.align, a.use, a.writes, a.site = size, align, u, u != useRead, int(u)
 	a.space, address = w.resolve(in, address)
 	s := &w.worker.sites[a.site]
 	if a.space == spaceShared {

@@ -74,8 +74,8 @@ type boxCopy struct {
 }
 
 type boxRow struct {
-	tensormap.Row
-	global []byte
+	Shared, Start, End uint32 // as in a [tensormap.Row]
+	global             []byte
 }
 
 // checkBox resolves a box at a cluster address.
@@ -84,11 +84,10 @@ func (w *warp) checkBox(lane int, b tensormap.Box, address uint64, sharedUse, gl
 	c := &boxCopy{Box: b, base: uint32(base), tile: w.bytes(lane, spaceCluster, address, b.SharedBytes(), boxAlignment, sharedUse)}
 	c.rows = make([]boxRow, 0, b.Bytes()/uint64(b.RowBytes()))
 	for row := range b.Rows() {
-		var global []byte
-		if row.Start < row.End {
-			global = w.bytes(lane, spaceGlobal, row.Global, uint64(row.End-row.Start), 1, globalUse)
-		}
-		c.rows = append(c.rows, boxRow{row, global})
+		c.rows = c.rows[:len(c.rows)+1]
+		r := &c.rows[len(c.rows)-1]
+		r.Shared, r.Start, r.End = row.Shared, row.Start, row.End
+		r.global = w.bytes(lane, spaceGlobal, row.Global, uint64(row.End-row.Start), 1, globalUse)
 	}
 	return c
 }
@@ -113,8 +112,15 @@ func (c *boxCopy) load(_, _ []byte) {
 				roundToTF32(line[row.Start:row.End])
 			}
 		}
-		for i := 0; i < len(from); i += tensormap.ChunkBytes {
-			*c.chunk(row.Shared + uint32(i)) = boxChunk(from[i:])
+		if c.Swizzle == tensormap.SwizzleNone {
+			copy(c.tile[row.Shared:], from)
+			continue
+		}
+		// A swizzled row lies within one span, so all its chunks have the same bits flipped.
+		first := tensormap.Swizzle(c.Swizzle, c.base+row.Shared) - c.base
+		for i, tile := 0, c.tile; i < len(from); i += tensormap.ChunkBytes {
+			at := int(first) ^ i
+			*(*boxChunk)(tile[at : at+tensormap.ChunkBytes]) = boxChunk(from[i : i+tensormap.ChunkBytes])
 		}
 	}
 }
