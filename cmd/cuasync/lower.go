@@ -127,7 +127,7 @@ func defineLower(flags *pflag.FlagSet) action {
 			if err := job.AwaitEntries(); err != nil {
 				return err
 			}
-			result, err := job.Lower()
+			result, err := job.Lower("mlir-opt")
 			if err != nil {
 				return err
 			}

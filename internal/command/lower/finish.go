@@ -17,7 +17,10 @@ var (
 // ForCompiler returns the module's text for mlir-translate, with the last edits for a
 // program that cuasync links. Module itself also runs on MLIR's own runtime.
 func (r *Result) ForCompiler() string {
-	m := withEditor(poolFrames)(r.Module)
+	e := r.Module.Edit()
+	poolFrames(e)
+	outlineLaunches(e)
+	m := e.Result()
 	names := taskNames(m)
 	m = m.Replace(func(op *mlirtext.Op) string {
 		if op.Is("llvm.call") && names[op.Callee()] != "" {
@@ -78,6 +81,26 @@ func poolFrames(e *mlirtext.Editor) {
 				e.Before(ops[0], declaration.Around(""))
 			}
 		}
+	}
+}
+
+// outlineLaunches moves each launch to a function of its own. A launch puts its arguments on
+// the stack, and LLVM takes quadratic time over a function that holds thousands of those.
+func outlineLaunches(e *mlirtext.Editor) {
+	for number, op := range e.InnerFirst("gpu.launch_func") {
+		launch, c := op.Parts(), e.Code("launch", op)
+		if len(launch.Results) > 0 {
+			continue
+		}
+		name, operands := fmt.Sprint(op.Function().Symbol(), ".launch_", number), launch.Operands
+		launch.Operands = c.Names(len(operands))
+		var arguments []string
+		for i, kind := range launch.OperandTypes {
+			arguments = append(arguments, launch.Operands[i]+": "+kind)
+		}
+		c.Add("llvm.func internal @%s(%s) attributes {passthrough = [\"noinline\"]} {\n%s\nllvm.return }", mlirtext.Quote(name), strings.Join(arguments, ", "), launch)
+		e.Before(op.Function(), c.String())
+		e.Set(op, fmt.Sprintf("llvm.call @%s(%s) : %s %s", mlirtext.Quote(name), strings.Join(operands, ", "), mlirtext.FunctionType(launch.OperandTypes, nil), launch.Location))
 	}
 }
 

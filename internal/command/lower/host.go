@@ -22,7 +22,12 @@ func (j *Job) lowerHost() error {
 		j.Module = j.Module.WithPlainLocations(j.Source.Name)
 		p = append(p, "ensure-debug-info-scope-on-llvm-func{emission-kind=DebugDirectivesOnly}")
 	}
-	return j.run(p...)
+	if j.queue(p); !j.Module.Has("gpu.module", "gpu.launch") {
+		j.next = j.last
+	} else if j.compileSimpleKernels() {
+		return j.lowerVersions()
+	}
+	return j.flush()
 }
 
 // simplifyIndexing returns the passes that conversion to LLVM expects first.
@@ -46,4 +51,3 @@ func isUnloweredLaunch(op *mlirtext.Op) bool {
 func (j *Job) hoistAllocas() error {
 	return j.edit("allocas move out of loops, and launches in loops give their stack space back", j.lasting.HoistAllocas)
 }
-

@@ -3,7 +3,10 @@ package lower
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/cuasync/cuasync/internal/command/lower/buffers"
 	"github.com/cuasync/cuasync/internal/command/lower/collectives"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
@@ -49,13 +52,36 @@ func (j *Job) lowerKernels() error {
 	if j.holds(func(op *mlirtext.Op) bool { return op.OnDevice() && isUnlowered(op) }) {
 		p = append(p, j.simplifyIndexing()...)
 		p.add(j.has("nvvm."), "convert-nvvm-to-llvm")
-		p.add(j.has("vector."), onKernels("convert-vector-to-llvm"))
+		p.add(j.holds(func(op *mlirtext.Op) bool { return op.OnDevice() && op.Is("vector.") }), onKernels("convert-vector-to-llvm"))
 		// MLIR 19 converts gpu.global_id through a dialect that only this pass loads.
 		p.add(j.mlir.Major < 22 && j.has("gpu.global_id"), "test-gpu-rewrite")
 		p.add(true, onKernels("convert-gpu-to-nvvm"), onKernels("convert-to-llvm"), onKernels("reconcile-unrealized-casts"))
 	}
 	j.queue(p)
 	return nil
+}
+
+const toPTX = "gpu-module-to-binary{format=isa"
+
+// compileSimpleKernels saves a start of mlir-opt if the kernels need no edit before they are
+// compiled: they have no alloca, and call nothing in libdevice. It reports whether it ran
+// the queued passes. If anything fails, the usual way says what.
+func (j *Job) compileSimpleKernels() bool {
+	needsLook := func(op *mlirtext.Op) bool {
+		isCall := op.Is("arith.remf") || op.Is("arith.") && (strings.Contains(op.Name, ".max") || strings.Contains(op.Name, ".min")) && strings.HasSuffix(op.Name, "f")
+		return op.OnDevice() &&
+			(isCall || buffers.AllocatesOnStack(op) || op.Is("gpu.printf") || !op.Is("arith.", "index.", "affine.", "scf.", "cf.", "memref.", "gpu."))
+	}
+	if j.holds(needsLook) {
+		return false
+	}
+	passes := append(slices.Clone(j.queued), toPTX+"}")
+	text, err := j.mlir.RunBefore(j.ctx, j.last, j.Module.String(), "mlir-opt", append([]string{"--pass-pipeline=" + pipeline(passes)}, mlirtext.PrintFlags...)...)
+	if err != nil || strings.Contains(text, "__nv_") {
+		return false
+	}
+	j.Module, j.Passes, j.queued, j.expected = mlirtext.Parse(text), append(j.Passes, passes...), nil, nil
+	return true
 }
 
 // compileKernels replaces each gpu.module with its PTX.
@@ -67,7 +93,8 @@ func (j *Job) compileKernels() error {
 	if err != nil {
 		return err
 	}
-	if err := j.run("gpu-module-to-binary{format=isa" + library + "}"); err != nil {
+	j.next = j.last
+	if err := j.run(toPTX + library + "}"); err != nil {
 		return err
 	}
 	return j.lowerVersions()

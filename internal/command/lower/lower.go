@@ -52,15 +52,16 @@ type Job struct {
 	ctx  context.Context
 	mlir *toolchain.MLIR
 
-	queued   []string       // passes that Module does not show yet; see passes.go
-	expected []string       // operations that they may add
-	memory   *buffers.Owner // nil unless the command makes buffers
-	lasting  loops.Lasting
+	queued     []string       // passes that Module does not show yet; see passes.go
+	expected   []string       // operations that they may add
+	next, last []string       // the tools to preload during the next run of mlir-opt, and during the last
+	memory     *buffers.Owner // nil unless the command makes buffers
+	lasting    loops.Lasting
 }
 
 // Parse reads a program. A fault in the program is an [*Error].
 func Parse(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Options) (*Job, error) {
-	j := &Job{Result: Result{Source: source}, Options: options, ctx: ctx, mlir: mlir}
+	j := &Job{Result: Result{Source: source}, Options: options, ctx: ctx, mlir: mlir, next: []string{"mlir-opt"}}
 	text, err := j.runTool(source.Text)
 	if err != nil {
 		return nil, j.explainParse(err)
@@ -69,9 +70,10 @@ func Parse(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Op
 	return j, nil
 }
 
-// Lower lowers the program. A fault in the program or in a pass is an [*Error].
-func (j *Job) Lower() (*Result, error) {
-	j.lasting = buffers.LastingAllocas(j.Module)
+// Lower lowers the program, and preloads the tools that the caller is going to run. A fault
+// in the program or in a pass is an [*Error].
+func (j *Job) Lower(tools ...string) (*Result, error) {
+	j.last, j.lasting = tools, buffers.LastingAllocas(j.Module)
 	err := runStages(
 		j.checkSource,
 		j.surveyBuffers,

@@ -82,7 +82,7 @@ func (j *Job) runWith(flags []string, passes ...string) error {
 	return nil
 }
 
-// runTool runs mlir-opt, while the next one loads.
+// runTool runs mlir-opt, while the tools that come next load.
 func (j *Job) runTool(input string, flags ...string) (string, error) {
-	return j.mlir.RunAndReload(j.ctx, input, "mlir-opt", slices.Concat(flags, mlirtext.PrintFlags)...)
+	return j.mlir.RunBefore(j.ctx, j.next, input, "mlir-opt", slices.Concat(flags, mlirtext.PrintFlags)...)
 }

@@ -3,12 +3,13 @@ package program
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/cuasync/cuasync/internal/cache"
 	"github.com/cuasync/cuasync/internal/command/lower"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
@@ -21,28 +22,41 @@ func (b *builder) compileAndLink(lowered *lower.Result, s start, linked []string
 	if b.Kind == Object {
 		return object, b.compile(lowered, object)
 	}
-	var steps errgroup.Group
-	steps.Go(func() error {
-		_, err := b.Compiler.Run(b.ctx, b.scratch, s.source, append(s.flags, "-c", "-fPIC", "-x", "c", "-", "-o", startObject)...)
-		return b.source.Explain("compiling the start", err)
-	})
-	steps.Go(func() error { return b.compile(lowered, object) })
-	if err := steps.Wait(); err != nil {
+	if err := b.compile(lowered, object); err != nil {
+		return "", err
+	}
+	if err := b.compileStart(s, startObject); err != nil {
 		return "", err
 	}
 	return b.link(lowered, s, append([]string{startObject, object}, linked...))
 }
 
+// compileStart writes the object with the C code that starts a program. Most programs
+// start alike, so it has an entry of its own in the cache.
+func (b *builder) compileStart(s start, object string) error {
+	key := cache.NewKey(slices.Concat([]string{s.source, cache.Stamp(b.Compiler[0]), cache.Processor()}, b.Compiler, s.flags)...)
+	if code, ok := b.cache.Get(key); ok {
+		return os.WriteFile(object, code, 0o600)
+	}
+	if _, err := b.Compiler.Run(b.ctx, b.scratch, s.source, append(s.flags, "-c", "-fPIC", "-x", "c", "-", "-o", object)...); err != nil {
+		return b.source.Explain("compiling the start", err)
+	}
+	code, err := os.ReadFile(object)
+	if err == nil {
+		b.cache.Put(key, code)
+	}
+	return err
+}
+
 // compile writes an object file. Even at level 0 opt must run: it splits
 // coroutines, which llc cannot compile.
 func (b *builder) compile(lowered *lower.Result, object string) error {
-	b.mlir.Preload("opt", "llc")
-	code, err := b.mlir.Run(b.ctx, lowered.ForCompiler(), "mlir-translate", "--mlir-to-llvmir")
+	code, err := b.mlir.RunBefore(b.ctx, []string{"opt"}, lowered.ForCompiler(), "mlir-translate", "--mlir-to-llvmir")
 	if err != nil {
 		return b.source.Explain("translation", err)
 	}
 	target := []string{fmt.Sprint("-O", b.OptLevel), "-mtriple=" + triples[runtime.GOARCH], "-mcpu=" + b.CPU, "-relocation-model=pic"}
-	if code, err = b.mlir.Run(b.ctx, code, "opt", target...); err != nil {
+	if code, err = b.mlir.RunBefore(b.ctx, []string{"llc"}, code, "opt", target...); err != nil {
 		if failure, ok := errors.AsType[*toolchain.Failure](err); ok && strings.Contains(failure.Output, "is not a recognized processor") {
 			return fmt.Errorf("LLVM knows no CPU named %q; llc -mcpu=help lists the names", b.CPU)
 		}

@@ -61,20 +61,21 @@ type builder struct {
 	ctx     context.Context
 	mlir    *toolchain.MLIR
 	source  *lower.Source
+	cache   cache.Cache
 	scratch string // a temporary folder
 }
 
 // Build returns the program, from the cache if nothing that it depends on has changed.
 func Build(ctx context.Context, mlir *toolchain.MLIR, source *lower.Source, options Options) (*Program, error) {
-	b := &builder{Options: options, ctx: ctx, mlir: mlir, source: source}
+	b := &builder{Options: options, ctx: ctx, mlir: mlir, source: source, cache: cache.Open("programs", cacheBytes)}
 	defer func() { _ = os.RemoveAll(b.scratch) }()
 	key, err := b.key()
 	if err != nil {
 		return nil, err
 	}
 	// An entry is a line of JSON, and then the image.
-	programs, p := cache.Open("programs", cacheBytes), &Program{}
-	if entry, ok := programs.Get(key); ok {
+	p := &Program{}
+	if entry, ok := b.cache.Get(key); ok {
 		var header []byte
 		header, p.Image, _ = bytes.Cut(entry, []byte("\n"))
 		return p, json.Unmarshal(header, p)
@@ -86,7 +87,7 @@ func Build(ctx context.Context, mlir *toolchain.MLIR, source *lower.Source, opti
 	if err != nil {
 		return nil, err
 	}
-	programs.Put(key, slices.Concat(header, []byte("\n"), p.Image))
+	b.cache.Put(key, slices.Concat(header, []byte("\n"), p.Image))
 	return p, nil
 }
 
@@ -131,8 +132,7 @@ func (b *builder) build() (*Program, error) {
 	}
 	// A module that cannot be lowered says so, whatever is wrong with its entry.
 	start, startErr := b.chooseStart(job, linked)
-	b.mlir.Preload("mlir-translate")
-	lowered, err := job.Lower()
+	lowered, err := job.Lower("mlir-translate")
 	if err = cmp.Or(err, startErr); err != nil {
 		return nil, err
 	}

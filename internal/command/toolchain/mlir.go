@@ -119,11 +119,7 @@ func (m *MLIR) Require(tools ...string) error {
 // Run gives input to one of the installation's tools, and returns its output. If the
 // tool fails, the error is a [*Failure].
 func (m *MLIR) Run(ctx context.Context, input, tool string, args ...string) (string, error) {
-	p, err := m.start(tool, args)
-	if err != nil {
-		return "", err
-	}
-	return p.finish(ctx, input)
+	return m.RunBefore(ctx, nil, input, tool, args...)
 }
 
 // Library returns the path of a library such as "mlir_runner_utils", or "".

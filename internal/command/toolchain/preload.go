@@ -17,9 +17,9 @@ type preloaded struct {
 	arguments *os.File
 }
 
-// Preload starts tools that [MLIR.Run] is going to need. [MLIR.Close] ends those
+// preload starts tools that [MLIR.Run] is going to need. [MLIR.Close] ends those
 // that it did not need after all.
-func (m *MLIR) Preload(tools ...string) {
+func (m *MLIR) preload(tools []string) {
 	for _, tool := range tools {
 		if _, ok := m.preloaded[tool]; ok {
 			continue
@@ -40,13 +40,13 @@ func (m *MLIR) Preload(tools ...string) {
 	}
 }
 
-// RunAndReload is [MLIR.Run] for a tool that will probably run again.
-func (m *MLIR) RunAndReload(ctx context.Context, input, tool string, args ...string) (string, error) {
+// RunBefore is [MLIR.Run], and preloads the next tools meanwhile.
+func (m *MLIR) RunBefore(ctx context.Context, next []string, input, tool string, args ...string) (string, error) {
 	p, err := m.start(tool, args)
 	if err != nil {
 		return "", err
 	}
-	m.Preload(tool)
+	m.preload(next)
 	return p.finish(ctx, input)
 }
 
