@@ -94,6 +94,7 @@ func (j *Job) Lower(tools ...string) (*Result, error) {
 		j.restoreAsyncBodies,
 		j.restoreStackInLoops,
 		j.outlineKernels,
+		j.mergeKernelModules,
 		j.declareWorkgroupMemory,
 		j.splitParallelLoops,
 		j.groupTokens,

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -24,9 +25,11 @@ func inMain(lines ...string) string {
 	return "func.func @main() {\n" + strings.Join(lines, "\n") + "\nreturn\n}\n"
 }
 
+const launchHead = "gpu.launch blocks(%a, %b, %c) in (%d = %n, %e = %n, %f = %n) threads(%g, %h, %i) in (%j = %n, %k = %n, %l = %n) {"
+
 func inKernel(lines ...string) string {
 	return inMain("%n = arith.constant 1 : index",
-		"gpu.launch blocks(%a, %b, %c) in (%d = %n, %e = %n, %f = %n) threads(%g, %h, %i) in (%j = %n, %k = %n, %l = %n) {",
+		launchHead,
 		strings.Join(lines, "\n"), "gpu.terminator }")
 }
 
@@ -34,6 +37,15 @@ func inKernel(lines ...string) string {
 func asyncMain(results string, lines ...string) string {
 	return "async.func @main(%count: i32, %words: !llvm.ptr) -> " + results + " {\n" +
 		"%task = async.execute { async.yield }\nasync.await %task : !async.token\n" + strings.Join(lines, "\n") + "\n}\n"
+}
+
+// manyKernels returns a program whose kernels each add their number to a sum, which it prints.
+func manyKernels(count int) string {
+	lines := []string{"%n = arith.constant 1 : index", "%zero = arith.constant 0 : i32", "%sum = gpu.alloc host_shared () : memref<i32>", "memref.store %zero, %sum[] : memref<i32>"}
+	for i := range count {
+		lines = append(lines, launchHead, fmt.Sprintf("%%x = arith.constant %d : i32", i), "%old = memref.atomic_rmw addi %x, %sum[] : (i32, memref<i32>) -> i32", "gpu.terminator }")
+	}
+	return inMain(append(lines, "%total = memref.load %sum[] : memref<i32>", "vector.print %total : i32")...)
 }
 
 var printSeven = inMain("%x = arith.constant 7 : i32", "vector.print %x : i32")
@@ -113,6 +125,7 @@ func TestCommand(t *testing.T) {
 			"unknown locations", "func.func @f() { return loc(unknown) }\n" + inMain("call @f() : () -> () loc(unknown)", `call @f() : () -> () loc("a name")`, `vector.print str "ran" loc(unknown)`),
 			`cuasync run p.mlir`, "ran",
 		},
+		{"kernels that share modules", manyKernels(70), `cuasync lower p.mlir | grep -c gpu.binary; cuasync run p.mlir`, "2\n2415\n"},
 		{"bytecode", printSeven, `"$LLVM/bin/mlir-opt" p.mlir --emit-bytecode | cuasync run`, "7\n"},
 		{
 			"a file from Windows", "\uFEFF// größe\r\n" + strings.ReplaceAll(example(t), "\n", "\r\n"),
