@@ -95,10 +95,22 @@ func (j *Job) addAwaitingCallers(wanted func(*mlirtext.Op) bool) error {
 	})
 }
 
-// Add adds functions to the module. What they allocate is managed like the buffers of tensors.
-func (j *Job) Add(functions string) error {
+// CallWith adds the functions that caller returns for the named one. It does so once a
+// transform script has run, which would not expect them, and may change the function's types.
+// What they allocate is managed like the buffers of tensors.
+func (j *Job) CallWith(name string, caller func(function *mlirtext.Op) (string, error)) {
 	j.memory = buffers.Survey(j.Module)
-	return j.rewrite("a function is added that passes the data", func(e *mlirtext.Editor) { appendToModule(e, functions) })
+	j.addCaller = func() error {
+		function := j.Module.Find(func(op *mlirtext.Op) bool { return op.Parent == j.Module.Top() && op.Symbol() == name })
+		if function == nil {
+			return j.Source.Errorf(mlirtext.Location{}, "the transform script has removed @%s", name)
+		}
+		text, err := caller(function)
+		if err != nil {
+			return err
+		}
+		return j.rewrite("a function is added that passes the data", func(e *mlirtext.Editor) { appendToModule(e, text) })
+	}
 }
 
 // Export makes a library of the module. Each public function also gets MLIR's interface

@@ -56,12 +56,14 @@ type Job struct {
 	expected   []string       // operations that they may add
 	next, last []string       // the tools to preload during the next run of mlir-opt, and during the last
 	memory     *buffers.Owner // nil unless the command makes buffers
+	addCaller  func() error
 	lasting    loops.Lasting
 }
 
 // Parse reads a program. A fault in the program is an [*Error].
 func Parse(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Options) (*Job, error) {
 	j := &Job{Result: Result{Source: source}, Options: options, ctx: ctx, mlir: mlir, next: []string{"mlir-opt"}}
+	j.addCaller = func() error { return nil }
 	text, err := j.runTool(source.Text)
 	if err != nil {
 		return nil, j.explainParse(err)
@@ -81,6 +83,7 @@ func (j *Job) Lower(tools ...string) (*Result, error) {
 		j.lowerTOSA,
 		j.isolateTensors,
 		j.applySchedule,
+		j.addCaller,
 		j.rewriteVectors,
 		j.decompose,
 		j.bufferize,

@@ -43,7 +43,17 @@ func (b *builder) chooseStart(job *lower.Job, linked []string) (start, error) {
 		if err != nil {
 			return start{}, err
 		}
-		return start{source: startSource + callSource, replacesMain: true, function: function}, job.Add(function.caller(entry))
+		job.CallWith(entry.Symbol(), func(scheduled *mlirtext.Op) (string, error) {
+			called, err := b.signatureOf(scheduled)
+			if err != nil {
+				return "", err
+			}
+			if !called.passesLike(function) {
+				*function = *called
+			}
+			return called.caller(scheduled), nil
+		})
+		return start{source: startSource + callSource, replacesMain: true, function: function}, nil
 	case flags == nil:
 		e := b.source.Errorf(entry.Location(),
 			"the entry function @%s must take no arguments or those of C's main, and return nothing, an integer or a float", entry.Symbol())

@@ -19,6 +19,12 @@ type Signature struct {
 	Outputs []Value
 }
 
+// passesLike reports whether two signatures take and give the same data.
+func (s *Signature) passesLike(other *Signature) bool {
+	same := func(a, b Value) bool { return a.Type.String() == b.Type.String() }
+	return slices.EqualFunc(s.Inputs, other.Inputs, same) && slices.EqualFunc(s.Outputs, other.Outputs, same)
+}
+
 // Value is one argument or result.
 type Value struct {
 	Role     string // such as "argument 1", counted from 1
