@@ -25,7 +25,8 @@ func (j *Job) lowerHost() error {
 	if j.queue(p); !j.Module.Has("gpu.module", "gpu.launch") {
 		j.next = j.last
 	} else if j.compileSimpleKernels() {
-		return j.lowerVersions()
+		j.lowerVersions()
+		return nil
 	}
 	return j.flush()
 }

@@ -97,5 +97,6 @@ func (j *Job) compileKernels() error {
 	if err := j.run(toPTX + library + "}"); err != nil {
 		return err
 	}
-	return j.lowerVersions()
+	j.lowerVersions()
+	return nil
 }

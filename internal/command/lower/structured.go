@@ -26,6 +26,17 @@ func (j *Job) applySchedule() error {
 	if err := j.run(p...); err != nil {
 		return err
 	}
+	// A script that bufferizes only the bodies of functions leaves these at their edges.
+	err := j.edit("tensors that a script left around buffers are marked for the next bufferization", func(e *mlirtext.Editor) {
+		for op := range e.Ops("bufferization.to_tensor") {
+			if !op.Mentions("restrict") {
+				e.Set(op, op.Parts().With("restrict").String())
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
 	return j.isolateTensors() // the script may have moved some
 }
 

@@ -138,7 +138,7 @@ func (j *Job) addFrees() error {
 // memory, and those of newer chips. The others are reached through plain pointers.
 func keepsSpace(space string) bool {
 	number, _, _ := strings.Cut(space, " : ")
-	return slices.Contains([]string{"3", "4", "6", "7", "#gpu.address_space<workgroup>"}, number) ||
+	return slices.Contains([]string{"3", "4", "6", "7", "#gpu.address_space<workgroup>", "#gpu.address_space<constant>"}, number) ||
 		strings.HasPrefix(space, "#nvvm.")
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
@@ -31,31 +30,22 @@ var versions = []int{oldestVersion, 75, 76, 77, 78, 80, 81, 82, 83}
 var (
 	assembly      = regexp.MustCompile(`assembly = "[^"]*"`)
 	versionHeader = regexp.MustCompile(`\.version \d+\.\d`)
-	escape        = regexp.MustCompile(`\\([0-9A-F]{2}|\\)`)
 )
 
 // lowerVersions leaves alone a target that the program has given other features.
-func (j *Job) lowerVersions() error {
+// The passes alone give the same program, so this is not among the repairs.
+func (j *Job) lowerVersions() {
 	ours := fmt.Sprintf("features = %q", ptxVersion(j.Chip))
-	return j.repair("PTX asks for the oldest driver that can compile it", func(op *mlirtext.Op, _ int) string {
+	j.Module = j.Module.Replace(func(op *mlirtext.Op) string {
 		if !op.Is("gpu.binary") || strings.Count(op.Head, ours) != strings.Count(op.Head, "#gpu.object<") {
 			return op.Head
 		}
 		return assembly.ReplaceAllStringFunc(op.Head, func(quoted string) string {
-			if version := lowestVersion(unescape(quoted[len(`assembly = "`) : len(quoted)-1])); version != 0 {
+			if version := lowestVersion(mlirtext.Unescape(quoted[len(`assembly = "`) : len(quoted)-1])); version != 0 {
 				return withVersion(quoted, version)
 			}
 			return quoted
 		})
-	})
-}
-
-func unescape(text string) string {
-	return escape.ReplaceAllStringFunc(text, func(sequence string) string {
-		if code, err := strconv.ParseUint(sequence[1:], 16, 8); err == nil {
-			return string([]byte{byte(code)})
-		}
-		return `\`
 	})
 }
 

@@ -53,7 +53,7 @@ func (m *Module) resolve(text string) Location {
 	seen := map[string]bool{}
 	for pending := []string{text}; len(pending) > 0; pending = pending[1:] {
 		if match := filePlace.FindStringSubmatch(pending[0]); match != nil {
-			return NewLocation(unescape(match[1]), match[2], match[3])
+			return NewLocation(Unescape(match[1]), match[2], match[3])
 		}
 		for _, name := range alias.FindAllString(pending[0], -1) {
 			if !seen[name] {
@@ -100,7 +100,8 @@ func Quote(text string) string {
 	return `"` + quoted.String() + `"`
 }
 
-func unescape(text string) string {
+// Unescape returns the text of an MLIR string literal that has lost its quotes.
+func Unescape(text string) string {
 	return escape.ReplaceAllStringFunc(text, func(sequence string) string {
 		c, err := strconv.ParseUint(sequence[1:], 16, 8)
 		if err != nil {

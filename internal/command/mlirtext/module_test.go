@@ -116,7 +116,7 @@ func FuzzParse(f *testing.F) {
 		if same.String() != text {
 			t.Errorf("an empty edit gave %q", same)
 		}
-		if quoted := Quote(text); unescape(quoted[1:len(quoted)-1]) != text {
+		if quoted := Quote(text); Unescape(quoted[1:len(quoted)-1]) != text {
 			t.Errorf("quoting gave %s", quoted)
 		}
 	})

@@ -13,7 +13,7 @@ func (op *Op) Symbol() string {
 		return ""
 	}
 	if match := symbolName.FindStringSubmatch(op.Head + op.Tail); match != nil {
-		return unescape(match[1])
+		return Unescape(match[1])
 	}
 	return ""
 }
@@ -34,5 +34,5 @@ func (op *Op) Callee() string {
 
 // SymbolName returns the name in a reference such as @f or @"a b".
 func SymbolName(reference string) string {
-	return unescape(strings.Trim(strings.TrimPrefix(reference, "@"), `"`))
+	return Unescape(strings.Trim(strings.TrimPrefix(reference, "@"), `"`))
 }
