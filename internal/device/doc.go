@@ -1,6 +1,6 @@
 // Package device holds the policy between a back end and its two users, the Go
 // API and the C interface: streams, events, completion, modules and the choice of
-// back end. Package memory has allocation.
+// back end. Package memory has allocation, and package image reads modules.
 //
 // A [Stream] is only a position in an order of work. It borrows a driver stream for
 // as long as it has work on the device. An [Event] marks a point in a driver stream,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/nap"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/trace"
 )
@@ -83,7 +84,7 @@ func (e *Event) Wait(ctx context.Context) error {
 
 // Spin polls for as long as a small kernel takes, and reports whether the event has
 // completed. It is for a caller that would otherwise park.
-func (e *Event) Spin() bool { return e.spin(yieldThread) }
+func (e *Event) Spin() bool { return e.spin(nap.Yield) }
 
 // spin gives up at once where others already wait, as they would all spin in turn.
 func (e *Event) spin(yield func()) bool {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/image"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
 	"github.com/cuasync/cuasync/internal/test/testenv"
@@ -87,10 +88,10 @@ func TestKernelsAreLoadedWithTheirModuleOnAGPU(t *testing.T) {
 
 func TestModulesDoNotShareVariables(t *testing.T) {
 	r := newRig(t, emu.Options{})
-	image := fmt.Appendf(nil, "%s\n.global .u32 counter = 5;\n", kernelsPTX)
+	text := fmt.Appendf(nil, "%s\n.global .u32 counter = 5;\n", kernelsPTX)
 	s, w := r.NewStream(), r.word()
 	for i := range 4 {
-		m := must(r.LoadModule(image, -1))
+		m := must(r.LoadModule(text, -1))
 		counter, _, err := m.Global("counter")
 		r.ok(err)
 		r.launch(s, "append", counter, 1)
@@ -110,9 +111,9 @@ func TestCubins(t *testing.T) {
 		text := ".version 8.0\n.target sm_90\n.address_size 64\n" + variable + "\n.visible .entry k() { ret; }\n"
 		expect(t, "writing", os.WriteFile(source, []byte(text), 0o600), nil)
 		must(exec.Command(ptxas, "-arch=sm_90", source, "-o", cubin).Output())
-		image := must(os.ReadFile(cubin))
-		expect(t, variable, stateless(string(image), true, &driver.Info{Major: 9}), variable == "")
-		expect(t, "the kernels to preload", fmt.Sprint(kernelNames(image)), "[k]")
+		built := must(os.ReadFile(cubin))
+		expect(t, variable, image.Stateless(string(built), true, &driver.Info{Major: 9}), variable == "")
+		expect(t, "the kernels to preload", fmt.Sprint(image.KernelNames(built)), "[k]")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cuasync/cuasync/internal/device/image"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -20,27 +21,27 @@ type Module struct {
 // maxOptLevel is the highest CU_JIT_OPTIMIZATION_LEVEL.
 const maxOptLevel = 4
 
-// LoadModule loads PTX, a fatbin or a cubin, and keeps no reference to image. A
+// LoadModule loads PTX, a fatbin or a cubin, and keeps no reference to data. A
 // negative optLevel is the driver's default. Loading known content makes no
 // driver call.
-func (d *Device) LoadModule(image []byte, optLevel int) (*Module, error) {
-	return d.loadModule(image, optLevel, false)
+func (d *Device) LoadModule(data []byte, optLevel int) (*Module, error) {
+	return d.loadModule(data, optLevel, false)
 }
 
 // LoadKernels is LoadModule for a caller that never asks for [Module.Global]. Variables that
 // no kernel can write, such as the formats of printf, then do not make the content new.
-func (d *Device) LoadKernels(image []byte, optLevel int) (*Module, error) {
-	return d.loadModule(image, optLevel, true)
+func (d *Device) LoadKernels(data []byte, optLevel int) (*Module, error) {
+	return d.loadModule(data, optLevel, true)
 }
 
-func (d *Device) loadModule(image []byte, optLevel int, private bool) (*Module, error) {
+func (d *Device) loadModule(data []byte, optLevel int, private bool) (*Module, error) {
 	if err := d.Err(); err != nil {
 		return nil, err
 	}
 	if optLevel > maxOptLevel {
 		return nil, driver.ErrInvalidValue.Errorf("the optimization level is %d; the driver's levels are 0 to %d", optLevel, maxOptLevel)
 	}
-	c, err := d.acquireCode(image, max(optLevel, -1), private)
+	c, err := d.acquireCode(data, max(optLevel, -1), private)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +73,9 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 	m.kernels[f.name] = k
 	return k, nil
 }
+
+// KernelNames lists the module's kernels, as far as its image can be read.
+func (m *Module) KernelNames() []string { return image.KernelNames([]byte(m.code.image)) }
 
 // Global returns the address and size of a global or constant variable.
 func (m *Module) Global(name string) (driver.Ptr, uint64, error) {
@@ -134,7 +138,7 @@ func (c *code) function(name string) (*function, error) {
 	}
 	handle, err := d.ctx.Function(c.handle, name)
 	if driver.CodeOf(err) == driver.ErrNotFound {
-		return nil, driver.ErrNotFound.Errorf("the module has no kernel %q%s", name, kernelsOf([]byte(c.image)))
+		return nil, driver.ErrNotFound.Errorf("the module has no kernel %q%s", name, image.KernelsOf([]byte(c.image)))
 	}
 	if err != nil {
 		return nil, d.explain(err, "loading kernel %s", name)

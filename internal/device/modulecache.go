@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cuasync/cuasync/internal/device/image"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/sched"
@@ -46,29 +47,29 @@ func (m *moduleCache) init() {
 	m.byContent, m.loaded = map[content]*code{}, map[*code]struct{}{}
 }
 
-func (d *Device) acquireCode(image []byte, optLevel int, private bool) (*code, error) {
+func (d *Device) acquireCode(data []byte, optLevel int, private bool) (*code, error) {
 	m := &d.modules
-	known := m.use(image, optLevel, private)
+	known := m.use(data, optLevel, private)
 	if known != nil {
 		if known.shareable() {
 			return known, nil
 		}
 		known.release()
 	}
-	handle, err := d.loadInDriver(image, optLevel)
+	handle, err := d.loadInDriver(data, optLevel)
 	if err != nil {
-		return nil, d.explain(err, "loading a module of %d bytes%s", len(image), kernelsOf(image))
+		return nil, d.explain(err, "loading a module of %d bytes%s", len(data), image.KernelsOf(data))
 	}
 	c := &code{dev: d, handle: handle, users: 1, functions: map[string]*function{}}
 	if known != nil {
 		c.content, c.shareable = known.content, known.shareable
 	} else {
-		text := string(image)
+		text := string(data)
 		c.content = content{text, optLevel, private}
-		c.shareable = sync.OnceValue(func() bool { return stateless(text, private, d.info) })
+		c.shareable = sync.OnceValue(func() bool { return image.Stateless(text, private, d.info) })
 	}
 	if d.rt.OnGPU() {
-		c.preload(image)
+		c.preload(data)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -81,9 +82,9 @@ func (d *Device) acquireCode(image []byte, optLevel int, private bool) (*code, e
 
 // loadInDriver has no Try form, as there is no telling whether the driver will wait for
 // running kernels. A worker that calls it is replaced meanwhile.
-func (d *Device) loadInDriver(image []byte, optLevel int) (handle driver.Module, err error) {
+func (d *Device) loadInDriver(data []byte, optLevel int) (handle driver.Module, err error) {
 	for {
-		sched.Blocking(func() { handle, err = d.ctx.LoadModule(image, optLevel) })
+		sched.Blocking(func() { handle, err = d.ctx.LoadModule(data, optLevel) })
 		if driver.CodeOf(err) != driver.ErrOutOfMemory {
 			return handle, err
 		}
@@ -99,18 +100,18 @@ func (d *Device) loadInDriver(image []byte, optLevel int) (handle driver.Module,
 // preload looks up the kernels of a small module now. The driver loads each at its
 // first lookup, which can wait for the device, and so for a kernel that is itself
 // waiting for this one.
-func (c *code) preload(image []byte) {
-	if names := kernelNames(image); len(names) <= preloadedKernels {
+func (c *code) preload(data []byte) {
+	if names := image.KernelNames(data); len(names) <= preloadedKernels {
 		for _, name := range names {
 			_, _ = c.function(name) // Whoever asks for the kernel gets the error.
 		}
 	}
 }
 
-func (m *moduleCache) use(image []byte, optLevel int, private bool) *code {
+func (m *moduleCache) use(data []byte, optLevel int, private bool) *code {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c := m.byContent[content{string(image), optLevel, private}]
+	c := m.byContent[content{string(data), optLevel, private}]
 	if c == nil {
 		return nil
 	}

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/cuasync/cuasync/internal/device/nap"
 )
 
 // poller completes the events that someone waits for. Its goroutine exists only
 // while there are any, and it looks at one event for each driver stream.
 type poller struct {
-	alarm alarm
+	alarm nap.Alarm
 
 	mu      sync.Mutex
 	added   []*driverStream
@@ -26,7 +28,7 @@ func (p *poller) add(ds *driverStream) {
 		go p.run()
 		return
 	}
-	p.alarm.ring()
+	p.alarm.Ring()
 }
 
 func (p *poller) run() {
@@ -46,7 +48,7 @@ func (p *poller) run() {
 			news = time.Now()
 		}
 		if len(streams) > 0 {
-			p.alarm.pause(time.Since(news))
+			pauseOn(&p.alarm, time.Since(news))
 		}
 	}
 }
@@ -61,14 +63,14 @@ func (p *poller) take(streams []*driverStream) []*driverStream {
 	return streams
 }
 
-// pause is the gap between two polls, when nothing has happened for the given time.
-func (a *alarm) pause(quiet time.Duration) {
+// pauseOn is the gap between two polls, when nothing has happened for the given time.
+func pauseOn(a *nap.Alarm, quiet time.Duration) {
 	if quiet < pollerSpin {
 		runtime.Gosched()
 	} else {
-		a.nap(min(max(quiet/pauseShare, shortestPause), longestPause))
+		a.Nap(min(max(quiet/pauseShare, shortestPause), longestPause))
 	}
 }
 
 // pause is that for a loop which nobody wakes.
-func pause(quiet time.Duration) { new(alarm).pause(quiet) }
+func pause(quiet time.Duration) { pauseOn(new(nap.Alarm), quiet) }

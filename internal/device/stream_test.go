@@ -255,7 +255,7 @@ func TestRandomChains(t *testing.T) {
 		var chains sync.WaitGroup
 		for chain := range uint64(6) {
 			chains.Go(func() {
-				if err := r.randomChain(rand.New(rand.NewPCG(seed, chain))); err != nil {
+				if err := r.randomChain(rand.New(rand.NewPCG(seed, chain)), 200); err != nil {
 					t.Errorf("seed %d, chain %d: %v", seed, chain, err)
 				}
 			})
@@ -264,11 +264,11 @@ func TestRandomChains(t *testing.T) {
 	}
 }
 
-func (r *rig) randomChain(random *rand.Rand) error {
+func (r *rig) randomChain(random *rand.Rand, steps int) error {
 	s, w, want := r.NewStream(), r.word(), uint32(0)
 	var problems []error
 	note := func(errs ...error) { problems = append(problems, errs...) }
-	for range 200 {
+	for range steps {
 		switch next := r.NewStream(); random.IntN(7) {
 		case 0:
 			note(next.After(s.Record()), s.Close())

@@ -1,4 +1,5 @@
-package device
+// Package image answers questions about a module's PTX, fatbin or cubin without loading it.
+package image
 
 import (
 	"maps"
@@ -10,12 +11,15 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
+// namesInMessage is how many kernels a message lists.
+const namesInMessage = 8
+
 // variableSections are where ptxas puts the .global and .const variables of a cubin.
 var variableSections = []string{".nv.global", ".nv.global.init", ".nv.constant3"}
 
-// stateless reports whether an image is known to have no variable that could change, so
+// Stateless reports whether an image is known to have no variable that could change, so
 // that two loads of it cannot be told apart. The host can change any, unless they are private.
-func stateless(image string, private bool, info *driver.Info) bool {
+func Stateless(image string, private bool, info *driver.Info) bool {
 	if strings.HasPrefix(image, "\x7fELF") {
 		return !slices.ContainsFunc(variableSections, func(name string) bool { return strings.Contains(image, name+"\x00") })
 	}
@@ -33,20 +37,20 @@ func stateless(image string, private bool, info *driver.Info) bool {
 	return !slices.ContainsFunc(variables, pointsToGlobal) && !slices.ContainsFunc(m.Functions, mayWriteGlobals)
 }
 
-// kernelNames is empty if the image cannot be read.
-func kernelNames(image []byte) []string {
+// KernelNames is empty if the image cannot be read.
+func KernelNames(image []byte) []string {
 	kernels, _ := nvidia.KernelParams(image)
 	return slices.Sorted(maps.Keys(kernels))
 }
 
-// kernelsOf names an image's kernels as part of a message, if they are known.
-func kernelsOf(image []byte) string {
-	names := kernelNames(image)
+// KernelsOf names an image's kernels as part of a message, if they are known.
+func KernelsOf(image []byte) string {
+	names := KernelNames(image)
 	if len(names) == 0 {
 		return ""
 	}
-	if len(names) > fewKernels {
-		names = append(names[:fewKernels], "...")
+	if len(names) > namesInMessage {
+		names = append(names[:namesInMessage], "...")
 	}
 	return " (its kernels: " + strings.Join(names, ", ") + ")"
 }

@@ -1,0 +1,2 @@
+// Package nap has the short sleeps that polling needs.
+package nap
