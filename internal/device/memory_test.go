@@ -286,15 +286,23 @@ func TestDeferredFreesAreBounded(t *testing.T) {
 	}
 }
 
-func TestAllocationNeverWaitsForHeldWork(t *testing.T) {
+func TestAllocationWaitsForHeldWorkOnlyOnceItIsLetGo(t *testing.T) {
 	r := newPooledRig(t, emu.Options{})
-	s := r.NewStream()
-	r.ok(s.After(async.NewToken()))
+	s, token := r.NewStream(), async.NewToken()
+	_, open := r.gated()
+	r.ok(s.After(token))
 	for range 100 {
 		b, wait, err := s.TryAlloc(driver.DeviceMemory, 8<<20)
 		expect(t, "what to wait for", wait, nil)
 		r.ok(err, s.Fill(b.Ptr(), 0, 1, 4), s.Free(b))
 	}
+	token.Complete(nil)
+	r.sync(s)
+	_, wait, err := s.TryAlloc(driver.DeviceMemory, 8<<20)
+	expect(t, "waits for the kernel", err == nil && wait != nil && pending(wait), true)
+	open()
+	r.await(wait)
+	expect(t, "allocations of the driver afterwards", r.calls(func() { must(s.Alloc(driver.DeviceMemory, 8<<20)) })["Alloc"], 0)
 }
 
 // On a GPU, cuMemFree and cuModuleUnload may wait for every running kernel.

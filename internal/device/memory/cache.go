@@ -190,10 +190,9 @@ func (c *cache) abandonDeferred() {
 	})
 }
 
-// bytes is the size of all that the cache has for the work of a reach, or for none.
-func (c *cache) bytes(upTo Reach) int64 {
-	sum := c.readyBytes.Load()
-	for r := range upTo + 1 {
+// deferredUpTo is the size of the chunks that wait for work of a reach, or of a shorter one.
+func (c *cache) deferredUpTo(last Reach) (sum int64) {
+	for r := range last + 1 {
 		sum += c.deferredBytes[r].Load()
 	}
 	return sum

@@ -44,6 +44,8 @@ type Epochs struct {
 	// There is a timeline for each reach, so that a stream which is held for long delays
 	// only what its work may name.
 	timelines [reaches]timeline
+	// inDoubt says that the last fence failed, so that waiting for another may be in vain.
+	inDoubt atomic.Bool
 	releaser
 }
 
@@ -100,9 +102,13 @@ func (e *Epochs) end(r Reach) *async.Token {
 	f := &fence{epoch: e.current.Add(1) - 1}
 	t.latest = f
 	t.mu.Unlock()
+	covered := r
+	if !e.work.Held() {
+		covered = All
+	}
 	e.work.Fence(r, func(err error) {
-		if err == nil {
-			e.pass(r, f.epoch)
+		if e.inDoubt.Store(err != nil); err == nil {
+			e.pass(covered, f.epoch)
 		}
 		f.passed.Complete(err)
 		e.wakeReleaser()

@@ -37,14 +37,14 @@ func (b *Block) Free(by Freer) error {
 		entry.ptr = 0
 	}
 	p.cache.put(by.User, entry, r, ready)
-	if r == Issued && !ready && p.overdrawn() {
+	if r == Issued && !ready && p.overdrawn(Issued) {
 		e.end(Issued)
 	}
 	switch {
 	case entry.ptr == 0:
 	case r == All && !p.Reuse:
 		p.Later(All, p.freeReady)
-	case !p.Reuse || p.cache.bytes(Issued) > min(p.bound(), int64(p.Info.MemoryBytes/cacheShare)):
+	case !p.Reuse || p.cache.readyBytes.Load()+p.cache.deferredUpTo(Issued) > min(p.bound(), int64(p.Info.MemoryBytes/cacheShare)):
 		p.trim()
 	}
 	return nil
@@ -111,7 +111,7 @@ func (p *Pool) Reclaim() async.Awaitable {
 	issued, _ := e.oldest(Issued)
 	// What was held may have been let go since, and then it finishes by itself.
 	mayRipen := !quiet && (p.HeldBytes() > 0 || e.queued.Load() > 0 && !e.work.Held())
-	if p.reclaimFailed.Swap(false) || p.CachedBytes() <= p.HeldBytes() && !issued && !heldDue && !mayRipen {
+	if e.inDoubt.Swap(false) || p.CachedBytes() <= p.HeldBytes() && !issued && !heldDue && !mayRipen {
 		return nil
 	}
 	var fence *async.Token
@@ -121,7 +121,7 @@ func (p *Pool) Reclaim() async.Awaitable {
 	done := async.NewToken()
 	go func() {
 		if fence != nil {
-			p.reclaimFailed.Store(fence.Wait(context.Background()) != nil)
+			_ = fence.Wait(context.Background()) // The next call learns of a failure.
 		}
 		e.Collect()
 		e.runDue()

@@ -33,7 +33,6 @@ type Pool struct {
 	liveBytes, peakBytes atomic.Uint64
 	hostVisible          atomic.Int64 // live blocks of pinned or managed memory
 	trimming             atomic.Bool  // a release of the ready chunks is queued
-	reclaimFailed        atomic.Bool
 }
 
 type liveShard struct {
@@ -150,9 +149,9 @@ func (p *Pool) reuse(want class, by User) chunk {
 // bound is how many bytes may be deferred.
 func (p *Pool) bound() int64 { return int64(max(leastBound, 2*p.peakBytes.Load())) }
 
-// overdrawn reports whether the frees that wait for issued work exceed their bound.
-func (p *Pool) overdrawn() bool {
-	over := func() bool { return p.cache.deferredBytes[Issued].Load() > p.bound() }
+// overdrawn reports whether the frees that wait for work of a reach exceed their bound.
+func (p *Pool) overdrawn(r Reach) bool {
+	over := func() bool { return p.cache.deferredUpTo(r) > p.bound() }
 	if !over() {
 		return false
 	}
@@ -162,11 +161,14 @@ func (p *Pool) overdrawn() bool {
 
 // holdBack returns what an allocation waits for before it asks the driver for more.
 func (p *Pool) holdBack(kind driver.MemoryKind) async.Awaitable {
-	if p.overdrawn() {
+	switch e := p.epochs; {
+	case p.overdrawn(Issued):
 		// The free that crossed the bound left this fence, so it follows no later work.
-		if fence := p.epochs.pending(Issued); fence != nil {
+		if fence := e.pending(Issued); fence != nil {
 			return fence
 		}
+	case !e.work.Held() && !e.inDoubt.Load() && p.overdrawn(All):
+		return e.end(Issued) // What was held has been let go since.
 	}
 	// The host would be in trouble long before the driver refused it pinned or managed memory.
 	if kind != driver.DeviceMemory && p.cache.readyBytes.Load() > max(p.bound(), int64(p.Info.MemoryBytes/cacheShare)) {
@@ -206,7 +208,7 @@ func (p *Pool) HostVisible() int { return int(p.hostVisible.Load()) }
 
 // CachedBytes is the size of what the program has freed and the driver has not.
 func (p *Pool) CachedBytes() uint64 {
-	bytes := p.cache.bytes(All)
+	bytes := p.cache.readyBytes.Load() + p.cache.deferredUpTo(All)
 	if p.freesAtOnce() {
 		bytes -= p.cache.deferredBytes[Issued].Load()
 	}
