@@ -9,7 +9,7 @@ RUNTIME := build/lib/libcuasync.so
 ALIASES := build/lib/libmlir_async_runtime.so build/lib/libmlir_cuda_runtime.so
 DRIVER := build/lib/cuasync/libcuda.so.1
 VARIANTS := race asan arm64
-VARIANT_RUNTIMES := build/asan/libcuasync.so build/arm64/libcuasync.so
+VARIANT_RUNTIMES := $(VARIANTS:%=build/%/libcuasync.so)
 
 # -trimpath lets checkouts share Go's build cache. The command is a PIE so that
 # it reuses the packages compiled for the shared objects.
@@ -36,7 +36,7 @@ $(DRIVER): cmd/libcuda/exports.map FORCE
 $(RUNTIME) $(VARIANT_RUNTIMES) $(DRIVER): script = $(filter %.map,$^)
 $(RUNTIME) $(VARIANT_RUNTIMES) $(DRIVER):
 	@$(if $(filter %.map,$?),rm -f $@)
-	$(GO_BUILD) -buildmode=c-shared -o $@ -ldflags "-w -extldflags \"-Wl,-z,nodelete \
+	$(GO_BUILD) -buildmode=c-shared -o $@ -ldflags "-w -extldflags \"-Wl,-z,nodelete $(LINK_FLAGS) \
 	  -Wl,-Bsymbolic -Wl,-soname,$(@F) '-Wl,--version-script=$(CURDIR)/$(script)'\"" ./$(dir $(script))
 	@rm -f $(basename $@).h
 
@@ -62,19 +62,17 @@ check: build $(if $(CUDA_ROOT),check-gorgonia)
 
 # The C interface's short tests, on a library built with the race detector, with
 # AddressSanitizer, and for arm64. That one needs Debian's cross compiler and qemu-user.
-# The race detector works only in a program at a fixed address, hence the archive.
-build/race/libcuasync.a: FORCE
-	$(GO_BUILD) -race -buildmode=c-archive -o $@ ./cmd/libcuasync
+build/race/libcuasync.so: GO_BUILD += -race
+# The race detector has shadow memory only for Go data at a low address.
+build/race/libcuasync.so: LINK_FLAGS := -Wl,-Ttext-segment=0x4000000
 build/asan/libcuasync.so: GO_BUILD += -asan
 build/arm64/libcuasync.so: GO_BUILD := GOARCH=arm64 CC=aarch64-linux-gnu-gcc $(GO_BUILD)
 check-arm64: SKIP := -skip '/driver'
 
 .PHONY: check-variants $(VARIANTS:%=check-%)
 check-variants: $(VARIANTS:%=check-%)
-check-race: build/race/libcuasync.a
-check-asan check-arm64: check-%: build/%/libcuasync.so
-$(VARIANTS:%=check-%): check-%:
-	$(GO) test -trimpath -short -count=1 $(SKIP) ./internal/abi -variant $*
+$(VARIANTS:%=check-%): check-%: build/%/libcuasync.so
+	$(GO) test -trimpath -short -count=1 $(SKIP) $(FLAGS) ./internal/abi -variant $*
 
 # gorgonia/cu includes cuda.h, and links -lcuda: here that is the emulated driver.
 # Go's test cache does not see the driver change, hence -count.

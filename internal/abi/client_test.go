@@ -32,8 +32,6 @@ func buildClient(t *testing.T, folder string, flags ...string) client {
 	switch *variant {
 	case "":
 		library = testenv.Runtime(t)
-	case "race":
-		library, flags = strings.TrimSuffix(library, ".so")+".a", append(flags, "-no-pie")
 	case "asan":
 		flags = append(flags, "-fsanitize=address")
 	case "arm64":
