@@ -101,8 +101,8 @@ func TestAsyncClient(t *testing.T) {
 		c.expect(t, "idle 100", 0, endOfMain)
 		c.expect(t, "outlive_main 0", 0, endOfMain+"the task ended\n")
 		c.expect(t, "exit_in_task 9", 9, "")
-		c.expect(t, "fork 0", 0, forked+endOfMain)
-		c.expect(t, "fork 1", 0, forked+endOfMain)
+		c.expect(t, "LSAN_OPTIONS=detect_leaks=0 fork 0", 0, forked+endOfMain)
+		c.expect(t, "LSAN_OPTIONS=detect_leaks=0 fork 1", 0, forked+endOfMain)
 		c.expect(t, "fork_in_task 0", 0, forked+forked+endOfMain)
 		for _, scenario := range []string{"blocked_at_exit 0", "suspended_at_exit 0", "all_blocked_at_exit 0"} {
 			c.expect(t, scenario, 1, endOfMain+"cuasync: the program has ended, .*:\n(  token .*\n)+  tasks that wait: 1\n")

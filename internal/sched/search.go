@@ -2,6 +2,7 @@ package sched
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"time"
 )
 
@@ -64,7 +65,11 @@ func (w *Worker) search() {
 }
 
 func (w *Worker) spin() {
-	p, start := w.pool, now()
+	p := w.pool
+	if p.host == nil {
+		runtime.Gosched() // A goroutine that the last job woke is queued behind this one.
+	}
+	start := now()
 	w.setPatience(start-w.foundAt < worthStealing)
 	before, lookedAt := watch(w.nextWindow()), start
 	var lastSum uint32

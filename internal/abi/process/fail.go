@@ -1,7 +1,6 @@
 package process
 
 // #include <stdio.h>
-// #include <unistd.h>
 import "C"
 
 import (
@@ -10,6 +9,7 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
+	"syscall"
 
 	"github.com/cuasync/cuasync/internal/trace"
 )
@@ -45,7 +45,7 @@ func Fatal(err error) {
 	speaking.Lock()
 	sayLocked(err.Error())
 	trace.Stop()
-	C._exit(1)
+	syscall.Exit(1)
 }
 
 // Guard, deferred in an exported function, keeps a panic from unwinding into C.
