@@ -43,6 +43,14 @@ func TestLaunchLimits(t *testing.T) {
 	m.ok(m.Synchronize())
 }
 
+func TestDirectivesNarrowTheLimits(t *testing.T) {
+	m := newMachine(t, Options{})
+	for directive, code := range map[string]driver.Code{".maxntid 8, 8": driver.ErrLaunchOutOfResources, ".reqnctapercluster 2": driver.ErrInvalidClusterSize} {
+		module := must(m.LoadModule([]byte(".version 8.0\n.target sm_90\n.address_size 64\n.entry k() "+directive+" { ret; }"), -1))
+		m.fails(m.Launch(&driver.Launch{Function: must(m.Function(module, "k")), Grid: line(3), Block: line(65)}, 0), code)
+	}
+}
+
 func TestArgumentsAreCopiedAtLaunch(t *testing.T) {
 	m := newMachine(t, Options{})
 	p, value, step := m.zeros(driver.DeviceMemory, 1), uint32(5), uint32(1)

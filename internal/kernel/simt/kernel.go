@@ -105,19 +105,15 @@ func (k *Kernel) reachable() []*function {
 }
 
 // Check tests a launch against the kernel's own requirements, and sets l.Cluster
-// if the kernel dictates it. The device's limits are the caller's to test.
+// if the kernel dictates it. The caller has passed it through [driver.Info.CheckLaunch].
 func (k *Kernel) Check(l *Launch) error {
 	threads := volume(l.Block)
 	required := dimOf(k.tuning.RequiredThreads)
 	switch {
-	case threads == 0 || volume(l.Grid) == 0:
-		return k.refuse(driver.ErrInvalidValue, "grid %s of blocks %s is empty", dimText(l.Grid), dimText(l.Block))
 	case len(l.Args) < k.ParamBytes:
 		return k.refuse(driver.ErrInvalidValue, "it takes %d bytes of arguments, and was given %d", k.ParamBytes, len(l.Args))
 	case required != driver.Dim{} && required != l.Block:
 		return k.refuse(driver.ErrInvalidValue, "block %s is not the %s of its .reqntid", dimText(l.Block), dimText(required))
-	case threads > uint64(k.MaxThreads):
-		return k.refuse(driver.ErrInvalidValue, "block %s has %d threads; its limit is %d", dimText(l.Block), threads, k.MaxThreads)
 	case k.StaticSharedBytes > SharedPerMultiprocessor || k.shared.end(l.SharedBytes) > 1<<rankShift:
 		return k.refuse(driver.ErrLaunchOutOfResources, "%d bytes of static and %d of dynamic shared memory do not fit", k.StaticSharedBytes, l.SharedBytes)
 	case k.registerBytes*uint64(warpsFor(threads)) > maxRegisterBytes:
@@ -145,8 +141,6 @@ func (k *Kernel) checkCluster(l *Launch) error {
 		return nil
 	case k.RequiredCluster != none && c != k.RequiredCluster:
 		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s is not the %s of its .reqnctapercluster", dimText(c), dimText(k.RequiredCluster))
-	case volume(c) == 0 || l.Grid.X%c.X != 0 || l.Grid.Y%c.Y != 0 || l.Grid.Z%c.Z != 0:
-		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s does not divide grid %s", dimText(c), dimText(l.Grid))
 	case maxRank != 0 && volume(c) > maxRank:
 		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s exceeds the %d blocks of its .maxclusterrank", dimText(c), maxRank)
 	}
