@@ -81,7 +81,6 @@ func (j *Job) Lower(tools ...string) (*Result, error) {
 		j.surveyBuffers,
 		j.moveAsyncBodies,
 		j.lowerTOSA,
-		j.isolateTensors,
 		j.applySchedule,
 		j.addCaller,
 		j.rewriteVectors,

@@ -23,21 +23,25 @@ func (j *Job) applySchedule() error {
 	if len(p) == 0 {
 		return nil
 	}
+	bufferizes := j.holds(func(op *mlirtext.Op) bool {
+		return op.Is("transform.") && (strings.Contains(op.Name, "bufferiz") || op.Is("transform.apply_registered_pass"))
+	})
+	if bufferizes {
+		if err := j.isolateTensors(false); err != nil {
+			return err
+		}
+	}
 	if err := j.run(p...); err != nil {
 		return err
 	}
 	// A script that bufferizes only the bodies of functions leaves these at their edges.
-	err := j.edit("tensors that a script left around buffers are marked for the next bufferization", func(e *mlirtext.Editor) {
+	return j.edit("tensors that a script left around buffers are marked for the next bufferization", func(e *mlirtext.Editor) {
 		for op := range e.Ops("bufferization.to_tensor") {
 			if !op.Mentions("restrict") {
 				e.Set(op, op.Parts().With("restrict").String())
 			}
 		}
 	})
-	if err != nil {
-		return err
-	}
-	return j.isolateTensors() // the script may have moved some
 }
 
 // launchMappedLoops turns the loops that are mapped to a GPU into launches.

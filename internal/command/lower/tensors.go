@@ -51,16 +51,14 @@ func (j *Job) lowerTOSA() error {
 	})
 }
 
-// isolateTensors keeps code that runs concurrently from sharing a tensor's buffer.
-func (j *Job) isolateTensors() error {
-	if j.memory == nil {
-		return nil
-	}
-	toBuffer := "bufferization.to_buffer"
+// isolateTensors keeps code that runs concurrently from sharing a tensor's buffer. It goes
+// before a bufferization, which is direct if no pass that simplifies comes between.
+func (j *Job) isolateTensors(direct bool) error {
+	isolation := buffers.Isolation{ToBuffer: "bufferization.to_buffer", Share: direct}
 	if j.mlir.Major < 21 {
-		toBuffer = "bufferization.to_memref"
+		isolation.ToBuffer = "bufferization.to_memref"
 	}
-	return j.rewrite("tasks, parallel loops and kernels get tensors of their own", func(e *mlirtext.Editor) { buffers.Isolate(e, toBuffer) })
+	return j.rewrite("tasks, parallel loops and kernels get views or copies of their tensors", isolation.Apply)
 }
 
 // sparsifiers are the options of the pass for sparse tensors, and the passes behind it,
@@ -76,8 +74,12 @@ func (j *Job) bufferize() error {
 	if !j.holds(holdsTensor) {
 		return nil
 	}
+	sparse := j.holds(func(op *mlirtext.Op) bool { return op.Mentions("#sparse") || op.Is("sparse_tensor.") })
+	if err := j.isolateTensors(!sparse); err != nil {
+		return err
+	}
 	p := plan{"convert-elementwise-to-linalg"}
-	if j.holds(func(op *mlirtext.Op) bool { return op.Mentions("#sparse") || op.Is("sparse_tensor.") }) {
+	if sparse {
 		p = slices.Concat(p, plan{onFunctions("linalg-generalize-named-ops")}, sparsifiers[j.Sparse], plan{"sparse-storage-specifier-to-llvm"})
 	} else {
 		p = append(p, "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map allow-return-allocs-from-loops}")

@@ -18,14 +18,14 @@ func isPending(kind string) bool {
 	return strings.HasPrefix(kind, "!async.") || kind == "!gpu.async.token"
 }
 
-// isAwaited reports whether the work that op starts is certain to have ended when a
-// block ends: the block that holds op or, through a group, one around it for which
-// isOutside is true. It follows tokens to the tasks, streams and groups that take them.
-func (f *flow) isAwaited(op *mlirtext.Op, isOutside func(*mlirtext.Op) bool) bool {
+// awaitOf returns an operation behind which the work that op starts has ended, or nil. It
+// follows tokens to the tasks, streams and groups that take them. It looks in the block of
+// op and, for a group, in those around it in which a value exists, if one is given.
+func awaitOf(m *mlirtext.Module, op *mlirtext.Op, used value) *mlirtext.Op {
 	var pending, groups []string
 	for pending = op.Results(); ; op, pending = op.Parent, groups {
 		for seen := map[*mlirtext.Op]bool{}; len(pending) > 0; pending = pending[1:] {
-			token := f.Value(pending[0])
+			token := m.Value(pending[0])
 			if !isPending(token.Type()) {
 				continue
 			}
@@ -35,7 +35,7 @@ func (f *flow) isAwaited(op *mlirtext.Op, isOutside func(*mlirtext.Op) bool) boo
 				}
 				switch seen[user] = true; {
 				case user.Is("async.await", "async.await_all"), user.Is("gpu.wait") && len(user.Results()) == 0:
-					return true
+					return user
 				case user.Is("async.add_to_group") && user.Operands()[0] == token.Name:
 					groups, pending = append(groups, user.Operands()[1]), append(pending, user.Operands()[1])
 				case user.Is("async.execute", "gpu."):
@@ -45,8 +45,8 @@ func (f *flow) isAwaited(op *mlirtext.Op, isOutside func(*mlirtext.Op) bool) boo
 				}
 			}
 		}
-		if len(groups) == 0 || !isOutside(op.Parent) {
-			return false
+		if len(groups) == 0 || used == nil || used.DefinedIn(op.Parent) {
+			return nil
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (o *Owner) escaped(f *flow) values {
 		}
 		snapshots := reach(freed, f.forward)
 		for _, v := range f.captured(op) {
-			if !snapshots[v] && !f.isAwaited(op, func(outer *mlirtext.Op) bool { return outer.Block != nil && !v.DefinedIn(outer) }) {
+			if !snapshots[v] && awaitOf(f.Module, op, v) == nil {
 				list = append(list, v)
 			}
 		}
@@ -125,7 +125,7 @@ func LastingAllocas(m *mlirtext.Module) map[mlirtext.Location]bool {
 	var held []value
 	for op := range m.Ops() {
 		held = append(held, f.storedValue(op)...)
-		if startsWork(op) && !f.isAwaited(op, func(*mlirtext.Op) bool { return false }) {
+		if startsWork(op) && awaitOf(m, op, nil) == nil {
 			held = append(held, f.captured(op)...)
 		}
 	}

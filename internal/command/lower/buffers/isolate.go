@@ -10,11 +10,20 @@ import (
 // snapshotMark is on the memref.dealloc with which a task frees its copy of a tensor.
 const snapshotMark = "cuasync.snapshot"
 
-// Isolate gives each task a copy of the tensors that it uses from outside, made before
-// it starts. A loop or a kernel that bufferization does not know gets a view that it
-// cannot write to, so that each iteration or thread copies what it changes.
-// toBuffer names the operation that gives a tensor's buffer in this version of MLIR.
-func Isolate(e *mlirtext.Editor, toBuffer string) {
+// Isolation keeps code that runs concurrently from sharing a buffer that one side writes.
+type Isolation struct {
+	// ToBuffer names the operation that gives a tensor's buffer in this version of MLIR.
+	ToBuffer string
+	// Share lets tasks read a tensor in place. It is true only if no pass before the
+	// bufferization removes operations whose results are unused.
+	Share bool
+}
+
+// Apply gives a task, a parallel loop or a kernel a view of each tensor that it uses from
+// outside. It cannot write to the view, so it copies what it changes. The code around a
+// task must leave the tensor alone meanwhile, so it reads it once more behind the await.
+// A task that is not seen to be awaited gets a copy instead, and frees it.
+func (i Isolation) Apply(e *mlirtext.Editor) {
 	for _, op := range e.InnerFirst("async.execute", "scf.parallel", "affine.parallel", "affine.for", "gpu.launch") {
 		outside, inside, names := e.Code("outside", op), e.Code("inside", op), map[string]string{}
 		for _, v := range op.Captured() {
@@ -23,13 +32,20 @@ func Isolate(e *mlirtext.Editor, toBuffer string) {
 				continue
 			}
 			shaped := mlirtext.ParseShaped(kind)
+			view := func(c *mlirtext.Code) string {
+				return c.Let("%q(%s) <{read_only}> : (%s) -> %s", i.ToBuffer, v.Name, kind, shaped.Buffer())
+			}
+			var await *mlirtext.Op
+			if op.Is("async.execute") && i.Share {
+				await = awaitOf(e.Module, op, v)
+			}
 			switch buffer := shaped.Buffer(); {
 			case v.Op.Is("tensor.empty"):
 				empty := v.Op.Parts()
 				empty.Results = []string{inside.Fresh()}
 				inside.Add("%s", empty)
 				names[v.Name] = empty.Results[0]
-			case op.Is("async.execute") && !shaped.Unranked():
+			case op.Is("async.execute") && await == nil && !shaped.Unranked():
 				snapshot := allocateLike(outside, v.Name, shaped, ", bufferization.manual_deallocation")
 				outside.Do("bufferization.materialize_in_destination %s in writable %s : (%s, %s) -> ()", v.Name, snapshot, kind, buffer)
 				names[v.Name] = inside.Let(`"bufferization.to_tensor"(%s) <{restrict, writable}> : (%s) -> %s`, snapshot, buffer, kind)
@@ -37,8 +53,12 @@ func Isolate(e *mlirtext.Editor, toBuffer string) {
 				free.Do("memref.dealloc %s {bufferization.manual_deallocation, %s} : %s", snapshot, snapshotMark, buffer)
 				e.Before(op.Blocks[0].Last(), free.String())
 			default:
-				view := outside.Let("%q(%s) <{read_only}> : (%s) -> %s", toBuffer, v.Name, kind, buffer)
-				names[v.Name] = inside.Let(`"bufferization.to_tensor"(%s) <{restrict}> : (%s) -> %s`, view, buffer, kind)
+				names[v.Name] = inside.Let(`"bufferization.to_tensor"(%s) <{restrict}> : (%s) -> %s`, view(outside), buffer, kind)
+				if await != nil {
+					later := e.Code("later", op)
+					view(later)
+					e.After(await, later.String())
+				}
 			}
 		}
 		if len(names) > 0 {

@@ -118,6 +118,27 @@ func.func private @manual(%x: !big) -> f32 {
   return %z : f32
 }
 
+// Tasks that are awaited read one tensor in place, though they are all pending at once.
+func.func private @readers(%x: !big, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %t = call @next(%x) : (!big) -> !big
+  %gate = async.runtime.create : !async.token
+  %all = async.create_group %n : !async.group
+  scf.for %i = %c0 to %n step %c1 {
+    %task = async.execute [%gate] {
+      %y = func.call @sample(%t) : (!big) -> f32
+      async.yield
+    }
+    %rank = async.add_to_group %task, %all : !async.token
+  }
+  %y = call @sample(%t) : (!big) -> f32
+  call @report(%y) : (f32) -> ()
+  async.runtime.set_available %gate : !async.token
+  async.await_all %all
+  return
+}
+
 // The layers of a model are freed as it goes, and not only when it returns.
 func.func private @layers(%x: !big) {
   %t1 = call @next(%x) : (!big) -> !big
@@ -146,6 +167,8 @@ func.func @main() {
   // CHECK-NEXT: 1, 0
   %e = call @manual(%x) : (!big) -> f32
   call @report(%e) : (f32) -> ()
+  // CHECK-NEXT: 1, 1
+  call @readers(%x, %n) : (!big, index) -> ()
   // CHECK-NEXT: 3, 0
   call @layers(%x) : (!big) -> ()
   return

@@ -34,6 +34,30 @@ func.func private @overwritten(%one: f32, %two: f32, %n: index) {
   return
 }
 
+// The same through a slice, and a tensor.empty that is filled again, with the await in sight and not.
+// CHECK-NEXT: 2
+// CHECK-NEXT: 1
+// CHECK-NEXT: 1
+func.func private @refilled(%one: f32, %two: f32, %n: index) -> !async.token {
+  %gate = async.runtime.create : !async.token
+  %empty = tensor.empty(%n) : tensor<?xf32>
+  %t = linalg.fill ins(%one : f32) outs(%empty : tensor<?xf32>) -> tensor<?xf32>
+  %slice = tensor.extract_slice %t[0] [%n] [1] : tensor<?xf32> to tensor<?xf32>
+  %awaited = async.execute [%gate] {
+    func.call @print(%slice) : (tensor<?xf32>) -> ()
+    async.yield
+  }
+  %returned = async.execute [%awaited] {
+    func.call @print(%t) : (tensor<?xf32>) -> ()
+    async.yield
+  }
+  %u = linalg.fill ins(%two : f32) outs(%empty : tensor<?xf32>) -> tensor<?xf32>
+  call @print(%u) : (tensor<?xf32>) -> ()
+  async.runtime.set_available %gate : !async.token
+  async.await %awaited : !async.token
+  return %returned : !async.token
+}
+
 // A later task writes before an earlier one, nested in another, reads.
 // CHECK-NEXT: 2
 // CHECK-NEXT: 1
@@ -132,6 +156,8 @@ func.func @main() {
   %two = arith.constant 2.0 : f32
   %n = arith.constant 1000 : index
   call @overwritten(%one, %two, %n) : (f32, f32, index) -> ()
+  %refilled = call @refilled(%one, %two, %n) : (f32, f32, index) -> !async.token
+  async.await %refilled : !async.token
   call @reordered(%one, %two, %n) : (f32, f32, index) -> ()
   call @outliving(%one, %two, %n) : (f32, f32, index) -> ()
   call @iterations(%one, %two, %n) : (f32, f32, index) -> ()
