@@ -93,8 +93,8 @@ func (j *Job) explainParse(err error) error {
 	err = j.Source.Explain("parsing", err)
 	if e, ok := errors.AsType[*Error](err); ok && e.at.File == stdinName {
 		e.at.File = j.Source.Name
-		if printfWithoutComma.MatchString(j.Source.line(e.at.Line)) {
-			e.Cause = `since MLIR 20 a comma follows the format: write gpu.printf "%d", %x : i32`
+		if j.mlir.Major > 19 && printfWithoutComma.MatchString(j.Source.line(e.at.Line)) {
+			e.Cause = `in this version of MLIR a comma follows the format: write gpu.printf "%d", %x : i32`
 		}
 	}
 	return err
