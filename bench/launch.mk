@@ -59,9 +59,6 @@ $(EXTRAS)/launch-gorgonia: FORCE
 $(EXTRAS)/kit: FORCE
 	$(BENCH_GO) -o $@ ./bench/kit
 
-$(EXTRAS)/cuda.test: FORCE
-	CGO_ENABLED=1 $(GO) test -trimpath -buildmode=pie -ldflags '-s -w' -c -o $@ .
-
 # From these folders of testdata, the kit takes the programs that succeed when compiled and run over a driver.
 KIT_FOLDERS := async gpu handles nvgpu sparse
 KIT_SOURCES = $(shell grep -LE 'UNSUPPORTED:.*(driver|compiled)|RUN:.*\b(not|env) ' \
@@ -83,7 +80,7 @@ build/programs/%: testdata/%.mlir bench/kit/files/support.c $(COMMAND) | $(RUNTI
 gpu-kit:
 	scripts/setup mlir older cuda -- $(MAKE) --no-print-directory kit-folder
 
-kit-folder: runtime driver bench-tools bench-extras $(addprefix $(EXTRAS)/,kit probes cuda.test) $(addprefix build/,$(KIT_PROGRAMS))
+kit-folder: runtime driver bench-tools bench-extras $(addprefix $(EXTRAS)/,kit probes) $(addprefix build/,$(KIT_PROGRAMS))
 	rm -rf $(KIT)
 	install -D -t $(KIT) bench/kit/files/run
 	install -m 644 -t $(KIT) LICENSE docs/gpu-box.md
@@ -91,6 +88,7 @@ kit-folder: runtime driver bench-tools bench-extras $(addprefix $(EXTRAS)/,kit p
 	install -D -s -t $(KIT)/lib/cuasync $(DRIVER)
 	@cd build && cp --parents -r -t ../$(KIT) libexec $(KIT_PROGRAMS) $(addsuffix .mlir,$(KIT_PROGRAMS))
 	rm $(KIT)/libexec/cuasync/bench
+	install -t $(KIT)/libexec/cuasync-extras bench/kit/files/cuda.test
 	install -t $(KIT)/libexec/cuasync bench/kit/files/launch-go
 	@size=$$(du -sm --apparent-size $(KIT) | cut -f1); echo "$(KIT): $$size MiB; copy it to a GPU box and start its script, run"; \
 	  [ $$size -lt $(KIT_MEBIBYTES) ] || { echo "the kit must stay under $(KIT_MEBIBYTES) MiB"; exit 1; }

@@ -59,7 +59,7 @@ type kit struct {
 }
 
 // children are what the runner does when it starts itself, by the first argument.
-var children = map[string]func(){"launch-go": goworker.Serve, "instructions": serveInstructions}
+var children = map[string]func(){"launch-go": goworker.Serve, "instructions": serveInstructions, "-test.v": serveSuite}
 
 func main() {
 	if len(os.Args) > 1 && children[os.Args[1]] != nil {

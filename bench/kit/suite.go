@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/cuasync/cuasync/bench/internal/child"
+	"github.com/cuasync/cuasync/internal/test/suite"
 )
 
 var (
@@ -20,7 +22,12 @@ var (
 // maxStuck is how many tests may crash or hang before the suite is given up.
 const maxStuck = 3
 
-// runSuite runs cuda_test.go. A crash or a hang ends the whole test program, so the
+// serveSuite is the test program. Its arguments are the flags of one, and begin with -test.v.
+func serveSuite() {
+	testing.Main(regexp.MatchString, []testing.InternalTest{{Name: "TestGPU", F: suite.OnGPU}}, nil, nil)
+}
+
+// runSuite runs the TestGPU of cuda_test.go. A crash or a hang ends the whole test program, so the
 // suite then runs again without the test that was running.
 func (k *kit) runSuite(ctx context.Context) {
 	var stuck []string
