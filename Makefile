@@ -60,6 +60,14 @@ test:
 check: build $(if $(CUDA_ROOT),check-gorgonia)
 	$(GO) test -trimpath -race -timeout 30m ./...
 
+# The tests that run kernels, with every kernel compiled. Those that load thousands of
+# one-instruction kernels are left to TestEnginesAgreeOnPrimitives, which batches them.
+COMPILED ?= ./internal/kernel/simt ./internal/driver/emu . ./internal/test/producers
+.PHONY: check-compiler
+check-compiler: build
+	CUASYNC_ENGINE=compiler scripts/setup clang older cuda -- \
+	  $(GO) test -trimpath -timeout 30m -skip 'Spelling|Shortcuts|LesserProcessors|EnginesAgree' $(COMPILED)
+
 # The C interface's short tests, on a library built with the race detector, with
 # AddressSanitizer, and for arm64. That one needs Debian's cross compiler and qemu-user.
 build/race/libcuasync.so: GO_BUILD += -race
@@ -102,8 +110,9 @@ build/peers/%: bench/async/peers/%.cpp bench/async/peers/graphs.h
 	scripts/setup peers -- sh -c '"$$LLVM/bin/clang++" -std=c++17 -O3 -march=native $< $(PEER_FLAGS) -o $@'
 
 .PHONY: bench-emulator
-bench-emulator:
-	$(GO) run ./bench/emulator $(FLAGS)
+bench-emulator: driver
+	$(if $(KERNELS),,$(GO) run ./bench/emulator $(FLAGS))
+	scripts/setup clang cuda pocl -- bench/emulator/pocl/compare $(dir $(DRIVER)) $(KERNELS)
 
 include bench/launch.mk
 

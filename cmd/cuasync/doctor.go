@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/nvidia"
+	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
 // checkup prints findings, and remembers those that would stop cuasync run.
@@ -35,6 +37,7 @@ func defineDoctor(*pflag.FlagSet) action {
 		c.report("cuasync", "%s", version)
 		c.checkDriver()
 		c.checkBackend()
+		c.checkEngine()
 		c.checkTools(ctx)
 		if len(c.broken) > 0 {
 			return errors.New("programs cannot run until this is fixed: " + strings.Join(c.broken, ", "))
@@ -62,6 +65,21 @@ func (c *checkup) checkBackend() {
 	for ordinal := range backend.Driver.DeviceCount() {
 		found, err := describeDevice(backend.Driver, ordinal)
 		c.needed(fmt.Sprint("device ", ordinal), found, err)
+	}
+}
+
+// checkEngine says what runs the emulator's kernels.
+func (c *checkup) checkEngine() {
+	engine, err := simt.ChosenEngine()
+	switch compiler, missing := simt.FindCompiler(); {
+	case err != nil || engine == simt.Compiler && missing != nil:
+		c.needed("kernels", "", cmp.Or(err, missing))
+	case engine == simt.Interpreter:
+		c.report("kernels", "the emulator interprets them, as CUASYNC_ENGINE says")
+	case missing != nil:
+		c.report("kernels", "the emulator interprets them, which is slower: %v", missing)
+	default:
+		c.report("kernels", "the emulator compiles them with %s", compiler.Path)
 	}
 }
 

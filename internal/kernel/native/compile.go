@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
@@ -27,12 +28,13 @@ type Code struct {
 	// LanesExit reports that some lanes of a warp may exit before the others.
 	LanesExit bool
 
-	entry      uintptr
-	warpBytes  int
-	groupLanes int
-	threads    uint32
-	segmentAt  map[int32]int32
-	numbers    map[ir.Reg]int
+	entry        uintptr
+	warpBytes    int
+	scratchBytes int
+	groupLanes   int
+	threads      uint32
+	segmentAt    map[int32]int32
+	numbers      map[ir.Reg]int
 }
 
 // ErrUnfit is the error for a program that is too long, or whose lanes can wait at too many places.
@@ -42,7 +44,8 @@ var ErrUnfit = errors.New("the kernel is too large to compile")
 const maxSteps = 1 << 14
 
 // Compile compiles a program, or finds it in the cache on disk. It blocks until that is done.
-func (c *Compiler) Compile(p *ir.Program) (code *Code, err error) {
+// If LLVM has to run, Compile first calls wait, which may put that off.
+func (c *Compiler) Compile(p *ir.Program, wait func()) (code *Code, err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			code, err = nil, fmt.Errorf("internal error in the compiler: %v\n%s", r, debug.Stack())
@@ -55,14 +58,14 @@ func (c *Compiler) Compile(p *ir.Program) (code *Code, err error) {
 	if err := pl.findShapes(); err != nil {
 		return nil, err
 	}
-	object, err := c.object(pl.module())
+	object, err := c.object(pl.module(), wait)
 	if err != nil {
 		return nil, err
 	}
 	code = &Code{
 		Segments: pl.segments, Windows: pl.windows, Start: pl.segmentAt[p.Start],
 		LanesExit: slices.ContainsFunc(pl.segments, func(s *Segment) bool { return s.partial }),
-		warpBytes: pl.warpBytes, groupLanes: pl.groupLanes, threads: p.Block[0] * p.Block[1] * p.Block[2], segmentAt: pl.segmentAt, numbers: pl.numbers,
+		warpBytes: pl.warpBytes, scratchBytes: int(pl.scratchBytes), groupLanes: pl.groupLanes, threads: p.Block[0] * p.Block[1] * p.Block[2], segmentAt: pl.segmentAt, numbers: pl.numbers,
 	}
 	if err := code.load(object); err != nil {
 		return nil, fmt.Errorf("loading what %s has made: %w", c.Path, err)
@@ -82,4 +85,9 @@ func IsWorthwhile(p *ir.Program) bool {
 		before = kind
 	}
 	return compiled >= stepsPerChange*changes
+}
+
+// Estimate is roughly how long LLVM takes over a program of some steps.
+func Estimate(steps int) time.Duration {
+	return 40*time.Millisecond + time.Duration(steps)*400*time.Microsecond
 }

@@ -1,6 +1,8 @@
 package native
 
 import (
+	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
@@ -20,8 +22,8 @@ type Compiler struct {
 	turns chan struct{} // bounds the child processes
 }
 
-// oldestLLVM is the first version that reads the modules as they are written.
-const oldestLLVM = 16
+// oldestLLVM is the first version that the tests use.
+const oldestLLVM = 19
 
 const cacheBytes = 256 << 20
 
@@ -47,21 +49,21 @@ func NewCompiler(path string) *Compiler {
 	return &Compiler{Path: path, cache: cache.Open("kernels", cacheBytes), turns: make(chan struct{}, max(runtime.NumCPU()/2, 1))}
 }
 
-// flags ask for AVX2 at most, as the code is written for vectors of 8 lanes. Without
-// fast-gather LLVM would split a gather into branches. The passes that are turned off take
+// flags ask for AVX2 at most, as the code is written for vectors of 8 lanes. The passes that are turned off take
 // much of the time, and find nothing to do in code that comes in a good order.
 var flags = []string{
-	"-O2", "-mtriple=x86_64-unknown-linux-gnu", "-mcpu=x86-64-v3", "-mattr=+fast-gather", "-relocation-model=pic", "-filetype=obj",
-	"-enable-misched=false", "-disable-lsr", "-disable-machine-licm", "-disable-postra-machine-licm", "-disable-machine-sink", "-disable-constant-hoisting",
+	"-O2", "-mtriple=x86_64-unknown-linux-gnu", "-mcpu=x86-64-v3", "-relocation-model=pic", "-filetype=obj",
+	"-enable-misched=false", "-disable-machine-licm", "-disable-machine-sink",
 	"-o", "-",
 }
 
 // object returns the object file of a module.
-func (c *Compiler) object(module string) ([]byte, error) {
+func (c *Compiler) object(module string, wait func()) ([]byte, error) {
 	key := cache.NewKey(module, strings.Join(flags, " "), cache.Stamp(c.Path))
 	if object, ok := c.cache.Get(key); ok {
 		return object, nil
 	}
+	wait()
 	c.turns <- struct{}{}
 	defer func() { <-c.turns }()
 	var complaints strings.Builder
@@ -73,6 +75,9 @@ func (c *Compiler) object(module string) ([]byte, error) {
 	}
 	if strings.Contains(complaints.String(), "stack frame size") {
 		return nil, ErrUnfit
+	}
+	if _, err := elf.NewFile(bytes.NewReader(object)); err != nil {
+		return nil, fmt.Errorf("%s made no object file: %w", c.Path, err)
 	}
 	c.cache.Put(key, object)
 	return object, nil

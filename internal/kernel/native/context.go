@@ -29,6 +29,7 @@ type Context struct {
 	touching int32   // the last segment to have touched global memory
 	park     uintptr // see enter
 	spare    uintptr // memory for the accesses of lanes that take no part
+	scratch  uintptr // memory that each segment uses as it likes
 	windows  uintptr
 	one      uint64
 
@@ -63,8 +64,9 @@ const spareBytes = groupBytes + 2*SharedSlack
 
 // NewContext returns a context with all its windows closed.
 func (c *Code) NewContext() *Context {
-	x := &Context{code: c, one: 1, stack: make([]byte, spareBytes+frameBytes+1024), Windows: make([]Window, len(c.Windows))}
+	x := &Context{code: c, one: 1, stack: make([]byte, spareBytes+c.scratchBytes+frameBytes+2048), Windows: make([]Window, len(c.Windows))}
 	x.spare, x.windows = addressOf(x.stack), addressOf(x.Windows)
+	x.scratch = (x.spare + spareBytes + 63) &^ 63
 	for i := range x.Windows {
 		x.Windows[i].Close()
 	}

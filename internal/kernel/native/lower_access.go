@@ -36,7 +36,10 @@ type group struct {
 	scalar, index *node
 	shift         uint64
 	unsigned      bool
-	moved         *node // the addresses after their check, if that may change them
+	rows          map[part]uint64 // where in the scratch memory its loads are fetched to, unless they are direct
+	list          uint64          // where in it the addresses of a store that spreads are kept
+	line          uint64          // see tryLine
+	moved         *node           // the addresses after their check, if that may change them
 }
 
 type groupKey struct {
@@ -181,10 +184,10 @@ func (b *builder) localGroup(op *ir.Op, address, lanes *node) *group {
 	b.failed = b.failed || op.Code == ir.Reduce || uint64(b.FrameBytes) < size
 	b.require(b.op("and", b.test("ule", address, uint64(b.FrameBytes)-size), b.test("eq", b.with("and", address, size-1), 0)), lanes)
 	stride := b.leaf(opState, i32, uniform, uint64(unsafe.Offsetof(Warp{}.StackStride)))
-	g := &group{groupKey: groupKey{code: op.Code, space: ir.Local, size: size, lanes: lanes, pattern: b.flat(i64, 0)}, layout: indexed}
-	g.scalar = b.leaf(opState, i64, uniform, uint64(unsafe.Offsetof(Warp{}.Stack)))
-	g.index = b.op("add", b.resize(address, i32, false), b.op("mul", b.nodeOf(b.laneNumbers(ir.WarpSize)), stride))
-	g.root = b.op("add", g.scalar, b.resize(g.index, i64, false))
+	g := &group{groupKey: groupKey{code: op.Code, space: ir.Local, size: size, lanes: lanes, pattern: b.flat(i64, 0)}, layout: wide}
+	index := b.op("add", b.resize(address, i32, false), b.op("mul", b.nodeOf(b.laneNumbers(ir.WarpSize)), stride))
+	g.root = b.op("add", b.leaf(opState, i64, uniform, uint64(unsafe.Offsetof(Warp{}.Stack))), b.resize(index, i64, false))
+	b.checks = append(b.checks, g)
 	return g
 }
 

@@ -2,6 +2,7 @@ package native
 
 import (
 	"bytes"
+	"math"
 	"math/bits"
 	"runtime"
 	"sync"
@@ -85,6 +86,10 @@ func (m *Marks) Drain(f func(first, end uint64)) {
 	for start, words := range m.pages {
 		for i, word := range words {
 			at := 64 * uint64(start+i)
+			if word == math.MaxUint64 && at == end {
+				end += 64
+				continue
+			}
 			for word != 0 {
 				low := bits.TrailingZeros64(word)
 				if at+uint64(low) != end {

@@ -52,7 +52,7 @@ func (w *writer) expand(name string, data any) string {
 
 // module returns the text that LLVM compiles.
 func (pl *plan) module() string {
-	w := &writer{plan: pl, defined: map[string]bool{}}
+	w := &writer{plan: pl, defined: map[string]bool{"ctlz.i64": true}} // The template declares that.
 	var cases strings.Builder
 	for id, s := range pl.segments {
 		if s.reached {
@@ -71,6 +71,9 @@ func (pl *plan) module() string {
 // callHelper calls a function of the template that reports whether to go on.
 func (w *writer) callHelper(name, format string, args ...any) string {
 	w.define(name, func() string { return w.expand(name, nil) })
+	if name == "admitSpread" {
+		w.define("admitLanes", func() string { return w.expand("admitLanes", nil) })
+	}
 	if name != "fits" {
 		w.define("track", func() string { return w.expand("track", nil) })
 	}
@@ -85,7 +88,8 @@ func (w *writer) scatterHelper(x *access) string {
 		Name, Lines, Combine, Atomic string
 		Type                         typ
 		Bytes, Elements              int
-	}{Name: fmt.Sprintf("scatter.%d%v", len(a.Elements), t), Type: t, Bytes: a.Bytes, Elements: len(a.Elements)}
+		Shared                       bool
+	}{Name: fmt.Sprintf("scatter.%d%v", len(a.Elements), t), Type: t, Bytes: a.Bytes, Elements: len(a.Elements), Shared: x.space == ir.Shared}
 	switch {
 	case x.code == ir.Reduce:
 		helper.Name = fmt.Sprintf("reduce.%v.%v.%t", a.Combine, x.op.Type, x.space == ir.Shared)

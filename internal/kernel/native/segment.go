@@ -70,9 +70,10 @@ type plan struct {
 	groupLanes int
 	tidsInRows bool
 
-	warpBytes int            // of a Warp and the words after it
-	scalars   map[ir.Reg]int // where a warp keeps each register's scalars
-	windows   []WindowUse
+	warpBytes    int            // of a Warp and the words after it
+	scalars      map[ir.Reg]int // where a warp keeps each register's scalars
+	windows      []WindowUse
+	scratchBytes uint64
 }
 
 // A segment ends at maxSegmentSteps, since LLVM takes more than linear time over long blocks.

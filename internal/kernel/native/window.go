@@ -1,6 +1,10 @@
 package native
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+)
 
 // WindowUse describes the accesses that share a window.
 type WindowUse struct {
@@ -30,9 +34,14 @@ type Window struct {
 	stores, private uint64
 	fragments       uint64
 	lastEnd         uint64
-	next            *Window // in a ring
-	_               [2]uint64
+	next            *Window      // in a ring
+	lanes           *laneWindows // nil unless the ring has others
+	_               uint64
 }
+
+// laneWindows remembers the window in which each lane was last found, if nothing about that
+// one needs recording. The lanes of the next warp are likely to be in the same ones.
+type laneWindows struct{ starts, sizes, deltas [ir.WarpSize]uint64 }
 
 // Memory describes what a window opens on.
 type Memory struct {
@@ -77,6 +86,9 @@ func (w *Window) Add(use *WindowUse, m Memory) {
 	other := new(Window)
 	other.Open(use, m)
 	other.next, w.next = w.next, other
+	if w.lanes == nil {
+		w.lanes = new(laneWindows)
+	}
 }
 
 // Fragments returns what is left of [Memory.Fragments].

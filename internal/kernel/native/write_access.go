@@ -2,10 +2,8 @@ package native
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"math/bits"
-	"strings"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
@@ -25,27 +23,67 @@ func (g *group) shiftOfSize() uint64 { return uint64(bits.TrailingZeros64(g.size
 // isRecordedInline reports whether the code that checks a group also marks its footprint.
 func (g *group) isRecordedInline() bool { return g.layout == linear && g.space != ir.Shared }
 
-// emit checks a group against its window.
+// emit checks a group against its window, and fetches its loads unless they are direct.
 func (g *group) emit(s *segmentWriter) {
-	use := WindowUse{Spreads: g.spreads(), Size: g.size, Marks: g.isRecordedInline(), stores: g.code != ir.Load, span: g.span(), scattered: g.layout != linear}
-	for _, x := range g.members {
-		use.Steps = append(use.Steps, x.step)
+	var parts []part
+	if g.code == ir.Load && !g.isDirect() {
+		parts = s.reserveRows(g)
 	}
-	g.window, s.windows = len(s.windows), append(s.windows, use)
-	s.b.segment.Windows = append(s.b.segment.Windows, g.window)
-	switch g.layout {
-	case linear, patterned:
-		s.checkPieces(g)
-	case indexed:
-		s.checkIndices(g)
-	default:
-		s.checkAddresses(g)
+	if g.space != ir.Local {
+		use := WindowUse{
+			Size: g.size, Spreads: g.spreads(), Marks: g.isRecordedInline() || g.mayBeLine() && g.space != ir.Shared,
+			stores: g.code != ir.Load, span: g.span(), scattered: g.layout != linear,
+		}
+		for _, x := range g.members {
+			use.Steps = append(use.Steps, x.step)
+		}
+		g.window, s.windows = len(s.windows), append(s.windows, use)
+		s.b.segment.Windows = append(s.b.segment.Windows, g.window)
 	}
+	if g.spreads() && g.code != ir.Load {
+		g.list = s.reserveScratch(ir.WideRowBytes)
+	}
+	general := func() {
+		switch {
+		case g.space == ir.Local:
+		case g.layout == indexed:
+			s.checkIndices(g)
+		case g.layout == wide:
+			s.checkAddresses(g)
+		default:
+			s.checkPieces(g)
+		}
+		if parts != nil {
+			s.fetch(g, parts)
+		}
+	}
+	if !g.mayBeLine() {
+		general()
+		return
+	}
+	for chunk := range chunks { // Both cases need these, and so may later steps.
+		s.vector(cmp.Or(g.indexIfAny(), g.root), chunk)
+	}
+	s.scalar(g.lanes, 0)
+	done, otherwise := s.newLabel(), s.newLabel()
+	s.tryLine(g, parts, done, otherwise)
+	s.aside(otherwise, func() {
+		general()
+		s.do("br label %%%s", done)
+	})
+	s.next(done)
+}
+
+func (g *group) indexIfAny() *node {
+	if g.layout == indexed {
+		return g.index
+	}
+	return nil
 }
 
 // spreads reports whether a group's lanes may be in different regions.
 func (g *group) spreads() bool {
-	return g.layout == wide && g.root.level == varying && len(g.members) == 1
+	return g.layout == wide && g.space != ir.Local && g.root.level == varying && len(g.members) == 1
 }
 
 // checkAddresses checks each lane's 64-bit address.
@@ -59,24 +97,19 @@ func (s *segmentWriter) checkAddresses(g *group) {
 		return
 	}
 	// The helper moves each address that is in another region, so that the window's delta suits it.
-	var incoming [chunks][]string
-	note := func(address func(chunk int) string) {
-		from := s.newLabel()
-		for chunk := range incoming {
-			incoming[chunk] = append(incoming[chunk], fmt.Sprintf("[%s, %%%s]", address(chunk), from))
-		}
-		s.do("br label %%%s", from)
-		s.begin(from)
+	list := "%addresses"
+	if g.code != ir.Load {
+		list = s.at("%scratch", g.list)
 	}
-	s.unless(inside, func() {
-		note(func(chunk int) string { return s.vector(g.addresses(b), chunk) })
-	}, func() {
-		s.admitLanes(g)
-		note(func(chunk int) string { return s.load("<8 x i64>", "%addresses", uint64(8*chunkLanes*chunk)) })
+	s.listAddresses(g, list)
+	s.unless(inside, func() {}, func() {
+		s.expect(s.callHelper("admitSpread", "ptr %s, ptr %s, i64 %d, i32 %s", s.window(g), list, g.lowest, s.scalar(g.lanes, 0)), s.declined())
 	})
-	g.moved = b.leaf("moved", i64, varying, uint64(g.window))
-	for chunk := range incoming {
-		s.written[place{g.moved, chunk, true}] = s.let("phi <8 x i64> %s", strings.Join(incoming[chunk], ", "))
+	if g.code == ir.Load {
+		g.moved = b.leaf("moved", i64, varying, uint64(g.window))
+		for chunk := range chunks {
+			s.written[place{g.moved, chunk, true}] = s.load("<8 x i64>", list, uint64(8*chunkLanes*chunk))
+		}
 	}
 }
 
@@ -138,14 +171,13 @@ func (s *segmentWriter) mayBeEmpty(g *group) bool {
 func (s *segmentWriter) checkPieces(g *group) {
 	b, pieces := s.b, ir.WarpSize/g.pieceLanes
 	start, room := s.windowField(g, unsafe.Offsetof(Window{}.start)), s.scalar(s.windowField(g, unsafe.Offsetof(Window{}.room)), 0)
-	addresses, offsets, units, inside := make([]*node, pieces), make([]string, pieces), make([]string, pieces), "true"
+	addresses, offsets, units, inside := make([]*node, pieces), make([]string, pieces), make([]string, pieces), ""
 	for piece := range pieces {
 		least, _ := g.extent(piece)
 		addresses[piece] = b.with("add", g.root, uint64(least+g.lowest))
 		offset, group := b.op("sub", addresses[piece], start), piece*g.pieceLanes/s.groupLanes
-		// Rotating it makes a misaligned offset a huge one.
-		offsets[piece], units[piece] = s.scalar(offset, group), s.scalar(b.op("@fshr", offset, offset, b.number(i64, g.shiftOfSize())), group)
-		inside = s.let("and i1 %s, %s", inside, s.let("icmp ult i64 %s, %s", units[piece], room))
+		offsets[piece], units[piece] = s.scalar(offset, group), s.scalar(s.unitOf(g, addresses[piece]), group)
+		inside = s.both(inside, s.let("icmp ult i64 %s, %s", units[piece], room))
 	}
 	if g.space == ir.Shared && g.isFull() {
 		s.expect(inside, s.declined())
@@ -159,11 +191,33 @@ func (s *segmentWriter) checkPieces(g *group) {
 	for piece, address := range addresses {
 		host := b.op("add", address, s.delta(g))
 		if s.mayBeEmpty(g) {
-			spare := b.with("add", b.leaf(opContext, i64, uniform, uint64(unsafe.Offsetof(Context{}.spare))), SharedSlack)
-			host = b.choose(b.test("eq", s.pieceMask(g, piece), 0), spare, host)
+			host = b.choose(b.test("eq", s.pieceMask(g, piece), 0), s.spare(), host)
 		}
 		s.pointers[g] = append(s.pointers[g], s.let("inttoptr i64 %s to ptr", s.scalar(host, piece*g.pieceLanes/s.groupLanes)))
+		if g.stride != 0 {
+			s.prefetch(g, s.pointers[g][piece], uint64(g.pieceLanes)*g.size)
+		}
 	}
+}
+
+// unitOf counts from a window's start to an address, in accesses. The rotation makes a misaligned
+// address a huge number.
+func (s *segmentWriter) unitOf(g *group, address *node) *node {
+	offset := s.b.op("sub", address, s.windowField(g, unsafe.Offsetof(Window{}.start)))
+	return s.b.op("@fshr", offset, offset, s.b.number(i64, g.shiftOfSize()))
+}
+
+// prefetch asks for the global memory three pieces on, which a later warp or block is likely to
+// touch. A warp has too many instructions for the processor to look that far ahead by itself.
+func (s *segmentWriter) prefetch(g *group, pointer string, bytes uint64) {
+	for line := uint64(0); line < bytes && g.space == ir.Global; line += 64 {
+		s.prefetchAt(pointer, 3*bytes+line)
+	}
+}
+
+func (s *segmentWriter) prefetchAt(pointer string, offset uint64) {
+	s.define("prefetch", func() string { return "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)" })
+	s.do("call void @llvm.prefetch.p0(ptr %s, i32 0, i32 3, i32 1)", s.at(pointer, offset))
 }
 
 // mark sets some bits of a window's marks.
@@ -184,8 +238,8 @@ func (s *segmentWriter) admitPieces(g *group, offsets []string) {
 	var reach, whole uint64
 	if g.space == ir.Shared {
 		reach = uint64(g.highest - g.lowest)
-	} else if g.code == ir.Load && g.members[0].op.Access.Bytes < 4 {
-		whole = g.span() // There is no masked load of such elements.
+	} else if g.code == ir.Load {
+		whole = g.span()
 	}
 	for piece, offset := range offsets {
 		s.expect(s.callHelper("admitRuns", "ptr %s, i64 %s, i64 %s, i64 %d, i64 %d", s.window(g), offset, s.scalar(s.footprint(g, piece), 0), reach, whole), s.declined())
@@ -211,46 +265,35 @@ func (s *segmentWriter) laneAddresses(g *group) addressList {
 	if g.root.level <= uniform {
 		return addressList{s.table(g.pattern), func(offset int64) string { return s.scalar(b.with("add", g.root, uint64(offset)), 0) }}
 	}
-	var parts [chunks]string
-	for chunk := range parts {
-		parts[chunk] = s.vector(g.addresses(b), chunk)
+	list := "%addresses"
+	if g.spreads() { // Its check has made the list.
+		list = s.at("%scratch", g.list)
+	} else {
+		s.listAddresses(g, list)
 	}
-	for chunk, part := range parts {
-		s.store("<8 x i64>", part, "%addresses", uint64(8*chunkLanes*chunk))
-	}
-	return addressList{"%addresses", func(offset int64) string { return literal(i64, uint64(offset)) }}
+	return addressList{list, func(offset int64) string { return literal(i64, uint64(offset)) }}
 }
 
-// gatherShift is by how much an index must be shifted before a gather, which scales by up to 8.
-func (g *group) gatherShift() uint64 {
-	if g.shift > 3 || g.members[0].op.Access.Bytes < 4 {
-		return g.shift
+func (s *segmentWriter) listAddresses(g *group, list string) {
+	for chunk := range chunks {
+		s.store("<8 x i64>", s.vector(g.addresses(s.b), chunk), list, uint64(8*chunkLanes*chunk))
 	}
-	return 0
 }
 
 // checkIndices turns a window's bounds into bounds on a group's index.
 func (s *segmentWriter) checkIndices(g *group) {
 	b := s.b
-	most := uint64(math.MaxInt32-8) >> g.gatherShift()
+	most := uint64(math.MaxInt32 - 1)
 	least := -most * oneIf(!g.unsigned)
 	before := b.with("sub", b.op("sub", s.windowField(g, unsafe.Offsetof(Window{}.start)), b.with("add", g.scalar, uint64(g.lowest))), 1)
 	bound := func(bytes *node) *node { // the greatest index that is at most so many bytes
 		return b.resize(b.with("@smin", b.with("@smax", b.with("ashr", bytes, g.shift), least-1), most), i32, false)
 	}
-	within := func(below, last *node) *node {
-		return b.op("and", b.compare("sgt", g.index, below), b.compare("sle", g.index, last))
-	}
 	room := b.with("shl", s.windowField(g, unsafe.Offsetof(Window{}.room)), g.shiftOfSize())
 	room = b.choose(b.test("eq", b.with("and", b.not(before), g.size-1), 0), room, b.number(i64, 0))
-	inside := within(bound(before), bound(b.op("add", before, room)))
+	inside := b.op("and", b.compare("sgt", g.index, bound(before)), b.compare("sle", g.index, bound(b.op("add", before, room))))
 	if unaligned := (g.size - 1) >> g.shift; g.index.maybe&unaligned != 0 {
 		inside = b.op("and", inside, b.test("eq", b.with("and", g.index, unaligned), 0))
 	}
-	s.unless(s.holds(inside, g.lanes), func() {}, func() {
-		if g.code == ir.Load && (g.unsigned || g.gatherShift() > 0) {
-			s.expect(s.holds(within(b.number(i32, least-1), b.number(i32, most)), g.lanes), s.declined())
-		}
-		s.admitLanes(g)
-	})
+	s.unless(s.holds(inside, g.lanes), func() {}, func() { s.admitLanes(g) })
 }

@@ -17,8 +17,9 @@ type segmentWriter struct {
 	id      int32
 	written map[place]string
 	// inPass means that no store to memory has been written yet, so a load may be repeated.
-	inPass   bool
-	pointers map[*group][]string // for each piece, the host's address of the least that it may touch
+	inPass      bool
+	scratchUsed uint64
+	pointers    map[*group][]string // for each piece, the host's address of the least that it may touch
 }
 
 // place is a node for a chunk, or else for a group of lanes.
@@ -35,10 +36,13 @@ func (s *segmentWriter) next(label string) {
 	maps.DeleteFunc(s.written, func(p place, _ string) bool { return p.vector && (p.n.typ == i1 || p.n.level < varying) })
 }
 
-// aside writes a block that is not always run, and forgets what it has computed.
+// aside writes a block that is not always run, or goes on with this one if there is no label,
+// and forgets what it has computed.
 func (s *segmentWriter) aside(label string, write func()) {
 	before := maps.Clone(s.written)
-	s.next(label)
+	if label != "" {
+		s.next(label)
+	}
 	write()
 	s.written = before
 }
@@ -117,6 +121,8 @@ func (s *segmentWriter) compute(p place) string {
 		return s.let("icmp slt <8 x i32> %s, zeroinitializer", s.let("shl <8 x i32> %s, %s", s.vector(n.args[0], p.index), shifts))
 	case opMask:
 		return s.mask(n.args[0])
+	case opFirst:
+		return s.let("extractelement %s %s, i32 0", vectorOf(chunkLanes, n.typ), s.vector(n.args[0], p.index*s.groupLanes/chunkLanes))
 	case opShuffle:
 		return s.shuffle(p)
 	case opBits:
@@ -195,32 +201,19 @@ func (s *segmentWriter) shuffle(p place) string {
 	for chunk := range parts {
 		parts[chunk] = s.vector(source, chunk)
 	}
-	if from.op == opPattern {
-		inOrder := func(i int) uint64 { return uint64(i) }
+	if from.op == opPattern || !p.vector {
 		low, high := s.rearranged("<8 x i32>", parts[0], parts[1], 16, inOrder), s.rearranged("<8 x i32>", parts[2], parts[3], 16, inOrder)
+		if !p.vector {
+			return s.let("extractelement <32 x i32> %s, i32 %s", s.rearranged("<16 x i32>", low, high, ir.WarpSize, inOrder), s.scalar(from, p.index))
+		}
 		return s.rearranged("<16 x i32>", low, high, chunkLanes, func(i int) uint64 { return from.pattern[p.index*chunkLanes+i] })
 	}
-	// All chunks are read at once, as the next shuffle uses the same memory.
-	var indices [chunks]string
-	for chunk := range indices {
-		indices[chunk] = s.argument(place{index: chunk * int(oneIf(p.vector)), vector: p.vector}, from)
-	}
-	if !p.vector {
-		indices[0] = s.scalar(from, p.index)
-	}
 	for chunk, part := range parts {
-		s.store("<8 x i32>", part, "%shuffled", uint64(4*chunkLanes*chunk))
+		parts[chunk] = s.intrinsic("<8 x i32>", "x86.avx2.permd", "<8 x i32>", part, "<8 x i32>", s.vector(from, p.index))
 	}
-	if !p.vector {
-		return s.load(i32, s.let("getelementptr i32, ptr %%shuffled, i32 %s", indices[0]), 0)
+	choose := func(bit uint64, ifSet, otherwise string) string {
+		isSet := s.b.test("slt", s.b.with("shl", from, 31-bit), 0)
+		return s.let("select <8 x i1> %s, <8 x i32> %s, <8 x i32> %s", s.vector(isSet, p.index), ifSet, otherwise)
 	}
-	for chunk, index := range indices {
-		s.written[place{p.n, chunk, true}] = s.gather(i32, s.let("getelementptr i32, ptr %%shuffled, <8 x i32> %s", index), repeated(i1, 1))
-	}
-	return s.written[p]
-}
-
-func (s *segmentWriter) gather(t typ, pointers, lanes string) string {
-	vector := vectorOf(chunkLanes, t)
-	return s.intrinsic(vector, "masked.gather.v8"+t.suffix()+".v8p0", "<8 x ptr>", pointers, "i32", "1", "<8 x i1>", lanes, vector, "zeroinitializer")
+	return choose(4, choose(3, parts[3], parts[2]), choose(3, parts[1], parts[0]))
 }

@@ -1,7 +1,6 @@
 package native
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -46,10 +45,22 @@ func (s *segmentWriter) expect(condition, otherwise string) {
 	s.next(next)
 }
 
+// proceed is expect for a condition that may well fail.
+func (s *segmentWriter) proceed(condition, otherwise string) {
+	next := s.newLabel()
+	s.do("br i1 %s, label %%%s, label %%%s", condition, next, otherwise)
+	s.next(next)
+}
+
 // unless writes the usual case of a condition, and a rare one that may decline.
 func (s *segmentWriter) unless(condition string, usual, rare func()) {
+	s.fork(condition, ", !prof !0", usual, rare)
+}
+
+// fork writes two cases that join again.
+func (s *segmentWriter) fork(condition, weights string, usual, rare func()) {
 	first, second, after := s.newLabel(), s.newLabel(), s.newLabel()
-	s.do("br i1 %s, label %%%s, label %%%s, !prof !0", condition, first, second)
+	s.do("br i1 %s, label %%%s, label %%%s%s", condition, first, second, weights)
 	for i, write := range []func(){usual, rare} {
 		s.aside([]string{first, second}[i], func() {
 			write()
@@ -155,9 +166,6 @@ func (s *segmentWriter) body() {
 	}
 	for _, x := range b.stores {
 		roots = append(roots, x.values...)
-		if x.layout > patterned && x.moved == nil {
-			roots = append(roots, x.root)
-		}
 	}
 	s.passes(roots, changes, b.active)
 	commit := s.prepareScalars(changes, b.active)
@@ -222,15 +230,12 @@ func schedule(nodes, roots []*node) (order []*node, peak int) {
 			continue
 		}
 		if peak = max(peak, alive); n.level == varying && n.op != opPattern && n.op != opRegister {
-			if alive--; n.op != opLanes {
+			if alive--; n.op != opLanes && (n.op != opLoad || n.access.rows == nil) {
 				order = append(order, n)
 			}
 		}
 		for _, a := range n.args {
 			need(a)
-		}
-		if n.op == opLoad && n.level == varying && n.access.layout > patterned && n.access.moved == nil {
-			need(cmp.Or(n.access.index, n.access.root))
 		}
 	}
 	slices.Reverse(order)
@@ -255,7 +260,7 @@ func (s *segmentWriter) writeRows(changes []change, chunk int, lanes *node) {
 	}
 	for i, c := range changes {
 		if c.isRow() {
-			s.store(vectorOf(chunkLanes, typOf(c.Slot)), values[i], "%registers", uint64(c.Reg)+uint64(chunk)*uint64(c.Bytes/chunks))
+			s.storeWhole(vectorOf(chunkLanes, typOf(c.Slot)), values[i], s.at("%registers", uint64(c.Reg)+uint64(chunk)*uint64(c.Bytes/chunks)))
 		}
 	}
 }

@@ -77,6 +77,19 @@ func (w *writer) store(t any, value, pointer string, offset uint64) {
 	w.do("store %v %s, ptr %s, align 1", t, value, w.at(pointer, offset))
 }
 
+// storeWhole is a store that LLVM must not turn into a masked one, which is slow on many processors.
+func (w *writer) storeWhole(t, value, pointer string) {
+	w.do("store volatile %s %s, ptr %s, align 1", t, value, pointer)
+}
+
+// both joins conditions, of which the first may be empty.
+func (w *writer) both(first, second string) string {
+	if first == "" {
+		return second
+	}
+	return w.let("and i1 %s, %s", first, second)
+}
+
 func vectorOf(lanes int, t typ) string { return fmt.Sprintf("<%d x %v>", lanes, t) }
 
 // suffix is how a type appears in the name of an intrinsic.

@@ -171,13 +171,18 @@ func observe(g *testGPU, k *Kernel, l Launch, buffers []uint64, contents []byte)
 	return o
 }
 
-// The kernels race freely, on one core, so their results show the schedule too.
 func TestEnginesAgreeOnRandomKernels(t *testing.T) {
 	requireCompiler(t)
+	compiler, _ := FindCompiler()
+	compareOnRandomKernels(t, 0, max(*thorough, 16), compiler.Path)
+}
+
+// The kernels race freely, on one core, so their results show the schedule too.
+func compareOnRandomKernels(t *testing.T, first uint64, n int, llc string) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	defer func(budget int) { watchedAccesses = budget }(watchedAccesses)
 	watchedAccesses = 0
-	for seed := range uint64(max(*thorough, 16)) {
+	for seed := first; seed < first+uint64(n); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g, random := newTestGPU(t), rand.New(rand.NewPCG(seed, 7))
 			g.lenient = true
@@ -187,12 +192,13 @@ func TestEnginesAgreeOnRandomKernels(t *testing.T) {
 				contents[i] = byte(random.Uint32())
 			}
 			buffers := []uint64{upload(g, contents), upload(g, contents)}
-			interpreted, compiled := g.kernelOn(Interpreter, text), g.kernelOn(Compiler, text)
+			interpreted, compiled := g.kernelOn(Interpreter, text), withCompiler(g.kernelOn(Compiler, text), llc)
 			for _, schedule := range []uint64{0, 1 + seed, 0} {
 				l := Launch{Grid: driver.Dim{X: 3, Y: 2, Z: 1}, Block: block, Seed: schedule}
 				want, got := observe(g, interpreted, l, buffers, contents), observe(g, compiled, l, buffers, contents)
 				if want.Error != "" { // The counts that a failed launch had yet to add are lost.
 					want.Memory, got.Memory = nil, nil
+					t.Log(want.Error)
 				}
 				if !reflect.DeepEqual(got, want) {
 					sameMemory := reflect.DeepEqual(got.Memory, want.Memory)

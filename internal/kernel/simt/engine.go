@@ -44,10 +44,12 @@ type variant struct {
 	// sampled means that a launch has used up a worker's budget for watching shared memory.
 	sampled atomic.Bool
 
-	started atomic.Bool
-	once    sync.Once
-	code    atomic.Pointer[native.Code]
-	err     error // set by once
+	// Compiling starts with a look in the cache. LLVM runs only once the variant is due.
+	started, isDue atomic.Bool
+	due            chan struct{}
+	once           sync.Once
+	code           atomic.Pointer[native.Code]
+	err            error // set by once
 }
 
 // variantFor returns a new variant that will never be compiled if the kernel has too many.
@@ -59,13 +61,20 @@ func (k *Kernel) variantFor(block driver.Dim) *variant {
 			return v
 		}
 	}
-	v := &variant{block: block}
+	v := &variant{block: block, due: make(chan struct{})}
 	if len(k.variants) < maxVariants || k.module.engine == Compiler {
 		k.variants = append(k.variants, v)
 	} else {
 		v.started.Store(true)
+		v.makeDue()
 	}
 	return v
+}
+
+func (v *variant) makeDue() {
+	if !v.isDue.Swap(true) {
+		close(v.due)
+	}
 }
 
 // compile blocks until the variant has been compiled, or found unfit for that.
@@ -80,7 +89,7 @@ func (k *Kernel) compile(v *variant) error {
 		if p == nil || k.module.engine == Automatic && !native.IsWorthwhile(p) {
 			return
 		}
-		code, err := compiler.Compile(p)
+		code, err := compiler.Compile(p, func() { <-v.due })
 		if v.code.Store(code); !errors.Is(err, native.ErrUnfit) {
 			v.err = err
 		}
@@ -119,24 +128,32 @@ func (wk *worker) chooseEngine() {
 		}
 		return
 	}
-	if wk == l.first && wk.rounds > 0 && !l.variant.started.Load() {
-		if wk.rounds == 1 {
-			wk.since = time.Since(epoch)
-		} else if wk.rounds%shortRounds == 0 && time.Since(epoch)-wk.since > longLaunch {
-			wk.kernel.compileLater(l.variant)
+	switch v := l.variant; {
+	case wk != l.first || v.isDue.Load():
+	case wk.rounds == 1:
+		wk.since = time.Since(epoch)
+	case wk.rounds > 1 && (wk.rounds < shortRounds || wk.rounds%shortRounds == 0):
+		// LLVM takes a core from the launch, which pays only if that has long to go.
+		elapsed := time.Since(epoch) - wk.since
+		left := max(float64(elapsed)*float64(l.unclaimed())/float64(l.count-l.unclaimed()), float64(elapsed)/2)
+		if elapsed > hotTime {
+			wk.kernel.startCompiling(v)
+		}
+		if elapsed > 4*hotTime && left > 1.5*float64(native.Estimate(len(wk.kernel.entry.code))) {
+			v.makeDue()
 		}
 	}
 }
 
-// noteTime follows a launch's first worker. A short launch is not disturbed by a compiler, which
-// would take one of its cores: the kernel is compiled between launches.
+// noteTime follows a launch, and has LLVM compile a kernel that has become hot.
 func (wk *worker) noteTime(v *variant) {
-	if wk.rounds > 1 && !v.started.Load() && v.spent.Add(int64(time.Since(epoch)-wk.since)) > int64(hotTime) {
-		wk.kernel.compileLater(v)
+	if wk.rounds > 1 && !v.isDue.Load() && (v.started.Load() || wk.engine == nil && v.spent.Add(int64(time.Since(epoch)-wk.since)) > int64(hotTime)) {
+		wk.kernel.startCompiling(v)
+		v.makeDue()
 	}
 }
 
-func (k *Kernel) compileLater(v *variant) {
+func (k *Kernel) startCompiling(v *variant) {
 	if !v.started.Swap(true) && k.module.engine == Automatic {
 		go k.compile(v) //nolint:errcheck // Without compiled code the kernel is interpreted.
 	}

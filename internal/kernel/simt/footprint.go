@@ -115,9 +115,6 @@ func (wk *worker) collectFootprint(helpers []*worker) {
 	for _, helper := range helpers {
 		wk.takeMarks(helper)
 	}
-	if len(wk.marks) > 0 {
-		wk.drainMarks()
-	}
 	wk.touched.moveTo(f)
 	for _, helper := range helpers {
 		helper.touched.moveTo(f)
@@ -130,6 +127,10 @@ func (wk *worker) collectFootprint(helpers []*worker) {
 		}
 	}
 	f.Reads, f.Writes, f.Updates = coalesce(f.Reads), coalesce(f.Writes), coalesce(f.Updates)
+	wk.drainMarks(func(u use, sorted []Range) {
+		list := [...]*[]Range{useRead: &f.Reads, useWrite: &f.Writes, useUpdate: &f.Updates}[u]
+		*list = merge(*list, sorted)
+	})
 	f.Signals, f.Sent = coalesce(f.Signals), coalesce(f.Sent)
 	for _, w := range f.witnesses {
 		if w.use != useRead {
@@ -157,6 +158,25 @@ func coalesce(ranges []Range) []Range {
 		return ranges
 	}
 	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
+	return join(ranges)
+}
+
+// merge coalesces two sorted lists that are not both empty. It may overwrite the first.
+func merge(first, second []Range) []Range {
+	i, j := len(first), len(second)
+	all := append(first, second...)
+	for j > 0 {
+		if i > 0 && all[i-1].Start > second[j-1].Start {
+			all[i+j-1], i = all[i-1], i-1
+		} else {
+			all[i+j-1], j = second[j-1], j-1
+		}
+	}
+	return join(all)
+}
+
+// join is coalesce for ranges that are sorted.
+func join(ranges []Range) []Range {
 	joined := ranges[:1]
 	for _, r := range ranges[1:] {
 		if last := &joined[len(joined)-1]; r.Start <= last.End {

@@ -50,7 +50,9 @@ func (g *generator) constant() string {
 }
 
 func (g *generator) operand() string { return anyOf(g, g.x(), g.constant(), g.constant(), "%t") }
-func (g *generator) guard() string   { return anyOf(g, "", "", "", "", "", "@"+g.p()+" ", "@!"+g.p()+" ") }
+func (g *generator) guard() string {
+	return anyOf(g, "", "", "", "", "", "@"+g.p()+" ", "@!"+g.p()+" ")
+}
 
 func (g *generator) label() string {
 	g.labels++

@@ -84,6 +84,7 @@ func (k *Kernel) Run(l *Launch) error {
 		run.variant = k.variantFor(l.Block)
 	}
 	if k.module.engine == Compiler {
+		run.variant.makeDue()
 		if err := k.compile(run.variant); err != nil {
 			return k.refuse(driver.ErrLaunchFailed, "CUASYNC_ENGINE is compiler, but %w", err)
 		}

@@ -94,8 +94,13 @@ func (b *block) watch() {
 	b.races = d
 	wk := b.warps[0].worker
 	wk.watchBudget -= len(d.cells) / 8
-	if d.until = math.MinInt; wk.launch.sampling && !wk.launch.Strict {
+	switch l := wk.launch; {
+	case l.sampling && !l.Strict:
 		d.until = wk.watchBudget - sampledAccesses
+	case l.Strict || wk.next == 0 || wk.next == l.count-1:
+		d.until = math.MinInt
+	default:
+		d.until = wk.watchBudget - watchedAccesses
 	}
 }
 

@@ -70,7 +70,8 @@ const (
 )
 
 // Unless a launch is strict, a worker watches the shared memory of every block
-// until it has seen watchedAccesses, and then that of one block in watchedOneIn.
+// until it has seen watchedAccesses, and then that of one block in watchedOneIn and
+// the last. Only the first and the last are watched for more than watchedAccesses each.
 // Tests lower the first.
 var watchedAccesses = 1 << 17
 
@@ -86,10 +87,8 @@ const (
 
 // Compiling.
 const (
-	// A kernel is compiled after it has been interpreted for hotTime, or during a launch that
-	// has taken longLaunch. Compiling takes from 30 ms up.
-	hotTime    = 2 * time.Millisecond
-	longLaunch = 30 * time.Millisecond
+	// A kernel is compiled once it has been interpreted for hotTime.
+	hotTime = 2 * time.Millisecond
 	// A launch of fewer than shortThreads is interpreted for its first shortRounds, since
 	// opening the windows of compiled code takes about as long.
 	shortThreads = 4096

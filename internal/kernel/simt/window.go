@@ -1,6 +1,9 @@
 package simt
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
@@ -29,10 +32,10 @@ type markedMemory struct {
 }
 
 func (w *warp) openWindow(e *engine, i int) {
-	wk, window, use := w.worker, &e.context.Windows[i], &e.code.Windows[i]
-	op := w.fn.code[use.Steps[0]].op
+	wk, window, need := w.worker, &e.context.Windows[i], &e.code.Windows[i]
+	op := w.fn.code[need.Steps[0]].op
 	s := &wk.sites[op.Access.Site]
-	next := openWindow{start: s.start, size: s.room + use.Size - 1, region: s.region, others: len(s.others), counting: s.counts != nil}
+	next := openWindow{start: s.start, size: s.room + need.Size - 1, region: s.region, others: len(s.others), counting: s.counts != nil}
 	if s.space == spaceShared {
 		next.shared, next.origin = true, s.origin
 	}
@@ -42,7 +45,7 @@ func (w *warp) openWindow(e *engine, i int) {
 	case s.room == 0 || next.shared && s.start-s.origin < sharedStart, op.Code == ir.Reduce && !wk.mayReduce(op, s):
 		return
 	}
-	for _, step := range use.Steps[1:] {
+	for _, step := range need.Steps[1:] {
 		if other := &wk.sites[w.fn.code[step].op.Access.Site]; other.region != s.region && other.find(s.start) == nil {
 			return
 		}
@@ -55,7 +58,11 @@ func (w *warp) openWindow(e *engine, i int) {
 	}
 	if len(wk.marks) > maxMarkedRegions {
 		wk.closeWindows()
-		wk.drainMarks()
+		wk.drainMarks(func(u use, sorted []Range) {
+			for _, r := range sorted {
+				wk.touched.sets[u].addToList(r)
+			}
+		})
 	}
 	switch e.windows[i] = next; {
 	case next.shared:
@@ -65,12 +72,12 @@ func (w *warp) openWindow(e *engine, i int) {
 	case next.counting:
 		wk.openPrivate(i, native.Memory{Start: s.start, Size: wordBytes * uint64(len(s.counts)), Host: uintptr(unsafe.Pointer(&s.counts[0]))})
 	default:
-		if m, ok := wk.memoryOf(s, use.Size); ok {
+		if m, ok := wk.memoryOf(s, need.Size); ok {
 			m.Fragments = maxFragments - s.fragments
-			window.Open(use, m)
-			for j := 0; use.Spreads && j < len(s.others); j++ {
-				if m, ok := wk.memoryOf(&s.others[j], use.Size); ok {
-					window.Add(use, m)
+			window.Open(need, m)
+			for j := 0; need.Spreads && j < len(s.others); j++ {
+				if m, ok := wk.memoryOf(&s.others[j], need.Size); ok {
+					window.Add(need, m)
 				}
 			}
 		}
@@ -119,13 +126,13 @@ func (wk *worker) marksFor(m markedMemory) *native.Marks {
 
 // openPrivate opens a window on memory that is no part of the footprint.
 func (wk *worker) openPrivate(i int, m native.Memory) {
-	use := &wk.engine.code.Windows[i]
-	if m.Private = true; use.Marks {
-		if m.Marks = wk.marksFor(markedMemory{size: m.Size, unit: use.Size, use: uses}); m.Marks == nil {
+	need := &wk.engine.code.Windows[i]
+	if m.Private = true; need.Marks {
+		if m.Marks = wk.marksFor(markedMemory{size: m.Size, unit: need.Size, use: uses}); m.Marks == nil {
 			return
 		}
 	}
-	wk.engine.context.Windows[i].Open(use, m)
+	wk.engine.context.Windows[i].Open(need, m)
 }
 
 // openShared opens a window on the running block, unless the race detector must see each access.
@@ -175,14 +182,26 @@ func (wk *worker) takeMarks(other *worker) {
 	clear(other.marks)
 }
 
-// drainMarks adds the worker's marks to its footprint. No window may be open.
-func (wk *worker) drainMarks() {
-	for m, marks := range wk.marks {
-		marks.Drain(func(first, end uint64) {
-			if m.use != uses {
-				wk.touched.sets[m.use].addToList(Range{m.start + first*m.unit, m.start + end*m.unit})
-			}
+// drainMarks empties the worker's marks, and calls f with the ranges of each use in order of
+// their starts. No window may be open.
+func (wk *worker) drainMarks(f func(u use, sorted []Range)) {
+	if len(wk.marks) == 0 {
+		return
+	}
+	ranges := wk.drained[:0]
+	memories := slices.SortedFunc(maps.Keys(wk.marks), func(a, b markedMemory) int { return cmp.Or(cmp.Compare(a.use, b.use), cmp.Compare(a.start, b.start)) })
+	for i, m := range memories {
+		wk.marks[m].Drain(func(first, end uint64) {
+			ranges = append(ranges, Range{m.start + first*m.unit, m.start + end*m.unit})
 		})
+		if i+1 < len(memories) && memories[i+1].use == m.use && memories[i+1].start >= m.start+m.size {
+			continue // The next one's ranges all come later.
+		}
+		if m.use != uses && len(ranges) > 0 {
+			f(m.use, ranges)
+		}
+		ranges = ranges[:0]
 	}
 	clear(wk.marks)
+	wk.drained = ranges
 }

@@ -47,6 +47,7 @@ type worker struct {
 	since          time.Duration // when the first round ended
 
 	engine      *engine // nil while the worker interprets
+	drained     []Range
 	spareEngine *engine
 	marks       map[markedMemory]*native.Marks
 

@@ -1,0 +1,179 @@
+package simt
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/native"
+	"github.com/cuasync/cuasync/internal/test/testenv"
+)
+
+const doubling = "ld.global.u32 %r2, [%ai]; shl.b32 %r2, %r2, 1; st.global.u32 [%bi], %r2;"
+
+// checkDoubling launches that kernel.
+func checkDoubling(t *testing.T, g *testGPU, k *Kernel) {
+	t.Helper()
+	in, want := make([]uint32, 1<<16), make([]uint32, 1<<16)
+	for i := range in {
+		in[i], want[i] = uint32(i), 2*uint32(i)
+	}
+	out := upload(g, make([]uint32, len(in)))
+	if err := g.run(k, len(in)/128, 128, upload(g, in), out); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(download[uint32](g, out, len(in)), want) {
+		t.Error("wrong result")
+	}
+}
+
+// heat launches it until its compilation has ended, and returns how.
+func heat(t *testing.T, g *testGPU, k *Kernel) error {
+	for checkDoubling(t, g, k); !k.variants[0].isDue.Load(); {
+		checkDoubling(t, g, k)
+	}
+	return k.compile(k.variants[0])
+}
+
+func withCompiler(k *Kernel, path string) *Kernel {
+	k.module.findCompiler = func() (*native.Compiler, error) { return native.NewCompiler(path), nil }
+	return k
+}
+
+func TestHotKernelIsCompiledAndCached(t *testing.T) {
+	requireCompiler(t)
+	folder, g := t.TempDir(), newTestGPU(t)
+	t.Setenv("CUASYNC_CACHE", filepath.Join(folder, "cache"))
+	installed, _ := FindCompiler()
+	llc, log := filepath.Join(folder, "llc"), filepath.Join(folder, "log")
+	if err := os.WriteFile(llc, fmt.Appendf(nil, "#!/bin/sh\nprintf . >>'%s'\nexec '%s' \"$@\"\n", log, installed.Path), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	load := func(when, wantRuns string) {
+		k := withCompiler(g.kernelOn(Automatic, wrap("", doubling)), llc)
+		if err := heat(t, g, k); err != nil {
+			t.Fatal(err)
+		}
+		wasCompiled(t, k)
+		checkDoubling(t, g, k)
+		if runs, _ := os.ReadFile(log); string(runs) != wantRuns {
+			t.Errorf("%s: llc has run %d times, want %d", when, len(runs), len(wantRuns))
+		}
+	}
+	load("at first", ".")
+	load("with the cache filled", ".")
+	entries, _ := filepath.Glob(filepath.Join(folder, "cache", "kernels", "*"))
+	for _, entry := range entries {
+		if err := os.Truncate(entry, 300); err != nil {
+			t.Fatal(err)
+		}
+	}
+	load("with the cache damaged", "..")
+}
+
+func TestFailingCompilerCostsOnlySpeed(t *testing.T) {
+	t.Setenv("CUASYNC_CACHE", t.TempDir())
+	for _, llc := range []string{"/bin/false", "/bin/true", "/no/such/llc"} {
+		g := newTestGPU(t)
+		k := withCompiler(g.kernelOn(Automatic, wrap("", doubling)), llc)
+		if heat(t, g, k) == nil {
+			t.Errorf("%s has compiled the kernel", llc)
+		}
+		checkDoubling(t, g, k)
+		p := upload(g, make([]uint32, 32))
+		if err := g.run(withCompiler(g.kernelOn(Compiler, wrap("", doubling)), llc), 1, 32, p, p); err == nil || !strings.Contains(err.Error(), llc) {
+			t.Errorf("with the compiler forced, got %v, want an error about %s", err, llc)
+		}
+	}
+}
+
+func TestOlderCompiler(t *testing.T) {
+	requireCompiler(t)
+	compareOnRandomKernels(t, 100, max(*thorough/8, 2), filepath.Join(testenv.OlderLLVM(t, "19"), "bin", "llc"))
+}
+
+func TestCompiledCodeSurvivesProtectedMemory(t *testing.T) {
+	requireCompiler(t)
+	const threads = 4096
+	for _, c := range []struct {
+		name, body string
+		protection int
+	}{
+		{"load", "\nld.global.u32 %r2, [%ai];\nst.global.u32 [%bi], %r2;", unix.PROT_NONE},
+		{"store", "ld.global.u32 %r2, [%bi];\nst.global.u32 [%ai], %r2;", unix.PROT_READ},
+		{"scatter", "brev.b32 %r2, %t; shr.u32 %r2, %r2, 26; sub.u32 %r2, %r2, %t; mad.wide.s32 %d1, %r2, 4, %ai;\nst.global.u32 [%d1], %t;", unix.PROT_READ},
+	} {
+		g := newTestGPU(t)
+		a := upload(g, make([]uint32, threads))
+		if err := unix.Mprotect(hostAddress(a+2*threads).bytes(2*threads), c.protection); err != nil {
+			t.Skip("pages are larger:", err)
+		}
+		err := g.run(g.kernelOn(Compiler, wrap("", c.body)), threads/64, 64, a, upload(g, make([]uint32, threads)))
+		if !errors.Is(err, driver.ErrIllegalAddress) || !strings.Contains(err.Error(), "PTX line 11: the host has unmapped or protected") {
+			t.Errorf("%s: got %v", c.name, err)
+		}
+	}
+}
+
+// spreadKernel has each lane sum words of the allocation that a table gives it.
+var spreadKernel = wrap("", `mov.u32 %r2, %laneid; mad.wide.u32 %d1, %r2, 8, %a; ld.global.u64 %d1, [%d1]; mov.u32 %r3, 0; mov.u32 %r4, 0;
+	loop: mad.lo.u32 %r5, %r3, 97, %i; and.b32 %r5, %r5, 1023; mad.wide.u32 %d2, %r5, 4, %d1; ld.global.u32 %r5, [%d2]; add.u32 %r4, %r4, %r5;
+	add.u32 %r3, %r3, 1; setp.lt.u32 %p1, %r3, 64; @%p1 bra loop; st.global.u32 [%bi], %r4;`)
+
+// spreadTable makes allocations whose words are all their number, each with a shift of its own.
+func spreadTable(g *testGPU, allocations int) uint64 {
+	table := make([]uint64, warpSize)
+	for lane := range table {
+		if table[lane] = table[lane%allocations]; lane < allocations {
+			r, _ := g.Find(upload(g, slices.Repeat([]uint32{uint32(lane)}, 1024)))
+			r.Shift = uint64(1+lane) << 40
+			r.Base -= r.Shift
+			table[lane] = r.Base
+		}
+	}
+	return upload(g, table)
+}
+
+func TestLanesInDifferentAllocations(t *testing.T) {
+	requireCompiler(t)
+	for _, engine := range []Engine{Interpreter, Compiler} {
+		g := newTestGPU(t)
+		out := upload(g, make([]uint32, 2048))
+		if err := g.run(g.kernelOn(engine, spreadKernel), 16, 128, spreadTable(g, 5), out); err != nil {
+			t.Fatal(err)
+		}
+		for i, sum := range download[uint32](g, out, 2048) {
+			if want := uint32(64 * (i % warpSize % 5)); sum != want {
+				t.Fatalf("%s: thread %d has %d, want %d", engineNames[engine], i, sum, want)
+			}
+		}
+	}
+}
+
+func BenchmarkLanesInDifferentAllocations(b *testing.B) {
+	requireCompiler(b)
+	for _, engine := range []Engine{Interpreter, Compiler} {
+		for _, allocations := range []int{1, 2, 32} {
+			b.Run(fmt.Sprint(engineNames[engine], "/", allocations), func(b *testing.B) {
+				g := newTestGPU(b)
+				k, table, out := g.kernelOn(engine, spreadKernel), spreadTable(g, allocations), upload(g, make([]uint32, 1<<17))
+				launch := func() {
+					if err := g.run(k, 1<<10, 1<<7, table, out); err != nil {
+						b.Fatal(err)
+					}
+				}
+				launch()
+				for b.Loop() {
+					launch()
+				}
+			})
+		}
+	}
+}
