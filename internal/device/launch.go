@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"fmt"
 	"unsafe"
 
@@ -71,10 +72,9 @@ func (s *Stream) launchChecked(k *Kernel, c *Config, args []byte, params unsafe.
 		return nil, err
 	}
 	f, err := k.on(s.dev)
-	if err == nil && (f != s.admitted.function || *c != s.admitted.Config) {
-		if err = f.admit(c); err == nil {
-			s.admitted.function, s.admitted.Config = f, *c
-		}
+	// As on the plain path, another launch of the same kernel is left to the driver to check.
+	if err == nil && (f != s.lastKernel || !f.optedIn(c) || len(s.held) > 0) {
+		err = f.admit(c)
 	}
 	if err == nil && params == nil && len(args) != f.argBytes {
 		err = driver.ErrInvalidValue.Errorf("its %d parameters take %d bytes, but %d were given", len(f.Params), f.argBytes, len(args))
@@ -124,6 +124,9 @@ func (s *Stream) issueLaunch(k *Kernel, f *function, c *Config, args []byte, par
 	}
 	s.endSpan(span)
 	if err != nil {
+		if !driver.CodeOf(err).Sticky() {
+			err = cmp.Or(f.admit(c), err) // Ours says which limit it is.
+		}
 		return s.launchFailed(k, c, err)
 	}
 	return nil

@@ -26,11 +26,6 @@ type Stream struct {
 	plain      bool
 	lastKernel *function
 	launch     driver.Launch
-	// admitted is the last launch that was found to be within the limits.
-	admitted struct {
-		*function
-		Config
-	}
 
 	dev      *Device
 	priority int
