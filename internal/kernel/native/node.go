@@ -256,6 +256,8 @@ func maybeBits(op string, args []*node) uint64 {
 		return (1<<bits.Len64(bound) - 1) >> zeros << zeros
 	}
 	switch known := b.op == opConstant; {
+	case a.typ == i128: // 64 bits cannot describe it
+		return math.MaxUint64
 	case op == "and":
 		return a.maybe & b.maybe
 	case op == "or", op == "xor", op == "add" && a.maybe&b.maybe == 0:
