@@ -170,7 +170,8 @@ func describeTimes(times []time.Duration) string {
 	at := func(quarter int) string {
 		rank := quarter * (len(times) - 1)
 		low, high := times[rank/4], times[(rank+3)/4]
-		return fmt.Sprintf("%.4g ms", (low+(high-low)*time.Duration(rank%4)/4).Seconds()*1000)
+		between := low + (high-low)*time.Duration(rank%4)/4
+		return fmt.Sprintf("%.*f ms", max(10-len(fmt.Sprint(between.Nanoseconds())), 0), between.Seconds()*1000) // four digits
 	}
 	return fmt.Sprintf("%d calls: median %s, quartiles %s to %s, range %s to %s", len(times), at(2), at(1), at(3), at(0), at(4))
 }

@@ -56,9 +56,5 @@ func exchangeBytes(memref string) int {
 	for bytes*8 < mlirtext.Bits(kind.Element) {
 		bytes *= 2
 	}
-	for _, size := range kind.Sizes {
-		n, _ := strconv.Atoi(size)
-		bytes *= n
-	}
-	return (bytes + 15) &^ 15
+	return (bytes*kind.Count() + 15) &^ 15
 }

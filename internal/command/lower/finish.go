@@ -20,6 +20,7 @@ func (r *Result) ForCompiler() string {
 	e := r.Module.Edit()
 	poolFrames(e)
 	outlineLaunches(e)
+	packWeights(e)
 	m := e.Result()
 	names := taskNames(m)
 	m = m.Replace(func(op *mlirtext.Op) string {

@@ -17,10 +17,11 @@ var PrintFlags = []string{"--mlir-print-op-generic", "--mlir-print-debuginfo"}
 // Module is a printed module. Its text does not change after Parse. Goroutines must
 // not share it.
 type Module struct {
-	text    string
-	ops     []*Op
-	aliases map[string]string // of locations, such as #loc3
-	values  map[string]*Value // made on first use
+	text      string
+	ops       []*Op
+	aliases   map[string]string // of locations, such as #loc3
+	resources map[string]string // the blobs at the end of the text, as printed
+	values    map[string]*Value // made on first use
 }
 
 // Op is one operation.
@@ -46,7 +47,7 @@ type Op struct {
 
 // Parse reads the output of mlir-opt under [PrintFlags].
 func Parse(text string) *Module {
-	m := &Module{text: text, aliases: map[string]string{}}
+	m := &Module{text: text, aliases: map[string]string{}, resources: map[string]string{}}
 	var open, last *Op // the innermost with an open region, and the one just ended
 	next := 0
 	for whole := range strings.Lines(text) {
@@ -61,6 +62,10 @@ func Parse(text string) *Module {
 		case strings.HasPrefix(line, "#loc"):
 			name, value, _ := strings.Cut(line, " = ")
 			m.aliases[name] = value
+		case open == nil && len(m.ops) > 0:
+			if name, blob, ok := strings.Cut(line, `: "0x`); ok {
+				m.resources[name] = strings.TrimRight(blob, `",`)
+			}
 		case strings.HasPrefix(line, "^") && open != nil:
 			open.Blocks = append(open.Blocks, &Block{Region: open.region, Label: line})
 		case line == "}, {" && open != nil:
@@ -72,7 +77,7 @@ func Parse(text string) *Module {
 			_, rest, _ := strings.Cut(line, `"`)
 			name, rest, _ := strings.Cut(rest, `"`)
 			if !strings.HasPrefix(rest, "(") {
-				continue // a key in the resource section
+				continue // not in generic form
 			}
 			op := &Op{
 				Name: name, Parent: open, Head: line, InEntryBlock: true,
@@ -104,6 +109,14 @@ func (op *Op) add(inner *Op) {
 
 // String returns the module's text.
 func (m *Module) String() string { return m.text }
+
+// Resource returns the hexadecimal digits of a dense_resource's data, or "". The name is
+// as it is printed.
+func (m *Module) Resource(name string) string {
+	const alignmentDigits = 8
+	blob := m.resources[name]
+	return blob[min(alignmentDigits, len(blob)):]
+}
 
 // Top returns the operation that holds all others.
 func (m *Module) Top() *Op { return m.ops[0] }

@@ -105,12 +105,14 @@ func TestSplitTypes(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
+	f.Add(task)
 	f.Add("#loc = loc(#loc)\n\"a\"() loc(#loc)\n})\n})\n^bb1:")
 	f.Fuzz(func(t *testing.T, text string) {
 		same := Parse(text).Replace(func(op *Op) string {
 			_, _, _ = op.Location(), op.Symbol(), op.Parts()
 			_, _ = op.Signature()
 			_, _ = op.Arguments()
+			_, _, _ = op.Captured(), op.Successors(), op.Callee()
 			return op.Head
 		})
 		if same.String() != text {

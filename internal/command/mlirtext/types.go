@@ -41,6 +41,16 @@ func (s Shaped) String() string {
 // Unranked reports whether the type leaves its rank open.
 func (s Shaped) Unranked() bool { return len(s.Sizes) == 1 && s.Sizes[0] == "*" }
 
+// Count returns the number of elements, or 0 if a size is not constant.
+func (s Shaped) Count() int {
+	count := 1
+	for _, size := range s.Sizes {
+		n, _ := strconv.Atoi(size)
+		count *= n
+	}
+	return count
+}
+
 // Buffer returns the plain memref type with the same shape and elements.
 func (s Shaped) Buffer() string {
 	return Shaped{Kind: "memref", Sizes: s.Sizes, Element: s.Element}.String()

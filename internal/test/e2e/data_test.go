@@ -76,6 +76,16 @@ func TestCommandData(t *testing.T) {
 			"an async function", "async.func @f(%x: f32) -> (!async.token, !async.value<f32>) { async.return %x : f32 }",
 			`cuasync run p.mlir --input 2.5`, "f32=2.5\n",
 		},
+		{
+			"large weights", `func.func @f(%i: index) -> (i16, f32) {
+				%a = arith.constant dense<"0x` + strings.Repeat("0100", 40000) + `225C"> : tensor<40001xi16>
+				%b = arith.constant dense_resource<b> : tensor<40001xf32>
+				%x = tensor.extract %a[%i] : tensor<40001xi16>
+				%y = tensor.extract %b[%i] : tensor<40001xf32>
+				return %x, %y : i16, f32 }
+				{-# dialect_resources: { builtin: { b: "0x04000000` + strings.Repeat("0000803F", 40000) + `00000040" } } #-}`,
+			`cuasync run p.mlir --input 1; cuasync run p.mlir --input 40000`, "i16=1\nf32=1\ni16=23586\nf32=2\n",
+		},
 		{"a tensor without inputs", "func.func @main() -> tensor<2xi8> { %x = arith.constant dense<[1, -1]> : tensor<2xi8>\n return %x : tensor<2xi8> }", `cuasync run p.mlir`, "2xi8=1 -1\n"},
 		{
 			"a function that ends the program", "func.func private @exit(i32)\nfunc.func @f(%x: i32) { call @exit(%x) : (i32) -> ()\n return }",

@@ -49,16 +49,10 @@ func (c operationCase) verdict() string {
 	if kind.Kind == "" {
 		return fmt.Sprintf("%%wrong = %s, %%got, %%want : %s", compare, kind)
 	}
-	count := 1
-	for _, size := range kind.Sizes {
-		var n int
-		_, _ = fmt.Sscan(size, &n)
-		count *= n
-	}
 	kind.Element = "i1"
 	return fmt.Sprintf(`%%differs = %s, %%got, %%want : %s
 		%%flat = vector.shape_cast %%differs : %s to vector<%dxi1>
-		%%wrong = vector.reduction <or>, %%flat : vector<%[4]dxi1> into i1`, compare, c.outcome, kind, count)
+		%%wrong = vector.reduction <or>, %%flat : vector<%[4]dxi1> into i1`, compare, c.outcome, kind, kind.Count())
 }
 
 // operationProgram returns a program that runs the cases in a place, and names the wrong ones.

@@ -26,8 +26,7 @@ func integer(p mlirtext.Parts, name string, otherwise int) int {
 // byWords applies move to each 32 bits of a scalar, or of a vector with one dimension.
 func (c Code) byWords(value, kind string, move func(word string) string) string {
 	if shaped := mlirtext.ParseShaped(kind); shaped.Kind != "" {
-		count, _ := strconv.Atoi(shaped.Sizes[0])
-		for i := range count {
+		for i := range shaped.Count() {
 			element := c.Let("vector.extract %s[%d] : %s from %s", value, i, shaped.Element, kind)
 			value = c.Let("vector.insert %s, %s[%d] : %s into %s", c.byWords(element, shaped.Element, move), value, i, shaped.Element, kind)
 		}
