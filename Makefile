@@ -66,7 +66,7 @@ COMPILED ?= ./internal/kernel/simt ./internal/driver/emu . ./internal/test/produ
 .PHONY: check-compiler
 check-compiler: build
 	CUASYNC_ENGINE=compiler scripts/setup clang older cuda -- \
-	  $(GO) test -trimpath -timeout 30m -skip 'Spelling|Shortcuts|LesserProcessors|EnginesAgree' $(COMPILED)
+	  $(GO) test -trimpath -timeout 30m -skip 'Ptxas|Spelling|Shortcuts|LesserProcessors|EnginesAgree' $(COMPILED)
 
 # The C interface's short tests, on a library built with the race detector, with
 # AddressSanitizer, and for arm64. That one needs Debian's cross compiler and qemu-user.

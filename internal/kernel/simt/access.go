@@ -27,7 +27,7 @@ type access struct {
 	reads, writes bool
 	counts        bool // it is a relaxed add whose result is unused
 	polls         bool // it may receive a signal
-	kind          accessKind
+	kind          check.Kind
 	site          int
 }
 
@@ -53,7 +53,7 @@ type site struct {
 	listed      bool // in worker.bound
 
 	region  *Region
-	written writtenMap
+	written check.WrittenMap
 	run     Range // touched, and not yet in the worker's footprint
 
 	// others holds the global regions that it was bound to before. Finding a region takes a
@@ -90,9 +90,9 @@ func (wk *worker) releaseSites() {
 	wk.closeWindows()
 	for _, s := range wk.bound {
 		for i := range s.others {
-			wk.touched.sets[s.use].add(s.others[i].run)
+			wk.touched.sets[s.use].Add(s.others[i].run)
 		}
-		wk.touched.sets[s.use].add(s.run)
+		wk.touched.sets[s.use].Add(s.run)
 		*s = site{}
 	}
 	wk.bound = wk.bound[:0]
@@ -203,20 +203,20 @@ func (w *warp) bytes(lane int, in space, address, size, align uint64, u use) []b
 func (w *warp) touch(a *access, s *site, lane int, address uint64) {
 	switch end := address + a.size; {
 	case address <= s.run.End && end >= s.run.Start, a.use == useSignal && s.run.End != 0:
-		s.run = Range{min(s.run.Start, address), max(s.run.End, end)}
+		s.run = Range{Start: min(s.run.Start, address), End: max(s.run.End, end)}
 	default:
 		w.worker.record(s, s.run)
-		s.run = Range{address, end}
+		s.run = Range{Start: address, End: end}
 	}
 	if s.written == nil {
 		return
 	}
 	offset := address - s.region.Base
-	if a.reads && offset < s.region.Size && !s.written.anyWritten(offset, a.size) && w.isNews(hazardUninitialized) {
+	if a.reads && offset < s.region.Size && !s.written.AnyWritten(offset, a.size) && w.isNews(hazardUninitialized) {
 		w.warn(lane, "%s at %#x of uninitialized memory: nothing has written byte %d of %s", a.String(), address, offset, s.region.Name)
 	}
 	if a.writes {
-		s.written.mark(offset, a.size)
+		s.written.Mark(offset, a.size)
 	}
 }
 

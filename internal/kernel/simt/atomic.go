@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/kernel/atomic128"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/fp"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
@@ -180,10 +181,10 @@ func decodeAtomic(d *decoder) {
 		d.Refuse("atomics need global or shared memory")
 	}
 	d.decodeAtomicOperands(u, n, returns, op == "cas")
-	if u.kind = atomicAccess; u.results != nil {
+	if u.kind = check.AtomicAccess; u.results != nil {
 		p := d.polling()
 		if u.polls = p.Polls(d.index) || acquires && p.Tested(d.index); u.polls {
-			u.kind = pollingAtomic
+			u.kind = check.PollingAtomic
 		}
 	}
 	u.counts = relaxed && op == "add" && !u.t.IsFloat() && u.t.Size() == 4 && u.results == nil
@@ -234,7 +235,7 @@ func (u *update) prepare(w *warp, m mask) *[warpSize]hostAddress {
 		w.synchronize()
 	}
 	for lane := range watched.Lanes() {
-		w.block.races.check(w, &u.access, lane, hosts[lane], false)
+		w.checkRace(&u.access, lane, hosts[lane], false)
 	}
 	if !u.counts {
 		w.worker.stopCounting()

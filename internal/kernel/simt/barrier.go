@@ -174,7 +174,7 @@ func (w *warp) arrive() {
 	bar.tally.threads += uint32(a.lanes.Count())
 	bar.tally.yes += uint32(a.yes.Count())
 	if b.races != nil {
-		b.races.release(w, &b.races.named[a.id])
+		b.races.Arrive(w.index, a.id)
 	}
 	if a.waits {
 		bar.waiting |= 1 << w.index
@@ -202,11 +202,11 @@ func (b *block) releaseIfComplete(id uint32) {
 		w.votes = bar.tally
 		w.resume()
 		if b.races != nil && !everyone {
-			b.races.known[index].merge(&b.races.named[id])
+			b.races.Pass(index, id)
 		}
 	}
 	if b.races != nil && everyone {
-		if b.races.syncBlock(); b.warps[0].worker.watchBudget < b.races.until {
+		if b.races.SyncBlock(); b.warps[0].worker.watchBudget < b.watchedUntil {
 			b.races = nil
 		}
 	}

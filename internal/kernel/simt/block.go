@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
 // block is one thread block. It is reused for block after block of the same shape.
 type block struct {
 	id, size, grid driver.Dim
-	shared         []byte        // indexed by shared address
-	races          *raceDetector // nil unless the block's shared memory is watched
+	shared         []byte       // indexed by shared address
+	races          *check.Races // nil unless the block's shared memory is watched
 	cluster        *cluster
 	rank           int
 	warps          []*warp
@@ -23,7 +24,8 @@ type block struct {
 	barriersInUse  uint32 // a bit for each that some warp has arrived at
 	worked         *warp  // one that has exited just after executing workedAt
 	workedAt       int32
-	detector       *raceDetector // kept for the next block that is watched
+	watchedUntil   int          // the worker's budget below which the watch ends at a barrier
+	detector       *check.Races // kept for the next block that is watched
 	tensor         *blockTensor
 }
 

@@ -79,7 +79,7 @@ func (w *warp) bindGlobal(a *access, lane int, address uint64) {
 		w.worker.stopCounting()
 	}
 	s := w.rebound(a)
-	s.space, s.region, s.origin, s.written = spaceGlobal, r, -r.Shift, r.writtenMap()
+	s.space, s.region, s.origin, s.written = spaceGlobal, r, -r.Shift, r.WrittenMap()
 	if r.Size >= a.size {
 		s.start, s.room = r.Base, r.Size-a.size+1
 	}

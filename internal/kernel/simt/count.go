@@ -32,7 +32,7 @@ func (u *update) count(w *warp, m mask) {
 	if s.adds++; s.adds == countAfter && wk.mayCount(s) {
 		s.counts = make([]uint32, s.region.Size/wordBytes)
 		wk.record(s, s.run)
-		s.run = Range{s.start, s.start + s.region.Size} // so that no access extends it
+		s.run = Range{Start: s.start, End: s.start + s.region.Size} // so that no access extends it
 		wk.counting = append(wk.counting, s)
 		wk.closeWindows()
 	}
@@ -42,7 +42,7 @@ func (wk *worker) mayCount(s *site) bool {
 	r := s.region
 	return r != nil && !wk.countsInPlace && r.Size <= maxCountedBytes && r.Base%wordBytes == 0 && s.written == nil &&
 		!slices.ContainsFunc(wk.bound, func(other *site) bool {
-			return other.adds == 0 && (r.overlaps(other.region) || slices.ContainsFunc(other.others, func(o site) bool { return r.overlaps(o.region) }))
+			return other.adds == 0 && (r.Overlaps(other.region) || slices.ContainsFunc(other.others, func(o site) bool { return r.Overlaps(o.region) }))
 		})
 }
 
@@ -58,7 +58,7 @@ func (wk *worker) publishCounts() {
 			atomic.AddUint32(&words[i], n)
 			if address := s.start + uint64(i)*wordBytes; address != run.End {
 				wk.record(s, run)
-				run = Range{address, address}
+				run = Range{Start: address, End: address}
 			}
 			run.End += wordBytes
 		}
@@ -82,5 +82,5 @@ func (wk *worker) stopCounting() {
 
 // isCounted reports whether a region lacks some of the worker's adds.
 func (wk *worker) isCounted(r *Region) bool {
-	return slices.ContainsFunc(wk.counting, func(s *site) bool { return r.overlaps(s.region) })
+	return slices.ContainsFunc(wk.counting, func(s *site) bool { return r.Overlaps(s.region) })
 }

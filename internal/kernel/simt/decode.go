@@ -34,7 +34,7 @@ func init() {
 type decoder struct {
 	isa.Decoder
 	module   *ptx.Module
-	target   *target
+	target   *isa.Target
 	function *ptx.Function
 	index    int            // of the instruction, in the function's body
 	polls    *check.Polling // nil until needed
@@ -58,7 +58,7 @@ type decoder struct {
 	widening         []widening // steps that follow it
 }
 
-func decodeFunction(loaded *Module, module *ptx.Module, target *target, source *ptx.Function, firstSite int) (err error) {
+func decodeFunction(loaded *Module, module *ptx.Module, target *isa.Target, source *ptx.Function, firstSite int) (err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -118,7 +118,7 @@ func (d *decoder) decode(in *ptx.Instruction) {
 	if rest := d.Modifiers(); len(rest) > 0 {
 		d.Refuse("modifier .%s is not supported here", rest[0])
 	}
-	if err := d.target.allows(in.Opcode, in.Modifiers); err != nil {
+	if err := d.target.Allows(in.Opcode, in.Modifiers); err != nil {
 		d.Refuse("%v", err)
 	}
 	for _, w := range d.widening {

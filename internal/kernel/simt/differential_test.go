@@ -151,7 +151,7 @@ func observe(g *testGPU, k *Kernel, l Launch, buffers []uint64, contents []byte)
 	for i, address := range buffers {
 		copy(hostAddress(address).bytes(uint64(len(contents))), contents)
 		if r, _ := g.Find(address); i == len(buffers)-1 {
-			r.written, r.writtenWords = nil, 0
+			*r = Region{Base: r.Base, Size: r.Size, Name: r.Name}
 			r.TrackInitialization()
 			r.MarkWritten(address, uint64(len(contents))/8)
 		}

@@ -225,7 +225,7 @@ func TestGlobalMemoryHazards(t *testing.T) {
 	expect(b, c, 101, "nothing has written byte 400 of")
 	a.MarkWritten(a.Base+400, 624)
 	expect(a, b, 256, "")
-	if a.incomplete.Load() || b.incomplete.Load() {
+	if a.WrittenMap() != nil || b.WrittenMap() != nil {
 		t.Error("regions that have been written in full are still tracked")
 	}
 	a.Padding, b.Padding = 256, 256

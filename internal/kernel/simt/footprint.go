@@ -1,12 +1,9 @@
 package simt
 
-import (
-	"cmp"
-	"slices"
-)
+import "github.com/cuasync/cuasync/internal/kernel/check"
 
 // Range is the addresses from Start up to but not including End.
-type Range struct{ Start, End uint64 }
+type Range = check.Range
 
 // Footprint is the global memory that a launch touched. Each list is sorted, and
 // its ranges neither overlap nor abut. The zero value is ready for use.
@@ -58,8 +55,8 @@ func (f *Footprint) Reset() {
 
 // touched is one worker's part of a footprint.
 type touched struct {
-	sets      [uses]rangeSet
-	sent      rangeSet
+	sets      [uses]check.RangeSet
+	sent      check.RangeSet
 	witnesses []witness
 	fenced    bool
 }
@@ -69,9 +66,9 @@ func (t *touched) noteRegion(a *access, r *Region) {
 	if a.use != useUpdate && a.use != useStore {
 		return
 	}
-	whole := Range{r.Base, r.Base + r.Size}
-	if t.sent.add(whole); a.polls {
-		t.sets[useSignal].add(whole)
+	whole := Range{Start: r.Base, End: r.Base + r.Size}
+	if t.sent.Add(whole); a.polls {
+		t.sets[useSignal].Add(whole)
 	}
 }
 
@@ -102,7 +99,7 @@ func (wk *worker) record(s *site, run Range) {
 		}
 		s.fragments++
 	}
-	wk.touched.sets[s.use].add(run)
+	wk.touched.sets[s.use].Add(run)
 }
 
 // collectFootprint empties the workers' records into the launch's footprint.
@@ -119,71 +116,35 @@ func (wk *worker) collectFootprint(helpers []*worker) {
 	for _, helper := range helpers {
 		helper.touched.moveTo(f)
 	}
-	for _, r := range coalesce(f.stores) {
+	for _, r := range check.Coalesce(f.stores) {
 		if r.End-r.Start <= maxAccessBytes {
 			f.Signals = append(f.Signals, r)
 		} else {
 			f.Updates = append(f.Updates, r)
 		}
 	}
-	f.Reads, f.Writes, f.Updates = coalesce(f.Reads), coalesce(f.Writes), coalesce(f.Updates)
+	f.Reads, f.Writes, f.Updates = check.Coalesce(f.Reads), check.Coalesce(f.Writes), check.Coalesce(f.Updates)
 	wk.drainMarks(func(u use, sorted []Range) {
 		list := [...]*[]Range{useRead: &f.Reads, useWrite: &f.Writes, useUpdate: &f.Updates}[u]
-		*list = merge(*list, sorted)
+		*list = check.Merge(*list, sorted)
 	})
-	f.Signals, f.Sent = coalesce(f.Signals), coalesce(f.Sent)
+	f.Signals, f.Sent = check.Coalesce(f.Signals), check.Coalesce(f.Sent)
 	for _, w := range f.witnesses {
 		if w.use != useRead {
-			w.region.stopTrackingIfWritten()
+			w.region.StopTrackingIfWritten()
 		}
 	}
 }
 
 func (t *touched) moveTo(f *Footprint) {
-	f.Reads = t.sets[useRead].drain(f.Reads)
-	f.Writes = t.sets[useWrite].drain(f.Writes)
-	f.Signals = t.sets[useSignal].drain(f.Signals)
-	f.Updates = t.sets[useUpdate].drain(f.Updates)
-	f.stores = t.sets[useStore].drain(f.stores)
-	f.Sent = t.sent.drain(f.Sent)
+	f.Reads = t.sets[useRead].Drain(f.Reads)
+	f.Writes = t.sets[useWrite].Drain(f.Writes)
+	f.Signals = t.sets[useSignal].Drain(f.Signals)
+	f.Updates = t.sets[useUpdate].Drain(f.Updates)
+	f.stores = t.sets[useStore].Drain(f.stores)
+	f.Sent = t.sent.Drain(f.Sent)
 	f.witnesses = append(f.witnesses, t.witnesses...)
 	f.Fenced = f.Fenced || t.fenced
 	clear(t.witnesses)
 	t.witnesses, t.fenced = t.witnesses[:0], false
-}
-
-// coalesce sorts ranges and joins those that overlap or abut, in place.
-func coalesce(ranges []Range) []Range {
-	if len(ranges) < 2 {
-		return ranges
-	}
-	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
-	return join(ranges)
-}
-
-// merge coalesces two sorted lists that are not both empty. It may overwrite the first.
-func merge(first, second []Range) []Range {
-	i, j := len(first), len(second)
-	all := append(first, second...)
-	for j > 0 {
-		if i > 0 && all[i-1].Start > second[j-1].Start {
-			all[i+j-1], i = all[i-1], i-1
-		} else {
-			all[i+j-1], j = second[j-1], j-1
-		}
-	}
-	return join(all)
-}
-
-// join is coalesce for ranges that are sorted.
-func join(ranges []Range) []Range {
-	joined := ranges[:1]
-	for _, r := range ranges[1:] {
-		if last := &joined[len(joined)-1]; r.Start <= last.End {
-			last.End = max(last.End, r.End)
-		} else {
-			joined = append(joined, r)
-		}
-	}
-	return joined
 }

@@ -10,7 +10,23 @@ import (
 	"time"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 )
+
+// Memory is the global memory that a launch may touch. Its methods are called
+// from several goroutines. A region that Find has returned must stay mapped until
+// the launch ends.
+type Memory interface {
+	// Find returns the region that holds an address, padding included, or else an
+	// error that says what is there instead.
+	Find(address uint64) (*Region, error)
+	// Malloc and Free serve the device's heap. Malloc returns 0 when that is full.
+	Malloc(bytes uint64) uint64
+	Free(address uint64) error
+}
+
+// Region is one allocation or registered range.
+type Region = check.Region
 
 // Launch describes one run of a kernel.
 type Launch struct {

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/atomic128"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
@@ -81,13 +82,13 @@ func (d *decoder) takeStrength(x *transfer, ordering string) {
 	x.strong, x.volatile, x.use, x.reads = true, strength == 0, useSignal, false
 	switch p := d.polling(); {
 	case x.writes:
-		if x.kind = volatileStore; strength < 2 && !p.Fenced {
+		if x.kind = check.VolatileStore; strength < 2 && !p.Fenced {
 			x.use = useStore
 		}
 	case !x.volatile || p.Polls(d.index):
 		x.polls = true
 	case p.Tested(d.index):
-		x.kind = testedLoad
+		x.kind = check.TestedLoad
 	default:
 		x.use = useRead
 	}
@@ -185,7 +186,7 @@ func (x *transfer) loadArgument(w *warp, m mask) {
 func (x *transfer) load(w *warp, m mask) {
 	hosts, watched := w.locate(&x.access, m)
 	for lane := range watched.Lanes() {
-		w.block.races.check(w, &x.access, lane, hosts[lane], false)
+		w.checkRace(&x.access, lane, hosts[lane], false)
 	}
 	x.gather(w, hosts, m)
 }
@@ -199,7 +200,7 @@ func (x *transfer) loadOrdered(w *warp, m mask) {
 	} else {
 		w.orderLanes()
 		for lane := range watched.Lanes() {
-			w.block.races.check(w, &x.access, lane, hosts[lane], false)
+			w.checkRace(&x.access, lane, hosts[lane], false)
 		}
 		w.orderLanes()
 	}
@@ -220,7 +221,7 @@ func (x *transfer) storeWatched(w *warp, hosts *[warpSize]hostAddress, watched m
 		memory := hosts[lane].bytes(x.size)
 		copy(before[:], memory)
 		x.scatter(w, hosts, 1<<lane)
-		w.block.races.check(w, &x.access, lane, hosts[lane], bytes.Equal(before[:x.size], memory))
+		w.checkRace(&x.access, lane, hosts[lane], bytes.Equal(before[:x.size], memory))
 	}
 }
 

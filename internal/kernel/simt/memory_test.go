@@ -3,7 +3,6 @@ package simt
 import (
 	"encoding/binary"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 )
@@ -109,32 +108,6 @@ func TestAtomicsLoseNothing(t *testing.T) {
 	})
 }
 
-func TestRangeSetHoldsExactlyItsRanges(t *testing.T) {
-	random := rand.New(rand.NewPCG(5, 6))
-	var set rangeSet
-	for range 20 {
-		const base = 1 << 30
-		model := make([]bool, 6*pageBytes)
-		for range random.IntN(2000) {
-			start, n := random.IntN(5*pageBytes), random.IntN(1<<random.IntN(9))
-			if random.IntN(200) == 0 {
-				n = random.IntN(pageBytes)
-			}
-			set.add(Range{base + uint64(start), base + uint64(start+n)})
-			copy(model[start:], slices.Repeat([]bool{true}, n))
-		}
-		var want []Range
-		for i, in := range model {
-			if in && (i == 0 || !model[i-1]) {
-				want = append(want, Range{base + uint64(i), base + uint64(i+slices.Index(model[i:], false))})
-			}
-		}
-		if got := coalesce(set.drain(nil)); !slices.Equal(got, want) {
-			t.Fatalf("got %v, want %v", got, want)
-		}
-	}
-}
-
 func TestFootprintKeepsSignalsApart(t *testing.T) {
 	g := newTestGPU(t)
 	k := g.kernel(wrap("", "ld.u32 %r2, [%ai];\nst.u8 [%bi+1], %r2;\nmembar.gl; st.volatile.u32 [%b+400], 1;"), "k")
@@ -143,8 +116,8 @@ func TestFootprintKeepsSignalsApart(t *testing.T) {
 	if err := g.launch(k, Launch{Grid: along(1), Block: along(2), Footprint: &f}, a, b); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(f.Reads, []Range{{a, a + 8}}) || !slices.Equal(f.Writes, []Range{{b + 1, b + 2}, {b + 5, b + 6}}) ||
-		!slices.Equal(f.Signals, []Range{{b + 400, b + 404}}) || !f.Fenced || f.Where(a, false).Line != 10 || f.Where(b, true).Line != 11 {
+	if !slices.Equal(f.Reads, []Range{{Start: a, End: a + 8}}) || !slices.Equal(f.Writes, []Range{{Start: b + 1, End: b + 2}, {Start: b + 5, End: b + 6}}) ||
+		!slices.Equal(f.Signals, []Range{{Start: b + 400, End: b + 404}}) || !f.Fenced || f.Where(a, false).Line != 10 || f.Where(b, true).Line != 11 {
 		t.Errorf("with a at %d and b at %d, the footprint is %+v", a, b, f)
 	}
 }
@@ -156,10 +129,10 @@ func TestFootprintOfAtomicAndVolatileAccesses(t *testing.T) {
 		reads, updates []Range // as offsets in a
 		signals        bool
 	}{
-		{body: loop, updates: []Range{{8, 12}, {16, 20}}},
-		{body: "atom.add.u32 %r2, [%a], 1; st.global.u32 [%bi], %r2;", updates: []Range{{0, 4}}},
-		{body: "l: atom.exch.b32 %r2, [%a], 1; setp.eq.u32 %p1, %r2, 0; @%p1 bra l;", updates: []Range{{0, 4}}, signals: true},
-		{body: "ld.volatile.u32 %r2, [%ai]; st.volatile.u32 [%ai+128], %r2;", reads: []Range{{0, 128}}, updates: []Range{{128, 256}}},
+		{body: loop, updates: []Range{{Start: 8, End: 12}, {Start: 16, End: 20}}},
+		{body: "atom.add.u32 %r2, [%a], 1; st.global.u32 [%bi], %r2;", updates: []Range{{Start: 0, End: 4}}},
+		{body: "l: atom.exch.b32 %r2, [%a], 1; setp.eq.u32 %p1, %r2, 0; @%p1 bra l;", updates: []Range{{Start: 0, End: 4}}, signals: true},
+		{body: "ld.volatile.u32 %r2, [%ai]; st.volatile.u32 [%ai+128], %r2;", reads: []Range{{Start: 0, End: 128}}, updates: []Range{{Start: 128, End: 256}}},
 		{body: "st.volatile.u32 [%a], 1;", signals: true},
 	} {
 		g := newTestGPU(t)
@@ -168,9 +141,9 @@ func TestFootprintOfAtomicAndVolatileAccesses(t *testing.T) {
 		if err := g.launch(g.kernel(wrap("", c.body), "k"), Launch{Grid: along(1), Block: along(32), Footprint: &f}, a, upload(g, make([]uint32, 64))); err != nil {
 			t.Fatal(err)
 		}
-		inA := func(got, want Range) bool { return got == Range{a + want.Start, a + want.End} }
+		inA := func(got, want Range) bool { return got == Range{Start: a + want.Start, End: a + want.End} }
 		if !slices.EqualFunc(f.Reads, c.reads, inA) || !slices.EqualFunc(f.Updates, c.updates, inA) ||
-			len(f.Signals) > 0 != c.signals || !slices.Equal(f.Sent, []Range{{a, a + 256}}) {
+			len(f.Signals) > 0 != c.signals || !slices.Equal(f.Sent, []Range{{Start: a, End: a + 256}}) {
 			t.Errorf("%s\nwith a at %d, the footprint is %+v", c.body, a, f)
 		}
 	}

@@ -90,7 +90,7 @@ func (w *warp) moveRow(lane int, s space, address, align uint64, u use, dense []
 // watchRow tells the race detector that a row is about to be moved.
 func (w *warp) watchRow(a *access, lane int, memory, dense []byte) {
 	w.orderLanes()
-	w.block.races.check(w, a, lane, hostAddressOf(memory), a.writes && bytes.Equal(memory, dense))
+	w.checkRace(a, lane, hostAddressOf(memory), a.writes && bytes.Equal(memory, dense))
 	w.orderLanes()
 }
 

@@ -1,10 +1,13 @@
 // Package simt executes PTX kernels on the CPU, a warp at a time.
 //
-// [Load] decodes each instruction once, into a closure over rows of registers. A
-// launch hands clusters of blocks to workers. A worker is one goroutine: it gives
-// turns to the warps of its resident clusters, so nothing inside a cluster needs
-// a lock. Global memory is reached through real addresses, each checked against
-// the regions that the launch's [Memory] knows.
+// [Load] decodes each instruction once, into steps over rows of registers. Package isa
+// translates those that only compute. The families that need threads or memory are here.
+//
+// A launch hands clusters of blocks to workers. A worker is one goroutine: it gives turns
+// to the warps of its resident clusters, so nothing inside a cluster needs a lock. In its
+// turn a warp is interpreted, with vector assembly for the common primitives (shortcut*),
+// or runs code from package native (engine.go, compiled.go, together.go and window.go).
+// Each access to global memory is checked against the regions that the launch's [Memory] knows.
 package simt
 
 import (
@@ -12,6 +15,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/native"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
@@ -86,7 +90,7 @@ func (m *Module) Global(name string) (*Region, bool) {
 // decode numbers the memory sites of all device functions first. Those of each
 // kernel follow, since a worker needs no other kernel's.
 func (m *Module) decode(source *ptx.Module) error {
-	target, err := newTarget(source)
+	target, err := isa.NewTarget(source)
 	if err != nil {
 		return err
 	}
@@ -101,7 +105,7 @@ func (m *Module) decode(source *ptx.Module) error {
 	}
 	for _, f := range source.Functions {
 		if f.Defined && f.Kernel {
-			if err := target.allowsTuning(f); err != nil {
+			if err := target.AllowsTuning(f); err != nil {
 				return err
 			}
 			k, err := newKernel(m, f)

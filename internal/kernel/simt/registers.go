@@ -21,7 +21,10 @@ const (
 	wideRowBytes   = ir.WideRowBytes
 )
 
-const cacheLineBytes = 64
+const (
+	wordBytes      = 4
+	cacheLineBytes = 64
+)
 
 // element is a type that a row can be viewed as.
 type element interface {

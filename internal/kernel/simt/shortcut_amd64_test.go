@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
@@ -224,7 +225,7 @@ func compareMoves(t *testing.T) {
 				if pairs = append(pairs, [2]int32{from[i], to[i]}); from[i] >= 0 && to[i] >= 0 {
 					r, w, n := uint64(int(from[i])*form.size), uint64(int(to[i])*form.size), uint64(form.size)
 					copy(want[w:w+n], data[r:])
-					reads, writes = append(reads, Range{r, r + n}), append(writes, Range{w, w + n})
+					reads, writes = append(reads, Range{Start: r, End: r + n}), append(writes, Range{Start: w, End: w + n})
 				}
 			}
 			for _, k := range []*Kernel{fast, plain} {
@@ -240,11 +241,11 @@ func compareMoves(t *testing.T) {
 				if !slices.Equal(download[byte](g, out, len(want)), want) || len(g.warnings) > 0 {
 					t.Errorf("shortcuts %v: wrong result, or warnings %v", k == fast, g.warnings)
 				}
-				if !slices.Equal(within(f.Reads, in, len(data)), coalesce(slices.Clone(reads))) || !slices.Equal(within(f.Writes, out, len(want)), coalesce(slices.Clone(writes))) {
+				if !slices.Equal(within(f.Reads, in, len(data)), check.Coalesce(slices.Clone(reads))) || !slices.Equal(within(f.Writes, out, len(want)), check.Coalesce(slices.Clone(writes))) {
 					t.Errorf("shortcuts %v: wrong footprint", k == fast)
 				}
 				for word := 0; word < len(want); word += wordBytes {
-					if marked := target.written[word/wordBytes] != 0; marked != (slices.Max(want[word:word+wordBytes]) != 0) {
+					if marked := target.WrittenMap()[word/wordBytes] != 0; marked != (slices.Max(want[word:word+wordBytes]) != 0) {
 						t.Fatalf("shortcuts %v: the word at %d has the mark %v", k == fast, word, marked)
 					}
 				}
@@ -257,7 +258,7 @@ func compareMoves(t *testing.T) {
 func within(ranges []Range, base uint64, size int) (found []Range) {
 	for _, r := range ranges {
 		if r.Start-base < uint64(size) {
-			found = append(found, Range{r.Start - base, r.End - base})
+			found = append(found, Range{Start: r.Start - base, End: r.End - base})
 		}
 	}
 	return found

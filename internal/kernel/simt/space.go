@@ -126,7 +126,7 @@ func layOutShared(variables []*ptx.Variable, reserved bool) sharedLayout {
 	variables = slices.Compact(variables)
 	l := sharedLayout{addresses: map[*ptx.Variable]uint64{}}
 	if reserved {
-		l.statics = append(l.statics, sharedVariable{Range{reservedStart, sharedStart}, "the reserved shared memory"})
+		l.statics = append(l.statics, sharedVariable{Range{Start: reservedStart, End: sharedStart}, "the reserved shared memory"})
 	}
 	next := uint64(sharedStart)
 	for _, v := range variables {
@@ -139,7 +139,7 @@ func layOutShared(variables []*ptx.Variable, reserved bool) sharedLayout {
 		}
 		start := alignUp(next, max(align, v.Align))
 		l.addresses[v] = start
-		l.statics = append(l.statics, sharedVariable{Range{start, start + v.Size}, v.Name})
+		l.statics = append(l.statics, sharedVariable{Range{Start: start, End: start + v.Size}, v.Name})
 		l.staticBytes = alignUp(l.staticBytes, v.Align) + v.Size
 		next = start + v.Size + sharedGap
 	}
@@ -176,7 +176,7 @@ func (l *sharedLayout) end(dynamicBytes uint32) uint64 {
 // nearest returns the variable that holds an address, or else the one before it.
 func (l *sharedLayout) nearest(address, end uint64) sharedVariable {
 	if len(l.statics) == 0 || address >= l.dynamic && end > l.dynamic {
-		return sharedVariable{Range{l.dynamic, max(end, l.dynamic)}, "the dynamic shared memory"}
+		return sharedVariable{Range{Start: l.dynamic, End: max(end, l.dynamic)}, "the dynamic shared memory"}
 	}
 	i, _ := slices.BinarySearchFunc(l.statics, address+1, func(v sharedVariable, bound uint64) int { return cmp.Compare(v.Start, bound) })
 	return l.statics[max(i-1, 0)]

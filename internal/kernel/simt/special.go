@@ -99,7 +99,7 @@ func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 		d.Refuse("%s cannot be read this way", op.Name)
 	}
 	name, component, _ := strings.Cut(op.Name, ".")
-	if err := d.target.allows(name, nil); err != nil {
+	if err := d.target.Allows(name, nil); err != nil {
 		d.Refuse("%s %v", name, err)
 	}
 	axis := map[string]int{"x": 1, "y": 2, "z": 3, "w": 4, "r": 1, "g": 2, "b": 3, "a": 4}[component] - 1

@@ -2,7 +2,6 @@ package simt
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"unsafe"
 
@@ -60,7 +59,7 @@ func (w *warp) openWindow(e *engine, i int) {
 		wk.closeWindows()
 		wk.drainMarks(func(u use, sorted []Range) {
 			for _, r := range sorted {
-				wk.touched.sets[u].addToList(r)
+				wk.touched.sets[u].AddToList(r)
 			}
 		})
 	}
@@ -189,10 +188,14 @@ func (wk *worker) drainMarks(f func(u use, sorted []Range)) {
 		return
 	}
 	ranges := wk.drained[:0]
-	memories := slices.SortedFunc(maps.Keys(wk.marks), func(a, b markedMemory) int { return cmp.Or(cmp.Compare(a.use, b.use), cmp.Compare(a.start, b.start)) })
+	memories := wk.memories[:0]
+	for m := range wk.marks {
+		memories = append(memories, m)
+	}
+	slices.SortFunc(memories, func(a, b markedMemory) int { return cmp.Or(cmp.Compare(a.use, b.use), cmp.Compare(a.start, b.start)) })
 	for i, m := range memories {
 		wk.marks[m].Drain(func(first, end uint64) {
-			ranges = append(ranges, Range{m.start + first*m.unit, m.start + end*m.unit})
+			ranges = append(ranges, Range{Start: m.start + first*m.unit, End: m.start + end*m.unit})
 		})
 		if i+1 < len(memories) && memories[i+1].use == m.use && memories[i+1].start >= m.start+m.size {
 			continue // The next one's ranges all come later.
@@ -203,5 +206,5 @@ func (wk *worker) drainMarks(f func(u use, sorted []Range)) {
 		ranges = ranges[:0]
 	}
 	clear(wk.marks)
-	wk.drained = ranges
+	wk.drained, wk.memories = ranges, memories
 }

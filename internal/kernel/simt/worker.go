@@ -47,9 +47,10 @@ type worker struct {
 	since          time.Duration // when the first round ended
 
 	engine      *engine // nil while the worker interprets
-	drained     []Range
 	spareEngine *engine
 	marks       map[markedMemory]*native.Marks
+	drained     []Range // these two only keep their storage
+	memories    []markedMemory
 
 	hosts    [warpSize]hostAddress
 	scratch  unsafe.Pointer // one wide row, or two narrow ones

@@ -1,4 +1,4 @@
-package simt
+package isa
 
 // archSpecific stands for sm_90a, which has all that sm_90 has.
 const archSpecific = 91

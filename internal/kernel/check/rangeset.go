@@ -1,14 +1,19 @@
-package simt
+package check
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
+	"slices"
 )
 
-// rangeSet is a set of addresses. The first few ranges and the long ones are
+// Range is the addresses from Start up to but not including End.
+type Range struct{ Start, End uint64 }
+
+// RangeSet is a set of addresses. The first few ranges and the long ones are
 // listed. The rest go into bitmaps, so that scattered accesses take constant time,
 // and space in proportion to the memory touched.
-type rangeSet struct {
+type RangeSet struct {
 	list   []Range
 	limit  int // the length at which list is next coalesced
 	pages  map[uint64]*page
@@ -32,12 +37,13 @@ type recentPage struct {
 // page has a bit for each byte, and runs on for as far as a range that starts in it can.
 type page [(pageBytes+longRangeBytes)/64 + 1]uint64
 
-func (s *rangeSet) add(r Range) {
+// Add adds a range.
+func (s *RangeSet) Add(r Range) {
 	n, number := r.End-r.Start, r.Start/pageBytes
 	recent := &s.recent[number%recentPages]
 	if recent.number != number || n-1 >= longRangeBytes {
 		if n == 0 || n > longRangeBytes || len(s.list) < listedRanges {
-			s.addToList(r)
+			s.AddToList(r)
 			return
 		}
 		recent.number, recent.page = number, s.fetch(number)
@@ -52,17 +58,18 @@ func (s *rangeSet) add(r Range) {
 	words[1] |= ones >> 1 >> (63 - bit)
 }
 
-func (s *rangeSet) addToList(r Range) {
+// AddToList adds a range that is not expected to have neighbors.
+func (s *RangeSet) AddToList(r Range) {
 	if r.Start == r.End {
 		return
 	}
 	if s.list = append(s.list, r); len(s.list) > s.limit+pageBytes {
-		s.list = coalesce(s.list)
+		s.list = Coalesce(s.list)
 		s.limit = 2 * len(s.list)
 	}
 }
 
-func (s *rangeSet) fetch(number uint64) *page {
+func (s *RangeSet) fetch(number uint64) *page {
 	if s.pages == nil {
 		s.pages = map[uint64]*page{}
 	}
@@ -78,8 +85,8 @@ func (s *rangeSet) fetch(number uint64) *page {
 	return p
 }
 
-// drain appends the set's ranges, in no order, and empties it.
-func (s *rangeSet) drain(to []Range) []Range {
+// Drain appends the set's ranges, in no order, and empties it.
+func (s *RangeSet) Drain(to []Range) []Range {
 	to = append(to, s.list...)
 	s.list, s.limit = s.list[:0], 0
 	if len(s.pages) == 0 {
@@ -113,4 +120,40 @@ func (p *page) appendRanges(to []Range, base uint64) []Range {
 		}
 	}
 	return to
+}
+
+// Coalesce sorts ranges and joins those that overlap or abut, in place.
+func Coalesce(ranges []Range) []Range {
+	if len(ranges) < 2 {
+		return ranges
+	}
+	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
+	return join(ranges)
+}
+
+// Merge coalesces two sorted lists that are not both empty. It may overwrite the first.
+func Merge(first, second []Range) []Range {
+	i, j := len(first), len(second)
+	all := append(first, second...)
+	for j > 0 {
+		if i > 0 && all[i-1].Start > second[j-1].Start {
+			all[i+j-1], i = all[i-1], i-1
+		} else {
+			all[i+j-1], j = second[j-1], j-1
+		}
+	}
+	return join(all)
+}
+
+// join is Coalesce for ranges that are sorted.
+func join(ranges []Range) []Range {
+	joined := ranges[:1]
+	for _, r := range ranges[1:] {
+		if last := &joined[len(joined)-1]; r.Start <= last.End {
+			last.End = max(last.End, r.End)
+		} else {
+			joined = append(joined, r)
+		}
+	}
+	return joined
 }

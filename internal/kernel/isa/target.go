@@ -1,4 +1,4 @@
-package simt
+package isa
 
 import (
 	"errors"
@@ -50,8 +50,8 @@ func isAlternative(name, word string) bool {
 	return false
 }
 
-// target is what a module's header allows.
-type target struct {
+// Target is what a module's header allows.
+type Target struct {
 	name        string
 	sm, version int
 	allowed     map[spelled]bool
@@ -63,8 +63,9 @@ type spelled struct {
 	modifiers *string
 }
 
-func newTarget(m *ptx.Module) (*target, error) {
-	t := &target{name: m.Target, sm: m.SM, version: m.Version, allowed: map[spelled]bool{}}
+// NewTarget refuses a header whose version lacks its target.
+func NewTarget(m *ptx.Module) (*Target, error) {
+	t := &Target{name: m.Target, sm: m.SM, version: m.Version, allowed: map[spelled]bool{}}
 	if m.SM == 90 && strings.HasSuffix(m.Target, "a") {
 		t.sm = archSpecific
 	}
@@ -74,8 +75,8 @@ func newTarget(m *ptx.Module) (*target, error) {
 	return t, nil
 }
 
-// allows says what the header lacks for an instruction, special register or directive.
-func (t *target) allows(name string, modifiers []string) error {
+// Allows says what the header lacks for an instruction, special register or directive.
+func (t *Target) Allows(name string, modifiers []string) error {
 	key := spelled{name: name}
 	if len(modifiers) > 0 {
 		key.modifiers = &modifiers[0]
@@ -103,7 +104,7 @@ func (t *target) allows(name string, modifiers []string) error {
 	return err
 }
 
-func (t *target) provides(sm, version int) error {
+func (t *Target) provides(sm, version int) error {
 	switch {
 	case sm > t.sm:
 		name := fmt.Sprint("sm_", sm)
@@ -118,8 +119,8 @@ func (t *target) provides(sm, version int) error {
 	return nil
 }
 
-// allowsTuning checks the directives of a kernel.
-func (t *target) allowsTuning(f *ptx.Function) error {
+// AllowsTuning checks the directives of a kernel.
+func (t *Target) AllowsTuning(f *ptx.Function) error {
 	var directive string
 	switch {
 	case f.Tuning.RequiredCluster[0] != 0:
@@ -131,7 +132,7 @@ func (t *target) allowsTuning(f *ptx.Function) error {
 	default:
 		return nil
 	}
-	if err := t.allows(directive, nil); err != nil {
+	if err := t.Allows(directive, nil); err != nil {
 		return f.Pos.Errorf("%s: %s %v", f.Name, directive, err)
 	}
 	return nil

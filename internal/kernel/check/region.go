@@ -1,22 +1,10 @@
-package simt
+package check
 
 import (
 	"bytes"
 	"sync"
 	"sync/atomic"
 )
-
-// Memory is the global memory that a launch may touch. Its methods are called
-// from several goroutines. A region that Find has returned must stay mapped until
-// the launch ends.
-type Memory interface {
-	// Find returns the region that holds an address, padding included, or else an
-	// error that says what is there instead.
-	Find(address uint64) (*Region, error)
-	// Malloc and Free serve the device's heap. Malloc returns 0 when that is full.
-	Malloc(bytes uint64) uint64
-	Free(address uint64) error
-}
 
 // Region is one allocation or registered range. It must not be copied.
 type Region struct {
@@ -33,20 +21,20 @@ type Region struct {
 
 	incomplete   atomic.Bool // some of it may never have been written
 	mu           sync.Mutex
-	written      writtenMap // nil until needed
+	written      WrittenMap // nil until needed
 	writtenWords uint64     // words at the start that are known to be written
 }
 
-// overlaps reports whether two regions share a byte. Different ones can: a kernel sees
+// Overlaps reports whether two regions share a byte. Different ones can: a kernel sees
 // a registered range joined to the next. The other may be nil.
-func (r *Region) overlaps(other *Region) bool {
+func (r *Region) Overlaps(other *Region) bool {
 	return other != nil && r.Base < other.Base+other.Size+other.Padding && other.Base < r.Base+r.Size+r.Padding
 }
 
-// writtenMap has a byte for each word of a region, set once any part of the word
+// WrittenMap has a byte for each word of a region, set once any part of the word
 // has been written. Whole bytes let workers mark it with plain stores, which race
 // only with each other and only to store the same value.
-type writtenMap []byte
+type WrittenMap []byte
 
 const wordBytes = 4
 
@@ -61,14 +49,14 @@ func (r *Region) MarkWritten(address, size uint64) {
 	case address <= r.Base && address+size >= r.Base+r.Size:
 		r.incomplete.Store(false)
 	default:
-		r.writtenMap().mark(address-r.Base, size)
-		r.stopTrackingIfWritten()
+		r.WrittenMap().Mark(address-r.Base, size)
+		r.StopTrackingIfWritten()
 	}
 }
 
 // Unwritten returns the address of the first word in a range that nothing has written.
 func (r *Region) Unwritten(address, size uint64) (first uint64, found bool) {
-	written := r.writtenMap()
+	written := r.WrittenMap()
 	if written == nil {
 		return 0, false
 	}
@@ -76,8 +64,8 @@ func (r *Region) Unwritten(address, size uint64) (first uint64, found bool) {
 	return first, first < address+size
 }
 
-// stopTrackingIfWritten ends the tracking if every word has been written.
-func (r *Region) stopTrackingIfWritten() {
+// StopTrackingIfWritten ends the tracking if every word has been written.
+func (r *Region) StopTrackingIfWritten() {
 	if !r.incomplete.Load() {
 		return
 	}
@@ -89,38 +77,41 @@ func (r *Region) stopTrackingIfWritten() {
 	}
 }
 
-// writtenMap returns nil if the region needs no tracking.
-func (r *Region) writtenMap() writtenMap {
+// WrittenMap returns nil if the region needs no tracking.
+func (r *Region) WrittenMap() WrittenMap {
 	if !r.incomplete.Load() {
 		return nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.written == nil && r.incomplete.Load() {
-		r.written = make(writtenMap, (r.Size+r.Padding)/wordBytes+1)
+		r.written = make(WrittenMap, (r.Size+r.Padding)/wordBytes+1)
 	}
 	return r.written
 }
 
+// Mark records a write.
+//
 //go:norace
-func (m writtenMap) mark(offset, size uint64) {
+func (m WrittenMap) Mark(offset, size uint64) {
 	for i := offset / wordBytes; i <= (offset+size-1)/wordBytes && i < uint64(len(m)); i++ {
 		m[i] = 1
 	}
 }
 
 //go:norace
-func (m writtenMap) firstUnwritten(from uint64) uint64 {
+func (m WrittenMap) firstUnwritten(from uint64) uint64 {
 	if i := bytes.IndexByte(m[min(from, uint64(len(m))):], 0); i >= 0 {
 		return from + uint64(i)
 	}
 	return max(from, uint64(len(m)))
 }
 
-// anyWritten is lenient, because compilers copy structs with their padding.
+// AnyWritten reports whether any word of an access has been. It is lenient, because
+// compilers copy structs with their padding.
 //
 //go:norace
-func (m writtenMap) anyWritten(offset, size uint64) bool {
+func (m WrittenMap) AnyWritten(offset, size uint64) bool {
 	for i := offset / wordBytes; i <= (offset+size-1)/wordBytes; i++ {
 		if m[i] != 0 {
 			return true
