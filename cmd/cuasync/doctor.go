@@ -100,6 +100,7 @@ func (c *checkup) checkTools(ctx context.Context) {
 	found := ""
 	mlir, err := toolchain.FindMLIR(ctx)
 	if err == nil {
+		defer mlir.Close()
 		found, err = mlir.Version+" in "+mlir.Prefix, mlir.Require("mlir-translate", "opt", "llc")
 	}
 	c.needed("MLIR", found, err)

@@ -18,22 +18,19 @@ var triples = map[string]string{"amd64": "x86_64-linux-gnu", "arm64": "aarch64-l
 
 // compileAndLink returns the path of the finished file.
 func (b *builder) compileAndLink(lowered *lower.Result, s start, linked []string) (string, error) {
-	object, startObject := filepath.Join(b.scratch, "module.o"), filepath.Join(b.scratch, "start.o")
-	if b.Kind == Object {
-		return object, b.compile(lowered, object)
+	object := filepath.Join(b.scratch, "module.o")
+	if err := b.compile(lowered, object); err != nil || b.Kind == Object {
+		return object, err
 	}
-	if err := b.compile(lowered, object); err != nil {
-		return "", err
-	}
-	if err := b.compileStart(s, startObject); err != nil {
-		return "", err
-	}
-	return b.link(lowered, s, append([]string{startObject, object}, linked...))
+	return b.link(lowered, s, append([]string{b.startObject(), object}, linked...))
 }
+
+func (b *builder) startObject() string { return filepath.Join(b.scratch, "start.o") }
 
 // compileStart writes the object with the C code that starts a program. Most programs
 // start alike, so it has an entry of its own in the cache.
-func (b *builder) compileStart(s start, object string) error {
+func (b *builder) compileStart(s start) error {
+	object := b.startObject()
 	key := cache.NewKey(slices.Concat([]string{s.source, cache.Stamp(b.Compiler[0]), cache.Processor()}, b.Compiler, s.flags)...)
 	if code, ok := b.cache.Get(key); ok {
 		return os.WriteFile(object, code, 0o600)

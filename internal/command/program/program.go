@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/cuasync/cuasync/internal/cache"
 	"github.com/cuasync/cuasync/internal/command/lower"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
@@ -132,8 +134,12 @@ func (b *builder) build() (*Program, error) {
 	}
 	// A module that cannot be lowered says so, whatever is wrong with its entry.
 	start, startErr := b.chooseStart(job, linked)
+	var beside errgroup.Group
+	if startErr == nil && b.Kind != Object {
+		beside.Go(func() error { return b.compileStart(start) })
+	}
 	lowered, err := job.Lower("mlir-translate")
-	if err = cmp.Or(err, startErr); err != nil {
+	if err = cmp.Or(err, startErr, beside.Wait()); err != nil {
 		return nil, err
 	}
 	path, err := b.compileAndLink(lowered, start, linked)

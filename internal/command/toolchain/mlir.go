@@ -33,7 +33,7 @@ type MLIR struct {
 var versionLine = regexp.MustCompile(`LLVM version ((\d+)\S*)`)
 
 // FindMLIR returns the installation at $LLVM, or else the first usable one in
-// the usual places.
+// the usual places. The caller closes it.
 func FindMLIR(ctx context.Context) (*MLIR, error) {
 	if prefix := os.Getenv("LLVM"); prefix != "" {
 		m, err := OpenMLIR(ctx, prefix)
@@ -66,19 +66,27 @@ func OpenMLIR(ctx context.Context, prefix string) (*MLIR, error) {
 		return nil, err
 	}
 	m := &MLIR{Prefix: prefix, preloaded: map[string]preloaded{}}
+	if err := m.readVersion(ctx); err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *MLIR) readVersion(ctx context.Context) error {
 	out, err := m.describe(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	match := versionLine.FindStringSubmatch(out)
 	if match == nil {
-		return nil, fmt.Errorf("%s --version names no LLVM version", m.path("mlir-opt"))
+		return fmt.Errorf("%s --version names no LLVM version", m.path("mlir-opt"))
 	}
 	m.Version = match[1]
 	if m.Major, _ = strconv.Atoi(match[2]); m.Major < oldestMajor {
-		return nil, fmt.Errorf("MLIR %s in %s is too old: %s", m.Version, prefix, installMLIR)
+		return fmt.Errorf("MLIR %s in %s is too old: %s", m.Version, m.Prefix, installMLIR)
 	}
-	return m, nil
+	return nil
 }
 
 // describe returns what mlir-opt says of its version. Asking takes longer than
@@ -88,7 +96,7 @@ func (m *MLIR) describe(ctx context.Context) (string, error) {
 	if text, ok := versions.Get(key); ok {
 		return string(text), nil
 	}
-	text, err := m.Run(ctx, "", "mlir-opt", "--version")
+	text, err := m.RunBefore(ctx, []string{"mlir-opt"}, "", "mlir-opt", "--version")
 	if err == nil {
 		versions.Put(key, []byte(text))
 	}
