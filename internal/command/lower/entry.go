@@ -114,9 +114,9 @@ func (j *Job) CallWith(name string, caller func(function *mlirtext.Op) (string, 
 }
 
 // Export makes a library of the module. Each public function also gets MLIR's interface
-// for C, and private ones are kept from the linker.
+// for C.
 func (j *Job) Export() error {
-	j.exported = true
+	j.Exported = true
 	return j.edit("public functions get an interface for C", func(e *mlirtext.Editor) {
 		for op := range e.Ops("func.func", "async.func") {
 			if op.HasBody() && !op.IsPrivate() && !op.OnDevice() && !op.Mentions("llvm.emit_c_interface") {

@@ -37,8 +37,8 @@ type Result struct {
 	// Repairs describe the edits made between passes, which Passes do not show.
 	Repairs  []string
 	Warnings []string
-
-	exported bool // the program becomes a library
+	// Exported is true after [Job.Export].
+	Exported bool
 }
 
 // Pipeline returns the passes as a value for mlir-opt's --pass-pipeline.

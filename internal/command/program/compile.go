@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/cache"
+	"github.com/cuasync/cuasync/internal/command/finish"
 	"github.com/cuasync/cuasync/internal/command/lower"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
@@ -48,7 +49,7 @@ func (b *builder) compileStart(s start) error {
 // compile writes an object file. Even at level 0 opt must run: it splits
 // coroutines, which llc cannot compile.
 func (b *builder) compile(lowered *lower.Result, object string) error {
-	code, err := b.mlir.RunBefore(b.ctx, []string{"opt"}, lowered.ForCompiler(), "mlir-translate", "--mlir-to-llvmir")
+	code, err := b.mlir.RunBefore(b.ctx, []string{"opt"}, finish.Text(lowered.Module, lowered.Exported), "mlir-translate", "--mlir-to-llvmir")
 	if err != nil {
 		return b.source.Explain("translation", err)
 	}

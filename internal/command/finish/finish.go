@@ -1,4 +1,7 @@
-package lower
+// Package finish makes the last edits to a lowered module, for a program that cuasync
+// compiles and links. The output of cuasync lower lacks them, and so also runs on MLIR's
+// own runtime.
+package finish
 
 import (
 	"fmt"
@@ -14,10 +17,9 @@ var (
 	directives   = regexp.MustCompile(`(?m)^(#di_compile_unit\d* = .*emissionKind = )DebugDirectivesOnly`)
 )
 
-// ForCompiler returns the module's text for mlir-translate, with the last edits for a
-// program that cuasync links. Module itself also runs on MLIR's own runtime.
-func (r *Result) ForCompiler() string {
-	e := r.Module.Edit()
+// Text returns the text for mlir-translate. In a library, private functions are kept from the linker.
+func Text(lowered *mlirtext.Module, library bool) string {
+	e := lowered.Edit()
 	poolFrames(e)
 	outlineLaunches(e)
 	packWeights(e)
@@ -35,7 +37,7 @@ func (r *Result) ForCompiler() string {
 			head = strings.Replace(head, `sym_name = "`+symbol+`"`, "sym_name = "+mlirtext.Quote(name), 1)
 		}
 		// A library's private functions would clash with those of another.
-		if r.exported && op.IsPrivate() && op.HasBody() && !op.Mentions("llvm.emit_c_interface") {
+		if library && op.IsPrivate() && op.HasBody() && !op.Mentions("llvm.emit_c_interface") {
 			head = strings.Replace(head, "#llvm.linkage<external>", "#llvm.linkage<internal>", 1)
 		}
 		return head
