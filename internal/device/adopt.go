@@ -64,7 +64,9 @@ func (s *Stream) remembersOnly() bool {
 
 // assumeWork notes that the host program may have added work of its own.
 func (s *Stream) assumeWork() {
-	s.occupy()
+	if !s.dirty {
+		s.occupy()
+	}
 	s.dirty, s.tail = true, nil
 }
 
@@ -72,6 +74,7 @@ func (s *Stream) assumeWork() {
 // is held on the host needs it to stay so. If the host program is capturing the stream,
 // launches, copies and fills join its graph.
 func (s *Stream) Visit(use func() error) error {
+	s.dev.rt.awaitThaw()
 	capturing, err := s.dev.ctx.Capturing(s.ds.handle)
 	if err != nil {
 		return s.dev.explain(err, "using the stream %#x", uintptr(s.ds.handle))

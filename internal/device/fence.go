@@ -169,23 +169,3 @@ func (rt *Runtime) barrier() async.Awaitable {
 	}
 	return passed
 }
-
-// whileIdle calls f if no work is unfinished, and keeps new work back meanwhile.
-// It sets frozen before it reads each driver stream's busy flag, and a stream does the
-// reverse, so that one of the two sees the other.
-func (rt *Runtime) whileIdle(f func()) {
-	rt.freezing.Lock()
-	defer rt.freezing.Unlock()
-	rt.frozen.Store(true)
-	defer rt.frozen.Store(false)
-	if !rt.holdsWork() && rt.quiet(0) {
-		f()
-	}
-}
-
-func (rt *Runtime) awaitThaw() {
-	if rt.frozen.Load() {
-		rt.freezing.RLock()
-		defer rt.freezing.RUnlock()
-	}
-}

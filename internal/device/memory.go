@@ -7,6 +7,7 @@ import (
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/device/memory"
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/sched"
 )
 
 // Block is one allocation.
@@ -144,7 +145,8 @@ func (d *Device) later(call func() error) { d.memory.Later(memory.All, call) }
 
 // RegisterBarrier returns what to wait for, once, before registering a range, or nil.
 // Programs free memory without unregistering it, so a range that overlaps a registered one
-// is pinned anew, which needs a moment with no running kernel.
+// is pinned anew, which needs a moment with no running kernel. After this wait, Register
+// blocks only for work that other threads have added since.
 func (rt *Runtime) RegisterBarrier(p driver.Ptr, bytes uint64) async.Awaitable {
 	if !rt.registry.Overlaps(p, bytes) {
 		return nil
@@ -161,10 +163,23 @@ func (rt *Runtime) Register(d *Device, p driver.Ptr, bytes uint64) error {
 	if err := d.Err(); err != nil {
 		return err
 	}
-	if err := rt.registry.Register(d.memory, p, bytes, rt.whileIdle); err != nil {
+	if rt.registry.Overlaps(p, bytes) {
+		sched.Blocking(func() { rt.repin(p, bytes) })
+	}
+	if err := rt.registry.Register(d.memory, p, bytes); err != nil {
 		return d.explain(err, "registering %d bytes of host memory at %#x", bytes, p)
 	}
 	return nil
+}
+
+// repin pins anew what is registered of a range. If the running kernels outlast a freeze,
+// they may need the work that it kept back, so that is let through before a longer one.
+func (rt *Runtime) repin(p driver.Ptr, bytes uint64) {
+	for patience := firstFreeze; !rt.whileIdle(patience, func() { rt.registry.Repin(p, bytes) }); patience *= 2 {
+		if wait := rt.barrier(); wait != nil {
+			block(wait)
+		}
+	}
 }
 
 // UnregisterBarrier returns what to wait for, once, before unregistering p, or nil.

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -162,6 +165,69 @@ func TestRepeatedRegistrationPinsAnew(t *testing.T) {
 	r.ok(r.register(address(host), 4096))
 	calls := r.calls(func() { r.ok(r.register(address(host), 100)) })
 	expect(t, "calls", fmt.Sprint(calls), "map[Register:1 Unregister:1]")
+}
+
+// Register is called without its barrier here, as if other threads had got in after that.
+func TestRepeatedRegistrationPinsAnewOnABusyDevice(t *testing.T) {
+	r := newGPURig(t)
+	host, stop := address(hostPage()), async.NewToken()
+	r.ok(r.register(host, 4096), r.NewStream().After(stop))
+	hostStream := r.HostStream(must(r.Device.ctx.CreateStream()))
+	var users sync.WaitGroup
+	var launches atomic.Uint32
+	for _, s := range []*Stream{r.NewStream(), r.NewStream(), hostStream} {
+		launch := func() error { return s.Launch(r.kernel("add"), &one, pack(host, 1)) }
+		users.Go(func() {
+			for ; pending(stop); launches.Add(1) {
+				if s == hostStream {
+					expect(t, "launch", s.Visit(launch), nil)
+				} else {
+					expect(t, "launch", launch(), nil)
+				}
+			}
+		})
+	}
+	const times = 5
+	calls := r.calls(func() {
+		for range times {
+			before := launches.Load()
+			r.eventually("more launches", func() bool { return launches.Load() > before+10 })
+			r.ok(r.rt.Register(r.Device, host, 4096))
+		}
+	})
+	stop.Complete(nil)
+	users.Wait()
+	r.ok(r.Synchronize(r.ctx), r.Device.ctx.DestroyStream(hostStream.ds.handle), hostStream.Close())
+	expect(t, "new pinnings", calls["Register"], times)
+}
+
+func TestPinningAnewLetsThroughTheKernelThatAnotherWaitsFor(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	host, flag, registered := address(hostPage()), r.word(), async.NewToken()
+	r.ok(r.register(host, 4096))
+	r.launch(r.NewStream(), "gate", flag.ptr())
+	calls := r.calls(func() {
+		go func() { registered.Complete(r.rt.Register(r.Device, host, 4096)) }()
+		r.eventually("the runtime asks about the kernel", func() bool { return r.emu.Stats().Calls["QueryStream"] > 0 })
+		r.launch(r.NewStream(), "add", flag.ptr(), 1)
+		r.await(registered)
+	})
+	expect(t, "new pinnings", calls["Register"], 1)
+}
+
+func TestLiveRangeStaysPinnedWhenAFreedOneAroundItIsUnmapped(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	page := uint64(unix.Getpagesize())
+	start := must(unix.MmapPtr(-1, 0, nil, uintptr(2*page), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
+	base, s := driver.Ptr(start), r.NewStream()
+	r.ok(r.register(base, 2*page), r.register(base, 4), r.register(base+8, 4))
+	r.ok(unix.MunmapPtr(unsafe.Add(start, page), uintptr(page)), r.register(base+16, 4))
+	for _, p := range []driver.Ptr{base, base + 8, base + 16} {
+		r.launch(s, "add", p, 1)
+	}
+	r.sync(s)
+	r.ok(r.unregister(base), r.unregister(base), r.unregister(base+8), r.unregister(base+16))
+	expect(t, "registrations", r.Stats().Registrations, 0)
 }
 
 func TestARangeThatTheHostRegisteredInPartIsPinnedInWhole(t *testing.T) {

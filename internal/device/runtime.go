@@ -26,10 +26,7 @@ type Runtime struct {
 	tensorMaps tensorMaps
 	// hostPins says that the host program has pinned memory of its own.
 	hostPins atomic.Bool
-
-	// While frozen is set, freezing is held and no idle driver stream takes work.
-	frozen   atomic.Bool
-	freezing sync.RWMutex
+	freezer
 }
 
 // New returns a runtime over a driver.

@@ -139,11 +139,6 @@ func (s *Stream) begin() error {
 	return nil
 }
 
-func (s *Stream) occupy() {
-	s.ds.busy.Store(true)
-	s.dev.rt.awaitThaw()
-}
-
 // rested reports whether the driver stream's work is known to have finished.
 func (s *Stream) rested() bool {
 	if s.dirty && s.tail != nil && s.tail.succeeded() {

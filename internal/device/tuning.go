@@ -28,6 +28,9 @@ const (
 	shortestPause = 30 * time.Microsecond
 	longestPause  = 10 * time.Millisecond
 
+	// firstFreeze is how long new work is first kept back, to pin host memory anew.
+	firstFreeze = 10 * time.Millisecond
+
 	// fewMarks is how many events a driver stream collects before it looks for passed ones.
 	fewMarks = 64
 	// fewWaits is how many dependencies a stream notes before it takes a driver stream.

@@ -24,6 +24,7 @@ type Registry struct {
 // hostRange stands for all the program's registrations at one address.
 type hostRange struct {
 	count    int
+	ends     []driver.Ptr
 	segments []*segment
 }
 
@@ -40,35 +41,57 @@ func (r *Registry) Overlaps(p driver.Ptr, bytes uint64) bool {
 }
 
 // Register lets kernels on any device use host memory. A range may repeat or overlap
-// others. Those are then pinned anew, inside whileIdle, which calls its argument only if
-// no kernel could be using them.
-func (r *Registry) Register(pool *Pool, p driver.Ptr, bytes uint64, whileIdle func(func())) error {
+// others, which the caller has first passed to Repin.
+func (r *Registry) Register(pool *Pool, p driver.Ptr, bytes uint64) error {
 	end := p + driver.Ptr(bytes)
 	r.changing.Lock()
 	defer r.changing.Unlock()
-	if old := r.overlapping(p, end); len(old) > 0 {
-		whileIdle(func() { r.refresh(old) })
+	if err := r.pin(pool, p, end); err != nil {
+		return err
 	}
+	r.addRange(p, end)
+	return nil
+}
+
+// pin fills the gaps between segments from start to end, or else changes nothing.
+func (r *Registry) pin(pool *Pool, start, end driver.Ptr) error {
 	var added []*segment
-	start := p
-	for _, next := range append(r.overlapping(p, end), &segment{start: end, end: end}) {
+	for _, next := range append(r.overlapping(start, end), &segment{start: end, end: end}) {
 		if err := r.cover(pool, start, next.start, &added); err != nil {
 			r.unregister(added)
 			return err
 		}
 		start = next.end
 	}
-	r.addRange(p, end)
 	return nil
 }
 
-// refresh pins segments anew. Programs free memory without unregistering it, and
-// the same addresses may be other pages by now, or none.
-func (r *Registry) refresh(segments []*segment) {
-	for _, s := range segments {
+// Repin pins anew the segments that overlap a range, which no kernel may use meanwhile.
+// Programs free memory without unregistering it, and the same addresses may be other
+// pages by now, or none.
+func (r *Registry) Repin(p driver.Ptr, bytes uint64) {
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	for _, s := range r.overlapping(p, p+driver.Ptr(bytes)) {
 		s.pool.Lost(s.pool.Driver.Unregister(s.start))
 		if s.pool.Driver.Register(s.start, uint64(s.end-s.start)) != nil {
 			r.remove(s)
+			r.rescue(s)
+		}
+	}
+}
+
+// rescue pins the ranges that relied on a segment of which part has been unmapped.
+// A range that cannot be pinned has been freed.
+func (r *Registry) rescue(lost *segment) {
+	for start, h := range r.ranges {
+		if !slices.Contains(h.segments, lost) {
+			continue
+		}
+		for _, end := range h.ends {
+			if r.pin(lost.pool, start, end) == nil {
+				r.use(h, start, end)
+			}
 		}
 	}
 }
@@ -118,6 +141,14 @@ func (r *Registry) addRange(start, end driver.Ptr) {
 		r.count.Add(1)
 	}
 	h.count++
+	if !slices.Contains(h.ends, end) {
+		h.ends = append(h.ends, end)
+	}
+	r.use(h, start, end)
+}
+
+// use makes h keep the segments from start to end.
+func (r *Registry) use(h *hostRange, start, end driver.Ptr) {
 	for _, s := range r.overlapping(start, end) {
 		if !slices.Contains(h.segments, s) {
 			s.users++
