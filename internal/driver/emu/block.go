@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu/hostfault"
+	"github.com/cuasync/cuasync/internal/driver/hostmem"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
@@ -107,7 +108,7 @@ func (d *Driver) describeOverrun(b *block, address uint64) error {
 
 // describeForeign explains an address outside all areas.
 func (d *Driver) describeForeign(address uint64) error {
-	if address < pageBytes {
+	if address < hostmem.PageBytes {
 		return errors.New("it is null, or an offset from null")
 	}
 	if b, _ := d.lookup(roundUp(address, granule)); b != nil && b.freedAt == 0 && b.kind != registeredBlock {
@@ -118,7 +119,7 @@ func (d *Driver) describeForeign(address uint64) error {
 			return fmt.Errorf("it is in unregistered host memory, %d bytes past the end of %v", address-b.base-b.size, b)
 		}
 	}
-	if mapped(address, 1) && !d.inArena(address, 1) {
+	if hostmem.Mapped(address, 1) && !d.inArena(address, 1) {
 		return errors.New("it is in unregistered host memory; register it or copy it to the device")
 	}
 	return errors.New("it is in no allocation or registered range")

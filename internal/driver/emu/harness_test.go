@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/hostmem"
 	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
@@ -137,7 +138,7 @@ func (m *machine) after(s, other driver.Stream) {
 
 // word gives the host's view of memory.
 func word(p driver.Ptr) *atomic.Uint32 {
-	return (*atomic.Uint32)(unsafe.Pointer(&bytesAt(uint64(p), 4)[0]))
+	return (*atomic.Uint32)(unsafe.Pointer(&hostmem.Bytes(uint64(p), 4)[0]))
 }
 
 // peek gives the device's view of memory, without waiting for any work.
@@ -161,8 +162,8 @@ func (m *machine) expect(p driver.Ptr, want ...uint32) {
 
 // pageable returns a page of ordinary host memory.
 func (m *machine) pageable() driver.Ptr {
-	p := must(reserve(pageBytes, unix.PROT_READ|unix.PROT_WRITE))
-	m.Cleanup(func() { unmap(p, pageBytes) })
+	p := must(hostmem.Reserve(hostmem.PageBytes, unix.PROT_READ|unix.PROT_WRITE))
+	m.Cleanup(func() { hostmem.Unmap(p, hostmem.PageBytes) })
 	return driver.Ptr(p)
 }
 

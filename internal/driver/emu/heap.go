@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver/emu/hostfault"
+	"github.com/cuasync/cuasync/internal/driver/hostmem"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
@@ -68,7 +69,7 @@ func (a *area) put(b *block, base uint64) {
 	}
 }
 
-func (a *area) discard() { discard(a.base+a.shift, a.size) }
+func (a *area) discard() { hostmem.Discard(a.base+a.shift, a.size) }
 
 func (a *area) slot(address uint64) **block { return &a.blocks[(address-a.base)/a.slotBytes] }
 
@@ -112,7 +113,7 @@ func (h *heap) removeArea(base uint64) {
 func (d *Driver) place(b *block) error {
 	class := slotClass{max(minSlotBytes, uint64(1)<<bits.Len64(2*b.extent-1)), !b.kind.hostVisible() && d.options.Checks != NoChecks}
 	if class.bytes > maxSlotBytes {
-		class.bytes = roundUp(b.extent+min(b.extent, maxGuardBytes), pageBytes)
+		class.bytes = roundUp(b.extent+min(b.extent, maxGuardBytes), hostmem.PageBytes)
 		a, err := d.mapArea(class.bytes, class)
 		if err == nil {
 			a.put(b, a.base)
@@ -139,14 +140,14 @@ func (d *Driver) place(b *block) error {
 }
 
 func (d *Driver) mapArea(size uint64, class slotClass) (*area, error) {
-	base, err := reserve(size, unix.PROT_READ|unix.PROT_WRITE)
+	base, err := hostmem.Reserve(size, unix.PROT_READ|unix.PROT_WRITE)
 	if err != nil {
 		return nil, err
 	}
 	a := &area{base: base, size: size, slotBytes: class.bytes}
 	if class.hidden {
 		if err := d.hide(a); err != nil {
-			unmap(base, size)
+			hostmem.Unmap(base, size)
 			return nil, err
 		}
 		d.dropStale(a.base, size)
@@ -270,3 +271,5 @@ func (d *Driver) freeAll(c *Context) {
 	}
 	d.heap = heap{}
 }
+
+func roundUp(n, multiple uint64) uint64 { return (n + multiple - 1) / multiple * multiple }

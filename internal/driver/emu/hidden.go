@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cuasync/cuasync/internal/driver/hostmem"
 )
 
 // With a GPU, the host crashes if it touches device memory. So that it does here too,
@@ -26,7 +28,7 @@ func (h *heap) hide(a *area) error {
 	last := len(h.arenas) - 1
 	if last < 0 || h.arenas[last].size-h.arenas[last].taken < a.size {
 		size := max(a.size, arenaBytes)
-		base, err := reserve(size, unix.PROT_NONE)
+		base, err := hostmem.Reserve(size, unix.PROT_NONE)
 		if err != nil {
 			return err
 		}
@@ -43,10 +45,10 @@ func (h *heap) hide(a *area) error {
 
 // unmapArea gives an area's memory back to the host, and its arena too if that is then empty.
 func (h *heap) unmapArea(a *area) {
-	unmap(a.base+a.shift, a.size)
+	hostmem.Unmap(a.base+a.shift, a.size)
 	if from := a.arena; from != nil {
 		if from.areas--; from.areas == 0 {
-			unmap(from.base, from.size)
+			hostmem.Unmap(from.base, from.size)
 			h.arenas = slices.DeleteFunc(h.arenas, func(other *arena) bool { return other == from })
 		}
 	}
@@ -62,5 +64,5 @@ func (b *block) memory(address, size uint64) []byte {
 	if b != nil {
 		address += b.region.Shift
 	}
-	return bytesAt(address, size)
+	return hostmem.Bytes(address, size)
 }

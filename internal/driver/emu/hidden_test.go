@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/hostmem"
 )
 
 // Each case returns an address for the host to read, and what the report says of it.
@@ -62,7 +63,7 @@ func TestTheHostReachesWhatItMay(t *testing.T) {
 	m.ok(err)
 	unchecked := newMachine(t, Options{Checks: NoChecks}).zeros(driver.DeviceMemory, 1)
 	for _, p := range []driver.Ptr{m.zeros(driver.PinnedMemory, 1), m.zeros(driver.ManagedMemory, 1), managed, unchecked} {
-		if !survives(func() { word(p).Add(1) }) {
+		if !hostmem.Survives(func() { word(p).Add(1) }) {
 			t.Errorf("the host faults at %#x", p)
 		}
 	}
@@ -70,7 +71,7 @@ func TestTheHostReachesWhatItMay(t *testing.T) {
 
 func TestGoStillRecoversFromANilPointer(t *testing.T) {
 	newMachine(t, Options{}).zeros(driver.DeviceMemory, 1) // installs the handler
-	if survives(func() { t.Log(word(0).Load()) }) {
+	if hostmem.Survives(func() { t.Log(word(0).Load()) }) {
 		t.Error("there was no panic")
 	}
 }

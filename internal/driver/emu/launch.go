@@ -3,6 +3,7 @@ package emu
 import (
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
@@ -89,3 +90,15 @@ func (l *launch) check(info *driver.Info) error {
 }
 
 func dimText(d driver.Dim) string { return fmt.Sprintf("(%d,%d,%d)", d.X, d.Y, d.Z) }
+
+// argument returns the bytes of one entry in a C array of pointers, or nil if
+// the entry is null.
+//
+//go:nocheckptr
+func argument(pointers unsafe.Pointer, index int, size uint32) []byte {
+	p := unsafe.Slice((**byte)(pointers), index+1)[index]
+	if p == nil {
+		return nil
+	}
+	return unsafe.Slice(p, size)
+}

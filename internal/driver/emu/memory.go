@@ -2,6 +2,7 @@ package emu
 
 import (
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/hostmem"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
 
@@ -100,7 +101,7 @@ func (c *Context) Register(p driver.Ptr, bytes uint64) error {
 	if c.err != nil {
 		return c.err
 	}
-	if bytes == 0 || base+bytes < base || !mapped(base, bytes) {
+	if bytes == 0 || base+bytes < base || !hostmem.Mapped(base, bytes) {
 		return driver.ErrInvalidValue.Errorf("cannot register %d bytes at %#x: they are not memory of this process", bytes, p)
 	}
 	overlapped := c.d.overlap(base, bytes)

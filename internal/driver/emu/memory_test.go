@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/hostmem"
 )
 
 func TestKernelFaults(t *testing.T) {
@@ -166,7 +167,7 @@ func TestFill(t *testing.T) {
 	m.ok(m.Fill(p+6, 0xaa0302, 2, 3, 0))
 	m.ok(m.Fill(p+12, 0x07060504, 4, 1, 0))
 	m.ok(m.Synchronize())
-	if got, want := bytesAt(uint64(m.peek(p)), 16), []byte{0, 1, 1, 1, 0, 0, 2, 3, 2, 3, 2, 3, 4, 5, 6, 7}; !bytes.Equal(got, want) {
+	if got, want := hostmem.Bytes(uint64(m.peek(p)), 16), []byte{0, 1, 1, 1, 0, 0, 2, 3, 2, 3, 2, 3, 4, 5, 6, 7}; !bytes.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	m.fails(m.Fill(p+2, 0, 4, 1, 0), driver.ErrInvalidValue, "misaligned")
@@ -190,7 +191,7 @@ func TestOnlyPageableCopiesBlock(t *testing.T) {
 func TestBadCopiesAreErrorsThatDoNotStick(t *testing.T) {
 	m := newMachine(t, Options{})
 	p, host, readOnly := m.zeros(driver.DeviceMemory, 2), m.pageable(), m.pageable()
-	m.ok(unix.Mprotect(bytesAt(uint64(readOnly), pageBytes), unix.PROT_READ))
+	m.ok(unix.Mprotect(hostmem.Bytes(uint64(readOnly), hostmem.PageBytes), unix.PROT_READ))
 	m.fails(m.Copy(readOnly, p, 8, 0), driver.ErrInvalidValue, "protected")
 	m.fails(m.Copy(p, 0, 8, 0), driver.ErrInvalidValue)
 	m.fails(m.Copy(p, 1<<60, 8, 0), driver.ErrInvalidValue, "unmapped")

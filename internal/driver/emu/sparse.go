@@ -1,12 +1,12 @@
 package emu
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/hostmem"
 	"github.com/cuasync/cuasync/internal/driver/sparse"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
@@ -30,13 +30,13 @@ func (c *Context) RunSparse(operation *sparse.Operation, handle driver.Stream) e
 func (d *Driver) runSparse(o *op) (err error) {
 	d.mu.Unlock()
 	defer d.mu.Lock()
-	if !survives(func() { err = o.sparse.Run(o.useArray) }) {
+	if !hostmem.Survives(func() { err = o.sparse.Run(o.useArray) }) {
 		err = driver.ErrIllegalAddress.Errorf("its memory was unmapped, or its indices changed, while it ran")
 	}
 	if err != nil {
 		return fmt.Errorf("%v: %w", o.label(), err)
 	}
-	o.footprint.Reads, o.footprint.Writes = joined(o.footprint.Reads), joined(o.footprint.Writes)
+	o.footprint.Reads, o.footprint.Writes = check.Coalesce(o.footprint.Reads), check.Coalesce(o.footprint.Writes)
 	return nil
 }
 
@@ -62,7 +62,7 @@ func (o *op) useArray(a sparse.Array, use sparse.Use) ([]byte, error) {
 		region.MarkWritten(whole.Start, a.Bytes)
 		o.footprint.Writes = append(o.footprint.Writes, whole)
 	}
-	return bytesAt(whole.Start+region.Shift, a.Bytes), nil
+	return hostmem.Bytes(whole.Start+region.Shift, a.Bytes), nil
 }
 
 func (d *Driver) readUnwritten(o *op, a sparse.Array, offset uint64) error {
@@ -74,18 +74,4 @@ func (d *Driver) readUnwritten(o *op, a sparse.Array, offset uint64) error {
 	defer d.mu.Unlock()
 	d.warn(fmt.Sprint(o.label(), a), fmt.Sprintf("%v: %s", o.label(), problem))
 	return nil
-}
-
-// joined sorts ranges and joins those that overlap or abut, as a footprint requires.
-func joined(all []simt.Range) []simt.Range {
-	slices.SortFunc(all, func(a, b simt.Range) int { return cmp.Compare(a.Start, b.Start) })
-	result := all[:0]
-	for _, r := range all {
-		if last := len(result) - 1; last >= 0 && r.Start <= result[last].End {
-			result[last].End = max(result[last].End, r.End)
-		} else {
-			result = append(result, r)
-		}
-	}
-	return result
 }

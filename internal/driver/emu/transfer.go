@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/hostmem"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
@@ -34,7 +35,7 @@ func (d *Driver) endpoint(action string, p driver.Ptr, bytes uint64) (endpoint, 
 	b, ours := d.lookup(address)
 	inside := b != nil && address-b.base <= b.size && bytes <= b.size-(address-b.base)
 	switch {
-	case address < pageBytes || address+bytes < address || bytes > maxMemoryMiB<<20:
+	case address < hostmem.PageBytes || address+bytes < address || bytes > maxMemoryMiB<<20:
 		return endpoint{}, driver.ErrInvalidValue.Errorf("cannot %s %d bytes at %#x, which is no memory of this process", action, bytes, p)
 	case !ours || !inside && b != nil && b.kind == registeredBlock:
 		return endpoint{address: address}, nil
@@ -153,7 +154,7 @@ func (d *Driver) runTransfer(o *op) error {
 		}
 	}
 	d.mu.Unlock()
-	ok := survives(o.moveBytes)
+	ok := hostmem.Survives(o.moveBytes)
 	d.mu.Lock()
 	if !ok {
 		return t.fault(o.label())
