@@ -1,6 +1,7 @@
 package device
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -228,6 +229,28 @@ func TestLiveRangeStaysPinnedWhenAFreedOneAroundItIsUnmapped(t *testing.T) {
 	r.sync(s)
 	r.ok(r.unregister(base), r.unregister(base), r.unregister(base+8), r.unregister(base+16))
 	expect(t, "registrations", r.Stats().Registrations, 0)
+}
+
+// The program may free what it has unregistered, and get other pages at the same address.
+func TestMemoryThatStaysPinnedForHeldWorkIsCopiedAsPageable(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	host, token, held := hostPage(), async.NewToken(), r.NewStream()
+	p, b := address(host), must(held.Alloc(driver.DeviceMemory, 4))
+	r.ok(r.register(p, 4096), held.After(token))
+	r.launch(held, "add", p+16, 5)
+	r.ok(r.unregister(p))
+	for _, each := range []driver.Ptr{p, p + 4, p + 8} {
+		r.refuse.Store(fmt.Sprint(each), errors.New("the driver was given an address with old pages"))
+	}
+	s, open := r.gated()
+	expect(t, "waits for the stream", must(s.TryCopy(b.Ptr(), p, 4, nil)) != nil, true)
+	open()
+	copy(host, "abcd")
+	r.ok(s.Copy(b.Ptr(), p, 4, nil), s.Copy(p+4, b.Ptr(), 4, nil), s.Copy(p+8, p+2, 4, nil))
+	expect(t, "copies", string(host[:12]), "abcdabcdcdab")
+	token.Complete(nil)
+	r.sync(held)
+	expect(t, "what the held kernel added", host[16], 5)
 }
 
 func TestARangeThatTheHostRegisteredInPartIsPinnedInWhole(t *testing.T) {

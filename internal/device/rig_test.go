@@ -1,10 +1,12 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -257,6 +259,14 @@ func (c refusingContext) Launch(ds *driver.Launch, s driver.Stream) error {
 		return err
 	}
 	return c.Context.Launch(ds, s)
+}
+
+// Copy refuses the address under which rig.refuse has an error.
+func (c refusingContext) Copy(dst, src driver.Ptr, bytes uint64, s driver.Stream) error {
+	if err := cmp.Or(c.refusal(fmt.Sprint(dst)), c.refusal(fmt.Sprint(src))); err != nil {
+		return err
+	}
+	return c.Context.Copy(dst, src, bytes, s)
 }
 
 // DirectLaunch lets streams be leased. The tests make the launches themselves.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/hostmem"
 )
 
 // Copy copies between any two kinds of memory. If Go memory is involved, keep
@@ -38,12 +39,18 @@ func (s *Stream) TryCopy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer)
 }
 
 func (s *Stream) copyStep(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) step {
-	return step{drains: s.dev.copyBlocks(dst, src, bytes), work: func() error {
+	transfer, stagesDst, stagesSrc := (*Stream).copyPieces, s.dev.lingers(dst, bytes), s.dev.lingers(src, bytes)
+	if stagesDst || stagesSrc {
+		transfer = func(s *Stream, dst, src driver.Ptr, bytes uint64) error {
+			return s.copyStaged(dst, src, bytes, stagesDst, stagesSrc)
+		}
+	}
+	return step{drains: stagesDst || stagesSrc || s.dev.copyBlocks(dst, src, bytes), work: func() error {
 		defer runtime.KeepAlive(keep)
 		if bytes == 0 {
 			return nil
 		}
-		return s.issue("copy", func() error { return s.copyPieces(dst, src, bytes) },
+		return s.issue("copy", func() error { return transfer(s, dst, src, bytes) },
 			func(err error) error { return s.copyFailed(dst, src, bytes, err) })
 	}}
 }
@@ -144,6 +151,49 @@ func (s *Stream) copyPieces(dst, src driver.Ptr, bytes uint64) error {
 		dst, src, bytes = dst+driver.Ptr(n), src+driver.Ptr(n), bytes-n
 		s.ds.entries++
 	}
+}
+
+// lingers reports whether the driver may take pageable memory for pages that it pinned earlier.
+func (d *Device) lingers(p driver.Ptr, bytes uint64) bool {
+	return d.rt.registry.Lingers(p, bytes) && !d.ctx.Locate(p).OnDevice
+}
+
+var errNoHostMemory = driver.ErrInvalidValue.Errorf("the host's memory is unmapped or protected")
+
+// copyStaged keeps one or both sides of a copy from the driver, which gets a pageable buffer
+// in their place. The stream's earlier work has finished.
+func (s *Stream) copyStaged(dst, src driver.Ptr, bytes uint64, stagesDst, stagesSrc bool) (err error) {
+	if s.capturing() {
+		return driver.ErrStreamCaptureUnsupported.Errorf("cannot record a copy with memory that was unregistered while a token held work back")
+	}
+	if stagesSrc && !hostmem.Mapped(uint64(src), bytes) || stagesDst && !hostmem.Mapped(uint64(dst), bytes) {
+		return errNoHostMemory
+	}
+	buffer := make([]byte, bytes)
+	var pinner runtime.Pinner
+	pinner.Pin(&buffer[0])
+	defer pinner.Unpin()
+	staged := driver.Ptr(unsafe.Pointer(&buffer[0]))
+	if stagesSrc {
+		err = copyOnHost(staged, src, bytes)
+	} else {
+		err = s.copyPieces(staged, src, bytes)
+	}
+	switch {
+	case err != nil:
+		return err
+	case stagesDst:
+		return copyOnHost(dst, staged, bytes)
+	default:
+		return s.copyPieces(dst, staged, bytes)
+	}
+}
+
+func copyOnHost(dst, src driver.Ptr, bytes uint64) error {
+	if !hostmem.Survives(func() { copy(hostmem.Bytes(uint64(dst), bytes), hostmem.Bytes(uint64(src), bytes)) }) {
+		return errNoHostMemory
+	}
+	return nil
 }
 
 // Fill stores count elements of width 1, 2 or 4 bytes. It blocks only while the driver's

@@ -19,6 +19,7 @@ type Registry struct {
 	mu       sync.RWMutex // also needed to change segments
 	segments []*segment   // by address
 	count    atomic.Int64 // of segments and ranges
+	unpins   atomic.Int64 // that have been put off
 }
 
 // hostRange stands for all the program's registrations at one address.
@@ -33,11 +34,18 @@ type segment struct {
 	pool       *Pool
 	start, end driver.Ptr
 	users      int
+	lingers    atomic.Bool // It has no users, and is kept for held work.
 }
 
 // Overlaps reports whether any of the bytes are registered.
 func (r *Registry) Overlaps(p driver.Ptr, bytes uint64) bool {
 	return len(r.overlapping(p, p+driver.Ptr(bytes))) > 0
+}
+
+// Lingers reports whether any of the bytes are still pinned though the program has
+// unregistered them. It may have freed them too, and then the driver has the wrong pages.
+func (r *Registry) Lingers(p driver.Ptr, bytes uint64) bool {
+	return r.unpins.Load() > 0 && slices.ContainsFunc(r.overlapping(p, p+driver.Ptr(bytes)), func(s *segment) bool { return s.lingers.Load() })
 }
 
 // Register lets kernels on any device use host memory. A range may repeat or overlap
@@ -152,6 +160,7 @@ func (r *Registry) use(h *hostRange, start, end driver.Ptr) {
 	for _, s := range r.overlapping(start, end) {
 		if !slices.Contains(h.segments, s) {
 			s.users++
+			s.lingers.Store(false)
 			h.segments = append(h.segments, s)
 		}
 	}
@@ -173,7 +182,9 @@ func (r *Registry) Unregister(p driver.Ptr) error {
 		return driver.ErrHostMemoryNotRegistered.Errorf("no registered host memory starts at %#x", p)
 	}
 	for _, s := range unused {
+		r.unpins.Add(1)
 		unpin := func() error {
+			defer r.unpins.Add(-1)
 			r.changing.Lock()
 			defer r.changing.Unlock()
 			if s.users == 0 {
@@ -202,6 +213,7 @@ func (r *Registry) dropRange(start driver.Ptr) (unused []*segment, ok bool) {
 		r.count.Add(-1)
 		for _, s := range h.segments {
 			if s.users--; s.users == 0 {
+				s.lingers.Store(true)
 				unused = append(unused, s)
 			}
 		}
