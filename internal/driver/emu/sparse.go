@@ -1,6 +1,7 @@
 package emu
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
