@@ -3,7 +3,7 @@
 package lowered
 
 // #cgo LDFLAGS: -lm -Wl,--wrap=mgpuModuleLoad -Wl,--wrap=mgpuModuleLoadJIT
-// #cgo LDFLAGS: -Wl,--wrap=mgpuModuleGetFunction -Wl,--wrap=mgpuModuleUnload
+// #cgo LDFLAGS: -Wl,--wrap=mgpuModuleGetFunction -Wl,--wrap=mgpuModuleUnload -Wl,--wrap=crosscall2
 // #include <stdio.h>
 // #include "lowered.h"
 import "C"

@@ -2,9 +2,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
-#include <stddef.h>
 
-typedef void (*go_function)(void *arguments);
 void crosscall2(go_function f, void *arguments, int size, size_t context);
 // Calls crosscall2 with the stack pointer just below stack.
 void crosscall_on(go_function f, void *arguments, int size, size_t context, void *stack);

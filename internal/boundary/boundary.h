@@ -1,7 +1,12 @@
 #ifndef CUASYNC_BOUNDARY_H
 #define CUASYNC_BOUNDARY_H
 
+#include <stddef.h>
 #include <stdint.h>
+
+// Takes the place of cgo's crosscall2; see the package's comment.
+typedef void (*go_function)(void *arguments);
+void boundary_enter_go(go_function f, void *arguments, int size, size_t context);
 
 #pragma GCC visibility push(hidden)
 
