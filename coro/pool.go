@@ -9,7 +9,6 @@ package coro
 import (
 	"fmt"
 	"reflect"
-	"runtime"
 	"sync"
 
 	"github.com/cuasync/cuasync/async"
@@ -61,7 +60,7 @@ var defaultPool = sync.OnceValues(func() (*Pool, error) { return newPool(0, sche
 func newPool(workers int, host sched.Host) (*Pool, error) {
 	if workers == 0 {
 		var err error
-		if workers, err = settings.Workers(runtime.GOMAXPROCS(0)); err != nil {
+		if workers, err = settings.Workers(sched.Cores()); err != nil {
 			return nil, fmt.Errorf("coro: %w", err)
 		}
 	}

@@ -65,12 +65,18 @@ func TestAsyncClient(t *testing.T) {
 		c.expect(t, "many_parked 100000", 0, endOfMain)
 		c.expect(t, "CUASYNC_WORKERS=1 few_stacks 5000", 0, endOfMain)
 		c.expect(t, "CUASYNC_WORKERS=4 few_stacks 5000", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=64 few_stacks 5000", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=2 opener_on_few_stacks 5000", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=8 tree_on_few_stacks 29", 0, "514229\n"+endOfMain)
 		c.expectSignal(t, "older_kernel 40000", syscall.SIGSEGV, "all are parked\n")
 	})
 	t.Run("threads", func(t *testing.T) {
 		c.expect(t, "CUASYNC_WORKERS=1 openmp 5", 0, endOfMain)
 		c.expect(t, "CUASYNC_WORKERS=2 openmp 5", 0, endOfMain)
 		c.expect(t, "CUASYNC_WORKERS=2 producer_blocks 400", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=1 openmp_member 4", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=2 openmp_member 4", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=2 affinity 300", 0, endOfMain)
 		c.expect(t, "nest 2000", 0, endOfMain)
 	})
 	t.Run("signals", func(t *testing.T) {
@@ -109,6 +115,9 @@ func TestAsyncClient(t *testing.T) {
 		}
 		c.expect(t, "completed_after_main 0", 0, endOfMain+"the task ended\n")
 		c.expect(t, "completed_after_main 1", 0, endOfMain+"the task ended\n")
+		c.expect(t, "completed_by_handler 0", 0, endOfMain+"the task ended\n")
+		c.expect(t, "completed_by_handler 1", 0, endOfMain+"the task ended\n")
+		c.expect(t, "lock_held_at_exit 0", 1, endOfMain+"cuasync: the program has ended, .*:\n  workers in use: 1\n")
 		c.expect(t, "completed_after_hook 0", 0, "the hook returned\nthe task ended\n"+endOfMain)
 		c.expect(t, "CUASYNC_LEAKS=report leak 0", 0, endOfMain+"cuasync: leaked at exit:\n  token .*: ready, references 1\n")
 	})

@@ -71,3 +71,7 @@ func (w *Worker) EndBlock() {
 	p.blocked--
 	p.countAwake()
 }
+
+// Widen lets n more workers run at once. A negative n takes that back, and the extra workers
+// leave as they do after EndBlock.
+func (p *Pool) Widen(n int) { p.raise(int64(n)) }

@@ -17,8 +17,8 @@ type Host interface {
 	Start(w *Worker)
 	// Expecting reports whether a job is likely soon, and worth spinning for.
 	Expecting() bool
-	// Yield offers the calling thread's core to other threads.
-	Yield()
+	// Yield offers the core of w's thread to other threads.
+	Yield(w *Worker)
 	// Nap has w's thread sleep for about d, or until a thread that was Busy goes to sleep.
 	Nap(w *Worker, d time.Duration)
 }

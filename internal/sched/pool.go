@@ -67,7 +67,7 @@ var Default = sync.OnceValue(func() *Pool { return New(Config{}) })
 // New returns an idle pool.
 func New(c Config) *Pool {
 	processors := runtime.GOMAXPROCS(0)
-	cores := min(processors, runtime.NumCPU())
+	cores := min(Cores(), runtime.NumCPU())
 	p := &Pool{queues: make([]queue, processors), host: c.Host, bound: c.Workers, cores: cores, lockWord: findLockWord(), maxSearchers: int64(cores / 2)}
 	if p.host == nil {
 		p.demand = &new(struct {
@@ -133,7 +133,8 @@ func (p *Pool) hasWork() bool {
 // Activity is a snapshot of a pool.
 type Activity struct {
 	Busy    bool   // a job is queued or running
-	Blocked int    // workers inside Block
+	Awake   int    // workers that run a job or look for one
+	Blocked int    // workers between BeginBlock and EndBlock
 	Starts  uint64 // differs between two snapshots if a worker began or resumed
 }
 
@@ -147,7 +148,7 @@ func (p *Pool) Activity() Activity {
 	queued := p.hasWork()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return Activity{Busy: awake > 0 || queued || starts != p.starts, Blocked: p.blocked, Starts: p.starts}
+	return Activity{Busy: awake > 0 || queued || starts != p.starts, Awake: p.awake, Blocked: p.blocked, Starts: p.starts}
 }
 
 // Await blocks until done accepts a snapshot of the pool, and returns that one.

@@ -92,7 +92,7 @@ func (w *Worker) spin() {
 				before, lookedAt = watch(w.nextWindow()), now()
 			}
 			if !w.found() {
-				p.host.Yield()
+				p.host.Yield(w)
 			}
 		}
 		if w.found() {

@@ -36,7 +36,7 @@ static inline void release(async_handle h, waiter_list newest) {
     if (waiter->payload.waiter.resume == RESUME_GROUP) {
       group_arrive(h, waiter_take(&newest).argument);
     } else if (waiter->payload.waiter.resume == RESUME_THREAD) {
-      thread_wake((uint32_t *)waiter_take(&newest).argument);
+      waiting_thread_released((uint32_t *)waiter_take(&newest).argument);
     } else {
       waiter_list next = waiter->waiters;
       waiter->waiters = oldest;

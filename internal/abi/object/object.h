@@ -52,7 +52,7 @@ struct continuation {
 // The values of resume that objects act on themselves, with what the argument then is.
 enum {
   RESUME_GROUP = 1, // a group that the object is a member of
-  RESUME_THREAD,    // a word for thread_wake
+  RESUME_THREAD,    // the word that a blocked thread sleeps on
 };
 
 #pragma GCC visibility push(hidden)
@@ -80,7 +80,7 @@ struct continuation waiter_take(waiter_list *list);
 extern bool object_tracing;
 
 // Package task defines these. The completing thread calls them, under no lock.
-void thread_wake(uint32_t *word);
+void waiting_thread_released(uint32_t *word);
 void waiters_released(async_handle h, waiter_list list);
 void trace_completing(async_handle h);
 void trace_joining(async_handle member);

@@ -4,23 +4,26 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-// OthersAsleep reports whether the program has no other thread that could ever act: each
-// sleeps on a futex with no timeout, which only another of its threads could end. Threads
-// of Go and of the CUDA driver only need to be idle, since they act for work that the caller
-// has waited for. The answer is false wherever /proc cannot tell.
-func OthersAsleep() bool {
+// OthersSleepThrough reports whether the program has no other thread that could ever act: each
+// sleeps on a futex with no timeout, which only another of its threads could end, and still
+// does after finish. Threads of Go and of the CUDA driver only need to be idle, so finish must
+// wait for the work that they act for. The answer is false wherever /proc cannot tell.
+func OthersSleepThrough(finish func()) bool {
 	mask := goSignalMask()
 	// Threads could take turns to sleep during one look. Not so if none has switched by the next.
 	first, ok := sleepers(mask)
 	if !ok {
 		return false
 	}
+	finish()
+	runtime.Gosched() // A thread may be asleep because its goroutine waits for a processor.
 	second, ok := sleepers(mask)
 	return ok && maps.Equal(first, second)
 }
@@ -80,4 +83,10 @@ func sleepsForGood(thread string) bool {
 	var call, address, operation, value, timeout uint64
 	_, err := fmt.Sscanf(string(text), "%d %v %v %v %v", &call, &address, &operation, &value, &timeout)
 	return err == nil && call == unix.SYS_FUTEX && operation&futexPrivate != 0 && timeout == 0
+}
+
+// AddressSpace returns how many bytes the process has mapped, or 0 if /proc cannot tell.
+func AddressSpace() uint64 {
+	kibibytes, _ := strconv.ParseUint(strings.TrimSuffix(status("self")["VmSize"], " kB"), 10, 64)
+	return kibibytes << 10
 }

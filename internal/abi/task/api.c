@@ -33,7 +33,7 @@ static bool is_function(uintptr_t resume) {
 void mlirAsyncRuntimeExecute(uintptr_t frame, uintptr_t resume) {
   if (!is_function(resume)) return;
   struct thread *me = own_thread();
-  struct job job = {resume, frame, first_mode, .cause = RARELY(object_tracing) ? goTraceExecute(me) : 0};
+  struct job job = {resume, frame, first_mode, .cause = RARELY(object_tracing) ? goTraceExecute(me) : me->queue.bottom};
   submit(me, job);
 }
 

@@ -23,61 +23,64 @@ func OnDrain(f func()) {
 	C.drain_at_exit()
 }
 
-// goDrain finishes the tasks and the device work that are left. A runner's hook may be
-// followed by more of the program, which could still complete what tasks wait for. So only
-// at exit does it wait for suspended frames, or give up on tasks.
+// goDrain finishes the tasks and the device work that are left, as far as they can finish.
+// A runner's hook or a later exit handler may still complete what the others wait for.
 //
 //export goDrain
 func goDrain(atExit C.bool) {
 	defer process.Guard()
-	if t := C.thread_current(); t != nil && t.is_worker {
-		return // A task that calls exit cannot wait for itself.
-	}
-	if !drain(bool(atExit)) && bool(atExit) {
-		process.Fatal(errors.New("the program has ended, and no thread is left that could let these tasks finish:\n" + process.Report(false)))
-	}
+	drain(bool(atExit))
 }
 
-// drain returns false if tasks are left that provably cannot finish. Each conclusion holds
-// only if no worker has started since the observations that it rests on began.
-func drain(suspendedToo bool) (finished bool) {
-	stuck := false
-	for delay := 50 * time.Microsecond; ; {
-		before := idlePool()
-		for _, f := range drainHooks.All() {
-			f()
-		}
-		sched.Default().Await(idle)
-		parked, suspended := threads.waitingTasks()
-		finished = parked == 0 && before.Blocked == 0 && (suspended == 0 || !suspendedToo)
-		wasStuck := stuck
-		stuck = !finished && process.OthersAsleep()
-		switch {
-		case idlePool() != before:
-			stuck = false
-		case finished || stuck && wasStuck: // The hooks ran once more after the last thread stopped.
-			return finished
-		default:
-			time.Sleep(delay)
-			delay = min(2*delay, 10*time.Millisecond)
-		}
-	}
-}
-
-func idle(a sched.Activity) bool { return !a.Busy }
-
-// idlePool waits until no task is queued or running.
-func idlePool() sched.Activity {
-	if p := pool.Load(); p != nil {
-		return p.Await(idle)
-	}
-	return sched.Activity{}
-}
-
+// goExit comes after the program's exit handlers and global destructors.
+//
 //export goExit
 func goExit() {
 	defer process.Guard()
-	goDrain(true) // Global destructors may have started more.
+	if !drain(true) {
+		process.Fatal(errors.New("the program has ended, and no thread is left that could let these tasks finish:\n" + process.Report(false)))
+	}
 	process.ReportLeaks()
 	trace.Stop()
+}
+
+// longestDelay is the most time between two looks at the pool. A look at every thread of the
+// process costs more, so that waits until the delay has grown to this.
+const longestDelay = 5 * time.Millisecond
+
+// drain returns false if tasks are left that provably cannot finish. Only at exit does it wait
+// for suspended frames, or give up on a task that holds its worker. Each conclusion holds only
+// if no worker has started since the observations that it rests on began.
+func drain(atExit bool) (finished bool) {
+	if t := C.thread_current(); t != nil && t.is_worker {
+		return true // A task that calls exit cannot wait for itself.
+	}
+	for delay := 10 * time.Microsecond; ; delay = min(2*delay, longestDelay) {
+		before := activity()
+		if !before.Busy {
+			finishOutsideWork()
+			parked, suspended := threads.waitingTasks()
+			if parked == 0 && before.Blocked == 0 && (suspended == 0 || !atExit) && activity() == before {
+				return true
+			}
+		}
+		if delay == longestDelay && (atExit || !before.Busy) && process.OthersSleepThrough(finishOutsideWork) && activity() == before {
+			return false
+		}
+		time.Sleep(delay)
+	}
+}
+
+func finishOutsideWork() {
+	for _, f := range drainHooks.All() {
+		f()
+	}
+	sched.Default().Await(func(a sched.Activity) bool { return !a.Busy })
+}
+
+func activity() sched.Activity {
+	if p := pool.Load(); p != nil {
+		return p.Activity()
+	}
+	return sched.Activity{}
 }

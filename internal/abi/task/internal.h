@@ -23,6 +23,7 @@ struct stack {
   async_handle goes_on_after;
   void *lowest;
   size_t lazy_guard;     // if not 0, this many bytes below lowest are protected only while it runs
+  bool in_reserve;       // see reserve.go
 };
 
 // Each thread that starts or releases a task has one of these. A worker is a thread of the
@@ -31,6 +32,7 @@ struct thread {
   struct queue queue;
 
   uint32_t wake OWN_LINE; // a sleeping worker sleeps on this
+  bool movable;           // its affinity may be narrowed; see cores.c
 
   uintptr_t go OWN_LINE; // a cgo.Handle
   bool is_worker;
@@ -82,6 +84,7 @@ struct thread *thread_own(void);
 void set_tracing(bool on);
 int worker_start(struct thread *w);
 void worker_wake(struct thread *w);
+void worker_yield(struct thread *w);
 void worker_nap(struct thread *w, int64_t nanoseconds);
 bool worker_steal(struct thread *w, struct thread *victim, int limit);
 void submit_all(struct thread *me, const struct job *jobs, int count);
@@ -120,11 +123,13 @@ void submit_waiters(struct thread *me, async_handle h, waiter_list list);
 
 // Returns once thread_wake has set the word, and clears it.
 void thread_sleep(uint32_t *word);
+void thread_wake(uint32_t *word);
 void *worker_main(void *w);
 
 // A worker says when it starts on jobs, and when it sleeps.
 void worker_runs(struct thread *w);
 void worker_rests(struct thread *w);
+void worker_sleep(struct thread *w);
 // A host thread that is about to sleep brings a worker to its core. One that needs its
 // core sends a worker away.
 void give_core(void);

@@ -39,22 +39,25 @@ static int find_library(struct dl_phdr_info *library, size_t size, void *state) 
   return 1;
 }
 
-static void add(struct runtimes *known, void *library) {
-  level_function level = (level_function)dlsym(library, "omp_get_level");
+static void add(struct runtimes *known, level_function level) {
   for (int i = 0; i < known->count; i++)
     if (known->levels[i] == level) return;
   if (level && known->count < MOST_RUNTIMES) known->levels[known->count++] = level;
 }
 
-// The libraries are never closed, so the functions stay valid.
+// Naming it makes the linker export it from a program that links OpenMP statically.
+__attribute__((weak)) int omp_get_level(void);
+
+// The libraries are never closed, so the functions stay valid. A process without OpenMP never
+// takes dlopen's lock here, which a thread may hold while a constructor waits for this task.
 static __attribute__((noinline)) void look_again(struct runtimes *known) {
-  add(known, RTLD_DEFAULT);
+  add(known, omp_get_level);
   struct search search;
   for (int i = 0; search.skip = i, dl_iterate_phdr(find_library, &search); i++) {
     void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-    if (library) add(known, library);
+    if (library) add(known, (level_function)dlsym(library, "omp_get_level"));
+    dlerror();
   }
-  dlerror();
 }
 
 bool in_openmp_region(void) {

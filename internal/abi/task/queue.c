@@ -40,7 +40,7 @@ bool queue_resolve_clash(struct queue *q) {
   return kept;
 }
 
-int queue_steal(struct queue *q, struct job *jobs, int limit, bool half) {
+int queue_steal(struct queue *q, struct job *jobs, int limit, bool half, bool *hid) {
   if (!try_lock(q)) return 0;
   int64_t top = q->top, count = LOAD(&q->bottom) - top;
   if (half) count = (count + 1) / 2;
@@ -48,7 +48,7 @@ int queue_steal(struct queue *q, struct job *jobs, int limit, bool half) {
   if (count > 0) {
     __atomic_store_n(&q->top, top + count, __ATOMIC_SEQ_CST);
     int64_t left = __atomic_load_n(&q->bottom, __ATOMIC_SEQ_CST) - top;
-    if (RARELY(left < count)) __atomic_store_n(&q->top, top + (count = left > 0 ? left : 0), __ATOMIC_SEQ_CST);
+    if (RARELY(*hid = left < count)) __atomic_store_n(&q->top, top + (count = left > 0 ? left : 0), __ATOMIC_SEQ_CST);
     for (int i = 0; i < count; i++) jobs[i] = *queue_at(q, top + i);
   }
   unlock(q);

@@ -18,7 +18,7 @@ struct job {
   uintptr_t resume, argument; // no job if resume is 0
   uint32_t mode;              // the default device, then the float mode
   uint32_t suspended;         // it was a waiter, and counts as a waiting task until it runs
-  uint64_t cause;             // for the trace: the object that it waited for, or its start
+  uint64_t cause;             // the object that it waited for, or a number that rises with each task started in a row
 };
 
 // The most jobs that one steal or one list gives a thread.
@@ -46,8 +46,9 @@ struct queue {
 void queue_make_room(struct queue *q, int count);
 // Returns whether the job at the bottom is the owner's after all.
 bool queue_resolve_clash(struct queue *q);
-// Takes the oldest jobs, at most limit and with half set at most the older half.
-int queue_steal(struct queue *q, struct job *jobs, int limit, bool half);
+// Takes the oldest jobs, at most limit and with half set at most the older half. After a
+// clash with the owner it sets *hid: jobs may be left that nobody else could see for a moment.
+int queue_steal(struct queue *q, struct job *jobs, int limit, bool half, bool *hid);
 // Makes the oldest job the newest. It is for the owner.
 void queue_reverse(struct queue *q);
 
@@ -79,7 +80,7 @@ static inline __attribute__((always_inline)) void queue_push(struct queue *q, st
 }
 
 // Returns the newest job, which stays valid until the owner adds one. It may find nothing
-// while a thief is at the queue; that thief then sees what is left.
+// while a thief is at the queue; that thief then announces what is left.
 static inline const struct job *queue_pop(struct queue *q) {
   int64_t last = q->bottom - 1;
   if (last < LOAD(&q->top)) return NULL;

@@ -4,7 +4,6 @@ package task
 import "C"
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"math/bits"
@@ -41,7 +40,8 @@ type stackPool struct {
 	warm      []*C.struct_stack
 	cold      []stackMemory // their pages have been given back
 	made      int
-	postponed []C.struct_job
+	postponed postponedJobs
+	reserve   reserve
 }
 
 type stackMemory struct {
@@ -56,21 +56,24 @@ var stackSize = sync.OnceValue(func() uintptr {
 	return (uintptr(C.default_stack_size())+page-1)/page*page + page
 })
 
-// mostStacks leaves half of the memory, and of a limited address space, to the program.
-func mostStacks() int {
+// mostStacks is how many take half of the memory, or half of the address space that a limit
+// leaves for the stacks, of which some exist already.
+func mostStacks(existing int) int {
 	var (
 		machine unix.Sysinfo_t
 		space   = unix.Rlimit{Cur: math.MaxUint64}
 	)
 	_, _ = unix.Sysinfo(&machine), unix.Getrlimit(unix.RLIMIT_AS, &space) // Both fail only on a bad address.
-	return int(min(machine.Totalram*uint64(machine.Unit)/parkedCost, space.Cur/uint64(guardSize+stackSize())) / 2)
+	most := machine.Totalram * uint64(machine.Unit) / parkedCost
+	if space.Cur != unix.RLIM_INFINITY {
+		left := space.Cur - min(space.Cur, process.AddressSpace())
+		most = min(most, left/uint64(guardSize+stackSize())+uint64(existing))
+	}
+	return int(most / 2)
 }
 
 // mapStack makes the nth stack.
 func mapStack(n int) (stackMemory, error) {
-	if n >= mostStacks() {
-		return stackMemory{}, unix.ENOMEM
-	}
 	start, _, errno := unix.Syscall6(unix.SYS_MMAP, 0, guardSize+stackSize(), unix.PROT_READ|unix.PROT_WRITE,
 		unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE|unix.MAP_STACK, math.MaxUint, 0)
 	if errno != 0 {
@@ -97,28 +100,47 @@ func advise(start, size, advice uintptr) error {
 	return nil
 }
 
-// take returns a stack for a job. If there is none, it keeps the job and returns nil.
-func (p *stackPool) take(job *C.struct_job) (s *C.struct_stack) {
+func (m stackMemory) stack() *C.struct_stack {
+	return C.stack_at(C.uintptr_t(m.lowest), C.size_t(stackSize()), m.lazyGuard)
+}
+
+// take returns a stack for a worker's next job. If there is none, it keeps the job and returns nil.
+func (p *stackPool) take(t *thread) *C.struct_stack {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	s := p.takeOrdinary()
+	if s == nil {
+		s = p.takeReserve(t)
+	}
+	if s == nil {
+		p.postponed.add(t.shared.next)
+		p.postponedCount.Add(1)
+		p.reserve.nextTry = latest
+	}
+	return s
+}
+
+func (p *stackPool) takeOrdinary() (s *C.struct_stack) {
 	if last := len(p.warm) - 1; last >= 0 {
 		s, p.warm = p.warm[last], p.warm[:last]
 		return s
 	}
-	var m stackMemory
-	var err error
 	if last := len(p.cold) - 1; last >= 0 {
-		m, p.cold = p.cold[last], p.cold[:last]
-	} else if m, err = mapStack(p.made); err == nil {
-		p.made++
-	} else if p.made > 0 && errors.Is(err, unix.ENOMEM) {
-		p.postponed = append(p.postponed, *job)
-		p.postponedCount.Add(1)
+		s, p.cold = p.cold[last].stack(), p.cold[:last]
+		return s
+	}
+	if p.made > 0 && (p.postponedCount.Load() > 0 || p.made >= mostStacks(p.made+p.reserve.made)) {
 		return nil
-	} else {
+	}
+	m, err := mapStack(p.made)
+	if err == nil {
+		p.made++
+		return m.stack()
+	}
+	if p.made == 0 {
 		process.Fatal(fmt.Errorf("making a task's stack of %d KiB: %w", stackSize()>>10, err))
 	}
-	return C.stack_at(C.uintptr_t(m.lowest), C.size_t(stackSize()), m.lazyGuard)
+	return nil
 }
 
 // takeBack takes all but some of a worker's idle stacks.
@@ -131,31 +153,37 @@ func (p *stackPool) takeBack(t *thread, keep C.uint32_t) {
 	p.mu.Lock()
 	for ; w.idle_count > keep; w.idle_count-- {
 		s := w.idle
-		if w.idle = s.next; len(p.warm) < warmStacks {
+		switch w.idle = s.next; {
+		case bool(s.in_reserve):
+			p.reserve.giveBack(s)
+		case len(p.warm) < warmStacks:
 			p.warm = append(p.warm, s)
-			continue
+		default:
+			m := stackMemory{uintptr(s.lowest), s.lazy_guard}
+			_ = advise(m.lowest, stackSize(), unix.MADV_DONTNEED) // Locked pages stay, which does no harm.
+			p.cold = append(p.cold, m)
 		}
-		m := stackMemory{uintptr(s.lowest), s.lazy_guard}
-		_ = advise(m.lowest, stackSize(), unix.MADV_DONTNEED) // Locked pages stay, which does no harm.
-		p.cold = append(p.cold, m)
 	}
 	p.mu.Unlock()
 	p.resumePostponed(t)
 }
 
-// resumePostponed queues a job that waits for a stack for each that is at hand. A worker
-// comes here after it has freed a stack and before it sleeps, so no job is forgotten.
+// resumePostponed queues a job that waits for a stack for each that is free. A worker gives
+// back its stacks before it sleeps, so no job is forgotten.
 func (p *stackPool) resumePostponed(t *thread) {
 	if p.postponedCount.Load() == 0 {
 		return
 	}
 	p.mu.Lock()
-	n := min(len(p.postponed), len(p.warm)+len(p.cold)+int(t.shared.idle_count))
-	jobs := p.postponed[:n:n]
-	p.postponed = p.postponed[n:]
+	n := min(int(p.postponedCount.Load()), len(p.warm)+len(p.cold))
+	jobs := make([]C.struct_job, n)
+	for i := range jobs {
+		jobs[i] = p.postponed.take(oldest)
+	}
 	p.postponedCount.Add(int64(-n))
 	p.mu.Unlock()
 	if n > 0 {
+		t.onReserve.Store(false)
 		C.submit_all(t.shared, &jobs[0], C.int(n))
 	}
 }
@@ -169,10 +197,10 @@ func goTakeStack(shared *C.struct_thread) *C.struct_stack {
 	// Newest first suits tasks that wait for their children. If tasks keep parking, they may
 	// be waiting for older ones, so try the other order. That bounds the stacks of a chain.
 	t := threadFor(shared)
-	if t.newStacks++; t.newStacks >= reverseFrom && bits.OnesCount(uint(t.newStacks)) == 1 {
+	if t.newStacks++; !t.onReserve.Load() && t.newStacks >= reverseFrom && bits.OnesCount(uint(t.newStacks)) == 1 {
 		C.worker_reverse(shared)
 	}
-	return stacks.take(&shared.next)
+	return stacks.take(t)
 }
 
 //export goReturnStacks

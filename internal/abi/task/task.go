@@ -15,7 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -46,9 +45,8 @@ var start = sync.OnceValue(func() int {
 	if err != nil {
 		process.Fatal(errors.Unwrap(err)) // without the name of package coro
 	}
-	cores := runtime.GOMAXPROCS(0)
-	runtime.GOMAXPROCS(max(cores, p.Workers()) + spareProcessors)
-	C.hosts_spin = cores > 1
+	sched.SetProcessors(max(sched.Cores(), p.Workers()) + spareProcessors)
+	C.hosts_spin = sched.Cores() > 1
 	process.OnReport(report)
 	go process.CalmMonitor()
 	C.drain_at_exit()
@@ -62,6 +60,9 @@ func report(w io.Writer, leaks bool) {
 	}
 	if parked, suspended := threads.waitingTasks(); parked+suspended > 0 {
 		fmt.Fprintf(w, "  tasks that wait: %d\n", parked+suspended)
+	}
+	if a := activity(); a.Awake+a.Blocked > 0 {
+		fmt.Fprintf(w, "  workers in use: %d\n", a.Awake+a.Blocked)
 	}
 	if n := stacks.postponedCount.Load(); n > 0 {
 		fmt.Fprintf(w, "  tasks that cannot start until a stack is free: %d\n", n)

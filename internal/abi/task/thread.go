@@ -22,6 +22,10 @@ import (
 type thread struct {
 	shared *C.struct_thread
 	track  trace.Track
+	// onReserve lets a worker take reserve stacks, while its queue has only jobs that come
+	// from the one tried.
+	onReserve atomic.Bool
+
 	_      [128]byte
 	worker // zero for a host thread
 	_      [128]byte
@@ -56,6 +60,9 @@ func (t *thread) ProcessorTime() time.Duration {
 }
 
 func (t *thread) Steal(w *sched.Worker, limit int) bool {
+	if t.onReserve.Load() {
+		limit = 1 // The jobs will be postponed, and must keep their order.
+	}
 	return bool(C.worker_steal(w.Thread.(*thread).shared, t.shared, C.int(limit)))
 }
 

@@ -46,9 +46,18 @@ void block_thread(async_handle h) {
   uint32_t word = 0;
   if (object_await(h, RESUME_THREAD, (uintptr_t)&word, 0)) return;
   struct thread *me = own_thread();
-  if (me->is_worker) goBeginBlock(me);
-  thread_sleep(&word);
-  if (me->is_worker) goEndBlock(me);
+  if (me->is_worker) {
+    goBeginBlock(me);
+    thread_sleep(&word);
+    goEndBlock(me);
+  } else if (in_openmp_region()) {
+    // A task may have opened the region, and then holds its worker until this thread is done.
+    goAddWorkers(1);
+    thread_sleep(&word);
+    goAddWorkers(-1);
+  } else {
+    thread_sleep(&word);
+  }
 }
 
 // The frames of the last tasks are now free, and in other cores' caches. malloc is about to

@@ -10,8 +10,13 @@ enum { LINGER_SPINS = 48 }; // about a microsecond
 
 bool worker_steal(struct thread *w, struct thread *victim, int limit) {
   struct job jobs[MOST_AT_ONCE];
+  bool hid = false;
   // A host thread runs none of its jobs, so there is no point in leaving it half.
-  int count = queue_steal(&victim->queue, jobs, limit < MOST_AT_ONCE ? limit : MOST_AT_ONCE, victim->is_worker);
+  int count = queue_steal(&victim->queue, jobs, limit < MOST_AT_ONCE ? limit : MOST_AT_ONCE, victim->is_worker, &hid);
+  if (RARELY(hid) && queue_occupied(&victim->queue)) {
+    goListQueue(victim);
+    goWake();
+  }
   if (!count) return false;
   for (int i = 0; i < count; i++) prefetch_to_write((void *)jobs[i].argument);
   w->next = jobs[0];
@@ -173,10 +178,11 @@ void *worker_main(void *thread) {
     if (order == WORKER_RUN) {
       worker_runs(w);
       run_jobs(w);
+      default_device = 0; // for lowered code that a Go step calls
       continue;
     }
     worker_rests(w);
     if (order == WORKER_END) return NULL;
-    thread_sleep(&w->wake);
+    worker_sleep(w);
   }
 }

@@ -10,8 +10,6 @@ import (
 	"time"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/trace"
@@ -61,7 +59,7 @@ func (host) Start(w *sched.Worker) {
 
 func (host) Expecting() bool { return imminentTokens.Load() > 0 }
 
-func (host) Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+func (host) Yield(w *sched.Worker) { C.worker_yield(w.Thread.(*thread).shared) }
 
 func (host) Nap(w *sched.Worker, d time.Duration) {
 	C.worker_nap(w.Thread.(*thread).shared, C.int64_t(d))
@@ -77,7 +75,14 @@ func goSchedule(shared *C.struct_thread) C.int {
 	if t.unenroll == nil {
 		t.unenroll = w.Enroll()
 	}
-	stacks.resumePostponed(t)
+	if stacks.postponedCount.Load() > 0 {
+		stacks.takeBack(t, 0)
+	}
+	if t.onReserve.Load() {
+		if t.onReserve.Store(false); shared.budget != 0 && t.length() == 0 && stacks.tryReserve(t, true) {
+			return C.WORKER_RUN
+		}
+	}
 	var outcome sched.Outcome
 	if shared.budget == 0 {
 		t.adaptTurn()
@@ -91,7 +96,8 @@ func goSchedule(shared *C.struct_thread) C.int {
 	}
 	stacks.takeBack(t, 0)
 	t.turn = shortestTurn
-	if w.Leave(outcome) {
+	kept := w.Leave(outcome)
+	if stacks.tryReserveIfIdle(t); kept {
 		return C.WORKER_SLEEP
 	}
 	t.unenroll()
@@ -114,10 +120,17 @@ func goBeginBlock(shared *C.struct_thread) {
 	t := threadFor(shared)
 	stacks.takeBack(t, 0)
 	t.sched.BeginBlock()
+	stacks.tryReserveIfIdle(t)
 }
 
 //export goEndBlock
 func goEndBlock(shared *C.struct_thread) {
 	defer process.Guard()
 	threadFor(shared).sched.EndBlock()
+}
+
+//export goAddWorkers
+func goAddWorkers(n C.int) {
+	defer process.Guard()
+	pool.Load().Widen(int(n))
 }

@@ -99,6 +99,21 @@ func.func @append_later(%ready: !async.token, %cell: memref<1xi32>, %x: i32) {
   return
 }
 
+func.func private @goCallback(i64)
+
+func.func @call_in_task(%function: i64) -> !async.token {
+  %done = async.execute {
+    func.call @goCallback(%function) : (i64) -> ()
+    async.yield
+  }
+  return %done : !async.token
+}
+
+func.func @await(%done: !async.token) {
+  async.await %done : !async.token
+  return
+}
+
 func.func @append_and_wait(%cell: memref<1xi32>, %digit: i32) {
   %one = arith.constant 1 : index
   gpu.launch_func @kernels::@append blocks in (%one, %one, %one) threads in (%one, %one, %one)

@@ -71,6 +71,26 @@ SCENARIO(completed_after_main) {
   n ? RT(AwaitTokenAndExecute)(token, NULL, speak) : RT(Execute)(token, await_then_speak);
 }
 
+static AsyncToken *stop;
+
+static void emplace_stop(void) { emplace(stop); }
+
+// This handler is older than the runtime's, and so runs after it.
+SCENARIO(completed_by_handler) {
+  atexit(emplace_stop);
+  stop = RT(CreateToken)();
+  n ? RT(AwaitTokenAndExecute)(stop, NULL, speak) : RT(Execute)(stop, await_then_speak);
+}
+
+static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
+
+static void take_held_lock(void *unused) { pthread_mutex_lock(&held); }
+
+SCENARIO(lock_held_at_exit) {
+  pthread_mutex_lock(&held);
+  RT(Execute)(NULL, take_held_lock);
+}
+
 // The program goes on after a runner's hook, and may yet complete what a task waits for.
 SCENARIO(completed_after_hook) {
   AsyncToken *token = RT(CreateToken)();

@@ -109,13 +109,35 @@ SCENARIO(many_parked) {
   release_tasks(gate, n);
 }
 
-// The address space has room for about 500 stacks.
-SCENARIO(few_stacks) {
+// The address space has room for about 400 stacks.
+static void limit_address_space(void) {
   CHECK(!finish(trivial_task()));
   struct rlimit space;
   getrlimit(RLIMIT_AS, &space);
   space.rlim_cur = 2 * status_number("VmSize") * 1024 + (4l << 30);
   CHECK(!setrlimit(RLIMIT_AS, &space));
+}
+
+SCENARIO(tree_on_few_stacks) {
+  limit_address_space();
+  scenario_blocking_tree(n);
+}
+
+// The tasks that hold all the stacks wait for one more.
+SCENARIO(opener_on_few_stacks) {
+  limit_address_space();
+  AsyncToken *gate = RT(CreateToken)(), *all_queued = RT(CreateToken)();
+  for (long i = 0; i < n; i++) RT(AwaitTokenAndExecute)(all_queued, gate, await_gate);
+  RT(EmplaceToken)(all_queued);
+  __mlir_runner_destroy();
+  CHECK(started < n);
+  RT(Execute)(gate, emplace);
+  __mlir_runner_destroy();
+  CHECK(finished == n);
+}
+
+SCENARIO(few_stacks) {
+  limit_address_space();
   AsyncToken *gate = park_tasks(n, 200);
   usleep(50000);
   CHECK(started < n);

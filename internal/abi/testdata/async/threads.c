@@ -113,3 +113,38 @@ SCENARIO(openmp) {
   RT(Execute)(&top, open_region);
   CHECK(!finish(top.done));
 }
+
+// The region's other thread waits, while the task's own stands at the region's barrier.
+static void wait_in_second_thread(void *done) {
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 1) CHECK(!finish(trivial_task()));
+  emplace(done);
+}
+
+SCENARIO(openmp_member) {
+  AsyncToken *done[n];
+  for (long i = 0; i < n; i++) RT(Execute)(done[i] = RT(CreateToken)(), wait_in_second_thread);
+  for (long i = 0; i < n; i++) CHECK(!finish(done[i]));
+}
+
+static cpu_set_t all_cores;
+
+static void check_cores(void *done) {
+  for (int i = 0; i < 100; i++) {
+    cpu_set_t cores;
+    CHECK(!sched_getaffinity(0, sizeof cores, &cores) && CPU_EQUAL(&cores, &all_cores));
+    if (i == 80) emplace(done);
+    if (i % 20 == 0) sched_yield();
+  }
+}
+
+// The runtime moves workers between cores. A task must never see that, or the threads that
+// it starts would be confined for good.
+SCENARIO(affinity) {
+  CHECK(!sched_getaffinity(0, sizeof all_cores, &all_cores));
+  for (long i = 0; i < n; i++) {
+    AsyncToken *done = RT(CreateToken)();
+    RT(Execute)(done, check_cores);
+    CHECK(!finish(done));
+  }
+}
