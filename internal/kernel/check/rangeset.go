@@ -134,7 +134,7 @@ func Coalesce(ranges []Range) []Range {
 // Merge coalesces two sorted lists that are not both empty. It may overwrite the first.
 func Merge(first, second []Range) []Range {
 	i, j := len(first), len(second)
-	all := append(first, second...)
+	all := slices.Grow(first, j)[:i+j]
 	for j > 0 {
 		if i > 0 && all[i-1].Start > second[j-1].Start {
 			all[i+j-1], i = all[i-1], i-1

@@ -70,7 +70,7 @@ type VoteMode uint64
 
 // The modes of a Ballot.
 const (
-	VoteAll  VoteMode = iota
+	VoteAll VoteMode = iota
 	VoteAny
 	VoteSame  // all or none
 	VoteLanes // their mask

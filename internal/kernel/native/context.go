@@ -27,7 +27,7 @@ type Context struct {
 	segment  int32
 	reason   Reason
 	touching int32   // the last segment to have touched global memory
-	park     uintptr // see enter
+	park     uintptr //nolint:unused // See enter.
 	spare    uintptr // memory for the accesses of lanes that take no part
 	scratch  uintptr // memory that each segment uses as it likes
 	windows  uintptr

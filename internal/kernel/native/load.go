@@ -27,7 +27,7 @@ func (c *Code) load(object []byte) error {
 		return err
 	}
 	for _, section := range file.Sections {
-		if _, loaded := starts[elf.SectionIndex(section.Info)]; section.Type == elf.SHT_RELA && loaded {
+		if _, loaded := starts[elf.SectionIndex(section.Info)]; section.Type == elf.SHT_RELA && loaded { //nolint:misspell // ELF spells it so.
 			if err := relocate(image, section, symbols, starts); err != nil {
 				return err
 			}

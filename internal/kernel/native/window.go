@@ -30,10 +30,10 @@ type Window struct {
 	delta           uint64 // from an address to the host's
 	shift           uint64 // the logarithm of an access's size
 	marks, dirty    uintptr
-	written         uintptr
+	written         *byte
 	stores, private uint64
 	fragments       uint64
-	lastEnd         uint64
+	lastEnd         uint64       //nolint:unused // Compiled code notes where its last run ended.
 	next            *Window      // in a ring
 	lanes           *laneWindows // nil unless the ring has others
 	_               uint64
@@ -41,7 +41,7 @@ type Window struct {
 
 // laneWindows remembers the window in which each lane was last found, if nothing about that
 // one needs recording. The lanes of the next warp are likely to be in the same ones.
-type laneWindows struct{ starts, sizes, deltas [ir.WarpSize]uint64 }
+type laneWindows struct{ starts, sizes, deltas [ir.WarpSize]uint64 } //nolint:unused // Compiled code fills them.
 
 // Memory describes what a window opens on.
 type Memory struct {
@@ -72,7 +72,7 @@ func (w *Window) Open(use *WindowUse, m Memory) {
 		w.marks, w.dirty = addressOf(m.Marks.words[marksMargin:]), addressOf(m.Marks.dirty[1:])
 	}
 	if len(m.Written) > 0 {
-		w.written = addressOf(m.Written)
+		w.written = &m.Written[0]
 	} else if m.Size >= use.span {
 		w.quietRoom = (m.Size-use.span)/use.Size + 1
 	}

@@ -169,8 +169,8 @@ func (s *segmentWriter) body() {
 	}
 	s.passes(roots, changes, b.active)
 	commit := s.prepareScalars(changes, b.active)
-	for _, x := range b.stores {
-		s.prepareStore(x)
+	if len(b.stores) > 0 {
+		s.loadScalars()
 	}
 	for _, x := range b.stores {
 		s.storeAccess(x)

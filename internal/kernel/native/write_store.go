@@ -8,10 +8,11 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
-// prepareStore computes the scalars of a store, which may come from memory that an earlier one changes.
-func (s *segmentWriter) prepareStore(x *access) {
-	for _, n := range append([]*node{x.root, x.lanes}, x.values...) {
-		for group := range s.groups() * int(oneIf(n.level < varying)) {
+// loadScalars makes the loads that only the stores may need, before any of those changes memory.
+// LLVM drops the rest.
+func (s *segmentWriter) loadScalars() {
+	for _, n := range s.b.nodes {
+		for group := range s.groups() * int(oneIf(n.op == opLoad && n.level < varying)) {
 			s.scalar(n, group)
 		}
 	}

@@ -1,6 +1,7 @@
 package simt
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -194,7 +195,7 @@ func compareOnRandomKernels(t *testing.T, first uint64, n int, llc string) {
 			buffers := []uint64{upload(g, contents), upload(g, contents)}
 			interpreted, compiled := g.kernelOn(Interpreter, text), withCompiler(g.kernelOn(Compiler, text), llc)
 			for _, schedule := range []uint64{0, 1 + seed, 0} {
-				l := Launch{Grid: driver.Dim{X: 3, Y: 2, Z: 1}, Block: block, Seed: schedule}
+				l := Launch{Grid: driver.Dim{X: 7, Y: 3, Z: 1}, Block: block, Seed: schedule}
 				want, got := observe(g, interpreted, l, buffers, contents), observe(g, compiled, l, buffers, contents)
 				if want.Error != "" { // The counts that a failed launch had yet to add are lost.
 					want.Memory, got.Memory = nil, nil
@@ -208,5 +209,73 @@ func compareOnRandomKernels(t *testing.T, first uint64, n int, llc string) {
 			}
 			wasCompiled(t, compiled)
 		})
+	}
+}
+
+// Each kernel moves its accesses along by one element in each block, in a direction that the
+// first word of b gives, until a lane leaves its memory.
+func TestEnginesAgreeAtTheBounds(t *testing.T) {
+	requireCompiler(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	defer func(budget int) { watchedAccesses = budget }(watchedAccesses)
+	watchedAccesses = 0
+	const bytes = 1024
+	for name, c := range map[string]struct {
+		index, base, access string
+		size                int
+	}{
+		"linear":    {"mov.u32 %r3, %t;", "%a", "ld.global.u32 %r5, [%d1]; ld.global.u32 %r6, [%d1+8]; add.u32 %r5, %r5, %r6;", 4},
+		"bytes":     {"setp.ge.u32 %p1, %t, 20; @%p1 bra done; mov.u32 %r3, %t;", "%a", "ld.global.u8 %r5, [%d1];", 1},
+		"uniform":   {"mov.u32 %r3, 0;", "%a", "ld.global.u32 %r5, [%d1];", 4},
+		"store":     {"mov.u32 %r3, %t;", "%a", "st.global.u64 [%d1], %d0;", 8},
+		"strided":   {"and.b32 %r3, %t, 7; mul.lo.u32 %r3, %r3, 3;", "%a", "ld.global.v4.u32 {%r5, %r6, %r7, %r8}, [%d1];", 16},
+		"indexed":   {"brev.b32 %r3, %i; shr.u32 %r3, %r3, 27;", "%a", "ld.global.u32 %r5, [%d1];", 4},
+		"line":      {"min.u32 %r3, %i, 1000000; mad.lo.u32 %r3, %r0, -32, %r3;", "%a", "st.global.u32 [%d1], %t;", 4},
+		"wide":      {"mul.hi.u32 %r3, %i, 0x9e3779b9; and.b32 %r3, %r3, 15;", "%a", "max.u64 %d1, %d1, 1; red.global.max.u32 [%d1], %t;", 4},
+		"shared":    {"mov.u32 %r3, %t;", "s", "ld.shared.u32 %r5, [%d1]; st.shared.u32 [%d1], %t;", 4},
+		"idle ends": {"setp.lt.u32 %p1, %t, 5; setp.gt.or.u32 %p1, %t, 25, %p1; @%p1 bra done; mov.u32 %r3, %t;", "s", "st.shared.u32 [%d1], %t;", 4},
+		"local":     {"and.b32 %r3, %t, 3;", "l", "st.local.u32 [%d1], %t;", 4},
+	} {
+		g := newTestGPU(t)
+		g.lenient = true
+		text := wrap(fmt.Sprintf(".shared .align 16 .b8 s[%d];", bytes), fmt.Sprintf(`.local .align 16 .b8 l[%d]; ld.global.u32 %%r2, [%%b]; mov.u32 %%r5, 0;
+			%s mad.lo.s32 %%r4, %%r2, %%r0, 8; add.s32 %%r3, %%r3, %%r4; mov.u64 %%d1, %s; mad.wide.s32 %%d1, %%r3, %d, %%d1;
+			%s st.global.u32 [%%b+4], %%r5; done:`, bytes, c.index, c.base, c.size, c.access))
+		a := upload(g, make([]byte, bytes))
+		for _, direction := range []int32{1, -1} {
+			b := upload(g, []int32{direction, 0})
+			want, got := g.run(g.kernelOn(Interpreter, text), 2*bytes, warpSize, a, b), g.run(g.kernelOn(Compiler, text), 2*bytes, warpSize, a, b)
+			if !errors.Is(want, driver.ErrIllegalAddress) || fmt.Sprint(got) != fmt.Sprint(want) {
+				t.Errorf("%s, direction %d:\ncompiled:    %v\ninterpreted: %v", name, direction, got, want)
+			}
+		}
+	}
+}
+
+// Every step of every thread is mixed into one word, which therefore shows the whole schedule.
+func TestEnginesAgreeOnTheSchedule(t *testing.T) {
+	requireCompiler(t)
+	const mix = "ld.global.u32 %r5, [%a]; mad.lo.u32 %r5, %r5, 31, %t; st.global.u32 [%a], %r5;"
+	text := wrap("", `mov.u32 %r2, 0; outer: mad.lo.u32 %r3, %t, 23, %r2; inner: `+mix+`
+		and.b32 %r4, %r3, 2; setp.eq.u32 %p1, %r4, 0; @%p1 bra skip; `+mix+` skip: ld.volatile.u32 %r6, [%b];
+		sub.s32 %r3, %r3, 1; setp.gt.s32 %p1, %r3, 0; @%p1 bra inner;
+		mov.u32 %r3, 2500; long: `+mix+` sub.s32 %r3, %r3, 1; setp.gt.s32 %p1, %r3, 0; @%p1 bra long;
+		mov.u32 %r3, 40; passes: `+mix+` bar.sync 0; sub.s32 %r3, %r3, 1; setp.gt.s32 %p1, %r3, 0; @%p1 bra passes;
+		add.u32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, 2; @%p1 bra outer;`)
+	g, seen := newTestGPU(t), map[uint32]bool{}
+	kernels := []*Kernel{g.kernelOn(Interpreter, text), g.kernelOn(Compiler, text)}
+	for seed := range uint64(4) {
+		var words [2]uint32
+		for i, k := range kernels {
+			a := upload(g, []uint32{0})
+			if err := g.launch(k, Launch{Grid: along(1), Block: along(96), Seed: seed}, a, upload(g, []uint32{0})); err != nil {
+				t.Fatal(err)
+			}
+			words[i] = download[uint32](g, a, 1)[0]
+		}
+		if words[0] != words[1] || seen[words[0]] {
+			t.Errorf("seed %d: the interpreter gives %#x and compiled code %#x, after %v", seed, words[0], words[1], seen)
+		}
+		seen[words[0]] = true
 	}
 }

@@ -130,11 +130,11 @@ func (wk *worker) chooseEngine() {
 	}
 	switch v := l.variant; {
 	case wk != l.first || v.isDue.Load():
-	case wk.rounds == 1:
-		wk.since = time.Since(epoch)
+	case wk.rounds == 1 && l.count == 1 && len(wk.resident) > 0:
+		l.started = time.Since(epoch) // The shortest launches never read the clock.
 	case wk.rounds > 1 && (wk.rounds < shortRounds || wk.rounds%shortRounds == 0):
 		// LLVM takes a core from the launch, which pays only if that has long to go.
-		elapsed := time.Since(epoch) - wk.since
+		elapsed := time.Since(epoch) - l.started
 		left := max(float64(elapsed)*float64(l.unclaimed())/float64(l.count-l.unclaimed()), float64(elapsed)/2)
 		if elapsed > hotTime {
 			wk.kernel.startCompiling(v)
@@ -147,7 +147,7 @@ func (wk *worker) chooseEngine() {
 
 // noteTime follows a launch, and has LLVM compile a kernel that has become hot.
 func (wk *worker) noteTime(v *variant) {
-	if wk.rounds > 1 && !v.isDue.Load() && (v.started.Load() || wk.engine == nil && v.spent.Add(int64(time.Since(epoch)-wk.since)) > int64(hotTime)) {
+	if wk.rounds > 1 && !v.isDue.Load() && (v.started.Load() || wk.engine == nil && v.spent.Add(int64(time.Since(epoch)-wk.launch.started)) > int64(hotTime)) {
 		wk.kernel.startCompiling(v)
 		v.makeDue()
 	}

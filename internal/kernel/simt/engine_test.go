@@ -122,6 +122,23 @@ func TestCompiledCodeSurvivesProtectedMemory(t *testing.T) {
 	}
 }
 
+// All before the loop is hoisted, so each block starts in it. Half of a warp's lanes leave it early.
+func TestBlocksStartWithAllTheirLanes(t *testing.T) {
+	requireCompiler(t)
+	g := newTestGPU(t)
+	k := g.kernelOn(Compiler, spellingHeader+".entry k(.param .u64 counts) {"+spellingRegisters+`ld.param.u64 d0, [counts];
+		mov.u32 r0, %tid.x; and.b32 r1, r0, 1;
+		loop: mov.u32 r2, %ctaid.x; mad.lo.u32 r2, r2, 32, r0; mad.wide.u32 d1, r2, 4, d0;
+		ld.global.u32 r3, [d1]; add.u32 r4, r3, 1; st.global.u32 [d1], r4; setp.lt.u32 p0, r3, r1; @p0 bra loop; }`)
+	counts := upload(g, make([]uint32, 1<<18))
+	if err := g.run(k, 1<<13, 32, counts); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(download[uint32](g, counts, 1<<18), slices.Repeat([]uint32{1, 2}, 1<<17)) {
+		t.Error("some threads have not run their loops")
+	}
+}
+
 // spreadKernel has each lane sum words of the allocation that a table gives it.
 var spreadKernel = wrap("", `mov.u32 %r2, %laneid; mad.wide.u32 %d1, %r2, 8, %a; ld.global.u64 %d1, [%d1]; mov.u32 %r3, 0; mov.u32 %r4, 0;
 	loop: mad.lo.u32 %r5, %r3, 97, %i; and.b32 %r5, %r5, 1023; mad.wide.u32 %d2, %r5, 4, %d1; ld.global.u32 %r5, [%d2]; add.u32 %r4, %r4, %r5;

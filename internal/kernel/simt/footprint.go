@@ -108,7 +108,9 @@ func (wk *worker) collectFootprint(helpers []*worker) {
 	if f == nil {
 		f = &wk.footprint
 	}
-	f.Reset()
+	if f.Reset(); len(helpers)+len(wk.touched.witnesses)+len(wk.marks) == 0 && !wk.touched.fenced {
+		return
+	}
 	for _, helper := range helpers {
 		wk.takeMarks(helper)
 	}

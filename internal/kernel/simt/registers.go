@@ -31,11 +31,6 @@ type element interface {
 	~uint32 | ~int32 | ~float32 | ~uint64 | ~int64 | ~float64
 }
 
-// row views a register of the running function.
-func row[T element](w *warp, r reg) *[warpSize]T {
-	return (*[warpSize]T)(unsafe.Add(w.registers, r))
-}
-
 func (w *warp) u32(r reg) *[warpSize]uint32 { return (*[warpSize]uint32)(unsafe.Add(w.registers, r)) }
 func (w *warp) u64(r reg) *[warpSize]uint64 { return (*[warpSize]uint64)(unsafe.Add(w.registers, r)) }
 func (w *warp) pred(r reg) *mask            { return (*mask)(unsafe.Add(w.registers, r)) }

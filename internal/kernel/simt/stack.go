@@ -29,7 +29,7 @@ func (s *stack) at(lane int, address uint32) hostAddress {
 
 // holds reports whether a plain access is aligned and inside a lane's live frames.
 func (s *stack) holds(lane int, address uint64, a *access) bool {
-	return s != nil && address < maxStackBytes && address+a.size <= uint64(s.top[lane]) && address&(a.align-1) == 0 && !(a.reads && a.writes)
+	return s != nil && address < maxStackBytes && address+a.size <= uint64(s.top[lane]) && address&(a.align-1) == 0 && (!a.reads || !a.writes)
 }
 
 // layOutFrame places the function's parameters and variables. Local variables come

@@ -108,9 +108,9 @@ func (wk *worker) restart(c *cluster) bool {
 	wk.next++
 	b.id, wk.waited = c.id, 0
 	b.clearShared()
-	if wk.engine.code.LanesExit {
+	if code := wk.engine.code; code.LanesExit || len(code.Segments[code.Start].Waiting) > 0 {
 		for _, w := range b.warps {
-			w.compiled.state.Live = b.lanesOf(w)
+			w.compiled.state.Live, w.compiled.state.Active = b.lanesOf(w), b.lanesOf(w)
 		}
 	}
 	return true

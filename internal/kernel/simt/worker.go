@@ -43,8 +43,7 @@ type worker struct {
 
 	matrices       matrix.Operands
 	spareRows      *copyRows
-	rounds, waited int           // in this launch, and since a cluster last finished
-	since          time.Duration // when the first round ended
+	rounds, waited int // in this launch, and since a cluster last finished
 
 	engine      *engine // nil while the worker interprets
 	spareEngine *engine
