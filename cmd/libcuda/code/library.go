@@ -22,6 +22,9 @@ type library struct {
 	kernels []*kernel
 	byName  map[string]*kernel
 	managed map[string]bool // the names of its managed variables
+	// home is a module in a context of the library's own, if it has managed variables.
+	// It keeps the one copy of them that all contexts share.
+	home driver.Module
 
 	mu      sync.Mutex
 	modules map[*core.Context]driver.Module
@@ -62,11 +65,17 @@ func loadLibrary(t *core.Thread, image []byte, options jitOptions) (uintptr, err
 		k.params, _ = ptx.Params(f.Params)
 		l.kernels, l.byName[k.name] = append(l.kernels, k), k
 	}
+	if slices.ContainsFunc(source.Variables, func(v *ptx.Variable) bool { return v.Managed }) {
+		if err := l.loadHome(); err != nil {
+			return 0, options.report(err)
+		}
+	}
 	// With a context at hand, an instruction that cannot run is reported here.
 	if c, noContext := t.Current(); noContext == nil {
 		_, err = l.module(c)
 	}
 	if options.report(err) != nil {
+		l.unloadHome()
 		return 0, err
 	}
 	for _, k := range l.kernels {
@@ -74,6 +83,23 @@ func loadLibrary(t *core.Thread, image []byte, options jitOptions) (uintptr, err
 	}
 	libraries.Set(l.handle, l)
 	return l.handle, nil
+}
+
+func (l *library) loadHome() error {
+	c, err := core.Driver().NewContext(0)
+	if err != nil {
+		return err
+	}
+	if l.home, err = c.LoadModule(l.image, -1); err != nil {
+		return cmp.Or(err, c.Close())
+	}
+	return nil
+}
+
+func (l *library) unloadHome() {
+	if c := core.Driver().Owner(uintptr(l.home)); c != nil {
+		_ = c.Close() // It has run nothing, so it has no fault.
+	}
 }
 
 // module returns the library's module in c, which it loads on first use and after a reset.
@@ -84,7 +110,7 @@ func (l *library) module(c *core.Context) (driver.Module, error) {
 		return m, nil
 	}
 	maps.DeleteFunc(l.modules, func(_ *core.Context, m driver.Module) bool { return !core.IsLive(m) })
-	m, err := c.LoadModule(l.image, -1)
+	m, err := c.LoadSharing(l.image, l.home)
 	if err != nil {
 		return 0, err
 	}
@@ -173,6 +199,7 @@ func goLibraryUnload(handle uintptr) result {
 		for c, m := range l.modules {
 			_ = unload(c, m) // a reset may have done it, and a context's fault is not the library's
 		}
+		l.unloadHome()
 		return nil
 	})
 }

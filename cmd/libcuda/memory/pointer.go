@@ -82,7 +82,11 @@ func storePointerAttribute(out unsafe.Pointer, attribute int32, p uintptr, a emu
 	var handle, onDevice uintptr
 	var memoryType int32
 	onHost, ordinal := p, int32(noDevice)
-	if c, ok := core.ContextOf(a.Context); ok {
+	if a.Context != nil {
+		c, ok := core.ContextOf(a.Context)
+		if !ok { // A library's managed variable is in none of the program's contexts.
+			c = core.Primary(a.Context.Ordinal())
+		}
 		handle, onDevice, ordinal, memoryType = c.Handle(), p, int32(c.Ordinal()), deviceMemory
 		switch a.Kind {
 		case driver.DeviceMemory:

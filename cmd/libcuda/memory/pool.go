@@ -135,25 +135,28 @@ func poolHandleOf(address driver.Ptr) uintptr {
 }
 
 // outsideCapture runs a body unless it would have to become a graph's node.
-func outsideCapture(stream uintptr, body func(c *core.Context) error) result {
-	return core.DescribeStream(stream, func(c *core.Context, state emu.StreamState) error {
-		if state.Capturing {
+func outsideCapture(stream uintptr, body func(*core.Context, driver.Stream) error) result {
+	return core.OnStream(stream, func(c *core.Context, s driver.Stream) error {
+		switch capturing, err := c.Capturing(s); {
+		case err != nil:
+			return err
+		case capturing:
 			return driver.ErrNotSupported.Errorf("the emulator's graphs cannot allocate or free memory")
 		}
-		return body(c)
+		return body(c, s)
 	})
 }
 
 //export goMemAllocAsync
 func goMemAllocAsync(address *uintptr, bytes uint64, stream uintptr) result {
-	return outsideCapture(stream, func(c *core.Context) error {
+	return outsideCapture(stream, func(c *core.Context, _ driver.Stream) error {
 		return core.Create(address, func() (driver.Ptr, error) { return currentPool(c.Ordinal()).allocate(c, bytes) })
 	})
 }
 
 //export goMemAllocFromPoolAsync
 func goMemAllocFromPoolAsync(address *uintptr, bytes uint64, handle, stream uintptr) result {
-	return outsideCapture(stream, func(c *core.Context) error {
+	return outsideCapture(stream, func(c *core.Context, _ driver.Stream) error {
 		p, ok := pools.Get(handle)
 		if !ok {
 			return driver.ErrInvalidValue.Errorf("%#x is not a live memory pool", handle)
@@ -164,9 +167,12 @@ func goMemAllocFromPoolAsync(address *uintptr, bytes uint64, handle, stream uint
 
 //export goMemFreeAsync
 func goMemFreeAsync(address, stream uintptr) result {
-	return outsideCapture(stream, func(c *core.Context) error {
+	return outsideCapture(stream, func(c *core.Context, s driver.Stream) error {
 		if address == 0 {
 			return nil
+		}
+		if err := c.OrderFree(driver.Ptr(address), s); err != nil {
+			return err
 		}
 		return freeIn(c, driver.DeviceMemory, address)
 	})

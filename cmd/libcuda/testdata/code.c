@@ -25,6 +25,32 @@ static unsigned calls_in(CUlibrary library) {
   return word_at(p);
 }
 
+static void managed_variables(void) {
+  static const char source[] = PTX
+      ".visible .global .attribute(.managed) .u32 total = 40;\n"
+      ".visible .entry count() { red.global.add.u32 [total], 1; }\n";
+  CUlibrary library;
+  CUkernel count;
+  CUdeviceptr p[2];
+  OK(cuInit(0));
+  OK(cuLibraryLoadData(&library, source, NULL, NULL, 0, NULL, NULL, 0));
+  OK(cuLibraryGetKernel(&count, library, "count"));
+  for (int device = 0; device < 2; device++) {
+    CUcontext owner;
+    unsigned managed = 0;
+    OK(cuCtxCreate(&context, 0, device));
+    OK(run(count, 0));
+    OK(cuCtxSynchronize());
+    OK(cuLibraryGetManaged(&p[device], NULL, library, "total"));
+    OK(cuPointerGetAttribute(&managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, p[device]));
+    OK(cuPointerGetAttribute(&owner, CU_POINTER_ATTRIBUTE_CONTEXT, p[device]));
+    CHECK(managed);
+    OK(cuCtxDestroy(context));
+  }
+  CHECK(p[0] == p[1] && *(unsigned *)p[0] == 42);
+  OK(cuLibraryUnload(library));
+}
+
 static void libraries(void) {
   CUlibrary library, owner;
   CUkernel count, all[2];
@@ -208,4 +234,4 @@ static void staged(void) {
   CHECK(last_word(p) == 6 + n.bits);
 }
 
-CLIENT(CASE(libraries) CASE(links) CASE(functions) CASE(occupancy) CASE(staged))
+CLIENT(CASE(libraries) CASE(managed_variables) CASE(links) CASE(functions) CASE(occupancy) CASE(staged))

@@ -77,6 +77,27 @@ static void pool_use_after_free(void) {
   FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
 }
 
+static CUresult free_on_another_stream(int ordered) {
+  CUdeviceptr p, source = filled(1);
+  CUstream user, freer;
+  CUevent used;
+  OK(cuStreamCreate(&user, CU_STREAM_NON_BLOCKING));
+  OK(cuStreamCreate(&freer, CU_STREAM_NON_BLOCKING));
+  OK(cuEventCreate(&used, 0));
+  OK(cuMemAllocAsync(&p, bytes, user));
+  OK(add(p, source, 1, user));
+  OK(cuEventRecord(used, user));
+  if (ordered) OK(cuStreamWaitEvent(freer, used, 0));
+  cuMemFreeAsync(p, freer);
+  return cuCtxSynchronize();
+}
+
+static void pool_free_race(void) {
+  start();
+  OK(free_on_another_stream(1));
+  FAILS(free_on_another_stream(0), LAUNCH_FAILED);
+}
+
 static void rows(void) {
   char text[13] = "", piece[4] = "";
   CUarray array;
@@ -129,4 +150,5 @@ static void tensor_maps(void) {
   CHECK(!memcmp(&map, &want, sizeof map));
 }
 
-CLIENT(CASE(pools) CASE(pool_access) CASE(pool_use_after_free) CASE(rows) CASE(pointers) CASE(tensor_maps))
+CLIENT(CASE(pools) CASE(pool_access) CASE(pool_use_after_free) CASE(pool_free_race)
+       CASE(rows) CASE(pointers) CASE(tensor_maps))

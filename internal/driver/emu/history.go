@@ -73,6 +73,9 @@ func (a *access) describe(writes bool) string {
 	if writes {
 		verb, where = "writes", a.writer
 	}
+	if a.kind == freeWork {
+		verb = "frees"
+	}
 	if where.Line == 0 {
 		return fmt.Sprintf("%v on %v %s", a.label, a.stream, verb)
 	}

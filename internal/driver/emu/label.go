@@ -30,6 +30,8 @@ func (l label) String() string {
 		return fmt.Sprintf("a copy of %d bytes", l.bytes)
 	case fillWork:
 		return fmt.Sprintf("a fill of %d bytes", l.bytes)
+	case freeWork:
+		return "cuMemFreeAsync"
 	default:
 		return "a host function"
 	}

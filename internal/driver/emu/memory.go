@@ -85,6 +85,19 @@ func (c *Context) Free(kind driver.MemoryKind, p driver.Ptr) error {
 	return c.err
 }
 
+// OrderFree comes just before the Free of a stream-ordered free. It counts as a write of the
+// whole allocation on that stream, so that earlier work on others must be ordered before it.
+func (c *Context) OrderFree(p driver.Ptr, handle driver.Stream) error {
+	c.enter("OrderFree")
+	defer c.leave()
+	s, err := c.stream(handle)
+	b, _ := c.d.lookup(uint64(p))
+	if err != nil || b == nil || b.freedAt != 0 || b.base != uint64(p) || b.kind >= registeredBlock {
+		return err // Free refuses the address.
+	}
+	return c.submit(s, &work{kind: freeWork, transfer: transfer{dst: endpoint{block: b}}})
+}
+
 // MemoryInfo returns the free and total bytes of device memory.
 func (c *Context) MemoryInfo() (free, total uint64, err error) {
 	c.enter("MemoryInfo")
@@ -152,7 +165,7 @@ func (d *Driver) AllocationAt(p driver.Ptr) (_ Allocation, ok bool) {
 	a := Allocation{Context: b.context, Base: driver.Ptr(b.base), Bytes: b.size}
 	if b.onHost() {
 		a.Kind = driver.PinnedMemory
-	} else if b.kind == managedBlock {
+	} else if b.kind.hostVisible() {
 		a.Kind = driver.ManagedMemory
 	}
 	return a, true

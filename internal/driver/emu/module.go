@@ -29,11 +29,21 @@ func (c *Context) Architecture() int { return 10*c.Info().Major + c.Info().Minor
 // LoadModule parses and decodes PTX, or the PTX in a fatbin. There is nothing
 // to optimize, so the level is ignored.
 func (c *Context) LoadModule(image []byte, _ int) (driver.Module, error) {
+	return c.LoadSharing(image, 0)
+}
+
+// LoadSharing is LoadModule, but the managed variables are those of home, unless that is
+// zero. Home is a module of the same image in any context, and must outlive the result.
+func (c *Context) LoadSharing(image []byte, home driver.Module) (driver.Module, error) {
 	m := &module{owned: owned{c}, variableKind: globalBlock, functions: map[string]driver.Function{}}
 	source, err := ptx.Load(image, c.Architecture())
+	var shared map[*ptx.Variable]*simt.Region
+	if err == nil && home != 0 {
+		shared, err = c.managedVariables(source, home)
+	}
 	if err == nil {
-		m.describe(source)
-		m.code, err = simt.Load(source, m.allocateVariable)
+		m.describe(source, shared)
+		m.code, err = simt.LoadSharing(source, m.allocateVariable, shared)
 	}
 	c.enter("LoadModule")
 	defer c.leave()
@@ -47,13 +57,29 @@ func (c *Context) LoadModule(image []byte, _ int) (driver.Module, error) {
 	return m.handle, nil
 }
 
-func (m *module) describe(source *ptx.Module) {
+func (c *Context) managedVariables(source *ptx.Module, handle driver.Module) (map[*ptx.Variable]*simt.Region, error) {
+	c.d.mu.Lock()
+	defer c.d.mu.Unlock()
+	home, err := find[*module](c, "module", uintptr(handle))
+	if err != nil {
+		return nil, err
+	}
+	regions := map[*ptx.Variable]*simt.Region{}
+	for _, v := range source.Variables {
+		if r, ok := home.code.Global(v.Name); ok && v.Managed {
+			regions[v] = r
+		}
+	}
+	return regions, nil
+}
+
+func (m *module) describe(source *ptx.Module, shared map[*ptx.Variable]*simt.Region) {
 	m.architecture, m.tunings = source.SM, map[string]ptx.Tuning{}
 	for _, k := range source.Kernels() {
 		m.kernels, m.tunings[k.Name] = append(m.kernels, k.Name), k.Tuning
 	}
 	for _, v := range source.Variables {
-		if v.Managed {
+		if v.Managed && shared[v] == nil {
 			m.variableKind = managedGlobalBlock
 		}
 		if v.Space == ptx.Const {

@@ -72,6 +72,7 @@ const (
 	fillWork
 	hostWork
 	sparseWork
+	freeWork // of the block in transfer.dst
 )
 
 // work is what an operation does. Graphs keep it and submit it many times.

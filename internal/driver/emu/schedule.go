@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
 // Submitting work starts nothing. Ready streams are run by the first of:
@@ -178,6 +180,10 @@ func (d *Driver) execute(o *op) error {
 		return d.runKernel(o)
 	case o.kind == sparseWork:
 		return d.runSparse(o)
+	case o.kind == freeWork:
+		b := o.transfer.dst.block
+		o.footprint.Writes = append(o.footprint.Writes, simt.Range{Start: b.base, End: b.base + b.extent})
+		return nil
 	default:
 		return d.runTransfer(o)
 	}

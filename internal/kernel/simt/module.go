@@ -12,6 +12,8 @@ package simt
 
 import (
 	"encoding/binary"
+	"maps"
+	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
@@ -42,6 +44,11 @@ type Allocator func(bytes, align uint64) (*Region, error)
 // modifier or operand that it cannot execute, or that the module's target or version
 // lacks, with [driver.ErrInvalidPTX].
 func Load(source *ptx.Module, allocate Allocator) (*Module, error) {
+	return LoadSharing(source, allocate, nil)
+}
+
+// LoadSharing is Load, but the variables in shared have their memory and values already.
+func LoadSharing(source *ptx.Module, allocate Allocator, shared map[*ptx.Variable]*Region) (*Module, error) {
 	if source.AddressSize != 64 {
 		return nil, driver.ErrInvalidPTX.Errorf("the PTX has %d-bit addresses; only .address_size 64 is supported", source.AddressSize)
 	}
@@ -63,6 +70,7 @@ func Load(source *ptx.Module, allocate Allocator) (*Module, error) {
 	for _, f := range source.Functions {
 		m.functions = append(m.functions, &function{name: f.Name, index: f.Index, kernel: f.Kernel})
 	}
+	maps.Copy(m.regions, shared)
 	if err := m.loadVariables(source, allocate); err != nil {
 		return nil, err
 	}
@@ -122,7 +130,7 @@ func (m *Module) decode(source *ptx.Module) error {
 }
 
 func (m *Module) loadVariables(source *ptx.Module, allocate Allocator) error {
-	variables := deviceVariables(source)
+	variables := slices.DeleteFunc(deviceVariables(source), func(v *ptx.Variable) bool { return m.regions[v] != nil })
 	var constBytes uint64
 	for _, v := range variables {
 		if v.Space == ptx.Const {
