@@ -28,14 +28,19 @@ func goAlloc(bytes C.uint64_t, stream C.gpu_handle, hostShared C.bool, address *
 	if h.ofHost() {
 		h = h.ownDefault() // A stream only lets an allocation reuse its own frees, and the host's never do.
 	}
-	token := tryOnStream(C.gpu_handle(h), func(s *device.Stream) (async.Awaitable, error) {
-		b, wait, err := s.TryAlloc(kind, uint64(bytes))
+	token := retry(func() (wait async.Awaitable) {
+		var b *device.Block
+		err := peekAtStream(h, func(s *device.Stream) (err error) {
+			b, wait, err = s.TryAlloc(kind, uint64(bytes))
+			return err
+		})
 		if b != nil {
 			*address = C.uintptr_t(b.Ptr())
 		} else if hostShared && faultIn(err) != nil {
 			awaited(err) // The host itself is about to use the address.
 		}
-		return wait, err
+		submitted(err)
+		return wait
 	})
 	if token == noWait && *address == 0 && hostShared {
 		*address = C.uintptr_t(standIn(uint64(bytes)))

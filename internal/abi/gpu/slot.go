@@ -52,6 +52,8 @@ func init() {
 	}
 }
 
+func slotOf(h gpuHandle) *slot { return &slots[h>>C.GPU_SLOT_SHIFT%C.GPU_SLOTS] }
+
 func (s *slot) word() *uint64 { return (*uint64)(&s.shared.word) }
 
 // lockSlot returns a handle's slot and its resident's handle, which C cannot change
@@ -60,12 +62,24 @@ func lockSlot(h gpuHandle) (s *slot, resident gpuHandle, err error) {
 	if tag := h.tag(); tag != C.GPU_STREAM && tag != C.GPU_EVENT || h&C.LEASE_MASK != 0 {
 		return nil, 0, driver.ErrInvalidHandle.Errorf("%#x is not a stream or event from mgpuStreamCreate or mgpuEventCreate", uint64(h))
 	}
-	s = &slots[h>>C.GPU_SLOT_SHIFT%C.GPU_SLOTS]
+	s = slotOf(h)
 	s.mu.Lock()
 	if atomic.LoadUint64(s.word())&C.LEASE_MASK != C.LEASE_NONE {
 		s.resident.EndLease()
 	}
 	return s, gpuHandle(atomic.LoadUint64(s.word())), nil
+}
+
+// peekAtStream is useStream for a call that adds no work, and so need not end the lease.
+func peekAtStream(h gpuHandle, use func(*device.Stream) error) error {
+	s := slotOf(h)
+	s.mu.Lock()
+	if s.resident == nil || atomic.LoadUint64(s.word())&^C.LEASE_MASK != uint64(h) {
+		s.mu.Unlock()
+		return useStream(h, toAdd, use)
+	}
+	defer s.mu.Unlock()
+	return use(s.resident.Stream)
 }
 
 // findQueue returns a handle's queue, or nil if it has none. The caller releases it.
