@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/backend"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
 )
@@ -35,7 +36,7 @@ type Runtime struct {
 // Open opens a back end. The empty name stands for CUASYNC_BACKEND, or [Auto] if
 // that is not set. Runtimes share nothing, except that those on the NVIDIA back
 // end use the same primary context of each GPU.
-func Open(backend Backend) (*Runtime, error) { return newRuntime(device.Open(string(backend))) }
+func Open(name Backend) (*Runtime, error) { return newRuntime(backend.Open(string(name))) }
 
 // EmulatorOptions shapes the emulator, mainly for tests. A zero field takes its
 // value from the CUASYNC_ environment variables, or else has its default.
@@ -95,7 +96,7 @@ func newRuntime(inner *device.Runtime, err error) (*Runtime, error) {
 	return &Runtime{inner: inner, devices: map[int]*Device{}}, nil
 }
 
-var defaultRuntime = sync.OnceValues(func() (*Runtime, error) { return newRuntime(device.Shared(nil)) })
+var defaultRuntime = sync.OnceValues(func() (*Runtime, error) { return newRuntime(backend.Shared(nil)) })
 
 // DefaultRuntime returns the runtime that the whole process shares, with any lowered
 // code in it too. The first call opens it as Open("") would.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/backend"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/nvidia"
 )
@@ -27,7 +28,7 @@ func WrapContext(context uintptr) (*Device, error) {
 	return &Device{inner: runtime.Adopt(wrapped, ordinal)}, nil
 }
 
-var wrappingRuntime = sync.OnceValues(func() (*device.Runtime, error) { return device.Open(string(NVIDIA)) })
+var wrappingRuntime = sync.OnceValues(func() (*device.Runtime, error) { return backend.Open(string(NVIDIA)) })
 
 // WrapStream makes a stream that queues its work on a CUstream of the device's
 // context, or on the legacy default stream for 0. Work that [Stream.After] holds on

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cuasync/cuasync/internal/command/toolchain"
-	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/backend"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/nvidia"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
@@ -56,14 +56,14 @@ func (c *checkup) checkDriver() {
 }
 
 func (c *checkup) checkBackend() {
-	backend, err := device.Choose("", nil)
+	chosen, err := backend.Choose("", nil)
 	if err != nil {
 		c.needed("back end", "", err)
 		return
 	}
-	c.report("back end", "%s", backend.Driver.Name())
-	for ordinal := range backend.Driver.DeviceCount() {
-		found, err := describeDevice(backend.Driver, ordinal)
+	c.report("back end", "%s", chosen.Driver.Name())
+	for ordinal := range chosen.Driver.DeviceCount() {
+		found, err := describeDevice(chosen.Driver, ordinal)
 		c.needed(fmt.Sprint("device ", ordinal), found, err)
 	}
 }

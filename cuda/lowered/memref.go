@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/cuda"
-	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/backend"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/plain"
 )
@@ -64,7 +64,7 @@ func (m *Memref[T, S]) Host() ([]T, error) {
 	if err != nil || length == 0 {
 		return nil, err
 	}
-	if rt := device.SharedIfOpen(); rt != nil {
+	if rt := backend.SharedIfOpen(); rt != nil {
 		if b := rt.BlockAt(driver.Ptr(m.Allocated)); b != nil && b.Kind() == driver.DeviceMemory {
 			return nil, driver.ErrInvalidValue.Errorf("the host cannot address device memory; use Buffer, and read that")
 		}

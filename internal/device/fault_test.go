@@ -104,21 +104,3 @@ func TestCloseFinishesWorkAndFailsWhatIsHeld(t *testing.T) {
 	expect(t, "freed", b.Freed(), true)
 	expect(t, "opened anew", must(r.rt.Device(0)) != r.Device, true)
 }
-
-func TestChoose(t *testing.T) {
-	t.Setenv("CUASYNC_BACKEND", "emulator")
-	b := must(Choose("", nil))
-	expect(t, "back end", b.Driver.Name(), "emulator")
-	expect(t, "fallback", b.Fallback, nil)
-	b = must(Choose("auto", nil))
-	expect(t, "a fallback has a reason", b.Fallback != nil, b.Driver.Name() == "emulator")
-	if _, err := Choose("cuda", nil); (err != nil) != (b.Fallback != nil) {
-		t.Errorf("cuda gives %v, and auto %v", err, b.Fallback)
-	}
-	t.Setenv("CUASYNC_BACKEND", "gpu")
-	for _, name := range []string{"", "gpu"} {
-		if _, err := Open(name); err == nil {
-			t.Errorf("Open(%q) accepts an unknown back end", name)
-		}
-	}
-}

@@ -12,13 +12,14 @@ import (
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/abi/task"
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/backend"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
 // gpus opens the back end on first use, which may be before main. It is never
 // closed, since global destructors use it after main.
 var gpus = sync.OnceValue(func() *device.Runtime {
-	rt, err := device.Shared(cStdout{})
+	rt, err := backend.Shared(cStdout{})
 	if err != nil {
 		process.Fatal(err)
 	}

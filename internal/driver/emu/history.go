@@ -3,6 +3,7 @@ package emu
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
@@ -103,4 +104,33 @@ func (d *Driver) remember(o *op, b *block, a *access) {
 func (a *access) repeatedBy(later *access) bool {
 	return a.signals == later.signals && a.sent == later.sent &&
 		slices.Equal(a.reads, later.reads) && slices.Equal(a.writes, later.writes) && slices.Equal(a.updates, later.updates)
+}
+
+// ranges is sorted and disjoint.
+type ranges []simt.Range
+
+// from drops the ranges that end at or before address.
+func (r ranges) from(address uint64) ranges {
+	return r[sort.Search(len(r), func(i int) bool { return r[i].End > address }):]
+}
+
+// meeting returns the ranges that share a byte with other.
+func (r ranges) meeting(other simt.Range) ranges {
+	r = r.from(other.Start)
+	return r[:sort.Search(len(r), func(i int) bool { return r[i].Start >= other.End })]
+}
+
+// common returns the first bytes that are in both.
+func (r ranges) common(other ranges) (_ simt.Range, ok bool) {
+	for len(r) > 0 && len(other) > 0 {
+		switch a, b := r[0], other[0]; {
+		case a.End <= b.Start:
+			r = r[1:]
+		case b.End <= a.Start:
+			other = other[1:]
+		default:
+			return simt.Range{Start: max(a.Start, b.Start), End: min(a.End, b.End)}, true
+		}
+	}
+	return simt.Range{}, false
 }

@@ -180,3 +180,28 @@ func (c *Context) EncodeTensorMap(dst *driver.TensorMap, t *driver.TensorTiling)
 	}
 	return tensormap.Encode(dst, t)
 }
+
+// Locate says what kind of memory holds p.
+func (c *Context) Locate(p driver.Ptr) driver.Location {
+	switch a, ok := c.d.AllocationAt(p); {
+	case !ok:
+		return driver.Location{}
+	case a.Kind == driver.PinnedMemory:
+		return driver.Location{PinnedBytes: a.Bytes - uint64(p-a.Base)}
+	default:
+		return driver.Location{OnDevice: true}
+	}
+}
+
+// DeviceSet is a set of devices. Its zero value is empty.
+type DeviceSet [maxDevices]bool
+
+// ShareWith lets the kernels of some other devices use an allocation, as a memory
+// pool does, in place of those that it was shared with before.
+func (c *Context) ShareWith(p driver.Ptr, devices DeviceSet) {
+	c.enter("ShareWith")
+	defer c.leave()
+	if b, _ := c.d.lookup(uint64(p)); b != nil {
+		b.sharedWith = devices
+	}
+}
