@@ -10,12 +10,14 @@
 package native
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
 	"time"
 
+	"github.com/cuasync/cuasync/internal/cache"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
@@ -54,6 +56,13 @@ func (c *Compiler) Compile(p *ir.Program, wait func()) (code *Code, err error) {
 	if len(p.Steps) > maxSteps {
 		return nil, ErrUnfit
 	}
+	// Only the module's text identifies code, but writing it takes a while. So the cache also
+	// notes the programs that it is likely to have.
+	summary := summarize(p)
+	_, seen := c.cache.Get(summary)
+	if !seen {
+		wait()
+	}
 	pl := newPlan(p)
 	if err := pl.findShapes(); err != nil {
 		return nil, err
@@ -61,6 +70,9 @@ func (c *Compiler) Compile(p *ir.Program, wait func()) (code *Code, err error) {
 	object, err := c.object(pl.module(), wait)
 	if err != nil {
 		return nil, err
+	}
+	if !seen {
+		c.cache.Put(summary, nil)
 	}
 	code = &Code{
 		Segments: pl.segments, Windows: pl.windows, Start: pl.segmentAt[p.Start],
@@ -71,6 +83,14 @@ func (c *Compiler) Compile(p *ir.Program, wait func()) (code *Code, err error) {
 		return nil, fmt.Errorf("loading what %s has made: %w", c.Path, err)
 	}
 	return code, nil
+}
+
+func summarize(p *ir.Program) cache.Key {
+	var text []byte
+	for _, s := range p.Steps {
+		text = binary.LittleEndian.AppendUint32(append(text, byte(s.Code), byte(s.Type)), uint32(s.Dst))
+	}
+	return cache.NewKey("summary", fmt.Sprint(p.Block), string(text))
 }
 
 // IsWorthwhile reports whether compiled code would run enough of a program to pay for each

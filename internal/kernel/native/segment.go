@@ -64,6 +64,7 @@ type plan struct {
 	registers []ir.Slot // by number
 	constants map[ir.Reg]ir.Constant
 	patterns  map[pattern]*pattern
+	flats     map[uint64]*pattern // those whose entries are all the same
 
 	// A warp falls into groups of groupLanes lanes that share tid.y and tid.z. If tidsInRows
 	// is set, the block's shape has no such groups.
@@ -82,7 +83,7 @@ const maxSegmentSteps = 512
 func newPlan(p *ir.Program) *plan {
 	pl := &plan{
 		Program: p, segmentAt: map[int32]int32{}, numbers: map[ir.Reg]int{}, constants: map[ir.Reg]ir.Constant{},
-		patterns: map[pattern]*pattern{}, scalars: map[ir.Reg]int{}, groupLanes: ir.WarpSize, warpBytes: int(unsafe.Sizeof(Warp{})),
+		patterns: map[pattern]*pattern{}, flats: map[uint64]*pattern{}, scalars: map[ir.Reg]int{}, groupLanes: ir.WarpSize, warpBytes: int(unsafe.Sizeof(Warp{})),
 	}
 	for _, c := range p.Constants {
 		pl.constants[c.Reg] = c

@@ -23,7 +23,12 @@ func (v value) number() (uint64, bool) {
 	return v.root.number + v.offsets[0], v.isKnown() && v.offsets.isFlat()
 }
 
-func (g *graph) flat(t typ, x uint64) *pattern { return g.patternOf(t, func(int) uint64 { return x }) }
+func (g *graph) flat(t typ, x uint64) *pattern {
+	if x &= t.ones(); g.flats[x] == nil {
+		g.flats[x] = g.patternOf(t, func(int) uint64 { return x })
+	}
+	return g.flats[x]
+}
 
 func (g *graph) valueOf(n *node) value {
 	switch {

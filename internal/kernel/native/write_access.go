@@ -228,6 +228,9 @@ func (s *segmentWriter) mark(g *group, unit, bits string) {
 	word, dirty := pointer(unsafe.Offsetof(Window{}.marks), 3), pointer(unsafe.Offsetof(Window{}.dirty), pageShift)
 	s.store(i64, s.let("or i64 %s, %s", s.load(i64, word, 0), s.let("shl i64 %s, %s", bits, s.let("and i64 %s, 7", unit))), word, 0)
 	s.store(i8, "1", dirty, 0)
+	if g.stride != 0 {
+		s.prefetchAt(word, 64)
+	}
 }
 
 func (s *segmentWriter) admitPieces(g *group, offsets []string) {

@@ -112,11 +112,12 @@ func literal(t typ, x uint64) string {
 
 // literals is a constant vector.
 func literals(t typ, lanes int, entry func(i int) uint64) string {
-	parts := make([]string, lanes)
-	for i := range parts {
-		parts[i] = t.String() + " " + literal(t, entry(i))
+	text := append(make([]byte, 0, 16*lanes), '<')
+	for i := range lanes {
+		text = append(append(append(append(text, t.String()...), ' '), literal(t, entry(i))...), ',')
 	}
-	return "<" + strings.Join(parts, ", ") + ">"
+	text[len(text)-1] = '>'
+	return string(text)
 }
 
 func repeated(t typ, x uint64) string { return literals(t, chunkLanes, func(int) uint64 { return x }) }

@@ -139,7 +139,8 @@ func (wk *worker) chooseEngine() {
 		if elapsed > hotTime {
 			wk.kernel.startCompiling(v)
 		}
-		if elapsed > 4*hotTime && left > 1.5*float64(native.Estimate(len(wk.kernel.entry.code))) {
+		// The first blocks are the slowest, being watched, so the guess is poor at first.
+		if cost := native.Estimate(len(wk.kernel.entry.code)); elapsed > cost/4 && left > 1.5*float64(cost) {
 			v.makeDue()
 		}
 	}

@@ -189,10 +189,10 @@ func (l *launch) clusterID(n uint64) driver.Dim {
 
 // claim takes clusters that no worker has. Neighbors stay together, for the sake
 // of caches and footprints, in runs that shrink as the launch nears its end.
-func (l *launch) claim(solo bool) (first, end uint64) {
+func (l *launch) claim(most uint64) (first, end uint64) {
 	n := uint64(1)
-	if !solo {
-		n = min(max(l.unclaimed()/(4*l.workers), 1), 64)
+	if most > 1 {
+		n = min(max(l.unclaimed()/(4*l.workers), 1), most)
 	}
 	end = l.claimed.Add(n)
 	return min(end-n, l.count), min(end, l.count)

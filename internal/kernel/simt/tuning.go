@@ -47,6 +47,10 @@ const (
 	// passesPerRound is how many barriers a cluster may pass before its worker
 	// attends to anything else.
 	passesPerRound = 32
+	// A worker claims up to shortestClaim clusters at first, and twice as many each time after
+	// that, unless its blocks wait for others.
+	shortestClaim = 64
+	longestClaim  = 2048
 	// soloTime is how long a launch runs before other cores are woken for it.
 	soloTime = 30 * time.Microsecond
 	// A worker whose blocks have all polled for busyRounds sleeps for idleSleep
@@ -78,7 +82,8 @@ var watchedAccesses = 1 << 17
 const watchedOneIn = 256
 
 // Watching is about fifty times slower than compiled code. So once a launch has used up that
-// budget, later ones of the kernel with blocks of that shape get these instead. They also stop
+// budget, later ones of the kernel with blocks of that shape get these instead, the first
+// for their first worker alone. They also stop
 // watching a block at its first barrier after sampledAccesses.
 const (
 	sampledAccesses = 1 << 13

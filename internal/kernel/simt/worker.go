@@ -33,6 +33,7 @@ type worker struct {
 
 	resident, idle     []*cluster
 	next, end          uint64 // the clusters that are claimed and not started
+	claims             uint64 // the most that it may claim next
 	running            *warp
 	polling, computing bool       // how warps have run out of fuel in this round
 	drowsy             bool       // one has polled for long, or asked to sleep
@@ -100,8 +101,11 @@ func (wk *worker) work(l *launch) {
 func (wk *worker) join(l *launch) {
 	wk.launch, wk.solo, wk.random, wk.countsInPlace = l, l == &wk.own, nil, false
 	wk.next, wk.end, wk.rounds, wk.waited, wk.engine = 0, 0, 0, 0, nil
-	if wk.watchBudget = watchedAccesses; l.sampling {
+	wk.claims, wk.watchBudget = shortestClaim, watchedAccesses
+	if l.sampling && wk.solo {
 		wk.watchBudget = min(watchedAccesses, sampledAccesses)
+	} else if l.sampling {
+		wk.watchBudget = 0
 	}
 	if wk.followBudget = followedSteps; l.Strict {
 		wk.followBudget = math.MaxInt
@@ -120,7 +124,11 @@ func (wk *worker) admit() bool {
 	l := wk.launch
 	if wk.next == wk.end {
 		wk.publishCounts()
-		if wk.next, wk.end = l.claim(wk.solo); wk.next == wk.end {
+		most := uint64(1)
+		if !wk.solo {
+			most, wk.claims = wk.claims, min(2*wk.claims, longestClaim)
+		}
+		if wk.next, wk.end = l.claim(most); wk.next == wk.end {
 			return false
 		}
 	}
@@ -169,7 +177,7 @@ func (wk *worker) wait(rounds int) {
 	idle := wk.polling && !wk.computing
 	switch {
 	case idle:
-		more = len(wk.resident)
+		more, wk.claims = len(wk.resident), shortestClaim
 	case rounds%patientRounds == 0:
 		more = 1
 	default:
