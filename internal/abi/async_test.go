@@ -73,6 +73,7 @@ func TestAsyncClient(t *testing.T) {
 	t.Run("threads", func(t *testing.T) {
 		c.expect(t, "CUASYNC_WORKERS=1 openmp 5", 0, endOfMain)
 		c.expect(t, "CUASYNC_WORKERS=2 openmp 5", 0, endOfMain)
+		c.expect(t, "CUASYNC_WORKERS=1 producer_blocks 400", 0, endOfMain)
 		c.expect(t, "CUASYNC_WORKERS=2 producer_blocks 400", 0, endOfMain)
 		c.expect(t, "CUASYNC_WORKERS=1 openmp_member 4", 0, endOfMain)
 		c.expect(t, "CUASYNC_WORKERS=2 openmp_member 4", 0, endOfMain)

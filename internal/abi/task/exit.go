@@ -64,7 +64,8 @@ func drain(atExit bool) (finished bool) {
 				return true
 			}
 		}
-		if delay == longestDelay && (atExit || !before.Busy) && process.OthersSleepThrough(finishOutsideWork) && activity() == before {
+		if delay == longestDelay && (atExit || !before.Busy) && process.OthersSleepThrough(finishOutsideWork) &&
+			!waitersAreHeldBack() && activity() == before {
 			return false
 		}
 		time.Sleep(delay)

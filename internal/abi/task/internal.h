@@ -50,6 +50,8 @@ struct thread {
 
   // Of a worker.
   uint32_t budget;         // steps to run before it asks Go again
+  uint32_t released_in;    // the budget, when it last released waiters; see relief.go
+  int64_t released_below;  // the bottom of its queue after that, or 0
   int core;                // where it last started on jobs
   struct job next;         // a job that is in no queue, such as one just stolen
   bool has_next;

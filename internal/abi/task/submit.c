@@ -53,5 +53,7 @@ void waiters_released(async_handle h, waiter_list list) {
   struct thread *me = own_thread();
   struct job first = job_for(waiter_take(&list), h);
   if (list) submit_waiters(me, h, list);
+  STORE(&me->released_in, me->budget);
+  STORE(&me->released_below, me->queue.bottom + 1);
   submit(me, first);
 }

@@ -25,6 +25,9 @@ type thread struct {
 	// onReserve lets a worker take reserve stacks, while its queue has only jobs that come
 	// from the one tried.
 	onReserve atomic.Bool
+	// These two are for relieve.
+	lastHeldBack heldBack
+	extraWorkers atomic.Int32
 
 	_      [128]byte
 	worker // zero for a host thread
@@ -106,11 +109,15 @@ func (l *threadList) take(isWorker bool) (t *thread) {
 	return t
 }
 
-// waitingTasks is exact while no task starts or stops waiting.
-func (l *threadList) waitingTasks() (parked, suspended int64) {
+func (l *threadList) list() []*thread {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, t := range l.all {
+	return l.all
+}
+
+// waitingTasks is exact while no task starts or stops waiting.
+func (l *threadList) waitingTasks() (parked, suspended int64) {
+	for _, t := range l.list() {
 		parked += load(&t.shared.parked)
 		suspended += load(&t.shared.suspended)
 	}

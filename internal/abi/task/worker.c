@@ -178,6 +178,7 @@ void *worker_main(void *thread) {
     if (order == WORKER_RUN) {
       worker_runs(w);
       run_jobs(w);
+      STORE(&w->released_below, 0);
       default_device = 0; // for lowered code that a Go step calls
       continue;
     }

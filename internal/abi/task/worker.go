@@ -45,6 +45,7 @@ func (host) Attach(p *sched.Pool) *atomic.Int64 {
 }
 
 func (host) Start(w *sched.Worker) {
+	defer startRelief()
 	if t, ok := w.Thread.(*thread); ok {
 		C.worker_wake(t.shared)
 		return
@@ -75,6 +76,7 @@ func goSchedule(shared *C.struct_thread) C.int {
 	if t.unenroll == nil {
 		t.unenroll = w.Enroll()
 	}
+	t.endRelief()
 	if stacks.postponedCount.Load() > 0 {
 		stacks.takeBack(t, 0)
 	}
