@@ -48,7 +48,7 @@ func Fatal(err error) {
 	syscall.Exit(1)
 }
 
-// Guard, deferred in an exported function, keeps a panic from unwinding into C.
+// Guard keeps a panic from unwinding into C. Each exported function defers it.
 func Guard() {
 	if p := recover(); p != nil {
 		Fatal(fmt.Errorf("internal error: %v\n%s", p, debug.Stack()))

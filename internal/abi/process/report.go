@@ -25,6 +25,7 @@ func OnReport(f func(w io.Writer, leaks bool)) {
 	listenForReports()
 }
 
+// Report returns the lines on what is being waited for, or on what has leaked.
 func Report(leaks bool) string {
 	var text strings.Builder
 	for _, f := range reportHooks.All() {
@@ -57,6 +58,7 @@ var reportsLeaks = sync.OnceValue(func() bool {
 	return choice == "report"
 })
 
+// ReportLeaks prints what has leaked, if CUASYNC_LEAKS asks for that.
 func ReportLeaks() {
 	if reportsLeaks() {
 		Say("leaked at exit:\n" + Report(true))
