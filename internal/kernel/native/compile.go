@@ -42,12 +42,15 @@ type Code struct {
 // ErrUnfit is the error for a program that is too long, or whose lanes can wait at too many places.
 var ErrUnfit = errors.New("the kernel is too large to compile")
 
+// ErrNotCached is the error for a program that has yet to be compiled.
+var ErrNotCached = errors.New("the kernel is not in the cache")
+
 // maxSteps is the size of the largest program that is compiled. LLVM would take many seconds over more.
 const maxSteps = 1 << 14
 
 // Compile compiles a program, or finds it in the cache on disk. It blocks until that is done.
-// If LLVM has to run, Compile first calls wait, which may put that off.
-func (c *Compiler) Compile(p *ir.Program, wait func()) (code *Code, err error) {
+// With cachedOnly, it returns [ErrNotCached] rather than run LLVM.
+func (c *Compiler) Compile(p *ir.Program, cachedOnly bool) (code *Code, err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			code, err = nil, fmt.Errorf("internal error in the compiler: %v\n%s", r, debug.Stack())
@@ -60,14 +63,14 @@ func (c *Compiler) Compile(p *ir.Program, wait func()) (code *Code, err error) {
 	// notes the programs that it is likely to have.
 	summary := summarize(p)
 	_, seen := c.cache.Get(summary)
-	if !seen {
-		wait()
+	if !seen && cachedOnly {
+		return nil, ErrNotCached
 	}
 	pl := newPlan(p)
 	if err := pl.findShapes(); err != nil {
 		return nil, err
 	}
-	object, err := c.object(pl.module(), wait)
+	object, err := c.object(pl.module(), cachedOnly)
 	if err != nil {
 		return nil, err
 	}

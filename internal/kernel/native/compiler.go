@@ -58,12 +58,14 @@ var flags = []string{
 }
 
 // object returns the object file of a module.
-func (c *Compiler) object(module string, wait func()) ([]byte, error) {
+func (c *Compiler) object(module string, cachedOnly bool) ([]byte, error) {
 	key := cache.NewKey(module, strings.Join(flags, " "), cache.Stamp(c.Path))
 	if object, ok := c.cache.Get(key); ok {
 		return object, nil
 	}
-	wait()
+	if cachedOnly {
+		return nil, ErrNotCached
+	}
 	c.turns <- struct{}{}
 	defer func() { <-c.turns }()
 	var complaints strings.Builder

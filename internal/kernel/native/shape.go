@@ -36,7 +36,7 @@ func (s shape) join(other shape) (shape, bool) {
 	}
 	joined := shape{max(s.level, other.level, uniform), s.pattern, s.bits}
 	if more := other.bits &^ s.bits; more != 0 {
-		// Only the trailing zeros are kept, so that a loop's counter settles at once.
+		// Only the trailing zeros are kept, so that a loop's counter takes one round.
 		all := s.bits | more
 		joined.bits = -(all & -all)
 	}

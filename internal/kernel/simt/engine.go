@@ -44,12 +44,13 @@ type variant struct {
 	// sampled means that a launch has used up a worker's budget for watching shared memory.
 	sampled atomic.Bool
 
-	// Compiling starts with a look in the cache. LLVM runs only once the variant is due.
-	started, isDue atomic.Bool
-	due            chan struct{}
-	once           sync.Once
-	code           atomic.Pointer[native.Code]
-	err            error // set by once
+	// The cache is looked in once the variant is hot, and LLVM is run once it is due.
+	isHot, isDue atomic.Bool
+
+	code atomic.Pointer[native.Code]
+	mu   sync.Mutex // held while it is compiled
+	done bool
+	err  error
 }
 
 // variantFor returns a new variant that will never be compiled if the kernel has too many.
@@ -61,40 +62,42 @@ func (k *Kernel) variantFor(block driver.Dim) *variant {
 			return v
 		}
 	}
-	v := &variant{block: block, due: make(chan struct{})}
+	v := &variant{block: block}
 	if len(k.variants) < maxVariants || k.module.engine == Compiler {
 		k.variants = append(k.variants, v)
 	} else {
-		v.started.Store(true)
-		v.makeDue()
+		v.isDue.Store(true)
 	}
 	return v
 }
 
-func (v *variant) makeDue() {
-	if !v.isDue.Swap(true) {
-		close(v.due)
+// compile blocks until the variant has been compiled, or found unfit for that, or with
+// cachedOnly found missing from the cache.
+func (k *Kernel) compile(v *variant, cachedOnly bool) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.done {
+		var code *native.Code
+		code, v.err = k.compileFor(v.block, cachedOnly)
+		v.code.Store(code)
+		v.done = !errors.Is(v.err, native.ErrNotCached)
 	}
+	if errors.Is(v.err, native.ErrUnfit) {
+		return nil
+	}
+	return v.err
 }
 
-// compile blocks until the variant has been compiled, or found unfit for that.
-func (k *Kernel) compile(v *variant) error {
-	v.once.Do(func() {
-		v.started.Store(true)
-		compiler, err := k.module.findCompiler()
-		if v.err = err; err != nil {
-			return
-		}
-		p := k.program(v.block)
-		if p == nil || k.module.engine == Automatic && !native.IsWorthwhile(p) {
-			return
-		}
-		code, err := compiler.Compile(p, func() { <-v.due })
-		if v.code.Store(code); !errors.Is(err, native.ErrUnfit) {
-			v.err = err
-		}
-	})
-	return v.err
+func (k *Kernel) compileFor(block driver.Dim, cachedOnly bool) (*native.Code, error) {
+	compiler, err := k.module.findCompiler()
+	if err != nil {
+		return nil, err
+	}
+	p := k.program(block)
+	if p == nil || k.module.engine == Automatic && !native.IsWorthwhile(p) {
+		return nil, native.ErrUnfit
+	}
+	return compiler.Compile(p, cachedOnly)
 }
 
 // program returns the kernel's typed form, or nil if it has an indexed branch.
@@ -136,26 +139,23 @@ func (wk *worker) chooseEngine() {
 		// LLVM takes a core from the launch, which pays only if that has long to go.
 		elapsed := time.Since(epoch) - l.started
 		left := max(float64(elapsed)*float64(l.unclaimed())/float64(l.count-l.unclaimed()), float64(elapsed)/2)
-		if elapsed > hotTime {
-			wk.kernel.startCompiling(v)
-		}
 		// The first blocks are the slowest, being watched, so the guess is poor at first.
-		if cost := native.Estimate(len(wk.kernel.entry.code)); elapsed > cost/4 && left > 1.5*float64(cost) {
-			v.makeDue()
-		}
+		cost := native.Estimate(len(wk.kernel.entry.code))
+		wk.kernel.compileLater(v, elapsed > hotTime, elapsed > cost/4 && left > 1.5*float64(cost))
 	}
 }
 
-// noteTime follows a launch, and has LLVM compile a kernel that has become hot.
+// noteTime follows a launch. A kernel is due once it has been interpreted for a share of the
+// time that LLVM would take, so that a program of many brief kernels does not keep LLVM busy.
 func (wk *worker) noteTime(v *variant) {
-	if wk.rounds > 1 && !v.isDue.Load() && (v.started.Load() || wk.engine == nil && v.spent.Add(int64(time.Since(epoch)-wk.launch.started)) > int64(hotTime)) {
-		wk.kernel.startCompiling(v)
-		v.makeDue()
+	if wk.rounds > 1 && !v.isDue.Load() && v.code.Load() == nil {
+		spent := time.Duration(v.spent.Add(int64(time.Since(epoch) - wk.launch.started)))
+		wk.kernel.compileLater(v, spent > hotTime, spent > native.Estimate(len(wk.kernel.entry.code))/dueShare)
 	}
 }
 
-func (k *Kernel) startCompiling(v *variant) {
-	if !v.started.Swap(true) && k.module.engine == Automatic {
-		go k.compile(v) //nolint:errcheck // Without compiled code the kernel is interpreted.
+func (k *Kernel) compileLater(v *variant, hot, due bool) {
+	if k.module.engine == Automatic && (due && !v.isDue.Swap(true) || hot && !v.isHot.Load() && !v.isHot.Swap(true)) {
+		go k.compile(v, !due) //nolint:errcheck // Without compiled code the kernel is interpreted.
 	}
 }

@@ -36,10 +36,10 @@ func checkDoubling(t *testing.T, g *testGPU, k *Kernel) {
 
 // heat launches it until its compilation has ended, and returns how.
 func heat(t *testing.T, g *testGPU, k *Kernel) error {
-	for checkDoubling(t, g, k); !k.variants[0].isDue.Load(); {
+	for checkDoubling(t, g, k); !k.variants[0].isDue.Load() && k.variants[0].code.Load() == nil; {
 		checkDoubling(t, g, k)
 	}
-	return k.compile(k.variants[0])
+	return k.compile(k.variants[0], false)
 }
 
 func withCompiler(k *Kernel, path string) *Kernel {

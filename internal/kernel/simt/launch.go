@@ -100,8 +100,7 @@ func (k *Kernel) Run(l *Launch) error {
 		run.variant = k.variantFor(l.Block)
 	}
 	if k.module.engine == Compiler {
-		run.variant.makeDue()
-		if err := k.compile(run.variant); err != nil {
+		if err := k.compile(run.variant, false); err != nil {
 			return k.refuse(driver.ErrLaunchFailed, "CUASYNC_ENGINE is compiler, but %w", err)
 		}
 	}
@@ -201,7 +200,7 @@ func (l *launch) claim(most uint64) (first, end uint64) {
 func (l *launch) unclaimed() uint64 { return l.count - min(l.claimed.Load(), l.count) }
 
 // recruit starts helpers once the launch has run for long enough to pay for them.
-// It reports whether the matter is settled.
+// It reports whether there is no need to ask again.
 func (l *launch) recruit(k *Kernel) bool {
 	left := l.unclaimed()
 	if left == 0 {

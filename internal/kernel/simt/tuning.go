@@ -92,8 +92,10 @@ const (
 
 // Compiling.
 const (
-	// A kernel is compiled once it has been interpreted for hotTime.
-	hotTime = 2 * time.Millisecond
+	// A kernel is looked for in the cache once it has been interpreted for hotTime, and compiled
+	// once it has been for one part in dueShare of the time that compiling takes.
+	hotTime  = 2 * time.Millisecond
+	dueShare = 8
 	// A launch of fewer than shortThreads is interpreted for its first shortRounds, since
 	// opening the windows of compiled code takes about as long.
 	shortThreads = 4096
