@@ -53,6 +53,7 @@ func checkGoodUse(t *testing.T, c client) {
 func checkTasks(t *testing.T, c client) {
 	for _, scenario := range []string{
 		"CUASYNC_WORKERS=1 waiting_tasks 600", "CUASYNC_WORKERS=2 waiting_tasks 1800", "CUASYNC_EMULATOR_DEVICES=2 device_per_task 50", "float_mode 0",
+		"register_while_busy 300",
 	} {
 		c.expect(t, scenario, 0, endOfMain)
 	}

@@ -94,6 +94,27 @@ SCENARIO(waiting_tasks) {
   free(tasks);
 }
 
+static void register_and_add(long i) {
+  mgpuMemHostRegister(count, sizeof *count);
+  launch_and_wait("add", count, 1);
+}
+
+// Each registration pins the word anew, while other tasks and the host's own launches use it.
+SCENARIO(register_while_busy) {
+  count = calloc(1, sizeof *count);
+  mgpuMemHostRegister(count, sizeof *count);
+  CuasyncStream *stream = mgpuStreamCreate();
+  AsyncToken **tasks = malloc(n * sizeof *tasks);
+  for (long i = 0; i < n; i++) {
+    tasks[i] = start(register_and_add, i);
+    for (int k = 0; k < 10; k++) launch(stream, "add", count, 1);
+  }
+  for (long i = 0; i < n; i++) finish(tasks[i]);
+  mgpuStreamSynchronize(stream);
+  CHECK(*count == 11 * n);
+  free(tasks);
+}
+
 static void fault(long unused) { launch_and_wait("add", (void *)8, 1); }
 
 SCENARIO(fault_in_task) { finish(start(fault, 0)); }
