@@ -1,5 +1,5 @@
-#ifndef CUASYNC_FAIL_H
-#define CUASYNC_FAIL_H
+#ifndef CUASYNC_PROCESS_H
+#define CUASYNC_PROCESS_H
 
 // Set in the child of a fork, where Go's threads do not exist. For the same reason, it is
 // set while a Go program's constructors run.

@@ -72,7 +72,7 @@ func mostStacks(existing int) int {
 	return int(most / 2)
 }
 
-// mapStack makes the nth stack.
+// mapStack makes one more stack, after n others.
 func mapStack(n int) (stackMemory, error) {
 	start, _, errno := unix.Syscall6(unix.SYS_MMAP, 0, guardSize+stackSize(), unix.PROT_READ|unix.PROT_WRITE,
 		unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE|unix.MAP_STACK, math.MaxUint, 0)

@@ -1,4 +1,4 @@
-// switch_stack and start_stack, which stack.c declares.
+// switch_stack and start_stack, which stack.h declares.
 
 .macro function name
 	.globl \name
