@@ -98,7 +98,7 @@ func (b *builder) applyToNodes(k ir.Kind, args []*node) *node {
 	case ir.Abs:
 		return b.op("@smax", x, b.op("sub", b.number(x.typ, 0), x))
 	case ir.Min, ir.Max:
-		return b.op(bySign(signed, "@s", "@u")+k.Code.String(), x, y)
+		return b.op(bySign(signed, "@s", "@u")+k.Code.String(), b.ordered(x, signed), b.ordered(y, signed))
 	case ir.FunnelLeft:
 		return b.op("@fshl", y, x, args[2])
 	case ir.FunnelRight:
@@ -117,6 +117,15 @@ func (b *builder) applyToNodes(k ir.Kind, args []*node) *node {
 	default:
 		panic("no code for " + k.String())
 	}
+}
+
+// ordered prepares an operand of a comparison. LLVM 22 gives the distance between two unsigned
+// numbers the wrong sign if it knows that one has its top bit set and the other has not.
+func (b *builder) ordered(n *node, signed bool) *node {
+	if !signed && n.op == opConstant && n.typ.signed(n.number) < 0 {
+		return b.typed(opHidden, n.typ, n)
+	}
+	return n
 }
 
 // shifted applies a shift whose count may exceed the width.
@@ -190,7 +199,7 @@ func (b *builder) compareIntegers(r ir.Relation, signed bool, x, y value) *node 
 	}
 	condition := [...]string{ir.Less: "lt", ir.Equal: "eq", ir.Less | ir.Equal: "le", ir.Greater: "gt", ir.Less | ir.Greater: "ne", ir.Greater | ir.Equal: "ge"}[r]
 	if condition != "eq" && condition != "ne" {
-		condition = bySign(signed, "s", "u") + condition
+		return b.compare(bySign(signed, "s", "u")+condition, b.ordered(b.nodeOf(x), signed), b.ordered(b.nodeOf(y), signed))
 	}
 	return b.compare(condition, b.nodeOf(x), b.nodeOf(y))
 }

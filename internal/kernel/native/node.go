@@ -65,6 +65,7 @@ const (
 	opLanes    = "lanes"    // the predicate that a scalar has a bit of for each lane
 	opMask     = "mask"     // the reverse
 	opShuffle  = "shuffle"  // the first argument in the lane that the second names
+	opHidden   = "hidden"   // a scalar of which LLVM is to know nothing
 	opFirst    = "first"    // a vector's value in the first lane of each group
 	opBits     = "bits"     // the bits of a float, with every NaN made the canonical one
 )

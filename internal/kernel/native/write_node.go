@@ -121,6 +121,8 @@ func (s *segmentWriter) compute(p place) string {
 		return s.let("icmp slt <8 x i32> %s, zeroinitializer", s.let("shl <8 x i32> %s, %s", s.vector(n.args[0], p.index), shifts))
 	case opMask:
 		return s.mask(n.args[0])
+	case opHidden:
+		return s.let(`call %v asm "", "=r,0"(%[1]v %s)`, n.typ, s.scalar(n.args[0], p.index))
 	case opFirst:
 		return s.let("extractelement %s %s, i32 0", vectorOf(chunkLanes, n.typ), s.vector(n.args[0], p.index*s.groupLanes/chunkLanes))
 	case opShuffle:
