@@ -23,9 +23,11 @@ func Cores() int {
 }
 
 // SetProcessors raises GOMAXPROCS to n, for threads that hold a processor without using it.
-// It may be called once.
 func SetProcessors(n int) {
 	raised.Lock()
 	defer raised.Unlock()
-	raised.from, raised.to = runtime.GOMAXPROCS(n), n
+	if before := runtime.GOMAXPROCS(n); before != raised.to {
+		raised.from = before
+	}
+	raised.to = n
 }

@@ -19,6 +19,10 @@ type Host interface {
 	Expecting() bool
 	// Yield offers the core of w's thread to other threads.
 	Yield(w *Worker)
+	// Progress returns a number that changes as workers begin C jobs.
+	Progress() uint64
+	// AsleepInTasks counts the workers whose C task is blocked in the system.
+	AsleepInTasks() int
 	// Nap has w's thread sleep for about d, or until a thread that was Busy goes to sleep.
 	Nap(w *Worker, d time.Duration)
 }

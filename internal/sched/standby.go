@@ -8,46 +8,58 @@ import "time"
 
 // standBy naps while host threads and the other workers use every core. The worker still
 // counts as a searcher, so nobody wakes another. Tasks may spin for each other, so it does
-// not stand by for ever: after longestStandBy it takes any job that is still waiting.
+// not stand by for ever: it takes a job once no worker has begun one for longestStandBy.
+// Workers that do begin jobs come to every waiting job in the end.
 func (w *Worker) standBy() {
 	p := w.pool
 	if p.host == nil {
 		return
 	}
 	napping := p.napping.Load()
-	if !p.crowded(napping) || !p.napping.CompareAndSwap(napping, napping+1) {
+	if !w.oneTooMany(napping) || !p.napping.CompareAndSwap(napping, napping+1) {
 		return
 	}
 	defer p.napping.Add(-1)
-	for nap, start := shortestNap, now(); p.crowded(p.napping.Load() - 1); nap = min(4*nap, longestNap) {
-		before, threads := watch(w.nextWindow()), p.foreign.list()
+	progress, since := p.host.Progress(), now()
+	for nap := shortestNap; w.oneTooMany(p.napping.Load() - 1); nap = min(4*nap, longestNap) {
+		threads := p.foreign.list()
 		asleep, used := now(), processorTime(threads)
 		p.host.Nap(w, nap)
 		used = processorTime(threads) - used
-		if slept := now() - asleep; used < slept*time.Duration(p.cores)-slept/2 { // A core is free.
+		if slept := now() - asleep; used < slept*time.Duration(p.cores)-slept/2 { // A core seems free.
 			for _, q := range threads {
 				q.NotBusy()
 			}
-			return
-		}
-		if now()-start > longestStandBy {
-			if inUse := w.stealOverdue(&before); w.found() || !inUse {
+			// On a loaded machine the others get little time too, but more threads would not help.
+			if w.hasWorked || p.awakeBut(p.napping.Load())-p.host.AsleepInTasks() < p.cores {
 				return
 			}
+		}
+		if now()-since > longestStandBy {
+			if p.host.Progress() == progress || !p.hasWork() {
+				w.grab()
+				return
+			}
+			progress, since = p.host.Progress(), now()
 		}
 	}
 }
 
-// crowded reports whether host threads leave too few cores for the workers that are awake.
-func (p *Pool) crowded(napping int32) bool {
-	hosts := 0
+// oneTooMany reports whether there may be too few cores for the workers that are awake. Without
+// a busy host thread only a new worker asks, so a pool that is larger than the machine grows
+// only while its tasks block or run for long.
+func (w *Worker) oneTooMany(napping int32) bool {
+	p, hosts := w.pool, 0
 	for _, q := range p.foreign.list() {
 		if q.Busy() {
 			hosts++
 		}
 	}
-	awake := int(p.places) - int(spare(p.demand.Load())+napping)
-	return hosts > 0 && hosts+awake > p.cores
+	return (hosts > 0 || !w.hasWorked) && hosts+p.awakeBut(napping) > p.cores
+}
+
+func (p *Pool) awakeBut(napping int32) int {
+	return int(p.places) - int(spare(p.demand.Load())+napping)
 }
 
 func processorTime(threads []ForeignQueue) (sum time.Duration) {

@@ -11,6 +11,8 @@ import (
 type Worker struct {
 	// Thread is the queue of a worker that has a Host, which sets it in Start.
 	Thread ForeignQueue
+	// AwakeAtStart is how many workers were awake when this one was made.
+	AwakeAtStart int
 	// Track is the worker's row in the trace. Each job draws its own span there.
 	Track trace.Track
 
@@ -22,6 +24,7 @@ type Worker struct {
 	turn      uint
 	patience  time.Duration
 	foundAt   time.Duration
+	hasWorked bool
 	stolen    bool // the thread has been given C jobs
 	searching bool // counted in the demand word
 	_         [cacheLine]byte
@@ -47,7 +50,7 @@ func (p *Pool) takeWorker() (w *Worker) {
 		return w
 	}
 	p.created++
-	w = &Worker{pool: p, turn: uint(p.created)}
+	w = &Worker{AwakeAtStart: p.awake, pool: p, turn: uint(p.created)}
 	if trace.On() {
 		w.Track = trace.NewTrack(fmt.Sprint("worker ", p.created))
 	}
@@ -146,7 +149,7 @@ func (w *Worker) next() (job Job) {
 		w.publish(1)
 	}
 	if w.searching && (job != nil || w.stolen) {
-		w.searching = false
+		w.searching, w.hasWorked = false, true
 		w.pool.raise(searcher)
 	}
 	return job

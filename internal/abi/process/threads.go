@@ -64,6 +64,11 @@ func isDriverThread(name string) bool {
 	return strings.HasPrefix(name, "cuda-EvtH") || strings.HasPrefix(name, "cuda0")
 }
 
+// Asleep reports whether a thread of the process is blocked in the system.
+func Asleep(id int) bool {
+	return strings.HasPrefix(status("self/task/" + strconv.Itoa(id))["State"], "S")
+}
+
 // status is empty for a thread that has ended.
 func status(thread string) map[string]string {
 	text, _ := os.ReadFile("/proc/" + thread + "/status")

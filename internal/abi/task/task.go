@@ -22,6 +22,7 @@ import (
 	"github.com/cuasync/cuasync/internal/abi/object"
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/sched"
+	"github.com/cuasync/cuasync/internal/settings"
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
@@ -38,6 +39,22 @@ var pool atomic.Pointer[sched.Pool]
 // would have to wait for one.
 const spareProcessors = 4
 
+var processors struct {
+	sync.Mutex
+	workers int // how many they are enough for
+}
+
+// provideProcessors raises Go's processors as workers are made, and not before: Go's collector
+// starts a thread for every few. Each change stops all goroutines, hence the doubling.
+func provideProcessors(workers int) {
+	processors.Lock()
+	defer processors.Unlock()
+	if workers > processors.workers {
+		processors.workers = max(workers, min(2*processors.workers, settings.MaxWorkers))
+		sched.SetProcessors(processors.workers + spareProcessors)
+	}
+}
+
 // start prepares for the first task, and returns the number of workers.
 var start = sync.OnceValue(func() int {
 	process.ContinuesOnError() // A bad setting is reported now, not at the first error.
@@ -45,7 +62,7 @@ var start = sync.OnceValue(func() int {
 	if err != nil {
 		process.Fatal(errors.Unwrap(err)) // without the name of package coro
 	}
-	sched.SetProcessors(max(sched.Cores(), p.Workers()) + spareProcessors)
+	provideProcessors(sched.Cores())
 	C.hosts_spin = sched.Cores() > 1
 	process.OnReport(report)
 	go process.CalmMonitor()

@@ -115,6 +115,19 @@ func (l *threadList) list() []*thread {
 	return l.all
 }
 
+// inTasks returns the ids of the workers that are in a task's own code, and not in Go.
+func (l *threadList) inTasks() (ids []int) {
+	l.mu.Lock() // A thread takes this before it ends, so its thread-local variables stay valid.
+	defer l.mu.Unlock()
+	for _, t := range l.all {
+		id := atomic.LoadInt32((*int32)(&t.shared.id))
+		if place := t.shared.thread_stack; id != 0 && place != nil && atomic.LoadPointer(place) != nil {
+			ids = append(ids, int(id))
+		}
+	}
+	return ids
+}
+
 // waitingTasks is exact while no task starts or stops waiting.
 func (l *threadList) waitingTasks() (parked, suspended int64) {
 	for _, t := range l.list() {
@@ -134,9 +147,9 @@ func goNewHostThread() *C.struct_thread {
 //export goThreadEnds
 func goThreadEnds(shared *C.struct_thread) {
 	defer process.Guard()
-	shared.locks = 0
 	threads.mu.Lock()
 	defer threads.mu.Unlock()
+	shared.locks, shared.thread_stack = 0, nil
 	unused := threads.unused(bool(shared.is_worker))
 	*unused = append(*unused, threadFor(shared))
 }

@@ -50,6 +50,7 @@ func (host) Start(w *sched.Worker) {
 		C.worker_wake(t.shared)
 		return
 	}
+	provideProcessors(w.AwakeAtStart)
 	t := threads.take(true)
 	t.worker, t.track, w.Thread = worker{sched: w, turn: shortestTurn}, w.Track, t
 	t.shared.budget = shortestTurn
@@ -61,6 +62,22 @@ func (host) Start(w *sched.Worker) {
 func (host) Expecting() bool { return imminentTokens.Load() > 0 }
 
 func (host) Yield(w *sched.Worker) { C.worker_yield(w.Thread.(*thread).shared) }
+
+func (host) Progress() (sum uint64) {
+	for _, t := range threads.list() {
+		sum += uint64(atomic.LoadUint32((*uint32)(&t.shared.budget)))
+	}
+	return sum
+}
+
+func (host) AsleepInTasks() (count int) {
+	for _, id := range threads.inTasks() {
+		if process.Asleep(id) {
+			count++
+		}
+	}
+	return count
+}
 
 func (host) Nap(w *sched.Worker, d time.Duration) {
 	C.worker_nap(w.Thread.(*thread).shared, C.int64_t(d))
