@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CUASYNC_VERSION "0.1.0"
+#define CUASYNC_VERSION "0.2.0"
 
 #ifdef __cplusplus
 extern "C" {
