@@ -82,6 +82,12 @@ bool cuasyncReset(void);
 void *cuasyncAllocateFrame(size_t alignment, size_t size);
 void cuasyncFreeFrame(void *frame);
 
+/* ---- Values that own a buffer ---- */
+
+/* Says that a value holds the descriptor of a ranked memref from malloc. The runtime frees
+ * its allocated pointer with the value. `cuasync` lowers a tensor in a value this way. */
+void cuasyncFreeMemrefWithValue(void *value);
+
 /* ---- MLIR's async runtime ---- */
 
 /* Count references to a token, value or group. The last drop frees it. */

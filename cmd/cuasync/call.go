@@ -146,6 +146,9 @@ func loadAll(flag string, given []string, function string, values []program.Valu
 
 // load reads a file if the text is marked as one or looks like a path, and else a constant.
 func load(text string, implied array.Type) (array.Array, error) {
+	if strings.HasSuffix(text, ".npz") {
+		return array.Array{}, errors.New("an .npz file holds several arrays; save the one that is meant with numpy.save")
+	}
 	if !strings.ContainsAny(text, "@/") && !strings.HasSuffix(text, ".npy") {
 		return array.Parse(text, implied)
 	}

@@ -50,7 +50,10 @@ static inline async_handle object_create(uint64_t state) {
 }
 
 static inline void object_recycle(async_handle h, struct slot *o, uint64_t word) {
-  if (RARELY((word & KIND_MASK) == KIND_LARGE_VALUE)) free(o->payload.storage);
+  if (RARELY((word & KIND_MASK) == KIND_LARGE_VALUE)) {
+    if (o->payload.owns_memref) free(*(void **)o->payload.storage);
+    free(o->payload.storage);
+  }
   uint64_t generation = (h | INDEX_MASK) + 1;
   STORE(&o->word, generation);
   // Giving up a slot after a million uses keeps old handles stale for good.

@@ -36,7 +36,10 @@ struct slot {
   };
   union {
     unsigned char bytes[16]; // of a KIND_VALUE
-    void *storage;           // of a KIND_LARGE_VALUE
+    struct {                 // of a KIND_LARGE_VALUE
+      void *storage;
+      bool owns_memref; // the storage starts with a pointer to free
+    };
     struct {
       uint64_t count;
       int64_t size;

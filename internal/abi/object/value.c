@@ -23,6 +23,12 @@ static __attribute__((noinline)) async_handle create_large_value(int64_t size) {
   return h;
 }
 
+void cuasyncFreeMemrefWithValue(async_handle h) {
+  struct slot *o = slot_of(h);
+  if ((state_of(h, o) & KIND_MASK) == KIND_LARGE_VALUE) o->payload.owns_memref = true;
+  else misuse("cuasyncFreeMemrefWithValue: %#lx is not a live value that can hold a memref", h);
+}
+
 async_handle object_create_value(int64_t size) {
   return (uint64_t)size <= sizeof no_slot.payload.bytes ? object_create(KIND_VALUE | 2 * ONE_REF) : create_large_value(size);
 }

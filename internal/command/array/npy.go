@@ -40,7 +40,7 @@ func ReadNPY(r io.Reader) (Array, error) {
 		a.Element = elementOf(kind(match[2][0]), size)
 	}
 	if a.Element.Size() == 0 {
-		return a, fmt.Errorf("MLIR has no element type for NumPy's %s", header.Descr.Type)
+		return a, fmt.Errorf("MLIR has no element type for NumPy's %s", strings.ToValidUTF8(header.Descr.Type, "?"))
 	}
 	size, err := a.Bytes()
 	if err != nil {

@@ -112,6 +112,14 @@ func (j *Job) flattenHost() error {
 // lowerAsyncRuntime turns coroutines into calls to the runtime. It must precede
 // gpu-to-llvm, which cannot convert async types.
 func (j *Job) lowerAsyncRuntime() error {
+	if j.holds(buffers.HasBox) {
+		if err := j.flush(); err != nil {
+			return err
+		}
+		if err := j.edit("the runtime frees the tensor that an async value holds", buffers.FreeWithValues); err != nil {
+			return err
+		}
+	}
 	async := j.mentions("!async.")
 	count := async && !j.Module.Has("async.runtime.add_ref", "async.runtime.drop_ref")
 	if count {

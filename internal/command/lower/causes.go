@@ -27,6 +27,8 @@ func (j *Job) knownCause(pass string, failure *toolchain.Failure) (string, *mlir
 		return whyUnsupported(op), op
 	case name == "convert-math-to-funcs" && said("does not reference a valid function"):
 		return "MLIR cannot lower math.ipowi beside powers in a gpu.module; write the kernel as a gpu.launch", nil
+	case name == "sparsification-and-bufferization" && said("is not equivalent to the corresponding iter bbArg"):
+		return "in a module with sparse tensors, MLIR lets a loop carry only a tensor that it updates in place; make that tensor the outs of the last operation, or keep it in a memref", nil
 	case said("'llvm.cmpxchg' op operand"):
 		return "MLIR lowers memref.generic_atomic_rmw only for integers; use memref.atomic_rmw, or keep the float's bits in an integer", nil
 	case said("is not supported on sm_"), name == "gpu-module-to-binary" && said("Cannot select"):

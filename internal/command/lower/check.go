@@ -11,9 +11,10 @@ import (
 // checkSource refuses what no pass lowers, where a pass would not say why.
 func (j *Job) checkSource() error {
 	for op := range j.Module.Ops("async.") {
-		if op.Mentions("!async.value<tensor<") || op.Is("async.func") && op.Mentions("tensor<") {
-			e := j.Source.Errorf(op.Location(), "'%s' takes or gives a tensor", op.Name)
-			e.Cause = "nothing would free the buffer of a tensor that leaves a task or enters an async.func; use or yield a memref"
+		if op.Mentions("tensor<*") || op.Mentions("#sparse") {
+			e := j.Source.Errorf(op.Location(), "'%s' takes or gives a sparse or an unranked tensor", op.Name)
+			e.Cause = "an async value and an async.func pass a tensor as one buffer of a known rank; " +
+				"use sparse_tensor.convert or tensor.cast first, or let the task use the tensor from outside"
 			return e
 		}
 	}

@@ -56,6 +56,7 @@ type Job struct {
 	expected   []string       // operations that they may add
 	next, last []string       // the tools to preload during the next run of mlir-opt, and during the last
 	memory     *buffers.Owner // nil unless the command makes buffers
+	handedOver bool           // see handOverTensors
 	addCaller  func() error
 	lasting    loops.Lasting
 }

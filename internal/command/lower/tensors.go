@@ -58,7 +58,23 @@ func (j *Job) isolateTensors(direct bool) error {
 	if j.mlir.Major < 21 {
 		isolation.ToBuffer = "bufferization.to_memref"
 	}
+	if err := j.handOverTensors(isolation.ToBuffer); err != nil {
+		return err
+	}
 	return j.rewrite("tasks, parallel loops and kernels get views or copies of their tensors", isolation.Apply)
+}
+
+// handOverTensors goes before the first bufferization.
+func (j *Job) handOverTensors(toBuffer string) error {
+	if j.memory == nil || j.handedOver {
+		return nil
+	}
+	j.handedOver = true
+	const description = "tensors pass as buffers through async values, async calls and mixed results"
+	if changed, err := j.change(description, func(m *mlirtext.Module) *mlirtext.Module { return j.memory.HandOver(m, toBuffer) }); !changed {
+		return err
+	}
+	return j.runWith(nil)
 }
 
 // sparsifiers are the options of the pass for sparse tensors, and the passes behind it,
@@ -78,14 +94,38 @@ func (j *Job) bufferize() error {
 	if err := j.isolateTensors(!sparse); err != nil {
 		return err
 	}
-	p := plan{"convert-elementwise-to-linalg"}
+	p := plan{
+		"convert-elementwise-to-linalg",
+		"one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map allow-return-allocs-from-loops}",
+	}
 	if sparse {
-		p = slices.Concat(p, plan{onFunctions("linalg-generalize-named-ops")}, sparsifiers[j.Sparse], plan{"sparse-storage-specifier-to-llvm"})
-	} else {
-		p = append(p, "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map allow-return-allocs-from-loops}")
+		if err := j.sparsify(); err != nil {
+			return err
+		}
+		p = nil
 	}
 	// A tile's copy onto itself folds only once its two views are the same value.
 	return j.run(append(p, "canonicalize", "cse", "canonicalize", "convert-bufferization-to-memref")...)
+}
+
+// sparsify bufferizes a module that has sparse tensors, and frees those.
+func (j *Job) sparsify() error {
+	const freed = "sparse tensors are freed after their last use"
+	var staging plan // makes the temporary tensors of conversions, with their frees
+	staging.add(j.Module.Has("sparse_tensor.convert", "sparse_tensor.concatenate"), onFunctions("stage-sparse-ops"))
+	return runStages(
+		// These also fold away the operations that only give a tensor another name.
+		func() error {
+			return j.run("convert-elementwise-to-linalg", onFunctions("linalg-generalize-named-ops"))
+		},
+		func() error { return j.edit(freed, buffers.FreeSparse) },
+		func() error { return j.run(staging...) },
+		func() error { return j.edit(freed, buffers.HideSparseFrees) },
+		func() error {
+			return j.run(slices.Concat(sparsifiers[j.Sparse], plan{"sparse-storage-specifier-to-llvm"})...)
+		},
+		func() error { return j.edit(freed, buffers.ExpandStandIns) },
+	)
 }
 
 // manageBuffers frees the buffers that the command made, and lets kernels reach them.
@@ -96,6 +136,7 @@ func (j *Job) manageBuffers() error {
 	if err := j.flush(); err != nil {
 		return err
 	}
+	j.memory.Adopt(j.Module)
 	if err := j.rewrite("tensors that a kernel reads are copied to memory that it can reach", j.memory.CopyForKernels); err != nil {
 		return err
 	}
@@ -105,15 +146,11 @@ func (j *Job) manageBuffers() error {
 	if err := j.edit("buffers are freed after their last use", j.memory.FreeEarly); err != nil {
 		return err
 	}
-	// A program that ran without frees must still run if MLIR cannot add them.
-	before := j.Result
 	if err := j.addFrees(); err != nil {
-		e, ok := errors.AsType[*Error](err)
-		if !ok {
-			return err
+		if e, ok := errors.AsType[*Error](err); ok && e.Cause == "" {
+			e.Cause = "MLIR cannot find where the buffers of tensors are freed; write this function's control flow with scf.for, scf.while and scf.if"
 		}
-		j.Result = before
-		j.Warnings = append(j.Warnings, "some buffers of tensors are not freed: "+e.Error())
+		return err
 	}
 	return j.edit("the buffers that a kernel touches are managed memory", j.memory.Place)
 }

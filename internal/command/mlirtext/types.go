@@ -71,14 +71,19 @@ func IsFloat(scalar string) bool { return Bits(scalar) > 0 && strings.Contains(s
 
 // MapMemrefs returns the module with every memref type replaced by what edit returns.
 func (m *Module) MapMemrefs(edit func(Shaped) Shaped) *Module {
-	if text := mapMemrefs(m.text, edit); text != m.text {
+	return m.MapTypes("memref<", func(kind, _ string) string { return edit(ParseShaped(kind)).String() })
+}
+
+// MapTypes returns the module with every type that starts with the opening, such as "memref<",
+// replaced by what edit returns for the type and for the text between its brackets.
+func (m *Module) MapTypes(opening string, edit func(kind, inner string) string) *Module {
+	if text := mapTypes(m.text, opening, edit); text != m.text {
 		return Parse(text)
 	}
 	return m
 }
 
-func mapMemrefs(text string, edit func(Shaped) Shaped) string {
-	const opening = "memref<"
+func mapTypes(text, opening string, edit func(kind, inner string) string) string {
 	var edited strings.Builder
 	for quotes := 0; ; {
 		before, inside, found := strings.Cut(text, opening)
@@ -92,7 +97,8 @@ func mapMemrefs(text string, edit func(Shaped) Shaped) string {
 			continue
 		}
 		end := closingBracket(inside)
-		edited.WriteString(edit(ParseShaped(opening + mapMemrefs(inside[:end], edit) + ">")).String())
+		inner := mapTypes(inside[:end], opening, edit)
+		edited.WriteString(edit(opening+inner+">", inner))
 		text = strings.TrimPrefix(inside[end:], ">")
 	}
 }

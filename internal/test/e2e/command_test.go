@@ -173,10 +173,9 @@ func TestCommandExplains(t *testing.T) {
 			"p.mlir:2:6: pass convert-to-llvm left 'gpu.thread_id' unlowered\n  2 | ...cause: ...move it into a kernel\n1",
 		},
 		{
-			"a tensor in a value",
-			inMain("%t, %v = async.execute -> !async.value<tensor<1xf32>> { %e = arith.constant dense<1.0> : tensor<1xf32>",
-				"async.yield %e : tensor<1xf32> }", "%w = async.await %v : !async.value<tensor<1xf32>>"),
-			run, "p.mlir:2:10: 'async.execute' takes or gives a tensor...cause: ...yield a memref\n1",
+			"buffers that cannot be freed",
+			"func.func @main(%c: i1) -> tensor<1xf32> { %e = tensor.empty() : tensor<1xf32>\nllvm.cond_br %c, ^a, ^b\n^a: llvm.br ^b\n^b: return %e : tensor<1xf32> }",
+			"cuasync lower p.mlir", "p.mlir:2:1: pass ownership-based-buffer-deallocation failed: ...cause: ...scf.if\n...1",
 		},
 		{"a memory space", inMain("%m = gpu.alloc () : memref<4xf32, 3>"), run, "p.mlir:2:6: pass gpu-to-llvm failed: ...cause: ...no memory space...1"},
 		{

@@ -86,6 +86,11 @@ func TestCommandData(t *testing.T) {
 				{-# dialect_resources: { builtin: { b: "0x04000000` + strings.Repeat("0000803F", 40000) + `00000040" } } #-}`,
 			`cuasync run p.mlir --input 1; cuasync run p.mlir --input 40000`, "i16=1\nf32=1\ni16=23586\nf32=2\n",
 		},
+		{
+			"an async function on tensors", "async.func @f(%x: tensor<?xi8>) -> !async.value<tensor<?xi8>> { %y = arith.addi %x, %x : tensor<?xi8>\n async.return %y : tensor<?xi8> }",
+			`cuasync run p.mlir --input '2xi8=1 2'; cuasync run p.mlir --input x.npz || true`,
+			"2xi8=2 4\ncuasync: --input x.npz, for argument 1 of @f: an .npz file holds several arrays; save the one that is meant with numpy.save\n",
+		},
 		{"a tensor without inputs", "func.func @main() -> tensor<2xi8> { %x = arith.constant dense<[1, -1]> : tensor<2xi8>\n return %x : tensor<2xi8> }", `cuasync run p.mlir`, "2xi8=1 -1\n"},
 		{
 			"a function that ends the program", "func.func private @exit(i32)\nfunc.func @f(%x: i32) { call @exit(%x) : (i32) -> ()\n return }",

@@ -99,13 +99,28 @@ func (o *Owner) escaped(f *flow) values {
 			}
 		}
 		snapshots := reach(freed, f.forward)
-		for _, v := range f.captured(op) {
+		for _, v := range o.held(f, op) {
 			if !snapshots[v] && awaitOf(f.Module, op, v) == nil {
 				list = append(list, v)
 			}
 		}
 	}
 	return reach(list, f.backward)
+}
+
+// held returns the buffers that the work which op starts may use. An async.func has copied
+// its tensors when the call returns.
+func (o *Owner) held(f *flow, op *mlirtext.Op) []value {
+	p, wasTensor := op.Parts(), o.tensorInputs[op.Callee()]
+	if !op.Is("async.call") || len(wasTensor) != len(p.Operands) {
+		return f.captured(op)
+	}
+	for i, copied := range wasTensor {
+		if copied {
+			p.OperandTypes[i] = ""
+		}
+	}
+	return f.buffers(p.Operands, p.OperandTypes)
 }
 
 // LastingAllocas returns the locations of the stack allocations in loops that may be

@@ -19,22 +19,34 @@ type Isolation struct {
 	Share bool
 }
 
+// viewOf returns a tensor's buffer, for reading.
+func viewOf(c *mlirtext.Code, toBuffer, tensor, kind string) string {
+	return c.Let("%q(%s) <{read_only}> : (%s) -> %s", toBuffer, tensor, kind, mlirtext.ParseShaped(kind).Buffer())
+}
+
 // Apply gives a task, a parallel loop or a kernel a view of each tensor that it uses from
 // outside. It cannot write to the view, so it copies what it changes. The code around a
 // task must leave the tensor alone meanwhile, so it reads it once more behind the await.
 // A task that is not seen to be awaited gets a copy instead, and frees it.
 func (i Isolation) Apply(e *mlirtext.Editor) {
+	var sparse *sparseUse
+	if e.Has("async.execute") {
+		sparse = newSparseUse(e.Module)
+	}
 	for _, op := range e.InnerFirst("async.execute", "scf.parallel", "affine.parallel", "affine.for", "gpu.launch") {
 		outside, inside, names := e.Code("outside", op), e.Code("inside", op), map[string]string{}
 		for _, v := range op.Captured() {
 			kind := v.Type()
+			if isSparseTensor(kind) && op.Is("async.execute") {
+				if name := sparse.copyForTask(e, op, v, outside, inside); name != "" {
+					names[v.Name] = name
+				}
+			}
 			if !isDenseTensor(kind) || v.Op.Is("arith.constant") { // a constant is never written
 				continue
 			}
 			shaped := mlirtext.ParseShaped(kind)
-			view := func(c *mlirtext.Code) string {
-				return c.Let("%q(%s) <{read_only}> : (%s) -> %s", i.ToBuffer, v.Name, kind, shaped.Buffer())
-			}
+			view := func(c *mlirtext.Code) string { return viewOf(c, i.ToBuffer, v.Name, kind) }
 			var await *mlirtext.Op
 			if op.Is("async.execute") && i.Share {
 				await = awaitOf(e.Module, op, v)

@@ -13,9 +13,11 @@ type Owner struct {
 	// operation keeps its location, but not its attributes.
 	written map[mlirtext.Location]bool
 	globals map[string]bool
-	// fresh holds the functions that return tensors and no memrefs. Each of their
-	// results is a buffer that belongs to the caller.
+	// fresh holds the functions that return tensors and no memrefs, and those that
+	// [Owner.Adopt] adds. Each of their results is a buffer that belongs to the caller.
 	fresh map[string]bool
+	// mixed holds the functions that return dense tensors beside memrefs or sparse tensors.
+	mixed map[string]bool
 	// tensorInputs says, for each function, which of its arguments were tensors.
 	tensorInputs map[string][]bool
 }
@@ -24,9 +26,9 @@ type Owner struct {
 func Survey(m *mlirtext.Module) *Owner {
 	o := &Owner{
 		written: map[mlirtext.Location]bool{}, globals: map[string]bool{},
-		fresh: map[string]bool{}, tensorInputs: map[string][]bool{},
+		fresh: map[string]bool{}, mixed: map[string]bool{}, tensorInputs: map[string][]bool{},
 	}
-	for op := range m.Ops("memref.alloc", "memref.global", "func.func") {
+	for op := range m.Ops("memref.alloc", "memref.global", "func.func", "async.func") {
 		switch op.Name {
 		case "memref.alloc":
 			o.written[op.Location()] = true
@@ -37,9 +39,10 @@ func Survey(m *mlirtext.Module) *Owner {
 			for _, input := range inputs {
 				o.tensorInputs[op.Symbol()] = append(o.tensorInputs[op.Symbol()], isDenseTensor(input))
 			}
-			o.fresh[op.Symbol()] = slices.ContainsFunc(results, isDenseTensor) && !slices.ContainsFunc(results, func(result string) bool {
-				return strings.Contains(result, "memref<") || isTensor(result) && !isDenseTensor(result)
+			dense, others := slices.ContainsFunc(results, isDenseTensor), slices.ContainsFunc(results, func(result string) bool {
+				return strings.Contains(result, "memref<") || isSparseTensor(result)
 			})
+			o.fresh[op.Symbol()], o.mixed[op.Symbol()] = dense && !others, dense && others
 		}
 	}
 	return o

@@ -149,6 +149,33 @@ func.func private @layers(%x: !big) {
   return
 }
 
+func.func private @buffer(%x: !big) -> !buffer {
+  %t = call @next(%x) : (!big) -> !big
+  %m = bufferization.to_buffer %t : !big to !buffer
+  return %m : !buffer
+}
+
+func.func private @twice(%x: !big) -> (!buffer, !buffer) {
+  %t = call @next(%x) : (!big) -> !big
+  %m = bufferization.to_buffer %t : !big to !buffer
+  return %m, %m : !buffer, !buffer
+}
+
+// A tensor's buffer is returned as a memref. The program frees only those that it wants to.
+func.func private @returned(%x: !big) -> f32 {
+  %c9 = arith.constant 9 : index
+  %m = call @buffer(%x) : (!big) -> !buffer
+  %own = call @buffer(%x) : (!big) -> !buffer
+  memref.dealloc %own : !buffer
+  %same:2 = call @twice(%x) : (!big) -> (!buffer, !buffer)
+  %y = memref.load %m[%c9] : !buffer
+  %double = arith.addf %y, %y : f32
+  memref.store %double, %same#0[%c9] : !buffer
+  %z = memref.load %same#1[%c9] : !buffer
+  memref.dealloc %same#0 : !buffer
+  return %z : f32
+}
+
 func.func @main() {
   %n = arith.constant 20 : index
   %x = arith.constant dense<0.0> : !big
@@ -167,6 +194,9 @@ func.func @main() {
   // CHECK-NEXT: 1, 0
   %e = call @manual(%x) : (!big) -> f32
   call @report(%e) : (f32) -> ()
+  // CHECK-NEXT: 2, 0
+  %f = call @returned(%x) : (!big) -> f32
+  call @report(%f) : (f32) -> ()
   // CHECK-NEXT: 1, 1
   call @readers(%x, %n) : (!big, index) -> ()
   // CHECK-NEXT: 3, 0

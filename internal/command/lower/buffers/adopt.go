@@ -1,0 +1,68 @@
+package buffers
+
+import (
+	"slices"
+
+	"github.com/cuasync/cuasync/internal/command/mlirtext"
+)
+
+// Adopt goes after bufferization. It finds the private functions whose memref results are
+// always new buffers of tensors, and has their callers free those as they free tensors.
+func (o *Owner) Adopt(m *mlirtext.Module) {
+	var adopted []*mlirtext.Op
+	for function := range m.Ops("func.func") {
+		_, results := function.Signature()
+		results = slices.DeleteFunc(results, func(kind string) bool { return !mayPoint(kind) })
+		plain := !slices.ContainsFunc(results, func(kind string) bool {
+			shaped := mlirtext.ParseShaped(kind)
+			return shaped.Unranked() || kind != shaped.Buffer()
+		})
+		if len(results) > 0 && plain && function.IsPrivate() && function.HasBody() && !function.OnDevice() && !o.fresh[function.Symbol()] {
+			adopted, o.fresh[function.Symbol()] = append(adopted, function), true
+		}
+	}
+	// Giving one up may rule out those that return its results.
+	for count := 0; count != len(adopted) && len(adopted) > 0; {
+		count = len(adopted)
+		f := newFlow(m, o.fresh)
+		unavailable, seenOutside := o.notOursToFree(f), f.seenOutside()
+		adopted = slices.DeleteFunc(adopted, func(function *mlirtext.Op) bool {
+			o.fresh[function.Symbol()] = !seenOutside[function.Symbol()] && o.returnsOwnBuffers(f, function, unavailable)
+			return !o.fresh[function.Symbol()]
+		})
+	}
+}
+
+// seenOutside returns the functions whose results may reach code that the module lacks, and that may free them.
+func (f *flow) seenOutside() map[string]bool {
+	var given []value
+	for call := range f.Ops("func.call", "func.call_indirect") {
+		if f.callee(call) == nil {
+			given = append(given, f.operands(call)...)
+		}
+	}
+	functions := map[string]bool{}
+	for v := range reach(given, newFlow(f.Module, nil).backward) {
+		functions[v.Op.Callee()] = true
+	}
+	return functions
+}
+
+// returnsOwnBuffers reports whether each result is a whole buffer that the function made, and that nothing else has.
+func (o *Owner) returnsOwnBuffers(f *flow, function *mlirtext.Op, unavailable values) bool {
+	for _, block := range function.Blocks {
+		if !block.Last().Is("func.return") {
+			continue
+		}
+		seen := values{}
+		for _, result := range f.operands(block.Last()) {
+			for v := range reach([]value{result}, f.backward) {
+				if seen[v] || unavailable[v] || !o.allocates(v.Op) && !o.receives(v.Op) && !v.Op.Is("memref.cast", "scf.") {
+					return false
+				}
+				seen[v] = true
+			}
+		}
+	}
+	return true
+}
