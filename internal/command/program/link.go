@@ -1,6 +1,7 @@
 package program
 
 import (
+	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -33,17 +34,30 @@ func (b *builder) content(path string) (string, error) {
 	if _, err := os.Stat(path); err != nil {
 		return "", err
 	}
-	switch {
-	case isSource(path):
+	if isSource(path) {
 		if err := b.makeScratch(); err != nil {
 			return "", err
 		}
 		return b.runOnSource(path, "-E")
-	case strings.Contains(filepath.Base(path), ".so"): // its code is not copied
+	}
+	kind := elfType(path)
+	if kind == elf.ET_DYN { // its code is not copied
 		return cache.Stamp(path), nil
 	}
 	content, err := os.ReadFile(path)
+	if kind != elf.ET_REL && !bytes.HasPrefix(content, []byte("!<arch>\n")) {
+		b.cache = cache.Cache{} // a thin archive or a linker script names files that only the linker finds
+	}
 	return string(content), err
+}
+
+func elfType(path string) elf.Type {
+	file, err := elf.Open(path)
+	if err != nil {
+		return elf.ET_NONE
+	}
+	defer file.Close()
+	return file.Type
 }
 
 // compileLinked returns the paths of the linked files, with objects for the C files.

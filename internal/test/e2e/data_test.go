@@ -138,6 +138,18 @@ func TestCommandCache(t *testing.T) {
 	expect(t, strings.Join(strings.Fields(got), " "), "1 built 1 cached 2 built 2 built 2 built 2 built")
 }
 
+// TestCommandSeesLinkedObjects changes an object that is linked under an odd name, or through another file.
+func TestCommandSeesLinkedObjects(t *testing.T) {
+	t.Parallel()
+	program := "func.func private @number() -> i32\n" + inMain("%x = call @number() : () -> i32", "vector.print %x : i32")
+	got := useCommand(t, program, `echo 'INPUT(n.sort.o)' >script.ld
+		for n in 1 2; do
+			echo "int number(void) { return $n; }" >n.c; cc -c n.c -o n.sort.o; touch -d 2020-01-01 n.sort.o; ar rcsT thin.a n.sort.o
+			for file in n.sort.o thin.a script.ld; do CUASYNC_CACHE=$PWD/cache cuasync run p.mlir --link $file; done
+		done`)
+	expect(t, got, "1\n1\n1\n2\n2\n2\n")
+}
+
 // TestCommandDiesBySignal stops the command while its C compiler runs.
 func TestCommandDiesBySignal(t *testing.T) {
 	t.Parallel()
