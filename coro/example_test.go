@@ -60,3 +60,13 @@ func ExampleBlocking() {
 	pool.Drain()
 	// Output: from the second step
 }
+
+func ExampleDefault() {
+	pool, err := coro.Default()
+	if err != nil {
+		log.Fatal(err)
+	}
+	pool.Resume(coro.Step(func() { fmt.Println("on the shared pool") }))
+	pool.Drain()
+	// Output: on the shared pool
+}

@@ -264,3 +264,24 @@ func BenchmarkLaunch(b *testing.B) {
 		})
 	}
 }
+
+// Memref.Buffer, through cuda.AdoptMemory, takes over what lowered code allocated.
+func Example_memrefResult() {
+	s := must(cuda.Default()).NewStream()
+	in := must(cuda.Upload(s, []float32{1, 2, 3, 4}))
+	defer in.Free()
+	check(s.Synchronize(ctx))
+	out := must(transposed(must(lowered.MemrefOf(in, [2]int{2, 2}))).Buffer())
+	defer out.Free()
+	fmt.Println(out.Read(s).Get(ctx))
+	// Output: [1 3 2 4] <nil>
+}
+
+func BenchmarkMemrefResult(b *testing.B) {
+	s := must(cuda.Default()).NewStream()
+	in := must(lowered.MemrefOf(must(cuda.Upload(s, []float32{1, 2, 3, 4})), [2]int{2, 2}))
+	check(s.Synchronize(ctx))
+	for b.Loop() {
+		check(must(transposed(in).Buffer()).Free())
+	}
+}
