@@ -42,7 +42,8 @@ func (a *access) String() string {
 }
 
 // site is a worker's state for one memory instruction: the region or shared
-// variable that it touched last, so that most accesses need one comparison.
+// variable that it touched last, so that most accesses need one comparison. The fields up to
+// counts are laid out as vector.Site.
 type site struct {
 	// Accesses at the room addresses from start on are in bounds. They are
 	// addresses as the instruction has them, perhaps generic.
@@ -52,22 +53,21 @@ type site struct {
 	use         use
 	listed      bool // in worker.bound
 
-	region  *Region
-	written check.WrittenMap
-	run     Range // touched, and not yet in the worker's footprint
+	written   check.WrittenMap
+	run       Range    // touched, and not yet in the worker's footprint
+	fragments int      // how many short runs it has recorded
+	counts    []uint32 // what the worker has yet to add to the region
 
+	region *Region
 	// others holds the global regions that it was bound to before. Finding a region takes a
 	// lock, and the lanes of one warp may be in many.
 	others []site
 	recent int // the one that was found last
 
-	fragments int // how many short runs it has recorded
-
 	lastAddress, lastValue uint64 // of an instruction that may poll
 	repeats                int
 
-	adds   int      // how often the instruction has counted in this region
-	counts []uint32 // what the worker has yet to add to the region
+	adds int // how often the instruction has counted in this region
 }
 
 // polling analyses the function when its first volatile or atomic access is decoded.

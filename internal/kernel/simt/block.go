@@ -13,9 +13,11 @@ import (
 
 // block is one thread block. It is reused for block after block of the same shape.
 type block struct {
+	// These two are laid out as vector.Block.
+	shared []byte       // indexed by shared address
+	races  *check.Races // nil unless the block's shared memory is watched
+
 	id, size, grid driver.Dim
-	shared         []byte       // indexed by shared address
-	races          *check.Races // nil unless the block's shared memory is watched
 	cluster        *cluster
 	rank           int
 	warps          []*warp

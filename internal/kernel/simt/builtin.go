@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/printf"
 )
 
 // builtin is a system call of the PTX ABI.
@@ -47,11 +49,31 @@ func (w *warp) print(to io.Writer, text []byte) {
 	}
 }
 
-// readString returns the bytes at a generic address, up to a NUL or a limit.
-func (w *warp) readString(lane int, address uint64, limit int) string {
+// devicePrintf returns the number of arguments, or -1 if there is no format.
+func devicePrintf(w *warp, lane int, args []byte) uint64 {
+	format := binary.LittleEndian.Uint64(args)
+	if format == 0 {
+		return math.MaxUint64
+	}
+	text, taken := printf.Format(laneMemory{w, lane}, format, binary.LittleEndian.Uint64(args[8:]))
+	w.print(w.worker.launch.Output, []byte(text))
+	return taken
+}
+
+// laneMemory is a [printf.Memory] that reads one lane's generic addresses.
+type laneMemory struct {
+	w    *warp
+	lane int
+}
+
+func (m laneMemory) Value(address, size uint64) uint64 {
+	return readValue(hostAddressOf(m.w.bytes(m.lane, spaceGeneric, address, size, size, useRead)), int(size))
+}
+
+func (m laneMemory) String(address uint64, limit int) string {
 	var text []byte
 	for ; address != 0 && len(text) < limit; address++ {
-		c := w.bytes(lane, spaceGeneric, address, 1, 1, useRead)[0]
+		c := m.w.bytes(m.lane, spaceGeneric, address, 1, 1, useRead)[0]
 		if c == 0 {
 			break
 		}
@@ -67,7 +89,7 @@ type assertion struct {
 
 func (w *warp) readAssertion(lane int, args []byte) assertion {
 	text := func(offset int) string {
-		return w.readString(lane, binary.LittleEndian.Uint64(args[offset:]), maxStringBytes)
+		return laneMemory{w, lane}.String(binary.LittleEndian.Uint64(args[offset:]), printf.MaxStringBytes)
 	}
 	return assertion{text: text(0), file: text(8), line: binary.LittleEndian.Uint32(args[16:]), function: text(20)}
 }

@@ -46,7 +46,7 @@ type constant struct {
 // execFunc runs an instruction for the lanes of m, which is never empty.
 type execFunc func(w *warp, m mask)
 
-// instruction is a decoded instruction, or one step of it.
+// instruction is a decoded instruction, or one step of it. Its size is vector.StepBytes.
 type instruction struct {
 	shortcut shortcut
 	exec     execFunc

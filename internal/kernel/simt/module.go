@@ -5,7 +5,7 @@
 //
 // A launch hands clusters of blocks to workers. A worker is one goroutine: it gives turns
 // to the warps of its resident clusters, so nothing inside a cluster needs a lock. In its
-// turn a warp is interpreted, with vector assembly for the common primitives (shortcut*),
+// turn a warp is interpreted, by package vector where it can be (shortcut_amd64.go),
 // or runs code from package native (engine.go, compiled.go, together.go and window.go).
 // Each access to global memory is checked against the regions that the launch's [Memory] knows.
 package simt

@@ -4,62 +4,46 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/vector"
 )
 
-// shortcut is a way to run an instruction's common case in vector code, without
-// returning to Go between instructions. It gives no instruction a meaning: a
-// handler that meets anything unusual declines, and the instruction's exec runs.
-type shortcut struct {
-	handler       uintptr
-	mover, byLane uintptr // of a memory instruction: the fastest, and the scalar one
-	value         uint64
-	regs          [5]reg
-	site, size    uint32 // of a memory instruction; site is an offset in bytes
-	pc            int32
-}
+type (
+	shortcut = vector.Shortcut
+	recipe   = vector.Recipe
+)
 
-func (s *shortcut) exists() bool { return s.handler != noShortcut }
+// vectors is the set in use. A kernel must run with the one it was loaded with.
+var vectors = vector.Best()
+
+func recipeFor(k ir.Kind) recipe { return vector.RecipeFor(k) }
 
 // runShortcuts advances the running path to its stop, or to an instruction that
 // needs Go. The last one of a function always does.
 func (w *warp) runShortcuts() {
 	code := w.fn.code
-	in, stop := &code[w.pc], &code[min(int(w.stop), len(code)-1)]
-	if vectors == &avx512 {
-		runAVX512(w, in, stop)
-	} else {
-		runAVX2(w, in, stop)
-	}
+	vectors.Run((*vector.Warp)(unsafe.Pointer(w)), &code[w.pc].shortcut, &code[min(int(w.stop), len(code)-1)].shortcut)
 }
 
 // finishShortcut is called once an instruction's place and target are known.
 func (in *instruction) finishShortcut(pc int32) {
-	s := &in.shortcut
-	s.pc = pc
 	switch {
-	case vectors.handlers != nil && in.flow == flowBranch:
-		s.handler, s.value = vectors.handlers["branch"], uint64(int64(in.target-pc)*int64(unsafe.Sizeof(*in)))
-	case s.handler == 0 || in.guard != alwaysTrue:
-		s.handler = noShortcut
+	case in.flow == flowBranch:
+		in.shortcut = vectors.Branch(in.guard, in.flip, in.target-pc)
+	case in.guard != alwaysTrue:
+		in.shortcut = shortcut{}
 	}
+	in.shortcut.Finish(pc)
 }
 
 // setShortcut gives the last step a handler.
-func (d *decoder) setShortcut(handler string, value uint64, regs ...reg) *shortcut {
-	s := &d.last().shortcut
-	*s = shortcut{handler: vectors.handlers[handler], value: value}
-	copy(s.regs[:], regs)
-	return s
+func (d *decoder) setShortcut(handler string, value uint64, regs ...reg) {
+	d.last().shortcut = vectors.Call(handler, value, regs...)
 }
 
 // accelerate gives the last step, which computes op, the shortcut of a recipe.
 func (d *decoder) accelerate(r recipe, op *ir.Op) {
-	if r.handler == "" {
-		return
-	}
-	s := d.setShortcut(r.handler, uint64(r.invert), op.Dst, op.Args[0], op.Args[1], op.Args[2])
-	if r.swap {
-		s.regs[1], s.regs[2] = s.regs[2], s.regs[1]
+	if r.Handler != "" {
+		d.last().shortcut = vectors.Compute(r, op)
 	}
 }
 
@@ -114,14 +98,61 @@ func (d *decoder) accelerateCount(u *update) {
 }
 
 func (d *decoder) accelerateAccess(a *access, mover string, elements []reg) {
-	handler := "wideAddress"
-	switch {
-	case a.space == spaceLocal || a.space == spaceParam, a.narrow && a.space != spaceShared:
+	if a.space == spaceLocal || a.space == spaceParam || a.narrow && a.space != spaceShared {
 		return
-	case a.narrow:
-		handler = "narrowAddress"
 	}
-	s := d.setShortcut(handler, a.offset, elements...)
-	s.mover, s.byLane, s.regs[4] = vectors.handlers[mover], scalar[mover], a.base
-	s.site, s.size = uint32(a.site)*uint32(unsafe.Sizeof(site{})), uint32(a.size)
+	d.last().shortcut = vectors.Access(vector.Access{
+		Mover: mover, Elements: elements, Base: a.base, Narrow: a.narrow, Offset: a.offset,
+		Size: uint32(a.size), Site: uint32(a.site) * uint32(unsafe.Sizeof(site{})),
+	})
+}
+
+// This compiles only if package vector is right about the structures that its handlers work on:
+// each index must be zero.
+func _() {
+	var (
+		same [1]struct{}
+		w    warp
+		b    block
+		wk   worker
+		s    site
+		r    backloggedRun
+		vw   vector.Warp
+		vb   vector.Block
+		vwk  vector.Worker
+		vs   vector.Site
+		vr   vector.BackloggedRun
+	)
+	_ = same[unsafe.Offsetof(w.registers)^unsafe.Offsetof(vw.Registers)|(unsafe.Sizeof(w.registers)^unsafe.Sizeof(vw.Registers))]
+	_ = same[unsafe.Offsetof(w.worker)^unsafe.Offsetof(vw.Worker)|(unsafe.Sizeof(w.worker)^unsafe.Sizeof(vw.Worker))]
+	_ = same[unsafe.Offsetof(w.block)^unsafe.Offsetof(vw.Block)|(unsafe.Sizeof(w.block)^unsafe.Sizeof(vw.Block))]
+	_ = same[unsafe.Offsetof(w.active)^unsafe.Offsetof(vw.Active)|(unsafe.Sizeof(w.active)^unsafe.Sizeof(vw.Active))]
+	_ = same[unsafe.Offsetof(w.live)^unsafe.Offsetof(vw.Live)|(unsafe.Sizeof(w.live)^unsafe.Sizeof(vw.Live))]
+	_ = same[unsafe.Offsetof(w.fuel)^unsafe.Offsetof(vw.Fuel)|(unsafe.Sizeof(w.fuel)^unsafe.Sizeof(vw.Fuel))]
+	_ = same[unsafe.Offsetof(w.pc)^unsafe.Offsetof(vw.PC)|(unsafe.Sizeof(w.pc)^unsafe.Sizeof(vw.PC))]
+	_ = same[unsafe.Offsetof(b.shared)^unsafe.Offsetof(vb.Shared)|(unsafe.Sizeof(b.shared)^unsafe.Sizeof(vb.Shared))]
+	_ = same[unsafe.Offsetof(b.races)^unsafe.Offsetof(vb.Races)|(unsafe.Sizeof(b.races)^unsafe.Sizeof(vb.Races))]
+	_ = same[unsafe.Offsetof(wk.args)^unsafe.Offsetof(vwk.Args)|(unsafe.Sizeof(wk.args)^unsafe.Sizeof(vwk.Args))]
+	_ = same[unsafe.Offsetof(wk.sites)^unsafe.Offsetof(vwk.Sites)|(unsafe.Sizeof(wk.sites)^unsafe.Sizeof(vwk.Sites))]
+	_ = same[unsafe.Offsetof(wk.scratch)^unsafe.Offsetof(vwk.Scratch)|(unsafe.Sizeof(wk.scratch)^unsafe.Sizeof(vwk.Scratch))]
+	_ = same[unsafe.Offsetof(wk.backlogged)^unsafe.Offsetof(vwk.Backlogged)|(unsafe.Sizeof(wk.backlogged)^unsafe.Sizeof(vwk.Backlogged))]
+	_ = same[unsafe.Offsetof(wk.backlog)^unsafe.Offsetof(vwk.Backlog)|(unsafe.Sizeof(wk.backlog)^unsafe.Sizeof(vwk.Backlog))]
+	_ = same[unsafe.Offsetof(s.start)^unsafe.Offsetof(vs.Start)|(unsafe.Sizeof(s.start)^unsafe.Sizeof(vs.Start))]
+	_ = same[unsafe.Offsetof(s.room)^unsafe.Offsetof(vs.Room)|(unsafe.Sizeof(s.room)^unsafe.Sizeof(vs.Room))]
+	_ = same[unsafe.Offsetof(s.origin)^unsafe.Offsetof(vs.Origin)|(unsafe.Sizeof(s.origin)^unsafe.Sizeof(vs.Origin))]
+	_ = same[unsafe.Offsetof(s.space)^unsafe.Offsetof(vs.Space)|(unsafe.Sizeof(s.space)^unsafe.Sizeof(vs.Space))]
+	_ = same[unsafe.Offsetof(s.use)^unsafe.Offsetof(vs.Use)|(unsafe.Sizeof(s.use)^unsafe.Sizeof(vs.Use))]
+	_ = same[unsafe.Offsetof(s.written)^unsafe.Offsetof(vs.Written)|(unsafe.Sizeof(s.written)^unsafe.Sizeof(vs.Written))]
+	_ = same[unsafe.Offsetof(s.run)^unsafe.Offsetof(vs.Run)|(unsafe.Sizeof(s.run)^unsafe.Sizeof(vs.Run))]
+	_ = same[unsafe.Offsetof(s.fragments)^unsafe.Offsetof(vs.Fragments)|(unsafe.Sizeof(s.fragments)^unsafe.Sizeof(vs.Fragments))]
+	_ = same[unsafe.Offsetof(s.counts)^unsafe.Offsetof(vs.Counts)|(unsafe.Sizeof(s.counts)^unsafe.Sizeof(vs.Counts))]
+	_ = same[unsafe.Offsetof(r.site)^unsafe.Offsetof(vr.Site)|(unsafe.Sizeof(r.site)^unsafe.Sizeof(vr.Site))]
+	_ = same[unsafe.Offsetof(r.Range)^unsafe.Offsetof(vr.Run)]
+	_ = same[unsafe.Offsetof(s.run.End)^unsafe.Offsetof(vs.Run.End)]
+	_ = same[unsafe.Sizeof(instruction{})^vector.StepBytes]
+	_ = same[maxFragments^vector.MaxFragments]
+	_ = same[sharedSlack^vector.SharedSlack]
+	_ = same[spaceShared^vector.SpaceShared]
+	_ = same[useWrite^vector.UseWrite]
+	_ = same[useUpdate^vector.UseUpdate]
 }

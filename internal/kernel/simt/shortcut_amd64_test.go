@@ -11,14 +11,15 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/vector"
 )
 
 // withEachSet runs a test with each instruction set.
 func withEachSet(t *testing.T, test func(*testing.T)) {
-	defer func(best *instructionSet) { vectors = best }(vectors)
-	for name, set := range map[string]*instructionSet{"AVX-512": &avx512, "AVX2": &avx2} {
+	defer func(best *vector.Set) { vectors = best }(vectors)
+	for name, set := range map[string]*vector.Set{"AVX-512": &vector.AVX512, "AVX2": &vector.AVX2} {
 		t.Run(name, func(t *testing.T) {
-			if !set.usable {
+			if !set.Usable {
 				t.Skip("the processor lacks it")
 			}
 			vectors = set
@@ -31,16 +32,16 @@ func withEachSet(t *testing.T, test func(*testing.T)) {
 func bothWays(g *testGPU, text string) (fast, plain *Kernel) {
 	g.t.Helper()
 	fast = g.kernel(text, "k")
-	defer func(set *instructionSet) { vectors = set }(vectors)
-	vectors = new(instructionSet)
+	defer func(set *vector.Set) { vectors = set }(vectors)
+	vectors = new(vector.Set)
 	return fast, g.kernel(text, "k")
 }
 
 // The other tests use the best set that the processor has.
 func TestLesserProcessors(t *testing.T) {
-	defer func(best *instructionSet) { vectors = best }(vectors)
-	for _, set := range []*instructionSet{&avx2, {usable: true}} {
-		if vectors = set; set.usable {
+	defer func(best *vector.Set) { vectors = best }(vectors)
+	for _, set := range []*vector.Set{&vector.AVX2, {Usable: true}} {
+		if vectors = set; set.Usable {
 			for _, test := range []func(*testing.T){
 				TestEveryThreadHasItsCoordinates, TestRandomControlFlow, TestShuffles, TestMoves, TestAtomicsLoseNothing, TestFaults, TestGlobalMemoryHazards,
 			} {
@@ -51,9 +52,8 @@ func TestLesserProcessors(t *testing.T) {
 }
 
 func hasHandler(k *Kernel, name string) bool {
-	want := vectors.handlers[name]
 	for i := range k.entry.code {
-		if s := &k.entry.code[i].shortcut; want != 0 && (s.handler == want || s.mover == want) {
+		if vectors.Uses(&k.entry.code[i].shortcut, name) {
 			return true
 		}
 	}
@@ -67,7 +67,7 @@ func handlerOf(s *spelling) (ir.Kind, string) {
 		return ir.Kind{}, ""
 	}
 	kind := m.functions[0].code[0].op.Kind
-	return kind, recipeFor(kind).handler
+	return kind, recipeFor(kind).Handler
 }
 
 // operandTypes returns those of an arithmetic spelling, the destination first.
@@ -123,7 +123,7 @@ func compareArithmetic(t *testing.T) {
 	for _, s := range allSpellings() {
 		spelling := s.name
 		kind, handler := handlerOf(s)
-		if handlers[handler] = true; tested[kind] || vectors.handlers[handler] == 0 || slices.ContainsFunc(s.operands, func(t ptx.Type) bool { return t == ptx.U8 || t == ptx.S8 }) {
+		if handlers[handler] = true; tested[kind] || !vectors.Has(handler) || slices.ContainsFunc(s.operands, func(t ptx.Type) bool { return t == ptx.U8 || t == ptx.S8 }) {
 			continue
 		}
 		tested[kind] = true
@@ -159,7 +159,7 @@ func compareArithmetic(t *testing.T) {
 			}
 		})
 	}
-	for handler := range served {
+	for handler := range vector.Arithmetic() {
 		if !handlers[handler] {
 			t.Errorf("no instruction reaches the handler %s", handler)
 		}

@@ -14,7 +14,7 @@ func TestShortcutsAgreeAtTheEdges(t *testing.T) {
 		g, rng := newTestGPU(t), rand.New(rand.NewPCG(3, 4))
 		for _, s := range allSpellings() {
 			_, handler := handlerOf(s)
-			if vectors.handlers[handler] == 0 || s.opcode == "setp" {
+			if !vectors.Has(handler) || s.opcode == "setp" {
 				continue
 			}
 			trials := make([]trial, 1024)

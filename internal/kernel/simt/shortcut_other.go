@@ -11,7 +11,7 @@ type recipe struct{}
 
 func recipeFor(ir.Kind) recipe { return recipe{} }
 
-func (*shortcut) exists() bool { return false }
+func (*shortcut) Exists() bool { return false }
 func (*warp) runShortcuts()    {}
 
 func (*instruction) finishShortcut(int32)            {}

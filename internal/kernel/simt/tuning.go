@@ -27,8 +27,6 @@ const (
 	maxRegisterBytes = 1 << 30
 	// maxWarnings is how many of one kind a kernel gives.
 	maxWarnings = 3
-	// maxStringBytes bounds a string or a field of printf and assert.
-	maxStringBytes = 1 << 20
 )
 
 // Scheduling. Any positive values are correct; these trade switches for latency.

@@ -16,16 +16,18 @@ import (
 // polls gives way to the other paths, so a lock inside a warp makes progress.
 // Between turns, lanes stay active only if they are all the live ones.
 type warp struct {
-	// The running path. It stops once its pc reaches stop.
-	registers unsafe.Pointer
+	// The fields up to pc are laid out as vector.Warp.
+	registers unsafe.Pointer // of the running function
+	worker    *worker
+	block     *block
+	active    mask  // the lanes of the running path
+	live      mask  // lanes that exist and have not exited
+	fuel      int32 // backward branches left in this turn
+	pc, stop  int32 // The running path stops once its pc reaches stop.
 	fn        *function
-	pc, stop  int32
-	active    mask
 
-	live  mask // lanes that exist and have not exited
 	paths []path
 
-	fuel      int32 // backward branches left in this turn
 	polled    bool  // it has waited for another thread in this turn
 	longTurns int32 // turns that have ended with the fuel spent
 	stalled   mask  // lanes that the running path's last instruction could not serve
@@ -35,8 +37,6 @@ type warp struct {
 
 	compiled compiledWarp
 
-	worker    *worker
-	block     *block
 	index     int
 	launchID  uint64 // of the launch whose prologue it has run
 	tid       [3][warpSize]uint32
@@ -229,7 +229,7 @@ func (w *warp) run() {
 
 func (w *warp) interpret() {
 	for w.pc < w.stop {
-		if w.fn.code[w.pc].shortcut.exists() && w.undefined == nil {
+		if w.fn.code[w.pc].shortcut.Exists() && w.undefined == nil {
 			if w.runShortcuts(); w.pc >= w.stop {
 				return
 			}

@@ -17,17 +17,20 @@ import (
 // time, and starts more only while those seem to wait for blocks that have not
 // started. Workers are pooled, with all that they have allocated.
 type worker struct {
+	// These five are laid out as vector.Worker.
+	args       []byte // a copy of the launch's, aligned
+	sites      []site
+	scratch    unsafe.Pointer // one wide row, or two narrow ones
+	backlogged int
+	backlog    [backlogRuns]backloggedRun
+
 	launch *launch
 	kernel *Kernel
-	args   []byte // a copy of the launch's, aligned
 
-	sites         []site
 	bound         []*site // the sites used in this launch
 	touched       touched
 	footprint     Footprint // for launches that do not ask for theirs
-	backlog       [backlogRuns]backloggedRun
-	backlogged    int
-	counting      []*site // those with counts
+	counting      []*site   // those with counts
 	countsInPlace bool
 	fences        uint32
 
@@ -53,7 +56,6 @@ type worker struct {
 	memories    []markedMemory
 
 	hosts    [warpSize]hostAddress
-	scratch  unsafe.Pointer // one wide row, or two narrow ones
 	staged   staging
 	buffer   []byte
 	exchange *warp

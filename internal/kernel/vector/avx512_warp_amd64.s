@@ -2,7 +2,7 @@
 #include "textflag.h"
 #include "avx512_amd64.h"
 
-// func runAVX512(w *warp, in, stop *instruction)
+// func runAVX512(w *Warp, in, stop *Shortcut)
 TEXT ·runAVX512(SB), NOSPLIT|NOFRAME, $0-24
 	MOVQ     w+0(FP), WARP
 	MOVQ     in+8(FP), IN
@@ -12,10 +12,10 @@ TEXT ·runAVX512(SB), NOSPLIT|NOFRAME, $0-24
 	KSHIFTRD $8, K1, K3
 	KSHIFTRD $16, K1, K2
 	KSHIFTRD $24, K1, K4
-	JMP      shortcut_handler(IN)
+	JMP      Shortcut_handler(IN)
 
 HANDLER(threadID<>)
-	MOVQ shortcut_value(IN), AX
+	MOVQ Shortcut_value(IN), AX
 	VMOVDQU32 (WARP)(AX*1), Z16
 	VMOVDQU32 64(WARP)(AX*1), Z17
 	RESULT32
@@ -61,14 +61,14 @@ HANDLER(argument64<>)
 
 #define SHUFFLE(name, mode) \
 	HANDLER(name); \
-	MOVQ       warp_block(WARP), AX; \
-	MOVQ       block_races(AX), AX; \
+	MOVQ       Warp_Block(WARP), AX; \
+	MOVQ       Block_Races(AX), AX; \
 	TESTQ      AX, AX; \
 	DECLINE_UNLESS(JZ); \
 	CMPL       ACTIVE, $-1; \
 	DECLINE_UNLESS(JEQ); \
 	SPLAT(-1, Z23); \
-	MOVQ       shortcut_value(IN), AX; \
+	MOVQ       Shortcut_value(IN), AX; \
 	VPCMPD     $4, HALF(AX, 0), Z23, K1, K5; \
 	VPCMPD     $4, HALF(AX, 1), Z23, K2, K6; \
 	KORTESTW   K5, K6; \

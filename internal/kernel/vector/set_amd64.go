@@ -1,4 +1,4 @@
-package simt
+package vector
 
 import (
 	"strings"
@@ -8,9 +8,9 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
-// instructionSet is the handlers for one kind of processor, by name.
-type instructionSet struct {
-	usable   bool
+// Set is the handlers for one kind of processor. The zero value has none.
+type Set struct {
+	Usable   bool // on this processor
 	handlers map[string]uintptr
 }
 
@@ -18,27 +18,40 @@ var (
 	scalar     = byName(scalarHandlers[:])
 	noShortcut = scalar["leave"]
 
-	avx2 = instructionSet{
+	// AVX2 is the set for processors with AVX2, FMA and BMI1.
+	AVX2 = Set{
 		cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasBMI1,
 		byName(scalarHandlers[:], avx2Arithmetic[:], avx2Memory[:]),
 	}
-	avx512 = instructionSet{
-		avx2.usable && cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL,
+	// AVX512 is the set for those that also have AVX-512 F, BW, DQ and VL.
+	AVX512 = Set{
+		AVX2.Usable && cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL,
 		byName(scalarHandlers[:], avx512Arithmetic[:], avx512Math[:], avx512Memory[:], avx512Warp[:]),
 	}
-
-	// vectors is the set in use. A kernel must run with the one it was loaded with.
-	vectors = bestSet()
 )
 
-func bestSet() *instructionSet {
+// Best returns the fastest set that the processor can run.
+func Best() *Set {
 	switch {
-	case avx512.usable:
-		return &avx512
-	case avx2.usable:
-		return &avx2
+	case AVX512.Usable:
+		return &AVX512
+	case AVX2.Usable:
+		return &AVX2
 	default:
-		return new(instructionSet)
+		return new(Set)
+	}
+}
+
+// Has reports whether the set has a handler.
+func (v *Set) Has(handler string) bool { return v.handlers[handler] != 0 }
+
+// Run runs the set's shortcuts from in on, until it reaches stop or one declines. It
+// leaves the warp's PC at the first step that has not run.
+func (v *Set) Run(w *Warp, in, stop *Shortcut) {
+	if v == &AVX512 {
+		runAVX512(w, in, stop)
+	} else {
+		runAVX2(w, in, stop)
 	}
 }
 
@@ -62,18 +75,18 @@ type handlerEntry struct {
 var (
 	avx2Arithmetic   [66]handlerEntry
 	avx2Memory       [8]handlerEntry
-	avx512Arithmetic [88]handlerEntry
-	avx512Math       [25]handlerEntry
+	avx512Arithmetic [87]handlerEntry
+	avx512Math       [24]handlerEntry
 	avx512Memory     [15]handlerEntry
 	avx512Warp       [8]handlerEntry
 	scalarHandlers   [19]handlerEntry
 )
 
 //go:noescape
-func runAVX512(w *warp, in, stop *instruction)
+func runAVX512(w *Warp, in, stop *Shortcut)
 
 //go:noescape
-func runAVX2(w *warp, in, stop *instruction)
+func runAVX2(w *Warp, in, stop *Shortcut)
 
 func leaveShortcuts() //nolint:unused // The assembly jumps to it.
 func recordAccess()   //nolint:unused // The assembly jumps to it.
@@ -82,7 +95,11 @@ var laneNumbers = [warpSize]uint32{ //nolint:unused // The assembly reads it.
 	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
 }
 
-// The assembly of exp2 reads these.
-const exp2Limit = ir.Exp2Limit //nolint:unused
+//nolint:unused // The assembly reads them.
+const (
+	warpSize       = ir.WarpSize
+	narrowRowBytes = ir.NarrowRowBytes
+	exp2Limit      = ir.Exp2Limit
+)
 
-var exp2Terms = ir.Exp2Terms //nolint:unused
+var exp2Terms = ir.Exp2Terms //nolint:unused // The assembly reads it.

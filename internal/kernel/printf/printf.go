@@ -1,7 +1,7 @@
-package simt
+// Package printf formats the output of a kernel's printf, as the C library does.
+package printf
 
 import (
-	"encoding/binary"
 	"math"
 	"regexp"
 	"strconv"
@@ -19,18 +19,28 @@ type conversion struct {
 	verb             byte
 }
 
+// MaxStringBytes bounds a format, a string argument and a field.
+const MaxStringBytes = 1 << 20
+
+// Memory is what the calling thread can read.
+type Memory interface {
+	// Value returns an aligned number of 4 or 8 bytes.
+	Value(address, size uint64) uint64
+	// String returns the bytes at an address, up to a NUL or a limit.
+	String(address uint64, limit int) string
+}
+
 // varargs is printf's buffer of arguments, each at its natural alignment.
 type varargs struct {
-	w       *warp
-	lane    int
+	memory  Memory
 	address uint64
 	taken   uint64
 }
 
 func (v *varargs) next(size uint64) uint64 {
-	v.address = alignUp(v.address, size) + size
+	v.address = (v.address+size-1)&^(size-1) + size
 	v.taken++
-	return readValue(hostAddressOf(v.w.bytes(v.lane, spaceGeneric, v.address-size, size, size, useRead)), int(size))
+	return v.memory.Value(v.address-size, size)
 }
 
 // number reads a width or a precision.
@@ -39,22 +49,17 @@ func (v *varargs) number(text string) int {
 	if text == "*" {
 		n = int(int32(v.next(4)))
 	}
-	return max(min(n, maxStringBytes), -maxStringBytes)
+	return max(min(n, MaxStringBytes), -MaxStringBytes)
 }
 
-// devicePrintf formats as the C library does, and returns the number of arguments.
-// What is no conversion is printed as it stands.
-func devicePrintf(w *warp, lane int, args []byte) uint64 {
-	pointer := binary.LittleEndian.Uint64(args)
-	if pointer == 0 {
-		return math.MaxUint64
-	}
-	v := &varargs{w: w, lane: lane, address: binary.LittleEndian.Uint64(args[8:])}
-	text := conversionPattern.ReplaceAllStringFunc(w.readString(lane, pointer, maxStringBytes), func(spec string) string {
+// Format takes the addresses of a format and of its arguments, and returns the text and
+// the number of arguments. What is no conversion stays as it stands.
+func Format(m Memory, format, args uint64) (text string, taken uint64) {
+	v := &varargs{memory: m, address: args}
+	text = conversionPattern.ReplaceAllStringFunc(m.String(format, MaxStringBytes), func(spec string) string {
 		return v.parse(conversionPattern.FindStringSubmatch(spec)).format(v)
 	})
-	w.print(w.worker.launch.Output, []byte(text))
-	return v.taken
+	return text, v.taken
 }
 
 func (v *varargs) parse(parts []string) conversion {
@@ -80,14 +85,14 @@ func (c conversion) format(v *varargs) string {
 	case 'c':
 		return c.pad("", string([]byte{byte(v.next(4))}), false)
 	case 's':
-		address, limit := v.next(8), maxStringBytes
+		address, limit := v.next(8), MaxStringBytes
 		if address == 0 {
 			return c.pad("", "(null)", false)
 		}
 		if c.precision >= 0 {
 			limit = c.precision
 		}
-		return c.pad("", v.w.readString(v.lane, address, limit), false)
+		return c.pad("", v.memory.String(address, limit), false)
 	case 'p':
 		address := v.next(8)
 		if address == 0 {

@@ -1,17 +1,19 @@
-package simt
+package vector
 
 import (
+	"iter"
+	"maps"
 	"strings"
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
-// recipe says how a handler serves a kind of operation.
-type recipe struct {
-	handler string
-	swap    bool // the two sources
-	invert  mask // the resulting predicate
+// Recipe says how a handler serves a kind of operation.
+type Recipe struct {
+	Handler string  // empty if none does
+	swap    bool    // the two sources
+	invert  ir.Mask // the resulting predicate
 }
 
 // served lists the kinds that each arithmetic handler serves, as [ir.Kind.String] spells
@@ -55,9 +57,9 @@ var served = map[string]string{
 	"funnelLeft": "funnell.b32", "funnelRight": "funnelr.b32", "extractU32": "extract.u32",
 }
 
-var recipes = sync.OnceValue(func() map[string]recipe {
-	all := map[string]recipe{"not.pred": {handler: "movPred", invert: allLanes}}
-	add := func(patterns string, r recipe) {
+var recipes = sync.OnceValue(func() map[string]Recipe {
+	all := map[string]Recipe{"not.pred": {Handler: "movPred", invert: ir.AllLanes}}
+	add := func(patterns string, r Recipe) {
 		for pattern := range strings.FieldsSeq(patterns) {
 			for _, spelling := range expand(pattern) {
 				for _, typed := range expand(strings.ReplaceAll(spelling, "I", "{b,s,u}")) {
@@ -67,14 +69,14 @@ var recipes = sync.OnceValue(func() map[string]recipe {
 		}
 	}
 	for handler, patterns := range served {
-		add(patterns, recipe{handler: handler})
+		add(patterns, Recipe{Handler: handler})
 	}
 	// One relation gives four, with its sources swapped and its result inverted.
 	relate := func(handler, t, plain, inverted, swapped, both string) {
-		add("compare.pred."+t+"."+plain, recipe{handler, false, 0})
-		add("compare.pred."+t+"."+inverted, recipe{handler, false, allLanes})
-		add("compare.pred."+t+"."+swapped, recipe{handler, true, 0})
-		add("compare.pred."+t+"."+both, recipe{handler, true, allLanes})
+		add("compare.pred."+t+"."+plain, Recipe{handler, false, 0})
+		add("compare.pred."+t+"."+inverted, Recipe{handler, false, ir.AllLanes})
+		add("compare.pred."+t+"."+swapped, Recipe{handler, true, 0})
+		add("compare.pred."+t+"."+both, Recipe{handler, true, ir.AllLanes})
 	}
 	for _, bits := range []string{"16", "32", "64"} {
 		relate("eq"+bits, "I"+bits, "eq", "lt.gt", "eq", "lt.gt")
@@ -89,7 +91,11 @@ var recipes = sync.OnceValue(func() map[string]recipe {
 	return all
 })
 
-func recipeFor(k ir.Kind) recipe { return recipes()[k.String()] }
+// RecipeFor returns the recipe for a kind of operation.
+func RecipeFor(k ir.Kind) Recipe { return recipes()[k.String()] }
+
+// Arithmetic names the handlers that compute, apart from the comparisons.
+func Arithmetic() iter.Seq[string] { return maps.Keys(served) }
 
 // expand returns every way to choose among the alternatives in a pattern.
 func expand(pattern string) (all []string) {

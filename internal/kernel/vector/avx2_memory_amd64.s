@@ -2,27 +2,27 @@
 #include "textflag.h"
 #include "avx2_amd64.h"
 
-// func runAVX2(w *warp, in, stop *instruction)
+// func runAVX2(w *Warp, in, stop *Shortcut)
 TEXT ·runAVX2(SB), NOSPLIT|NOFRAME, $0-24
 	MOVQ         w+0(FP), WARP
 	MOVQ         in+8(FP), IN
 	MOVQ         stop+16(FP), STOP
 	BEGIN
-	MOVQ         warp_worker(WARP), CX
-	MOVQ         worker_scratch(CX), CX
-	VPBROADCASTD warp_active(WARP), Y12
+	MOVQ         Warp_Worker(WARP), CX
+	MOVQ         Worker_Scratch(CX), CX
+	VPBROADCASTD Warp_Active(WARP), Y12
 
 #define EXPAND(n, y) VPSRLVD ·laneNumbers+(32*n)(SB), Y12, y; VPSLLD $31, y, y; VPSRAD $31, y, y; VMOVDQA y, (MASKS+32*n)(CX)
 	EXPAND(0, Y8)
 	EXPAND(1, Y9)
 	EXPAND(2, Y10)
 	EXPAND(3, Y11)
-	JMP shortcut_handler(IN)
+	JMP Shortcut_handler(IN)
 
 #define FROMWARP(op, n, y) op (32*n)(WARP)(AX*1), y
 
 HANDLER(threadID<>)
-	MOVQ shortcut_value(IN), AX
+	MOVQ Shortcut_value(IN), AX
 	ROW32(FROMWARP, VMOVDQU)
 	RESULT32
 
@@ -94,7 +94,7 @@ HANDLER(narrowAddress<>)
 
 // check declines if Y14 is not zero, or an offset is misaligned or past the room.
 HANDLER(check<>)
-	MOVL         shortcut_size(IN), CX
+	MOVL         Shortcut_size(IN), CX
 	DECL         CX
 	VMOVD        CX, X12
 	VPBROADCASTD X12, Y12
@@ -106,16 +106,16 @@ HANDLER(check<>)
 	VPMAXUD      Y0, Y1, Y4
 	VPMAXUD      Y2, Y3, Y5
 	VPMAXUD      Y4, Y5, Y4
-	VPBROADCASTD site_room(SITE), Y12
+	VPBROADCASTD Site_Room(SITE), Y12
 	VPMAXUD      Y4, Y12, Y5
 	VPCMPEQD     Y4, Y5, Y4
 	VPOR         Y4, Y14, Y14
 	VPTEST       Y14, Y14
 	DECLINE_UNLESS(JZ)
-	MOVQ         worker_scratch(WORKER), AX
+	MOVQ         Worker_Scratch(WORKER), AX
 	ROW32(SPILL, VMOVDQA)
 	ROUTE
-	VPBROADCASTD shortcut_size(IN), Y12
+	VPBROADCASTD Shortcut_size(IN), Y12
 	XORL         AX, AX
 	NEIGHBORS(0, Y0, Y0)
 	NEIGHBORS(1, Y0, Y1)
@@ -172,7 +172,7 @@ HANDLER(store32<>)
 	NEXT
 
 far:
-	JMP shortcut_byLane(IN)
+	JMP Shortcut_byLane(IN)
 
 // The handlers by name.
 #define TABLE ·avx2Memory

@@ -42,8 +42,8 @@
 #define PUT64 \
 	TESTL IDLE, IDLE; \
 	JZ    27(PC); \
-	MOVQ  warp_worker(WARP), CX; \
-	MOVQ  worker_scratch(CX), CX; \
+	MOVQ  Warp_Worker(WARP), CX; \
+	MOVQ  Worker_Scratch(CX), CX; \
 	ROW64(KEEP64, NOP); \
 	ROW64(WRITE, VMOVDQA)
 

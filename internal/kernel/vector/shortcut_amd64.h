@@ -10,17 +10,17 @@
 #define ACTIVE R11
 
 // OPERAND loads the offset of one of the shortcut's registers: 0 is the destination.
-#define OPERAND(n, r) MOVL (shortcut_regs+4*n)(IN), r
+#define OPERAND(n, r) MOVL (Shortcut_regs+4*n)(IN), r
 
 #define HANDLER(name) TEXT name(SB), NOSPLIT|NOFRAME, $0-0
 
 #define DISPATCH \
 	CMPQ IN, STOP; \
 	JAE  2(PC); \
-	JMP  shortcut_handler(IN); \
+	JMP  Shortcut_handler(IN); \
 	JMP  ·leaveShortcuts(SB)
 
-#define NEXT ADDQ $instruction__size, IN; DISPATCH
+#define NEXT ADDQ $const_StepBytes, IN; DISPATCH
 
 // DECLINE_UNLESS leaves the instruction to its Go meaning, unless the flags say to go on.
 #define DECLINE_UNLESS(jump) jump 2(PC); JMP ·leaveShortcuts(SB)
@@ -41,17 +41,17 @@
 
 // BEGIN sets the shared registers from the arguments of an entry point.
 #define BEGIN \
-	MOVQ  warp_registers(WARP), REGS; \
-	MOVL  warp_active(WARP), ACTIVE; \
-	ANDNL warp_live(WARP), ACTIVE, IDLE
+	MOVQ  Warp_Registers(WARP), REGS; \
+	MOVL  Warp_Active(WARP), ACTIVE; \
+	ANDNL Warp_Live(WARP), ACTIVE, IDLE
 
 // These leave in AX the address of the shortcut's value in the block, or in the
 // kernel's arguments.
-#define BLOCKFIELD MOVQ warp_block(WARP), AX; ADDQ shortcut_value(IN), AX
-#define ARGUMENT   MOVQ warp_worker(WARP), AX; MOVQ worker_args(AX), AX; ADDQ shortcut_value(IN), AX
+#define BLOCKFIELD MOVQ Warp_Block(WARP), AX; ADDQ Shortcut_value(IN), AX
+#define ARGUMENT   MOVQ Warp_Worker(WARP), AX; MOVQ Worker_Args(AX), AX; ADDQ Shortcut_value(IN), AX
 
 // A comparison's result, in DX, is inverted in the lanes of the shortcut's value.
-#define RESULTCOMPARISON XORL shortcut_value(IN), DX; RESULTPRED
+#define RESULTCOMPARISON XORL Shortcut_value(IN), DX; RESULTPRED
 
 // A memory instruction runs in two parts. Its handler checks the addresses against
 // the instruction's site and records them. It then jumps to the shortcut's mover,
@@ -65,48 +65,48 @@
 // DX what turns that register into offsets. It notes the pc, in case the host has
 // unmapped the memory.
 #define FINDSITE \
-	MOVL shortcut_pc(IN), AX; \
-	MOVL AX, warp_pc(WARP); \
-	MOVQ warp_worker(WARP), WORKER; \
-	MOVL shortcut_site(IN), SITE; \
-	ADDQ worker_sites(WORKER), SITE; \
-	MOVQ site_room(SITE), R13; \
+	MOVL Shortcut_pc(IN), AX; \
+	MOVL AX, Warp_PC(WARP); \
+	MOVQ Warp_Worker(WARP), WORKER; \
+	MOVL Shortcut_site(IN), SITE; \
+	ADDQ Worker_Sites(WORKER), SITE; \
+	MOVQ Site_Room(SITE), R13; \
 	LEAQ -1(R13), AX; \
 	SHRQ $31, AX; \
 	DECLINE_UNLESS(JZ); \
-	MOVQ shortcut_value(IN), DX; \
-	SUBQ site_start(SITE), DX; \
+	MOVQ Shortcut_value(IN), DX; \
+	SUBQ Site_Start(SITE), DX; \
 	OPERAND(4, AX)
 
 // ROUTE follows the check of the offsets, with the access's size less one in CX. It
 // goes on to the mover, unless the access is a global one that is to be recorded.
 #define ROUTE \
-	MOVQ  site_start(SITE), BX; \
+	MOVQ  Site_Start(SITE), BX; \
 	TESTL CX, BX; \
 	DECLINE_UNLESS(JZ); \
 	ADDQ  CX, R13; \
-	SUBQ  site_origin(SITE), BX; \
-	CMPB  site_space(SITE), $const_spaceShared; \
+	SUBQ  Site_Origin(SITE), BX; \
+	CMPB  Site_Space(SITE), $const_SpaceShared; \
 	JNE   global; \
-	MOVQ  warp_block(WARP), AX; \
-	CMPQ  block_races(AX), $0; \
+	MOVQ  Warp_Block(WARP), AX; \
+	CMPQ  Block_Races(AX), $0; \
 	DECLINE_UNLESS(JEQ); \
-	ADDQ  block_shared(AX), BX; \
-	ADDQ  $const_sharedSlack, R13; \
-	JMP   shortcut_mover(IN); \
+	ADDQ  Block_Shared(AX), BX; \
+	ADDQ  $const_SharedSlack, R13; \
+	JMP   Shortcut_mover(IN); \
 global: \
-	CMPB  site_use(SITE), $const_useUpdate; \
+	CMPB  Site_Use(SITE), $const_UseUpdate; \
 	JNE   plain; \
-	MOVQ  site_counts(SITE), BX; \
+	MOVQ  Site_Counts(SITE), BX; \
 	TESTQ BX, BX; \
 	DECLINE_UNLESS(JNZ); \
-	JMP   shortcut_mover(IN); \
+	JMP   Shortcut_mover(IN); \
 plain: \
-	MOVQ  site_fragments(SITE), AX; \
-	SUBQ  $const_maxFragments, AX; \
-	ORQ   site_written(SITE), AX; \
+	MOVQ  Site_Fragments(SITE), AX; \
+	SUBQ  $const_MaxFragments, AX; \
+	ORQ   Site_Written(SITE), AX; \
 	JNZ   2(PC); \
-	JMP   shortcut_mover(IN)
+	JMP   Shortcut_mover(IN)
 
 // ENTRY fills in a handlerEntry of the file's TABLE.
 #define ENTRY(i, handler, name) \

@@ -30,12 +30,12 @@ HANDLER(narrowAddress<>)
 	JMP          check<>(SB)
 
 HANDLER(check<>)
-	MOVL         shortcut_size(IN), CX
+	MOVL         Shortcut_size(IN), CX
 	DECL         CX
 	VPMAXUD      Z16, Z17, Z20
 	VPORD        Z16, Z17, Z21
 	VPBROADCASTD CX, Z22
-	VPCMPUD.BCST $5, site_room(SITE), Z20, K5
+	VPCMPUD.BCST $5, Site_Room(SITE), Z20, K5
 	VPTESTMD     Z22, Z21, K6
 	KORTESTW     K5, K6
 	DECLINE_UNLESS(JZ)
@@ -44,8 +44,8 @@ HANDLER(check<>)
 	VALIGND      $15, Z16, Z17, Z21
 	VPSUBD       Z20, Z16, Z20
 	VPSUBD       Z21, Z17, Z21
-	VPCMPUD.BCST $2, shortcut_size(IN), Z20, K1, K5
-	VPCMPUD.BCST $2, shortcut_size(IN), Z21, K2, K6
+	VPCMPUD.BCST $2, Shortcut_size(IN), Z20, K1, K5
+	VPCMPUD.BCST $2, Shortcut_size(IN), Z21, K2, K6
 	KUNPCKWD     K5, K6, K5
 	KMOVD        K5, AX
 	JMP          ·recordAccess(SB)
@@ -151,7 +151,7 @@ far:
 	NEXT
 
 // BYLANE hands over to the scalar mover.
-#define BYLANE MOVQ worker_scratch(WORKER), AX; VMOVDQA32 Z16, (AX); VMOVDQA32 Z17, 64(AX); JMP shortcut_byLane(IN)
+#define BYLANE MOVQ Worker_Scratch(WORKER), AX; VMOVDQA32 Z16, (AX); VMOVDQA32 Z17, 64(AX); JMP Shortcut_byLane(IN)
 
 #define LOADSMALL(name, shift, op) \
 	HANDLER(name); \
@@ -187,11 +187,11 @@ HANDLER(loadVector<>)
 element:
 	GATHER(VPGATHERDD, Z24, K1, Z16)
 	GATHER(VPGATHERDD, Z25, K2, Z17)
-	MOVL shortcut_regs(IN)(CX*1), AX
+	MOVL Shortcut_regs(IN)(CX*1), AX
 	PUT32
 	ADDQ $4, BX
 	ADDL $4, CX
-	CMPL CX, shortcut_size(IN)
+	CMPL CX, Shortcut_size(IN)
 	JCS  element
 	NEXT
 
@@ -199,14 +199,14 @@ HANDLER(storeVector<>)
 	XORL CX, CX
 
 element:
-	MOVL shortcut_regs(IN)(CX*1), AX
+	MOVL Shortcut_regs(IN)(CX*1), AX
 	VMOVDQA32 HALF(AX, 0), Z24
 	VMOVDQA32 HALF(AX, 1), Z25
 	SCATTER(VPSCATTERDD, Z16, K1, Z24)
 	SCATTER(VPSCATTERDD, Z17, K2, Z25)
 	ADDQ $4, BX
 	ADDL $4, CX
-	CMPL CX, shortcut_size(IN)
+	CMPL CX, Shortcut_size(IN)
 	JCS  element
 	NEXT
 

@@ -6,8 +6,8 @@
 
 // leaveShortcuts returns from the entry point, before the running instruction.
 HANDLER(·leaveShortcuts)
-	MOVL shortcut_pc(IN), AX
-	MOVL AX, warp_pc(WARP)
+	MOVL Shortcut_pc(IN), AX
+	MOVL AX, Warp_PC(WARP)
 	VZEROUPPER
 	RET
 
@@ -15,11 +15,11 @@ HANDLER(leave<>)
 	JMP ·leaveShortcuts(SB)
 
 // branch handles one that all active lanes take, or none. Its value is the
-// distance in bytes.
+// distance in bytes, and its operands are the guard and the lanes in which that is negated.
 HANDLER(branch<>)
-	MOVL instruction_guard(IN), AX
+	OPERAND(0, AX)
 	MOVL (REGS)(AX*1), DX
-	XORL instruction_flip(IN), DX
+	XORL (Shortcut_regs+4)(IN), DX
 	ANDL ACTIVE, DX
 	JNZ  taken
 	NEXT
@@ -27,12 +27,12 @@ HANDLER(branch<>)
 taken:
 	CMPL DX, ACTIVE
 	DECLINE_UNLESS(JEQ)
-	MOVQ  shortcut_value(IN), AX
+	MOVQ  Shortcut_value(IN), AX
 	TESTQ AX, AX
 	JGT   forward
-	CMPL  warp_fuel(WARP), $1
+	CMPL  Warp_Fuel(WARP), $1
 	DECLINE_UNLESS(JGT)
-	DECL  warp_fuel(WARP)
+	DECL  Warp_Fuel(WARP)
 
 forward:
 	ADDQ AX, IN
@@ -47,7 +47,7 @@ LOGICAL(xorPred<>, XORL)
 
 HANDLER(movPred<>)
 	GETPRED
-	XORL shortcut_value(IN), DX
+	XORL Shortcut_value(IN), DX
 	RESULTPRED
 
 // mulNormal multiplies under .ftz where there is nothing to flush. It declines unless the
@@ -96,12 +96,12 @@ HANDLER(mulNormal<>)
 	VMOVDQA  Y3, 96(REGS)(AX*1)
 	NEXT
 
-// recordAccess adds a global access to its site's run, as (*warp).touch does, and goes
+// recordAccess adds a global access to its site's run, as simt's touch does, and goes
 // on to the mover. AX has the active lanes whose addresses equal or abut those of the
 // lanes before them. It takes one stretch of such lanes at a time, with their first
 // lanes in BX and their last in R13. A run that breaks goes on the worker's backlog.
 HANDLER(·recordAccess)
-	CMPQ  worker_backlogged(WORKER), $(const_backlogRuns-const_warpSize)
+	CMPQ  Worker_Backlogged(WORKER), $(const_BacklogRuns-const_warpSize)
 	DECLINE_UNLESS(JLE)
 	LEAL  (ACTIVE)(ACTIVE*1), DX
 	ANDL  DX, AX
@@ -116,16 +116,16 @@ stretch:
 	ADDQ   REGS, CX
 	MOVQ   (CX)(AX*8), AX
 	MOVQ   (CX)(DX*8), DX
-	MOVL   shortcut_size(IN), CX
-	ADDQ   shortcut_value(IN), AX
-	ADDQ   shortcut_value(IN), DX
+	MOVL   Shortcut_size(IN), CX
+	ADDQ   Shortcut_value(IN), AX
+	ADDQ   Shortcut_value(IN), DX
 	ADDQ   CX, DX
-	CMPQ   site_written(SITE), $0
+	CMPQ   Site_Written(SITE), $0
 	JNE    tracked
 
 extend:
-	MOVQ    (site_run+Range_Start)(SITE), R15
-	MOVQ    (site_run+Range_End)(SITE), CX
+	MOVQ    (Site_Run+Run_Start)(SITE), R15
+	MOVQ    (Site_Run+Run_End)(SITE), CX
 	CMPQ    AX, CX
 	JHI     broken
 	CMPQ    DX, R15
@@ -136,38 +136,38 @@ extend:
 	CMOVQHI R15, AX
 
 recorded:
-	MOVQ  AX, (site_run+Range_Start)(SITE)
-	MOVQ  DX, (site_run+Range_End)(SITE)
+	MOVQ  AX, (Site_Run+Run_Start)(SITE)
+	MOVQ  DX, (Site_Run+Run_End)(SITE)
 	BLSRL R13, R13
 	BLSRL BX, BX
 	JNZ   stretch
-	MOVQ  site_start(SITE), BX
-	SUBQ  site_origin(SITE), BX
-	MOVQ  site_room(SITE), R13
-	JMP   shortcut_mover(IN)
+	MOVQ  Site_Start(SITE), BX
+	SUBQ  Site_Origin(SITE), BX
+	MOVQ  Site_Room(SITE), R13
+	JMP   Shortcut_mover(IN)
 
 broken:
-	IMUL3Q $backloggedRun__size, worker_backlogged(WORKER), CX
-	INCQ   worker_backlogged(WORKER)
-	LEAQ   worker_backlog(WORKER)(CX*1), CX
-	MOVQ   R15, Range_Start(CX)
-	MOVQ   (site_run+Range_End)(SITE), R15
-	MOVQ   R15, Range_End(CX)
-	MOVQ   SITE, backloggedRun_site(CX)
+	IMUL3Q $BackloggedRun__size, Worker_Backlogged(WORKER), CX
+	INCQ   Worker_Backlogged(WORKER)
+	LEAQ   Worker_Backlog(WORKER)(CX*1), CX
+	MOVQ   R15, Run_Start(CX)
+	MOVQ   (Site_Run+Run_End)(SITE), R15
+	MOVQ   R15, Run_End(CX)
+	MOVQ   SITE, BackloggedRun_Site(CX)
 	JMP    recorded
 
 	// Mark or test the stretch's part of the region's writtenMap, which has R15 bytes
 	// left from CX on: four at a time, and then singly.
 tracked:
 	MOVQ AX, CX
-	SUBQ site_start(SITE), CX
+	SUBQ Site_Start(SITE), CX
 	LEAQ 3(DX), R15
-	SUBQ site_start(SITE), R15
+	SUBQ Site_Start(SITE), R15
 	SHRQ $2, CX
 	SHRQ $2, R15
 	SUBQ CX, R15
-	ADDQ site_written(SITE), CX
-	CMPB site_use(SITE), $const_useWrite
+	ADDQ Site_Written(SITE), CX
+	CMPB Site_Use(SITE), $const_UseWrite
 	JEQ  mark
 
 #define WORDS(label, n, action, after) \
@@ -191,7 +191,7 @@ label: \
 // These movers take a lane at a time, and find the offsets in the worker's scratch.
 // In their loops CX has the lanes to go, and AX is the lane. DX is its address.
 #define EACHLANE \
-	MOVQ worker_scratch(WORKER), R12; \
+	MOVQ Worker_Scratch(WORKER), R12; \
 	OPERAND(0, R13); \
 	ADDQ REGS, R13; \
 	MOVL ACTIVE, CX; \
@@ -224,11 +224,11 @@ STORE(count<>, MOVL, ADDL, 4)
 	LEAQ (REGS)(AX*4), AX; \
 	XORL R14, R14; \
 element: \
-	MOVL shortcut_regs(IN)(R14*1), R13; \
+	MOVL Shortcut_regs(IN)(R14*1), R13; \
 	MOVL from, R15; \
 	MOVL R15, to; \
 	ADDL $4, R14; \
-	CMPL R14, shortcut_size(IN); \
+	CMPL R14, Shortcut_size(IN); \
 	JCS  element; \
 	NEXTLANE
 
