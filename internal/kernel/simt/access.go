@@ -62,7 +62,8 @@ type site struct {
 	// others holds the global regions that it was bound to before. Finding a region takes a
 	// lock, and the lanes of one warp may be in many.
 	others []site
-	recent int // the one that was found last
+	recent int          // the one that was found last
+	lanes  *laneRegions // nil until the lanes of a warp have been in different regions
 
 	lastAddress, lastValue uint64 // of an instruction that may poll
 	repeats                int
@@ -104,7 +105,14 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 	w.worker.clearBacklog()
 	hosts = &w.worker.hosts
 	s, shared := &w.worker.sites[a.site], hostAddressOf(w.block.shared)
-	for lane := range m.Lanes() {
+	for rest := m; rest != 0; rest &= rest - 1 {
+		// The first lane always takes the long way, which keeps the site bound to its region.
+		if s.lanes != nil && rest != m && s.fragments >= maxFragments {
+			if rest = s.lanes.locate(hosts, w.u64(a.base), a.offset, a.align, s.run.End, rest); rest == 0 {
+				break
+			}
+		}
+		lane := rest.First()
 		address := a.at(w, lane)
 		if address-s.start >= s.room || address&(a.align-1) != 0 {
 			if in, local := w.resolve(a.space, address); in == spaceLocal && w.stack.holds(lane, local, a) {
@@ -113,7 +121,11 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 			}
 			if other := s.find(address); other != nil && address&(a.align-1) == 0 {
 				hosts[lane] = hostAddress(address - other.origin)
-				w.touchOther(a, s, other, lane, address, lane == m.First())
+				if s.lanes == nil && rest != m && !a.narrow {
+					s.lanes = new(laneRegions)
+				}
+				s.lanes.remember(lane, other)
+				w.touchOther(a, s, other, lane, address, rest == m)
 				continue
 			}
 			host, bound := w.bind(a, lane, address)
@@ -128,6 +140,7 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 			continue
 		}
 		hosts[lane] = hostAddress(address - s.origin)
+		s.lanes.remember(lane, s)
 		if address == s.run.End && s.written == nil {
 			s.run.End += a.size
 		} else if s.fragments < maxFragments || s.written != nil {
@@ -138,6 +151,36 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 		watched = 0
 	}
 	return hosts, watched
+}
+
+// laneRegions holds the region in which each lane of a site was last found, since the same
+// lane of the next warp is likely to be there too. Each is the site's own or one of its others.
+type laneRegions [warpSize]struct{ start, room, origin uint64 }
+
+// remember notes the global region of a lane, unless its accesses must be tracked.
+func (l *laneRegions) remember(lane int, in *site) {
+	if l != nil && in.written == nil {
+		r := &l[lane]
+		r.start, r.room, r.origin = in.start, in.room, in.origin
+	}
+}
+
+// locate serves a site that has stopped recording fragments. It finds the lanes of m in order,
+// up to one that is misaligned, outside its region or at the end of the site's run, and
+// returns that lane and the later ones.
+func (l *laneRegions) locate(hosts *[warpSize]hostAddress, bases *[warpSize]uint64, offset, align, runEnd uint64, m mask) mask {
+	_, _, _ = l[0], hosts[0], bases[0] // Keep the checks for nil out of the loop.
+	for lane := uint(m.First()); lane < warpSize; lane++ {
+		if m&(1<<lane) == 0 {
+			continue
+		}
+		address, r := bases[lane]+offset, &l[lane]
+		if address-r.start >= r.room || address&(align-1) != 0 || address == runEnd {
+			return m >> lane << lane
+		}
+		hosts[lane] = hostAddress(address - r.origin)
+	}
+	return 0
 }
 
 // find returns the other region of a site that has room for an access, or nil.

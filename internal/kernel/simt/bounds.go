@@ -53,7 +53,10 @@ func (w *warp) rebound(a *access) *site {
 	if s.run = (Range{}); s.region != nil && !a.counts && a.site >= int(uses) && len(others) < maxOtherRegions && s.find(s.start) == nil {
 		others = append(others, s.binding())
 	}
-	*s = site{use: a.use, listed: true, others: others, fragments: s.fragments, lastAddress: s.lastAddress, lastValue: s.lastValue}
+	if s.lanes != nil { // The region that it leaves may not be among the others.
+		*s.lanes = laneRegions{}
+	}
+	*s = site{use: a.use, listed: true, others: others, lanes: s.lanes, fragments: s.fragments, lastAddress: s.lastAddress, lastValue: s.lastValue}
 	return s
 }
 

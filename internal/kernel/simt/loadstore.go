@@ -337,6 +337,12 @@ type stored interface {
 //
 //go:norace
 func gather[M stored, R uint32 | uint64](to *[warpSize]R, hosts *[warpSize]hostAddress, offset hostAddress, m mask) {
+	if m == allLanes {
+		for lane := range hosts {
+			to[lane] = R(*at[M](hosts[lane] + offset))
+		}
+		return
+	}
 	for ; m != 0; m &= m - 1 {
 		lane := bits.TrailingZeros32(uint32(m)) % warpSize
 		to[lane] = R(*at[M](hosts[lane] + offset))
