@@ -174,13 +174,32 @@ func TestLanesInDifferentAllocations(t *testing.T) {
 	}
 }
 
+// distantTable gives each lane a part of one allocation. The lanes then touch as many cache lines
+// as they do in 32 allocations.
+func distantTable(g *testGPU) uint64 {
+	base, table := upload(g, make([]uint32, warpSize*1024)), make([]uint64, warpSize)
+	for lane := range table {
+		table[lane] = base + 4096*uint64(lane)
+	}
+	return upload(g, table)
+}
+
 func BenchmarkLanesInDifferentAllocations(b *testing.B) {
 	requireCompiler(b)
+	tables := []struct {
+		name string
+		make func(*testGPU) uint64
+	}{
+		{"1", func(g *testGPU) uint64 { return spreadTable(g, 1) }},
+		{"2", func(g *testGPU) uint64 { return spreadTable(g, 2) }},
+		{"32", func(g *testGPU) uint64 { return spreadTable(g, 32) }},
+		{"1-far-apart", distantTable},
+	}
 	for _, engine := range []Engine{Interpreter, Compiler} {
-		for _, allocations := range []int{1, 2, 32} {
-			b.Run(fmt.Sprint(engineNames[engine], "/", allocations), func(b *testing.B) {
+		for _, c := range tables {
+			b.Run(fmt.Sprint(engineNames[engine], "/", c.name), func(b *testing.B) {
 				g := newTestGPU(b)
-				k, table, out := g.kernelOn(engine, spreadKernel), spreadTable(g, allocations), upload(g, make([]uint32, 1<<17))
+				k, table, out := g.kernelOn(engine, spreadKernel), c.make(g), upload(g, make([]uint32, 1<<17))
 				launch := func() {
 					if err := g.run(k, 1<<10, 1<<7, table, out); err != nil {
 						b.Fatal(err)
