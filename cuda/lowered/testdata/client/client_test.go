@@ -271,7 +271,8 @@ func Example_memrefResult() {
 	in := must(cuda.Upload(s, []float32{1, 2, 3, 4}))
 	defer in.Free()
 	check(s.Synchronize(ctx))
-	out := must(transposed(must(lowered.MemrefOf(in, [2]int{2, 2}))).Buffer())
+	result := transposed(must(lowered.MemrefOf(in, [2]int{2, 2})))
+	out := must(result.Buffer())
 	defer out.Free()
 	fmt.Println(out.Read(s).Get(ctx))
 	// Output: [1 3 2 4] <nil>
@@ -282,6 +283,7 @@ func BenchmarkMemrefResult(b *testing.B) {
 	in := must(lowered.MemrefOf(must(cuda.Upload(s, []float32{1, 2, 3, 4})), [2]int{2, 2}))
 	check(s.Synchronize(ctx))
 	for b.Loop() {
-		check(must(transposed(in).Buffer()).Free())
+		result := transposed(in)
+		check(must(result.Buffer()).Free())
 	}
 }
