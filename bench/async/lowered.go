@@ -47,9 +47,14 @@ func loweredContests(build string) []contest {
 		p := workload(name)
 		return row(name, target, p, p.timed("OpenMP", underRunner(p.lowered(openMPPasses), llvm+"/lib/libomp.so")))
 	}
+	// The command runs so small a loop on its caller, which measures no fork and join.
+	libraryOnly := func(c contest) contest {
+		c.ours = c.ours[1:]
+		return c
+	}
 	return []contest{
 		graph("fanout", 1), graph("fib", 1), graph("chain", 2),
-		inTask("parfor"), inTask("roundtrip"), graph("parfor", 0), graph("roundtrip", 0),
+		libraryOnly(inTask("parfor")), inTask("roundtrip"), libraryOnly(graph("parfor", 0)), graph("roundtrip", 0),
 		loop("compute", 0.97), loop("triangle", 0.97), loop("stream", 0.97), loop("reduce", 0),
 		{"memory for a suspended task", "bytes", 2, []side{{"libcuasync.so", bytesPerTask(library)}}, []side{{"MLIR's runtime", bytesPerTask(mlirRuntime)}}},
 	}

@@ -7,9 +7,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/test/testenv"
 )
@@ -48,12 +51,25 @@ func buildClient(t *testing.T, folder string, flags ...string) client {
 	return client(program)
 }
 
+func firstCore(t *testing.T) string {
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		t.Fatal(err)
+	}
+	core := 0
+	for !allowed.IsSet(core) {
+		core++
+	}
+	return strconv.Itoa(core)
+}
+
 // command prepares a scenario, given as "NAME N" after any variables.
 func (c client) command(t *testing.T, line string) *exec.Cmd {
 	words := strings.Fields(line)
 	args := append([]string{string(c)}, words[len(words)-2:]...)
 	if *variant == "arm64" {
-		args = append([]string{"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"}, args...)
+		// On two x86 cores, qemu 7.2 lets a load-acquire pass an earlier store-release, which arm64 forbids.
+		args = append([]string{"taskset", "-c", firstCore(t), "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"}, args...)
 	}
 	cmd := testenv.Exec(t, args[0], args[1:]...)
 	cmd.Env = slices.Concat(os.Environ(), words[:len(words)-2], []string{"ASAN_OPTIONS=detect_stack_use_after_return=1", "GORACE=halt_on_error=1"})
