@@ -12,7 +12,7 @@ enum { MAX_SLOTS = MAX_CHUNKS * CHUNK_SLOTS };
 static struct {
   pthread_mutex_t lock;
   struct {
-    uintptr_t *items;
+    void *items; // indexes take 32 bits here, as there may be millions
     size_t count, capacity;
   } lists[CACHES];
 } OWN_LINE depot = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -38,10 +38,12 @@ static void to_depot(int kind, size_t count) {
   pthread_mutex_lock(&depot.lock);
   if (list->count + count > list->capacity) {
     list->capacity = 2 * (list->count + count);
-    list->items = reallocarray(list->items, list->capacity, sizeof(uintptr_t));
+    list->items = reallocarray(list->items, list->capacity, kind < SMALLEST_FRAMES ? sizeof(uint32_t) : sizeof(uintptr_t));
     if (!list->items) give_up("out of memory for the list of free async objects");
   }
-  memcpy(list->items + list->count, own_caches[kind].next, count * sizeof(uintptr_t));
+  const uintptr_t *from = own_caches[kind].next;
+  if (kind >= SMALLEST_FRAMES) memcpy((uintptr_t *)list->items + list->count, from, count * sizeof *from);
+  else for (size_t i = 0; i < count; i++) ((uint32_t *)list->items)[list->count + i] = from[i];
   list->count += count;
   pthread_mutex_unlock(&depot.lock);
 }
@@ -96,7 +98,9 @@ void cache_refill(int kind) {
   size_t count = list->count < BATCH ? list->count : BATCH;
   if (count) {
     list->count -= count;
-    cache->next = mempcpy(cache->next, list->items + list->count, count * sizeof(uintptr_t));
+    if (kind >= SMALLEST_FRAMES) memcpy(cache->next, (uintptr_t *)list->items + list->count, count * sizeof *cache->next);
+    else for (size_t i = 0; i < count; i++) cache->next[i] = ((uint32_t *)list->items)[list->count + i];
+    cache->next += count;
   } else if (kind < SMALLEST_FRAMES) {
     make_slots(cache, kind == GROUPS ? GROUP_SLOTS : 1);
   } else {
