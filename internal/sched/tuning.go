@@ -2,8 +2,7 @@ package sched
 
 import "time"
 
-// Other values of patience were compared on the workloads of
-// `make bench`, on the machine in docs/performance.md. The rest are reasoned.
+// These were chosen by reasoning and by profiles of the workloads of `make bench`, on 2 cores.
 const (
 	// patience is how long a queue must stay occupied before a searcher steals
 	// from it. Moving a job to another core costs more than running a tiny one.
