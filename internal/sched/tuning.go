@@ -26,7 +26,7 @@ const (
 	longestSpin = 500 * time.Microsecond
 
 	// expectantSpin replaces both for one searcher while the Host expects a
-	// job. It matches how long a GPU's poller spins.
+	// job. After a longer kernel, waking a worker adds little in proportion.
 	expectantSpin = 10 * time.Millisecond
 
 	// fairEvery is how many jobs a worker runs newest-first before it serves the
