@@ -20,7 +20,7 @@ import (
 
 // ErrFailed is the error of a token or value that lowered code failed, as with
 // cf.assert. MLIR's tokens carry no cause.
-var ErrFailed = task.ErrFailed
+var ErrFailed = object.ErrFailed
 
 // Token converts an !async.token or !async.group that a lowered function returned. It
 // takes over the handle's reference, so convert each handle once. If the token is from
@@ -28,10 +28,10 @@ var ErrFailed = task.ErrFailed
 func Token(handle uintptr) async.Awaitable {
 	C.task_leave_to_workers()
 	defer drop(handle)
-	if e := gpu.EventOf(task.Handle(handle)); e != nil {
+	if e := gpu.EventOf(object.Handle(handle)); e != nil {
 		return (*cuda.Event)(e)
 	}
-	return task.Watch(task.Handle(handle))
+	return object.Watch(object.Handle(handle))
 }
 
 // Value is like [Token] for an !async.value. T must be laid out as the payload is:

@@ -3,7 +3,7 @@
 package gpu
 
 import (
-	"github.com/cuasync/cuasync/internal/abi/task"
+	"github.com/cuasync/cuasync/internal/abi/object"
 	"github.com/cuasync/cuasync/internal/device"
 )
 
@@ -22,7 +22,7 @@ func Record(handle uintptr) (e *device.Event, err error) {
 func After(handle uintptr, e *device.Event) error { return follow(gpuHandle(handle), false, e) }
 
 // EventOf returns the event that a pending token stands for, or nil.
-func EventOf(token task.Handle) *device.Event {
+func EventOf(token object.Handle) *device.Event {
 	value, _ := streamTokens.Load(token)
 	e, _ := value.(*device.Event)
 	return e

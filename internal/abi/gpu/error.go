@@ -6,8 +6,8 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/cuasync/cuasync/internal/abi/object"
 	"github.com/cuasync/cuasync/internal/abi/process"
-	"github.com/cuasync/cuasync/internal/abi/task"
 	"github.com/cuasync/cuasync/internal/device"
 )
 
@@ -43,7 +43,7 @@ func awaited(err error) {
 
 // delivered prints the cause of a token's failure, for which a token has no room.
 func delivered(err error) {
-	if err == nil || errors.Is(err, task.ErrFailed) || isCured(err) {
+	if err == nil || errors.Is(err, object.ErrFailed) || isCured(err) {
 		return
 	}
 	if process.Keep(err); firstTelling(err) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/abi/object"
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/abi/task"
 	"github.com/cuasync/cuasync/internal/device"
@@ -112,7 +113,7 @@ type synchronization struct {
 	end   *device.Event
 }
 
-// synchronizations has the synchronization of each task.Handle that C will ask about.
+// synchronizations has the synchronization of each object.Handle that C will ask about.
 var synchronizations sync.Map
 
 func (w synchronization) token() C.uint64_t {
@@ -137,7 +138,7 @@ func (w synchronization) finish() {
 //export goSynchronized
 func goSynchronized(token C.uint64_t) {
 	defer process.Guard()
-	if w, ok := synchronizations.LoadAndDelete(task.Handle(token)); ok {
+	if w, ok := synchronizations.LoadAndDelete(object.Handle(token)); ok {
 		w.(synchronization).finish()
 	}
 }

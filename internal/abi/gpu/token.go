@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/abi/object"
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/abi/task"
 	"github.com/cuasync/cuasync/internal/device"
@@ -14,7 +15,7 @@ import (
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
-// streamTokens has the *device.Event of each pending task.Handle that stands for
+// streamTokens has the *device.Event of each pending object.Handle that stands for
 // one, so that a stream can wait for it on the device.
 var streamTokens sync.Map
 
@@ -43,7 +44,7 @@ func goStreamToken(stream C.gpu_handle, result *C.uint64_t) C.uint64_t {
 }
 
 // TokenFor returns a token that completes with e, and one reference for the C caller.
-func TokenFor(e *device.Event) task.Handle {
+func TokenFor(e *device.Event) object.Handle {
 	token, complete := task.NewToken(gpus().OnGPU())
 	streamTokens.Store(token, e)
 	e.Notify(func(err error) {
@@ -64,10 +65,10 @@ func goStreamWaitToken(stream C.gpu_handle, token C.uint64_t) {
 		return
 	}
 	var dep async.Awaitable
-	if e := EventOf(task.Handle(token)); e != nil {
+	if e := EventOf(object.Handle(token)); e != nil {
 		dep = e
 	} else {
-		dep = task.Watch(task.Handle(token))
+		dep = object.Watch(object.Handle(token))
 	}
 	onStream(stream, func(s *device.Stream) error { return s.After(dep) })
 }

@@ -7,6 +7,8 @@ import (
 	"cmp"
 	"container/heap"
 	"container/list"
+
+	"github.com/cuasync/cuasync/internal/abi/object"
 )
 
 // postponedJobs has the jobs that wait for a stack, in two orders.
@@ -54,7 +56,7 @@ func (p *postponedJobs) take(from end) C.struct_job {
 // rank restores the order in which one thread started its tasks, which stealing has mixed up.
 // A task that has already begun comes before them all.
 func (j *postponedJob) rank() uint64 {
-	if cause := Handle(j.job.cause); cause.Slot() != uint64(cause) { // Only a handle has a generation.
+	if cause := object.Handle(j.job.cause); cause.Slot() != uint64(cause) { // Only a handle has a generation.
 		return 0
 	}
 	return uint64(j.job.cause) + 1

@@ -9,13 +9,7 @@ import (
 	"github.com/cuasync/cuasync/internal/abi/object"
 )
 
-// This file converts between C's tokens and Go's.
-
-// Handle is what C has in place of an AsyncToken, AsyncValue or AsyncGroup pointer.
-type Handle = object.Handle
-
-// ErrFailed is all that a C token can say of its failure.
-var ErrFailed = object.ErrFailed
+// This file makes C tokens that Go code completes.
 
 // imminentTokens counts the pending tokens that are worth a spinning worker.
 var imminentTokens atomic.Int64
@@ -23,7 +17,7 @@ var imminentTokens atomic.Int64
 // NewToken returns a pending token with one reference for the C caller. complete
 // must be called once, from any goroutine, and does not block. While an imminent
 // token is pending a worker stays ready, as waking one takes about 10 µs.
-func NewToken(imminent bool) (h Handle, complete func(error)) {
+func NewToken(imminent bool) (h object.Handle, complete func(error)) {
 	start()
 	h = object.NewToken()
 	if imminent {
@@ -38,11 +32,8 @@ func NewToken(imminent bool) (h Handle, complete func(error)) {
 }
 
 // TokenFor returns a token that completes with a, and one reference for the C caller.
-func TokenFor(a async.Awaitable) Handle {
+func TokenFor(a async.Awaitable) object.Handle {
 	h, complete := NewToken(false)
 	async.Notify(a, complete)
 	return h
 }
-
-// Watch returns something that completes with h. A stale handle has failed.
-func Watch(h Handle) async.Awaitable { return object.Watch(h) }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/cuasync/cuasync/internal/abi/object"
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/trace"
 	"github.com/cuasync/cuasync/internal/trace/symbol"
@@ -31,7 +32,7 @@ var origins [64]struct {
 var lastStart atomic.Uint32
 
 type completion struct {
-	handle Handle
+	handle object.Handle
 	point  trace.Point
 }
 
@@ -47,7 +48,7 @@ func init() {
 
 // SetOrigin says where in the trace a token was produced. The first origin stays, so a
 // stream token's can be its kernel.
-func SetOrigin(h Handle, p trace.Point) {
+func SetOrigin(h object.Handle, p trace.Point) {
 	o := &origins[h.Slot()%uint64(len(origins))]
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -56,7 +57,7 @@ func SetOrigin(h Handle, p trace.Point) {
 	}
 }
 
-func originOf(cause Handle) trace.Point {
+func originOf(cause object.Handle) trace.Point {
 	o := &origins[cause.Slot()%uint64(len(origins))]
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -86,13 +87,13 @@ func goTraceNow() C.int64_t { return C.int64_t(trace.Now()) }
 //export goTraceAwait
 func goTraceAwait(h C.async_handle, start C.int64_t) {
 	defer process.Guard()
-	TraceWait("await", trace.Time(start), originOf(Handle(h)))
+	TraceWait("await", trace.Time(start), originOf(object.Handle(h)))
 }
 
 //export goTraceExecute
 func goTraceExecute(shared *C.struct_thread) C.uint64_t {
 	defer process.Guard()
-	p, cause := threadFor(shared).track.Mark("execute"), Handle(lastStart.Add(1))
+	p, cause := threadFor(shared).track.Mark("execute"), object.Handle(lastStart.Add(1))
 	o := &origins[cause.Slot()%uint64(len(origins))]
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -107,13 +108,13 @@ func goTraceComplete(shared *C.struct_thread, h C.async_handle) {
 	if shared.is_worker {
 		producer = t.step.Name()
 	}
-	SetOrigin(Handle(h), t.track.Complete(producer))
+	SetOrigin(object.Handle(h), t.track.Complete(producer))
 }
 
 //export goTraceJoin
 func goTraceJoin(shared *C.struct_thread, member C.async_handle) {
 	defer process.Guard()
-	threadFor(shared).track.Arrive(originOf(Handle(member)), "join group")
+	threadFor(shared).track.Arrive(originOf(object.Handle(member)), "join group")
 }
 
 // functionOf names a stack's task. MLIR resumes every coroutine through one function, which
@@ -132,7 +133,7 @@ func goTraceStep(shared *C.struct_thread, cause C.uint64_t) {
 	t, function := threadFor(shared), functionOf(shared.stack)
 	t.step = trace.Step{Start: trace.Now(), Function: function}
 	if cause != 0 {
-		from := originOf(Handle(cause))
+		from := originOf(object.Handle(cause))
 		t.step.After = from.Name
 		t.track.Arrive(from, "resume")
 	}
