@@ -49,22 +49,25 @@ const (
 	Finished                // all warps are at the segment, which is an exit
 )
 
-// sharedSlack is how far from a variable in shared memory the lanes that take no part in
+// SharedReach is how far from a variable in shared memory the lanes that take no part in
 // an access may read, and write back what they have read.
-const sharedSlack = 1024
+const SharedReach = 1024
 
 // SharedSlack is the number of bytes that must follow a block's shared memory. As many
 // must come before the first variable.
-const SharedSlack = sharedSlack + 256
+const SharedSlack = SharedReach + 256
 
-// frameBytes bounds the frame of compiled code, apart from its alignment. LLVM warns of a larger one.
-const frameBytes = 64 << 10
+// FrameBytes bounds the frame of compiled code, apart from its alignment. LLVM warns of a larger one.
+const FrameBytes = 64 << 10
 
-const spareBytes = groupBytes + 2*SharedSlack
+// SpanBytes bounds the distance between the accesses that share one check.
+const SpanBytes = 8 << 10
+
+const spareBytes = SpanBytes + 2*SharedSlack
 
 // NewContext returns a context with all its windows closed.
 func (c *Code) NewContext() *Context {
-	x := &Context{code: c, one: 1, stack: make([]byte, spareBytes+c.scratchBytes+frameBytes+2048), Windows: make([]Window, len(c.Windows))}
+	x := &Context{code: c, one: 1, stack: make([]byte, spareBytes+c.ScratchBytes+FrameBytes+2048), Windows: make([]Window, len(c.Windows))}
 	x.spare, x.windows = addressOf(x.stack), addressOf(x.Windows)
 	x.scratch = (x.spare + spareBytes + 63) &^ 63
 	for i := range x.Windows {

@@ -2,8 +2,8 @@ package native
 
 import "golang.org/x/sys/cpu"
 
-// supported reports whether this processor can run the code that the compiler makes.
-var supported = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasBMI2
+// Supported reports whether this processor can run the code that the compiler makes.
+var Supported = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasBMI2
 
 // enter calls compiled code on a stack of its own.
 //

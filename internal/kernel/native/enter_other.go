@@ -2,6 +2,7 @@
 
 package native
 
-const supported = false
+// Supported reports whether this processor can run the code that the compiler makes.
+const Supported = false
 
 func enter(uintptr, *Context, uintptr) { panic("native: no code is compiled for this processor") }

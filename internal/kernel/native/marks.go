@@ -19,8 +19,9 @@ type Marks struct {
 }
 
 const (
-	pageShift = 15
-	pageWords = 1 << pageShift / 64
+	// PageShift is the logarithm of how many numbers a page of marks holds.
+	PageShift = 15
+	pageWords = 1 << PageShift / 64
 	// Compiled code sets bits by whole words, which may overhang either end.
 	marksMargin = 1
 	// Larger sets are mapped, so that the pages that they never use cost nothing.
@@ -32,7 +33,7 @@ var freeMarks [64]sync.Pool
 
 // NewMarks returns an empty set for the numbers below a limit.
 func NewMarks(limit uint64) (*Marks, error) {
-	class := bits.Len64(limit >> pageShift)
+	class := bits.Len64(limit >> PageShift)
 	if m, ok := freeMarks[class].Get().(*Marks); ok {
 		return m, nil
 	}

@@ -1,11 +1,15 @@
 package native
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
+
+// MaxGroups is the most groups that a warp's lanes fall into.
+const MaxGroups = 4
 
 // Warp is what compiled code keeps of a warp, apart from its register file. The scalars of
 // its registers, and the lanes that wait at each segment, follow it in the same allocation.
@@ -17,18 +21,18 @@ type Warp struct {
 	Stack       uintptr
 
 	registers, threadIDs, next uintptr
-	threads                    [3][ir.WarpSize / chunkLanes]uint64 // along each axis, of each group's first lane
+	threads                    [3][MaxGroups]uint64 // along each axis, of each group's first lane
 }
 
 // NewWarp returns the state for a warp with a register file and thread indices, which the
 // caller must keep alive. The next warp of the block is nil for the last.
 func (c *Code) NewWarp(index int, registers unsafe.Pointer, threadIDs *[3][ir.WarpSize]uint32, next *Warp) *Warp {
-	w := (*Warp)(unsafe.Pointer(&make([]uint64, c.warpBytes/8)[0]))
+	w := (*Warp)(unsafe.Pointer(&make([]uint64, c.WarpBytes/8)[0]))
 	w.Index, w.registers, w.threadIDs, w.next = uint32(index), uintptr(registers), uintptr(unsafe.Pointer(threadIDs)), uintptr(unsafe.Pointer(next))
 	for axis := range w.threads {
-		for group := range ir.WarpSize / c.groupLanes {
+		for group := range ir.WarpSize / c.GroupLanes {
 			// A group past the block's last thread has no lanes, and gets the indices of the first.
-			if first := group * c.groupLanes; uint32(index*ir.WarpSize+first) < c.threads {
+			if first := group * c.GroupLanes; uint32(index*ir.WarpSize+first) < c.Threads {
 				w.threads[axis][group] = uint64(threadIDs[axis][first])
 			}
 		}
@@ -42,52 +46,45 @@ func (w *Warp) register(r ir.Reg) unsafe.Pointer {
 	return unsafe.Add(*(*unsafe.Pointer)(unsafe.Pointer(&w.registers)), r)
 }
 
-func laneOf(row unsafe.Pointer, t typ, lane int) uint64 {
-	if t == i32 {
-		return uint64((*[ir.WarpSize]uint32)(row)[lane])
+// lane returns what one lane has in the row of a register.
+func (w *Warp) lane(h *Held, lane int) uint64 {
+	if h.Bytes == ir.NarrowRowBytes {
+		return uint64((*[ir.WarpSize]uint32)(w.register(h.Reg))[lane])
 	}
-	return (*[ir.WarpSize]uint64)(row)[lane]
-}
-
-func setLane(row unsafe.Pointer, t typ, lane int, x uint64) {
-	if t == i32 {
-		(*[ir.WarpSize]uint32)(row)[lane] = uint32(x)
-	} else {
-		(*[ir.WarpSize]uint64)(row)[lane] = x
-	}
+	return (*[ir.WarpSize]uint64)(w.register(h.Reg))[lane]
 }
 
 // eachGroup calls f with each set of lanes that has a scalar of its own in a register.
-func (c *Code) eachGroup(w *Warp, h *held, lanes ir.Mask, f func(lanes ir.Mask, scalar *uint64)) {
-	switch h.level {
-	case constant:
-		f(lanes, &h.bits)
-	case uniform:
-		f(lanes, w.word(h.offset))
+func (c *Code) eachGroup(w *Warp, h *Held, lanes ir.Mask, f func(lanes ir.Mask, scalar *uint64)) {
+	switch h.Scalars {
+	case 0:
+		f(lanes, &h.Bits)
+	case 1:
+		f(lanes, w.word(h.Offset))
 	default:
-		for first := 0; first < ir.WarpSize; first += c.groupLanes {
-			if in := lanes & ((1<<c.groupLanes - 1) << first); in != 0 {
-				f(in, w.word(h.offset+8*first/c.groupLanes))
+		for group := range h.Scalars {
+			if in := lanes & ((1<<c.GroupLanes - 1) << (group * c.GroupLanes)); in != 0 {
+				f(in, w.word(h.Offset+8*group))
 			}
 		}
 	}
 }
 
-// spill writes registers that have a shape to their rows, in some lanes.
-func (c *Code) spill(w *Warp, h *held, lanes ir.Mask) {
+// spill writes a held register to its row, in some lanes.
+func (c *Code) spill(w *Warp, h *Held, lanes ir.Mask) {
 	if h.Bytes == ir.PredicateBytes {
 		return
 	}
 	c.eachGroup(w, h, lanes, func(lanes ir.Mask, scalar *uint64) {
 		if h.Bytes == ir.NarrowRowBytes {
-			fillRow((*[ir.WarpSize]uint32)(w.register(h.Reg)), lanes, *scalar, h.pattern)
+			fillRow((*[ir.WarpSize]uint32)(w.register(h.Reg)), lanes, *scalar, h.Pattern)
 		} else {
-			fillRow((*[ir.WarpSize]uint64)(w.register(h.Reg)), lanes, *scalar, h.pattern)
+			fillRow((*[ir.WarpSize]uint64)(w.register(h.Reg)), lanes, *scalar, h.Pattern)
 		}
 	})
 }
 
-func fillRow[T uint32 | uint64](row *[ir.WarpSize]T, lanes ir.Mask, base uint64, p *pattern) {
+func fillRow[T uint32 | uint64](row *[ir.WarpSize]T, lanes ir.Mask, base uint64, p *[ir.WarpSize]uint64) {
 	if lanes != ir.AllLanes {
 		for lane := range lanes.Lanes() {
 			row[lane] = T(base + p[lane])
@@ -100,33 +97,35 @@ func fillRow[T uint32 | uint64](row *[ir.WarpSize]T, lanes ir.Mask, base uint64,
 }
 
 // extract takes the scalars of some registers from their rows.
-func (c *Code) extract(w *Warp, registers []held, lanes ir.Mask) {
+func (c *Code) extract(w *Warp, registers []Held, lanes ir.Mask) {
 	for i := range registers {
-		if h := &registers[i]; h.Bytes != ir.PredicateBytes && h.level != constant {
+		if h := &registers[i]; h.Bytes != ir.PredicateBytes && h.Scalars > 0 {
 			c.eachGroup(w, h, lanes, func(lanes ir.Mask, scalar *uint64) {
-				*scalar = laneOf(w.register(h.Reg), typOf(h.Slot), lanes.First()) - h.pattern[lanes.First()]
+				*scalar = w.lane(h, lanes.First()) - h.Pattern[lanes.First()]
 			})
 		}
 	}
 }
 
-// conforms reports whether the rows of some registers agree with their shapes and scalars.
-func (c *Code) conforms(w *Warp, registers []held, lanes ir.Mask) bool {
+// conforms reports whether the rows of some registers agree with their patterns and scalars.
+func (c *Code) conforms(w *Warp, registers []Held, lanes ir.Mask) bool {
 	var wrong uint64
 	for i := range registers {
 		h := &registers[i]
-		row, t := w.register(h.Reg), typOf(h.Slot)
-		if t == i1 {
-			holds := *(*ir.Mask)(row) & lanes
+		if h.Bytes == ir.PredicateBytes {
+			holds := *(*ir.Mask)(w.register(h.Reg)) & lanes
 			wrong |= oneIf(holds != 0 && holds != lanes)
 			continue
 		}
 		c.eachGroup(w, h, lanes, func(lanes ir.Mask, scalar *uint64) {
-			differs := *scalar &^ h.bits
+			differs := *scalar &^ h.Bits
 			for lane := range lanes.Lanes() {
-				differs |= laneOf(row, t, lane) ^ (*scalar + h.pattern[lane])
+				differs |= w.lane(h, lane) ^ (*scalar + h.Pattern[lane])
 			}
-			wrong |= differs & t.ones()
+			if h.Bytes == ir.NarrowRowBytes {
+				differs &= math.MaxUint32
+			}
+			wrong |= differs
 		})
 	}
 	return wrong == 0
@@ -140,34 +139,35 @@ func (w *Warp) ActiveAt(s *Segment) ir.Mask {
 	return w.Active
 }
 
-// Lend lets the interpreter run one segment: it fills the rows that the segment touches.
-func (c *Code) Lend(w *Warp, s *Segment) {
-	for i := range s.touched {
-		c.spill(w, &s.touched[i], w.ActiveAt(s))
+// Spill lets the interpreter run one segment: it fills the rows that the segment touches.
+func (c *Code) Spill(w *Warp, s *Segment) {
+	for i := range s.Touched {
+		c.spill(w, &s.Held[i], w.ActiveAt(s))
 	}
 }
 
-// TakeBack follows that, and reports whether compiled code can go on with the next segment.
-func (c *Code) TakeBack(w *Warp, s *Segment) bool {
-	c.extract(w, s.results, w.ActiveAt(s))
-	return c.conforms(w, s.results, w.ActiveAt(s))
+// Reload follows that: it takes the results from their rows, and reports
+// whether compiled code can go on with the next segment.
+func (c *Code) Reload(w *Warp, s *Segment) bool {
+	c.extract(w, s.Results, w.ActiveAt(s))
+	return c.conforms(w, s.Results, w.ActiveAt(s))
 }
 
 // Release hands a warp over to the interpreter for good, by filling all its rows. If the
-// segment has been lent, what it touches is left alone. Release calls waiting with each set of
+// segment has been spilled, what it touches is left alone. Release calls waiting with each set of
 // lanes that waits at another step.
-func (c *Code) Release(w *Warp, s *Segment, lent bool, waiting func(Path)) {
-	for i := range s.all {
-		if h := &s.all[i]; !lent || !s.touches.has(c.numbers[h.Reg]) {
-			c.spill(w, h, w.ActiveAt(s))
+func (c *Code) Release(w *Warp, s *Segment, spilled bool, waiting func(Path)) {
+	for i := range s.Held {
+		if !spilled || i >= s.Touched {
+			c.spill(w, &s.Held[i], w.ActiveAt(s))
 		}
 	}
 	for _, id := range s.Waiting {
 		there := c.Segments[id]
-		if lanes := ir.Mask(*w.word(there.pending)); lanes != 0 {
-			*w.word(there.pending) = 0
-			for i := range there.all {
-				c.spill(w, &there.all[i], lanes)
+		if lanes := ir.Mask(*w.word(there.Pending)); lanes != 0 {
+			*w.word(there.Pending) = 0
+			for i := range there.Held {
+				c.spill(w, &there.Held[i], lanes)
 			}
 			waiting(Path{there.Start, lanes})
 		}
@@ -194,19 +194,19 @@ func (c *Code) Adopt(w *Warp, paths []Path) (segment int32, ok bool) {
 		if !ok || i > 0 && !slices.Contains(running.Waiting, id) {
 			return 0, false
 		}
-		c.extract(w, c.Segments[id].all, p.Lanes)
+		c.extract(w, c.Segments[id].Held, p.Lanes)
 		w.Live |= p.Lanes
 	}
-	if !running.partial && w.Live != ir.AllLanes {
+	if !running.Partial && w.Live != ir.AllLanes {
 		return 0, false
 	}
 	for _, p := range paths {
-		if !c.conforms(w, c.Segments[c.segmentAt[p.Step]].all, p.Lanes) {
+		if !c.conforms(w, c.Segments[c.segmentAt[p.Step]].Held, p.Lanes) {
 			return 0, false
 		}
 	}
 	for _, p := range paths[1:] {
-		*w.word(c.Segments[c.segmentAt[p.Step]].pending) |= uint64(p.Lanes)
+		*w.word(c.Segments[c.segmentAt[p.Step]].Pending) |= uint64(p.Lanes)
 	}
 	return segment, true
 }
@@ -214,5 +214,5 @@ func (c *Code) Adopt(w *Warp, paths []Path) (segment int32, ok bool) {
 // SegmentAt returns the segment that starts with a step.
 func (c *Code) SegmentAt(step int32) (int32, bool) {
 	id, ok := c.segmentAt[step]
-	return id, ok && c.Segments[id].reached
+	return id, ok
 }

@@ -8,14 +8,13 @@ import (
 
 // WindowUse describes the accesses that share a window.
 type WindowUse struct {
-	Steps   []int32
-	Size    uint64 // of each access
-	Spreads bool   // the window may be added to
-	Marks   bool   // the window must have marks
-
-	stores    bool
-	span      uint64 // the bytes that one check covers
-	scattered bool   // they are recorded lane by lane
+	Steps     []int32
+	Size      uint64 // of each access
+	Spreads   bool   // the window may be added to
+	Marks     bool   // the window must have marks
+	Stores    bool
+	Span      uint64 // the bytes that one check covers
+	Scattered bool   // they are recorded lane by lane
 }
 
 // Window is the memory that some accesses may touch with no further check, and the place
@@ -66,17 +65,17 @@ func (w *Window) Close() { *w = Window{next: w} }
 func (w *Window) Open(use *WindowUse, m Memory) {
 	*w = Window{
 		start: m.Start, size: m.Size, delta: uint64(m.Host) - m.Start, shift: uint64(bits.TrailingZeros64(use.Size)),
-		fragments: uint64(m.Fragments), stores: oneIf(use.stores), private: oneIf(m.Private), next: w,
+		fragments: uint64(m.Fragments), stores: oneIf(use.Stores), private: oneIf(m.Private), next: w,
 	}
 	if m.Marks != nil {
 		w.marks, w.dirty = addressOf(m.Marks.words[marksMargin:]), addressOf(m.Marks.dirty[1:])
 	}
 	if len(m.Written) > 0 {
 		w.written = &m.Written[0]
-	} else if m.Size >= use.span {
-		w.quietRoom = (m.Size-use.span)/use.Size + 1
+	} else if m.Size >= use.Span {
+		w.quietRoom = (m.Size-use.Span)/use.Size + 1
 	}
-	if !use.scattered || m.Fragments == 0 {
+	if !use.Scattered || m.Fragments == 0 {
 		w.room = w.quietRoom
 	}
 }

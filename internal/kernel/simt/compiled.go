@@ -15,7 +15,7 @@ type mode uint8
 const (
 	interpreted mode = iota // all its registers are in their rows, and its lanes on its paths
 	compiled                // it is at the start of a segment, and compiled code has the rest
-	lent                    // the same, but the interpreter is running that segment
+	spilled                 // the same, but the interpreter is running that segment
 )
 
 // compiledWarp is a warp's part in running compiled code.
@@ -113,11 +113,11 @@ func (w *warp) runCompiled(e *engine) {
 	if c.mode == interpreted && !w.adopt(e) {
 		return
 	}
-	if w.active != c.state.ActiveAt(e.code.Segments[c.segment]) { // The lanes have parted in a lent segment.
+	if w.active != c.state.ActiveAt(e.code.Segments[c.segment]) { // The lanes have parted in a spilled segment.
 		w.release(e)
 	}
 	for c.mode != interpreted {
-		if c.mode == lent {
+		if c.mode == spilled {
 			if !w.finishSegment(e) {
 				return
 			}
@@ -138,17 +138,17 @@ func (w *warp) runCompiled(e *engine) {
 		case !s.Contained && w.active != w.live:
 			w.release(e)
 		default:
-			w.lend(e)
+			w.spill(e)
 		}
 	}
 }
 
-func (w *warp) lend(e *engine) {
-	e.code.Lend(w.compiled.state, e.code.Segments[w.compiled.segment])
-	w.compiled.mode = lent
+func (w *warp) spill(e *engine) {
+	e.code.Spill(w.compiled.state, e.code.Segments[w.compiled.segment])
+	w.compiled.mode = spilled
 }
 
-// finishSegment interprets the rest of a lent segment, unless the running path stops first.
+// finishSegment interprets the rest of a spilled segment, unless the running path stops first.
 func (w *warp) finishSegment(e *engine) (finished bool) {
 	c := &w.compiled
 	s := e.code.Segments[c.segment]
@@ -161,7 +161,7 @@ func (w *warp) finishSegment(e *engine) (finished bool) {
 		w.openWindow(e, i)
 	}
 	// A warp that has polled its fuel away gives way where the interpreter would have it.
-	if w.fuel <= 0 || w.undefined != nil || !e.code.TakeBack(c.state, s) {
+	if w.fuel <= 0 || w.undefined != nil || !e.code.Reload(c.state, s) {
 		w.release(e)
 		return true
 	}
@@ -173,7 +173,7 @@ func (w *warp) finishSegment(e *engine) (finished bool) {
 // release hands the warp over to the interpreter.
 func (w *warp) release(e *engine) {
 	c := &w.compiled
-	e.code.Release(c.state, e.code.Segments[c.segment], c.mode == lent, func(p native.Path) {
+	e.code.Release(c.state, e.code.Segments[c.segment], c.mode == spilled, func(p native.Path) {
 		w.paths = append(w.paths, path{fn: w.fn, pc: p.Step, lanes: p.Lanes})
 		w.stop = min(w.stop, p.Step)
 	})

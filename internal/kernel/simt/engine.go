@@ -10,6 +10,8 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/native"
+	"github.com/cuasync/cuasync/internal/kernel/native/codegen"
+	"github.com/cuasync/cuasync/internal/kernel/native/llc"
 	"github.com/cuasync/cuasync/internal/settings"
 )
 
@@ -35,7 +37,7 @@ var ChosenEngine = sync.OnceValues(func() (Engine, error) {
 })
 
 // FindCompiler returns the LLVM that compiles kernels, or says why there is none.
-var FindCompiler = sync.OnceValues(native.Find)
+var FindCompiler = sync.OnceValues(llc.Find)
 
 // variant is a kernel for blocks of one shape, which is what gets compiled. Launches share it.
 type variant struct {
@@ -80,9 +82,9 @@ func (k *Kernel) compile(v *variant, cachedOnly bool) error {
 		var code *native.Code
 		code, v.err = k.compileFor(v.block, cachedOnly)
 		v.code.Store(code)
-		v.done = !errors.Is(v.err, native.ErrNotCached)
+		v.done = !errors.Is(v.err, llc.ErrNotCached)
 	}
-	if errors.Is(v.err, native.ErrUnfit) {
+	if errors.Is(v.err, codegen.ErrUnfit) {
 		return nil
 	}
 	return v.err
@@ -94,8 +96,8 @@ func (k *Kernel) compileFor(block driver.Dim, cachedOnly bool) (*native.Code, er
 		return nil, err
 	}
 	p := k.program(block)
-	if p == nil || k.module.engine == Automatic && !native.IsWorthwhile(p) {
-		return nil, native.ErrUnfit
+	if p == nil || k.module.engine == Automatic && !codegen.IsWorthwhile(p) {
+		return nil, codegen.ErrUnfit
 	}
 	return compiler.Compile(p, cachedOnly)
 }
@@ -140,7 +142,7 @@ func (wk *worker) chooseEngine() {
 		elapsed := time.Since(epoch) - l.started
 		left := max(float64(elapsed)*float64(l.unclaimed())/float64(l.count-l.unclaimed()), float64(elapsed)/2)
 		// The first blocks are the slowest, being watched, so the guess is poor at first.
-		cost := native.Estimate(len(wk.kernel.entry.code))
+		cost := llc.Estimate(len(wk.kernel.entry.code))
 		wk.kernel.compileLater(v, elapsed > hotTime, elapsed > cost/4 && left > 1.5*float64(cost))
 	}
 }
@@ -150,7 +152,7 @@ func (wk *worker) chooseEngine() {
 func (wk *worker) noteTime(v *variant) {
 	if wk.rounds > 1 && !v.isDue.Load() && v.code.Load() == nil {
 		spent := time.Duration(v.spent.Add(int64(time.Since(epoch) - wk.launch.started)))
-		wk.kernel.compileLater(v, spent > hotTime, spent > native.Estimate(len(wk.kernel.entry.code))/dueShare)
+		wk.kernel.compileLater(v, spent > hotTime, spent > llc.Estimate(len(wk.kernel.entry.code))/dueShare)
 	}
 }
 

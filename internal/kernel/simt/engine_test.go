@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/kernel/native"
+	"github.com/cuasync/cuasync/internal/kernel/native/llc"
 	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
@@ -43,7 +43,7 @@ func heat(t *testing.T, g *testGPU, k *Kernel) error {
 }
 
 func withCompiler(k *Kernel, path string) *Kernel {
-	k.module.findCompiler = func() (*native.Compiler, error) { return native.NewCompiler(path), nil }
+	k.module.findCompiler = func() (*llc.Compiler, error) { return llc.NewCompiler(path), nil }
 	return k
 }
 

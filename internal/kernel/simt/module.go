@@ -18,7 +18,7 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/isa"
-	"github.com/cuasync/cuasync/internal/kernel/native"
+	"github.com/cuasync/cuasync/internal/kernel/native/llc"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -32,7 +32,7 @@ type Module struct {
 	callers   []ptx.Location
 
 	engine       Engine
-	findCompiler func() (*native.Compiler, error)
+	findCompiler func() (*llc.Compiler, error)
 	primitives   map[ir.Kind]primitive // those met so far in loading
 }
 

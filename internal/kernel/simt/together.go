@@ -24,10 +24,10 @@ func (c *cluster) commonSegment(wk *worker) (segment int32, ok bool) {
 		if own.mode == interpreted || w.live == 0 || w.active != own.state.Live || w.tensor != nil || w.undefined != nil {
 			return 0, false
 		}
-		if s := own.code.Segments[own.segment]; own.mode == lent && w.pc == s.End && w.fn.code[s.Start].op.Code == ir.Barrier {
+		if s := own.code.Segments[own.segment]; own.mode == spilled && w.pc == s.End && w.fn.code[s.Start].op.Code == ir.Barrier {
 			w.suspend(own.segment + 1)
 		}
-		if own.mode == lent || i > 0 && own.segment != segment {
+		if own.mode == spilled || i > 0 && own.segment != segment {
 			return 0, false
 		}
 		segment, w.polled = own.segment, false
@@ -66,7 +66,7 @@ func (c *cluster) runTogether(wk *worker, pass int, at int32) (lastPass, next in
 			w.stop = math.MaxInt32
 			break
 		}
-		w.lend(e)
+		w.spill(e)
 		if w.finishSegment(e); w.compiled.mode == interpreted || w.polled {
 			break
 		}

@@ -1,4 +1,4 @@
-package native
+package codegen
 
 import (
 	"math"
@@ -285,4 +285,11 @@ func maybeBits(op string, args []*node) uint64 {
 		return uint64(a.typ.signed(a.maybe))
 	}
 	return math.MaxUint64
+}
+
+func oneIf(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
 }

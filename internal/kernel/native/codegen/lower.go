@@ -1,4 +1,4 @@
-package native
+package codegen
 
 import (
 	"cmp"
@@ -8,13 +8,14 @@ import (
 
 	"github.com/cuasync/cuasync/internal/kernel/interpret"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
 // builder turns one segment's steps into a graph, a list of checks and a list of stores.
 type builder struct {
 	graph
-	segment *Segment
+	segment *segment
 	step    int32 // the one being lowered
 	active  *node
 	values  map[ir.Reg]value
@@ -52,15 +53,15 @@ func canLower(step ir.Step) bool {
 	return true
 }
 
-func (pl *plan) lower(s *Segment) *builder {
+func (pl *plan) lower(s *segment) *builder {
 	b := &builder{graph: graph{plan: pl, known: map[nodeKey]*node{}}, segment: s, values: map[ir.Reg]value{}, assumptions: map[*node]*noWrap{}, fractions: map[*node]bool{}}
 	switch {
 	case s.full():
 		b.active = b.number(i32, math.MaxUint32)
 	case len(s.Waiting) == 0:
-		b.active = b.leaf(opState, i32, uniform, uint64(unsafe.Offsetof(Warp{}.Live)))
+		b.active = b.leaf(opState, i32, uniform, native.Offset("Warp.Live"))
 	default:
-		b.active = b.leaf(opState, i32, uniform, uint64(unsafe.Offsetof(Warp{}.Active)))
+		b.active = b.leaf(opState, i32, uniform, native.Offset("Warp.Active"))
 	}
 	if b.failed = s.kind == opaque; s.kind == body {
 		for b.step = s.Start; b.step < s.End; b.step++ {
@@ -71,7 +72,7 @@ func (pl *plan) lower(s *Segment) *builder {
 }
 
 // shapesFor returns the shapes that the segment leaves to the next.
-func (b *builder) shapesFor(next *Segment) shapes {
+func (b *builder) shapesFor(next *segment) shapes {
 	after := shapes{}
 	for r, s := range b.segment.shapes {
 		if n := b.numbers[r]; next.live.has(n) && !b.segment.writes.has(n) {
@@ -230,7 +231,11 @@ func (b *builder) folded(k ir.Kind, args []value) value {
 			continue
 		}
 		for lane, x := range v.offsets {
-			setLane(unsafe.Pointer(&file[i]), v.typ(), lane, x)
+			if v.typ() == i32 {
+				narrow(&file[i])[lane] = uint32(x)
+			} else {
+				file[i][lane] = x
+			}
 		}
 	}
 	result := unsafe.Pointer(&file[4])
@@ -239,8 +244,16 @@ func (b *builder) folded(k ir.Kind, args []value) value {
 	if t == i1 {
 		return b.valueOf(b.lanesOf(b.number(i32, file[4][0])))
 	}
-	return value{b.number(t, 0), b.patternOf(t, func(lane int) uint64 { return laneOf(result, t, lane) })}
+	return value{b.number(t, 0), b.patternOf(t, func(lane int) uint64 {
+		if t == i32 {
+			return uint64(narrow(&file[4])[lane])
+		}
+		return file[4][lane]
+	})}
 }
+
+// narrow views the start of a pattern as a row of 32-bit values.
+func narrow(p *pattern) *[ir.WarpSize]uint32 { return (*[ir.WarpSize]uint32)(unsafe.Pointer(p)) }
 
 // lanesOf returns the predicate that has a scalar's bit in each lane. A grouped scalar
 // gives each group's bits.

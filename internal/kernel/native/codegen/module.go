@@ -1,15 +1,15 @@
-package native
+package codegen
 
 import (
 	_ "embed"
 	"fmt"
-	"reflect"
 	"regexp"
 	"strings"
 	"sync"
 	"text/template"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -17,19 +17,13 @@ import (
 var moduleText string
 
 var templates = sync.OnceValue(func() *template.Template {
-	types := map[string]reflect.Type{"Context": reflect.TypeFor[Context](), "Warp": reflect.TypeFor[Warp](), "Window": reflect.TypeFor[Window]()}
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		// field stands for a pointer to a field of a Go struct, until expand computes that.
 		"field": func(base, name string) string {
-			typeName, fieldName, _ := strings.Cut(name, ".")
-			f, ok := types[typeName].FieldByName(fieldName)
-			if !ok {
-				panic("no field " + name)
-			}
-			return fmt.Sprintf("FIELD(%s,%d)", base, f.Offset)
+			return fmt.Sprintf("FIELD(%s,%d)", base, native.Offset(name))
 		},
-		"frameBytes": func() int { return frameBytes },
-		"pageShift":  func() int { return pageShift },
+		"frameBytes": func() int { return native.FrameBytes },
+		"pageShift":  func() int { return native.PageShift },
 		"previous":   func(i int) int { return i - 1 },
 		"following":  func(i int) int { return i + 1 },
 		"upto":       func(chunk int) int { return ir.WarpSize - (chunk+1)*chunkLanes },
@@ -55,7 +49,7 @@ func (pl *plan) module() string {
 	w := &writer{plan: pl, defined: map[string]bool{"ctlz.i64": true}} // The template declares that.
 	var cases strings.Builder
 	for id, s := range pl.segments {
-		if s.reached {
+		if s.Reached {
 			w.segment(int32(id))
 			fmt.Fprintf(&cases, " i32 %d, label %%%s", id, segmentLabel(int32(id)))
 		}
@@ -63,8 +57,8 @@ func (pl *plan) module() string {
 	const segments = "; segments"
 	frame := w.expand("module", struct {
 		Cases, Segments, Arrivals, Prelude string
-		Declined, Paused, Finished         Reason
-	}{cases.String(), segments, strings.Join(w.arrivals, ", "), strings.Join(w.prelude, "\n"), Declined, Paused, Finished})
+		Declined, Paused, Finished         native.Reason
+	}{cases.String(), segments, strings.Join(w.arrivals, ", "), strings.Join(w.prelude, "\n"), native.Declined, native.Paused, native.Finished})
 	return strings.Replace(frame, segments, w.code.String(), 1)
 }
 
@@ -105,7 +99,7 @@ func (w *writer) scatterHelper(x *access) string {
 // LLVM's atomic operation that does the same, if there is one.
 func (w *writer) combination(code ir.Code, t ptx.Type, shared bool) (text, atomic string) {
 	sub := &writer{plan: w.plan, defined: w.defined, prelude: w.prelude}
-	s := &segmentWriter{writer: sub, b: w.lower(&Segment{kind: jump}), written: map[place]string{}}
+	s := &segmentWriter{writer: sub, b: w.lower(&segment{kind: jump}), written: map[place]string{}}
 	operands := make([]value, 2)
 	for i, name := range []string{"%old", "%value.0"} {
 		n := s.b.leaf(name, integerOf(t.Size()), uniform, 0)

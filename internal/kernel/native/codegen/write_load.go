@@ -1,12 +1,12 @@
-package native
+package codegen
 
 import (
 	"cmp"
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
 // densest is the most elements of memory that a chunk reads or writes as one vector.
@@ -41,7 +41,7 @@ func (s *segmentWriter) stretch(x *access, chunk int) stretch {
 // hasSlack reports whether lanes that take no part in an access may touch memory all the same.
 func (g *group) hasSlack() bool {
 	_, width := g.extent(0)
-	return g.space == ir.Shared && width <= sharedSlack
+	return g.space == ir.Shared && width <= native.SharedReach
 }
 
 // isDirect reports whether a group's loads read the memory between their lanes' addresses as
@@ -198,5 +198,5 @@ func (s *segmentWriter) assembled(t typ, scalar func(lane int) string) string {
 }
 
 func (s *segmentWriter) spare() *node {
-	return s.b.with("add", s.b.leaf(opContext, i64, uniform, uint64(unsafe.Offsetof(Context{}.spare))), SharedSlack)
+	return s.b.with("add", s.b.leaf(opContext, i64, uniform, native.Offset("Context.spare")), native.SharedSlack)
 }

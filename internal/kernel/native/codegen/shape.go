@@ -1,11 +1,13 @@
-package native
+package codegen
 
 import (
+	"iter"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
 // shape is what is known of an integer register in the lanes at a segment: each lane holds
@@ -21,13 +23,6 @@ type shape struct {
 }
 
 type shapes map[ir.Reg]shape
-
-// held is a register that has a shape.
-type held struct {
-	ir.Slot
-	shape
-	offset int // of its scalars in a warp's state
-}
 
 // join returns the shape that covers two others, if there is one.
 func (s shape) join(other shape) (shape, bool) {
@@ -50,8 +45,8 @@ const maxWaiting = 48
 // more changes.
 func (pl *plan) findShapes() error {
 	first := pl.segments[0]
-	first.reached, first.shapes = true, shapes{}
-	first.partial = pl.Block[0]*pl.Block[1]*pl.Block[2]%ir.WarpSize != 0
+	first.Reached, first.shapes = true, shapes{}
+	first.Partial = pl.Block[0]*pl.Block[1]*pl.Block[2]%ir.WarpSize != 0
 	stale := make([]bool, len(pl.segments))
 	stale[0] = true
 	for id := 0; id >= 0; id = slices.Index(stale, true) {
@@ -65,7 +60,7 @@ func (pl *plan) findShapes() error {
 			continue
 		}
 		next := pl.segments[id+1]
-		next.reached, next.partial, next.Waiting, next.shapes = true, s.partial, s.Waiting, pl.lower(s).shapesFor(next)
+		next.Reached, next.Partial, next.Waiting, next.shapes = true, s.Partial, s.Waiting, pl.lower(s).shapesFor(next)
 		stale[id+1] = true
 		// A warp has one copy of each scalar. Lanes that wait while others overwrite it need
 		// their values in the row.
@@ -81,7 +76,7 @@ func (pl *plan) findShapes() error {
 }
 
 // diverges reports whether the lanes at a branch or an exit may go both ways.
-func (pl *plan) diverges(s *Segment) bool {
+func (pl *plan) diverges(s *segment) bool {
 	if s.kind == jump {
 		return false
 	}
@@ -91,7 +86,7 @@ func (pl *plan) diverges(s *Segment) bool {
 	return !isUniform && !isConstant
 }
 
-func (pl *plan) followControl(s *Segment, stale []bool) {
+func (pl *plan) followControl(s *segment, stale []bool) {
 	for _, id := range s.successors {
 		stale[id] = pl.merge(pl.segments[id], s.shapes) || stale[id]
 	}
@@ -104,27 +99,27 @@ func (pl *plan) followControl(s *Segment, stale []bool) {
 			}
 			next := pl.segments[id]
 			waiting := slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.Waiting, places[i+1:]))))
-			if len(waiting) != len(next.Waiting) || partial && !next.partial {
-				next.Waiting, next.partial, stale[id] = waiting, next.partial || partial, true
+			if len(waiting) != len(next.Waiting) || partial && !next.Partial {
+				next.Waiting, next.Partial, stale[id] = waiting, next.Partial || partial, true
 			}
 		}
 	}
 	diverges := pl.diverges(s)
 	for _, id := range s.successors {
-		mayRunNext([]int32{id}, id, s.partial || s.kind == exit && diverges)
+		mayRunNext([]int32{id}, id, s.Partial || s.kind == exit && diverges)
 	}
 	switch {
 	case s.kind == exit:
 		mayRunNext(nil, math.MaxInt32, true)
 	case diverges:
-		mayRunNext(slices.Clone(s.successors), slices.Min(s.successors), s.partial)
+		mayRunNext(slices.Clone(s.successors), slices.Min(s.successors), s.Partial)
 	}
 }
 
 // merge lets lanes with some shapes arrive at a segment, and reports whether that is news.
-func (pl *plan) merge(s *Segment, arriving shapes) (changed bool) {
-	if !s.reached {
-		s.reached, s.shapes = true, maps.Clone(arriving)
+func (pl *plan) merge(s *segment, arriving shapes) (changed bool) {
+	if !s.Reached {
+		s.Reached, s.shapes = true, maps.Clone(arriving)
 		maps.DeleteFunc(s.shapes, func(r ir.Reg, _ shape) bool { return !s.live.has(pl.numbers[r]) })
 		return true
 	}
@@ -143,24 +138,49 @@ func (pl *plan) merge(s *Segment, arriving shapes) (changed bool) {
 func (pl *plan) placeScalars() {
 	for _, s := range pl.segments {
 		for _, id := range s.Waiting {
-			if waited := pl.segments[id]; waited.pending == 0 {
-				waited.pending = pl.reserve(1)
+			if waited := pl.segments[id]; waited.Pending == 0 {
+				waited.Pending = pl.reserve(1)
 			}
 		}
+		for r, shape := range pl.shapesOf(s) {
+			if r.Bytes != ir.PredicateBytes && shape.level != constant && pl.scalars[r.Reg] == 0 {
+				pl.scalars[r.Reg] = pl.reserve(pl.groups())
+			}
+		}
+	}
+}
+
+// shapesOf yields the registers that have a shape at a segment, in order.
+func (pl *plan) shapesOf(s *segment) iter.Seq2[ir.Slot, shape] {
+	return func(yield func(ir.Slot, shape) bool) {
 		for _, r := range slices.Sorted(maps.Keys(s.shapes)) {
-			h := held{Slot: pl.registers[pl.numbers[r]], shape: s.shapes[r]}
-			if h.Bytes != ir.PredicateBytes && h.level != constant && pl.scalars[r] == 0 {
-				pl.scalars[r] = pl.reserve(pl.groups())
-			}
-			h.offset = pl.scalars[r]
-			if s.all = append(s.all, h); s.touches.has(pl.numbers[r]) {
-				s.touched = append(s.touched, h)
+			if !yield(pl.registers[pl.numbers[r]], s.shapes[r]) {
+				return
 			}
 		}
 	}
-	for id, s := range pl.segments {
-		if s.reached && !s.isControl() {
-			s.results = slices.DeleteFunc(slices.Clone(pl.segments[id+1].all), func(h held) bool { return !s.writes.has(pl.numbers[h.Reg]) })
+}
+
+// held describes the registers that have a shape at a segment, and are in a set or else outside it.
+func (pl *plan) held(s *segment, set registerSet, inside bool) (list []native.Held) {
+	for r, shape := range pl.shapesOf(s) {
+		if set.has(pl.numbers[r.Reg]) == inside {
+			list = append(list, native.Held{
+				Slot: r, Pattern: (*[ir.WarpSize]uint64)(shape.pattern), Bits: shape.bits,
+				Scalars: [...]int{constant: 0, uniform: 1, grouped: pl.groups()}[shape.level], Offset: pl.scalars[r.Reg],
+			})
 		}
 	}
+	return list
+}
+
+// describe returns what is needed of a segment at run time.
+func (pl *plan) describe(id int) *native.Segment {
+	s := pl.segments[id]
+	described, touched := s.Segment, pl.held(s, s.touches, true)
+	described.Held, described.Touched = append(touched, pl.held(s, s.touches, false)...), len(touched)
+	if s.Reached && !s.isControl() {
+		described.Results = pl.held(pl.segments[id+1], s.writes, true)
+	}
+	return &described
 }

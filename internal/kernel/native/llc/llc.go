@@ -1,4 +1,4 @@
-package native
+package llc
 
 import (
 	"bytes"
@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/cache"
+	"github.com/cuasync/cuasync/internal/kernel/native"
+	"github.com/cuasync/cuasync/internal/kernel/native/codegen"
 	"github.com/cuasync/cuasync/internal/prefix"
 )
 
@@ -29,7 +31,7 @@ const cacheBytes = 256 << 20
 
 // Find returns the llc under $LLVM, or else the first in the usual places. It runs nothing.
 func Find() (*Compiler, error) {
-	if !supported {
+	if !native.Supported {
 		return nil, errors.New("kernels are compiled only for x86-64 processors with AVX2")
 	}
 	prefixes := prefix.LLVM("llc")
@@ -76,7 +78,7 @@ func (c *Compiler) object(module string, cachedOnly bool) ([]byte, error) {
 		return nil, fmt.Errorf("%s failed: %w: %s", c.Path, err, complaints.String())
 	}
 	if strings.Contains(complaints.String(), "stack frame size") {
-		return nil, ErrUnfit
+		return nil, codegen.ErrUnfit
 	}
 	if _, err := elf.NewFile(bytes.NewReader(object)); err != nil {
 		return nil, fmt.Errorf("%s made no object file: %w", c.Path, err)

@@ -1,4 +1,4 @@
-package native
+package codegen
 
 import (
 	"fmt"
@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
 func (w *writer) segment(id int32) {
@@ -26,15 +26,15 @@ func (w *writer) segment(id int32) {
 		s.control()
 	}
 	w.begin(s.declined())
-	s.stop(id, Declined)
+	s.stop(id, native.Declined)
 }
 
 func segmentLabel(id int32) string { return fmt.Sprint("segment.", id) }
 
 func (s *segmentWriter) declined() string { return fmt.Sprint("declined.", s.id) }
 
-func (s *segmentWriter) stop(at int32, why Reason) {
-	s.store(i64, strconv.FormatUint(uint64(why)<<32|uint64(at), 10), "%context", uint64(unsafe.Offsetof(Context{}.segment)))
+func (s *segmentWriter) stop(at int32, why native.Reason) {
+	s.store(i64, strconv.FormatUint(uint64(why)<<32|uint64(at), 10), "%context", native.Offset("Context.segment"))
 	s.do("br label %%leave")
 }
 
@@ -131,7 +131,7 @@ type change struct {
 }
 
 // changeFor returns how a value gets into the shape that a segment expects, unless it need not.
-func (s *segmentWriter) changeFor(slot ir.Slot, v value, target *Segment, others []int32) (change, bool) {
+func (s *segmentWriter) changeFor(slot ir.Slot, v value, target *segment, others []int32) (change, bool) {
 	c := change{Slot: slot, blend: s.isLive(slot.Reg, others...)}
 	switch shape, hasShape := target.shapes[slot.Reg]; {
 	case !target.live.has(s.numbers[slot.Reg]) || shape.level == constant:
@@ -152,7 +152,7 @@ func (c change) isRow() bool { return c.scalar == 0 && c.Bytes != ir.PredicateBy
 func (s *segmentWriter) body() {
 	b := s.b
 	if slices.ContainsFunc(b.accessGroups, func(g *group) bool { return g.space <= ir.Global }) {
-		s.do("store volatile i32 %d, ptr %s", s.id, s.at("%context", uint64(unsafe.Offsetof(Context{}.touching))))
+		s.do("store volatile i32 %d, ptr %s", s.id, s.at("%context", native.Offset("Context.touching")))
 	}
 	for _, c := range b.checks {
 		c.emit(s)

@@ -1,9 +1,8 @@
-package native
+package codegen
 
 import (
 	"fmt"
 	"math"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
@@ -49,7 +48,7 @@ func (s *segmentWriter) tryLine(g *group, parts []part, done, otherwise string) 
 			s.proceed(s.scalar(b.test("eq", g.lanes, math.MaxUint32), 0), otherwise)
 		}
 		s.proceed(s.holds(isLine, line.lanes), otherwise)
-		room, inside := s.scalar(s.windowField(g, unsafe.Offsetof(Window{}.quietRoom)), 0), ""
+		room, inside := s.scalar(s.windowField(g, "Window.quietRoom"), 0), ""
 		room = s.intrinsic("i64", "usub.sat.i64", "i64", room, "i64", fmt.Sprint(s.groupLanes-1))
 		units, address := make([]string, s.groups()), b.with("add", line.root, uint64(g.lowest))
 		for piece := range units {

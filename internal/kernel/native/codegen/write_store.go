@@ -1,9 +1,8 @@
-package native
+package codegen
 
 import (
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
@@ -107,7 +106,7 @@ func (s *segmentWriter) scatter(x *access) {
 	bias := s.let("add i64 %s, %s", addresses.bias(x.offset), s.scalar(s.delta(x.group), 0))
 	private := "true"
 	if x.code == ir.Reduce && x.space != ir.Shared {
-		private = s.scalar(s.b.test("ne", s.windowField(x.group, unsafe.Offsetof(Window{}.private)), 0), 0)
+		private = s.scalar(s.b.test("ne", s.windowField(x.group, "Window.private"), 0), 0)
 	}
 	s.do("call void @%s(ptr %%context, ptr %s, i64 %s, ptr %%values, i32 %s, i1 %s)", s.scatterHelper(x), addresses.list, bias, s.scalar(x.lanes, 0), private)
 }

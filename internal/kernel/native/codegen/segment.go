@@ -1,10 +1,11 @@
-package native
+package codegen
 
 import (
 	"slices"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
 // segmentKind is how a segment ends, or that it is nothing but its end.
@@ -19,35 +20,21 @@ const (
 	exit                       // an Exit step
 )
 
-// Segment is a run of steps that compiled code executes as one transaction: it checks all
-// its accesses first, and changes registers and memory only if every check has passed.
-// If one fails, the interpreter can therefore run the same steps from their start.
-type Segment struct {
-	Start, End int32
-	// Contained reports that the steps neither wait for other lanes nor send lanes elsewhere.
-	Contained bool
-	// Waiting lists the segments at which other lanes of the warp may be while this one runs.
-	Waiting []int32
-	// Windows lists those that the segment's accesses go through.
-	Windows []int
-
-	kind         segmentKind
-	successors   []int32 // of a branch, the target comes first
-	live         registerSet
-	touches      registerSet // what it reads or writes
-	writes       registerSet
-	reached      bool
-	partial      bool   // some lanes of the warp may have exited, or not exist
-	shapes       shapes // of the live registers
-	pending      int    // where a warp keeps the lanes that wait here; 0 if none ever do
-	all, touched []held // the live registers that have a shape, and those of them that it touches
-	results      []held // those that it writes, as the next segment takes them
+// segment is a [native.Segment], with what the analysis knows of it.
+type segment struct {
+	native.Segment
+	kind       segmentKind
+	successors []int32 // of a branch, the target comes first
+	live       registerSet
+	touches    registerSet // what it reads or writes
+	writes     registerSet
+	shapes     shapes // of the live registers
 }
 
-func (s *Segment) isControl() bool { return s.kind >= jump }
+func (s *segment) isControl() bool { return s.kind >= jump }
 
 // full reports whether all 32 lanes are sure to be active.
-func (s *Segment) full() bool { return !s.partial && len(s.Waiting) == 0 }
+func (s *segment) full() bool { return !s.Partial && len(s.Waiting) == 0 }
 
 // registerSet is a set of registers, by their numbers in a plan.
 type registerSet []uint64
@@ -58,7 +45,7 @@ func (s registerSet) add(n int)      { s[n/64] |= 1 << (n % 64) }
 // plan is what the compiler has worked out about a program.
 type plan struct {
 	*ir.Program
-	segments  []*Segment
+	segments  []*segment
 	segmentAt map[int32]int32 // by its first step
 	numbers   map[ir.Reg]int
 	registers []ir.Slot // by number
@@ -73,7 +60,7 @@ type plan struct {
 
 	warpBytes    int            // of a Warp and the words after it
 	scalars      map[ir.Reg]int // where a warp keeps each register's scalars
-	windows      []WindowUse
+	windows      []native.WindowUse
 	scratchBytes uint64
 }
 
@@ -83,7 +70,7 @@ const maxSegmentSteps = 512
 func newPlan(p *ir.Program) *plan {
 	pl := &plan{
 		Program: p, segmentAt: map[int32]int32{}, numbers: map[ir.Reg]int{}, constants: map[ir.Reg]ir.Constant{},
-		patterns: map[pattern]*pattern{}, flats: map[uint64]*pattern{}, scalars: map[ir.Reg]int{}, groupLanes: ir.WarpSize, warpBytes: int(unsafe.Sizeof(Warp{})),
+		patterns: map[pattern]*pattern{}, flats: map[uint64]*pattern{}, scalars: map[ir.Reg]int{}, groupLanes: ir.WarpSize, warpBytes: int(unsafe.Sizeof(native.Warp{})),
 	}
 	for _, c := range p.Constants {
 		pl.constants[c.Reg] = c
@@ -107,16 +94,16 @@ func (pl *plan) split() {
 			labels[step.Target] = true
 		}
 	}
-	var open *Segment
+	var open *segment
 	var stored spaceSet
 	for i, step := range pl.Steps {
 		pc, kind := int32(i), kindOf(step)
 		if n := len(pl.segments); labels[pc] && n > 0 && !pl.segments[n-1].isControl() {
-			pl.segments, open = append(pl.segments, &Segment{Start: pc, End: pc, kind: jump}), nil
+			pl.segments, open = append(pl.segments, &segment{Segment: native.Segment{Start: pc, End: pc}, kind: jump}), nil
 		}
 		// Stores happen at a segment's end, so no load that could see one may follow it.
 		if open == nil || kind != open.kind || kind > opaque || pc-open.Start >= maxSegmentSteps || step.Code == ir.Load && stored.reaches(step.Access.Space) {
-			open, stored = &Segment{Start: pc, kind: kind, Contained: true}, 0
+			open, stored = &segment{Segment: native.Segment{Start: pc, Contained: true}, kind: kind}, 0
 			pl.segmentAt[pc] = int32(len(pl.segments))
 			pl.segments = append(pl.segments, open)
 		}

@@ -1,12 +1,12 @@
-package native
+package codegen
 
 import (
 	"maps"
 	"strings"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/fp"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
 // segmentWriter writes the code of one segment's graph. It writes each node when it is first
@@ -108,11 +108,11 @@ func (s *segmentWriter) compute(p place) string {
 	case opWindow:
 		return s.load(n.typ, "%windows", n.number)
 	case opArgument:
-		return s.load(n.typ, s.load("ptr", "%context", uint64(unsafe.Offsetof(Context{}.Args))), n.number)
+		return s.load(n.typ, s.load("ptr", "%context", native.Offset("Context.Args")), n.number)
 	case opRegister:
 		return s.load(p.typeOf(n.typ), "%registers", n.number+row)
 	case opThreadID:
-		return s.load(p.typeOf(n.typ), s.load("ptr", "%warp", uint64(unsafe.Offsetof(Warp{}.threadIDs))), n.number*ir.NarrowRowBytes+row)
+		return s.load(p.typeOf(n.typ), s.load("ptr", "%warp", native.Offset("Warp.threadIDs")), n.number*ir.NarrowRowBytes+row)
 	case opLoad:
 		return s.loadElement(p)
 	case opLanes:

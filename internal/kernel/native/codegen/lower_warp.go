@@ -1,11 +1,11 @@
-package native
+package codegen
 
 import (
 	"math"
 	"math/bits"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -15,27 +15,27 @@ func (b *builder) laneNumbers(period int) value {
 
 func (b *builder) special(kind ir.SpecialKind, guard *node) value {
 	// atMost is a scalar that is a multiple of a power of two, and no more than a bound.
-	atMost := func(op string, l level, offset uintptr, multiple, bound uint64) value {
+	atMost := func(op string, l level, offset uint64, multiple, bound uint64) value {
 		maybe := (1<<bits.Len64(bound) - 1) &^ (multiple - 1)
 		if maybe == 0 {
 			return b.valueOf(b.number(i32, 0))
 		}
-		return b.valueOf(b.make(nodeKey{op: op, typ: i32, level: l, number: uint64(offset)}, maybe))
+		return b.valueOf(b.make(nodeKey{op: op, typ: i32, level: l, number: offset}, maybe))
 	}
-	axis := uintptr(kind % 3)
+	axis := uint64(kind % 3)
 	gridBound := [...]uint64{math.MaxInt32, math.MaxUint16, math.MaxUint16}[axis]
-	firstThread := unsafe.Offsetof(Warp{}.threads) + axis*unsafe.Sizeof(Warp{}.threads[0])
+	firstThread := native.Offset("Warp.threads") + axis*8*native.MaxGroups
 	switch last := uint64(b.Block[axis] - 1); {
 	case kind == ir.WarpID:
-		return atMost(opState, uniform, unsafe.Offsetof(Warp{}.Index), 1, 31)
+		return atMost(opState, uniform, native.Offset("Warp.Index"), 1, 31)
 	case kind == ir.LaneID:
 		return b.laneNumbers(ir.WarpSize)
 	case kind == ir.ActiveMask:
 		return b.valueOf(b.op("and", b.maskOf(guard), b.active))
 	case kind >= ir.GridSize:
-		return atMost(opContext, uniform, unsafe.Offsetof(Context{}.Grid)+4*axis, 1, gridBound)
+		return atMost(opContext, uniform, native.Offset("Context.Grid")+4*axis, 1, gridBound)
 	case kind >= ir.BlockID:
-		return atMost(opContext, uniform, unsafe.Offsetof(Context{}.Block)+4*axis, 1, gridBound)
+		return atMost(opContext, uniform, native.Offset("Context.Block")+4*axis, 1, gridBound)
 	case kind >= ir.BlockSize:
 		return b.valueOf(b.number(i32, last+1))
 	case b.tidsInRows:
@@ -52,8 +52,8 @@ func (b *builder) special(kind ir.SpecialKind, guard *node) value {
 // lowerCollective handles the case in which the members are just the active lanes.
 func (b *builder) lowerCollective(op *ir.Op, args []value) {
 	always, members := b.number(i1, 1), b.nodeOf(args[len(args)-1])
-	live := b.leaf(opState, i32, uniform, uint64(unsafe.Offsetof(Warp{}.Live)))
-	if !b.segment.partial {
+	live := b.leaf(opState, i32, uniform, native.Offset("Warp.Live"))
+	if !b.segment.Partial {
 		live = b.number(i32, math.MaxUint32)
 	}
 	b.require(b.compare("eq", b.op("and", members, live), b.active), b.active)
@@ -78,7 +78,7 @@ func (b *builder) lowerCollective(op *ir.Op, args []value) {
 }
 
 func (b *builder) requireUnwatched() {
-	b.require(b.test("eq", b.leaf(opContext, i8, uniform, uint64(unsafe.Offsetof(Context{}.Watched))), 0), b.active)
+	b.require(b.test("eq", b.leaf(opContext, i8, uniform, native.Offset("Context.Watched")), 0), b.active)
 }
 
 // shuffleSource returns the lane that each lane reads, and whether that is the one asked for.

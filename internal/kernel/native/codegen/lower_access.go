@@ -1,12 +1,12 @@
-package native
+package codegen
 
 import (
 	"cmp"
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
 // layout is how the addresses of a warp's lanes are related.
@@ -60,12 +60,8 @@ type access struct {
 	values []*node // that it stores
 }
 
-const (
-	// footprintUnits is how many bits of a footprint one 64-bit word takes at any bit offset.
-	footprintUnits = 56
-	// groupBytes bounds the distance between a group's members.
-	groupBytes = 8 << 10
-)
+// footprintUnits is how many bits of a footprint one 64-bit word takes at any bit offset.
+const footprintUnits = 56
 
 func (b *builder) lowerAccess(op *ir.Op, guard *node) {
 	a := op.Access
@@ -113,7 +109,7 @@ func (b *builder) groupFor(key groupKey, offset int64) *group {
 		if g.groupKey != key || key.code == ir.Reduce || (offset-g.lowest)%int64(key.size) != 0 {
 			continue
 		}
-		reach := uint64(groupBytes)
+		reach := uint64(native.SpanBytes)
 		if g.space != ir.Shared { // The members must share a word of the footprint.
 			reach = key.size * (footprintUnits - uint64(g.pieceLanes)*min(g.stride, 1) - 1)
 		}
@@ -183,10 +179,10 @@ func (b *builder) localGroup(op *ir.Op, address, lanes *node) *group {
 	size := op.Access.Size()
 	b.failed = b.failed || op.Code == ir.Reduce || uint64(b.FrameBytes) < size
 	b.require(b.op("and", b.test("ule", address, uint64(b.FrameBytes)-size), b.test("eq", b.with("and", address, size-1), 0)), lanes)
-	stride := b.leaf(opState, i32, uniform, uint64(unsafe.Offsetof(Warp{}.StackStride)))
+	stride := b.leaf(opState, i32, uniform, native.Offset("Warp.StackStride"))
 	g := &group{groupKey: groupKey{code: op.Code, space: ir.Local, size: size, lanes: lanes, pattern: b.flat(i64, 0)}, layout: wide}
 	index := b.op("add", b.resize(address, i32, false), b.op("mul", b.nodeOf(b.laneNumbers(ir.WarpSize)), stride))
-	g.root = b.op("add", b.leaf(opState, i64, uniform, uint64(unsafe.Offsetof(Warp{}.Stack))), b.resize(index, i64, false))
+	g.root = b.op("add", b.leaf(opState, i64, uniform, native.Offset("Warp.Stack")), b.resize(index, i64, false))
 	b.checks = append(b.checks, g)
 	return g
 }

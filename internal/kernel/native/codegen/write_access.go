@@ -1,4 +1,4 @@
-package native
+package codegen
 
 import (
 	"cmp"
@@ -7,15 +7,18 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 )
+
+const windowBytes = uint64(unsafe.Sizeof(native.Window{}))
 
 // window returns a pointer to a group's window.
 func (s *segmentWriter) window(g *group) string {
-	return s.at("%windows", uint64(g.window)*uint64(unsafe.Sizeof(Window{})))
+	return s.at("%windows", uint64(g.window)*windowBytes)
 }
 
-func (s *segmentWriter) windowField(g *group, offset uintptr) *node {
-	return s.b.leaf(opWindow, i64, uniform, uint64(uintptr(g.window)*unsafe.Sizeof(Window{})+offset))
+func (s *segmentWriter) windowField(g *group, field string) *node {
+	return s.b.leaf(opWindow, i64, uniform, uint64(g.window)*windowBytes+native.Offset(field))
 }
 
 func (g *group) shiftOfSize() uint64 { return uint64(bits.TrailingZeros64(g.size)) }
@@ -30,9 +33,9 @@ func (g *group) emit(s *segmentWriter) {
 		parts = s.reserveRows(g)
 	}
 	if g.space != ir.Local {
-		use := WindowUse{
+		use := native.WindowUse{
 			Size: g.size, Spreads: g.spreads(), Marks: g.isRecordedInline() || g.mayBeLine() && g.space != ir.Shared,
-			stores: g.code != ir.Load, span: g.span(), scattered: g.layout != linear,
+			Stores: g.code != ir.Load, Span: g.span(), Scattered: g.layout != linear,
 		}
 		for _, x := range g.members {
 			use.Steps = append(use.Steps, x.step)
@@ -89,8 +92,8 @@ func (g *group) spreads() bool {
 // checkAddresses checks each lane's 64-bit address.
 func (s *segmentWriter) checkAddresses(g *group) {
 	b := s.b
-	offset := b.op("add", g.addresses(b), b.op("sub", b.number(i64, uint64(g.lowest)), s.windowField(g, unsafe.Offsetof(Window{}.start))))
-	room := b.with("shl", s.windowField(g, unsafe.Offsetof(Window{}.room)), g.shiftOfSize())
+	offset := b.op("add", g.addresses(b), b.op("sub", b.number(i64, uint64(g.lowest)), s.windowField(g, "Window.start")))
+	room := b.with("shl", s.windowField(g, "Window.room"), g.shiftOfSize())
 	inside := s.holds(b.op("and", b.compare("ult", offset, room), b.test("eq", b.with("and", offset, g.size-1), 0)), g.lanes)
 	if !g.spreads() {
 		s.unless(inside, func() {}, func() { s.admitLanes(g) })
@@ -122,7 +125,7 @@ func (s *segmentWriter) delta(g *group) *node {
 	if g.space == ir.Local {
 		return s.b.number(i64, 0)
 	}
-	return s.windowField(g, unsafe.Offsetof(Window{}.delta))
+	return s.windowField(g, "Window.delta")
 }
 
 // pieceMask returns the lanes of one piece of a group, from bit 0 on.
@@ -170,7 +173,7 @@ func (s *segmentWriter) mayBeEmpty(g *group) bool {
 // whether or not it takes part. Only if that fails does a helper look at those that do.
 func (s *segmentWriter) checkPieces(g *group) {
 	b, pieces := s.b, ir.WarpSize/g.pieceLanes
-	start, room := s.windowField(g, unsafe.Offsetof(Window{}.start)), s.scalar(s.windowField(g, unsafe.Offsetof(Window{}.room)), 0)
+	start, room := s.windowField(g, "Window.start"), s.scalar(s.windowField(g, "Window.room"), 0)
 	addresses, offsets, units, inside := make([]*node, pieces), make([]string, pieces), make([]string, pieces), ""
 	for piece := range pieces {
 		least, _ := g.extent(piece)
@@ -203,7 +206,7 @@ func (s *segmentWriter) checkPieces(g *group) {
 // unitOf counts from a window's start to an address, in accesses. The rotation makes a misaligned
 // address a huge number.
 func (s *segmentWriter) unitOf(g *group, address *node) *node {
-	offset := s.b.op("sub", address, s.windowField(g, unsafe.Offsetof(Window{}.start)))
+	offset := s.b.op("sub", address, s.windowField(g, "Window.start"))
 	return s.b.op("@fshr", offset, offset, s.b.number(i64, g.shiftOfSize()))
 }
 
@@ -222,10 +225,10 @@ func (s *segmentWriter) prefetchAt(pointer string, offset uint64) {
 
 // mark sets some bits of a window's marks.
 func (s *segmentWriter) mark(g *group, unit, bits string) {
-	pointer := func(field uintptr, shift int) string {
-		return s.let("getelementptr i8, ptr %s, i64 %s", s.load("ptr", s.window(g), uint64(field)), s.let("lshr i64 %s, %d", unit, shift))
+	pointer := func(field string, shift int) string {
+		return s.let("getelementptr i8, ptr %s, i64 %s", s.load("ptr", s.window(g), native.Offset(field)), s.let("lshr i64 %s, %d", unit, shift))
 	}
-	word, dirty := pointer(unsafe.Offsetof(Window{}.marks), 3), pointer(unsafe.Offsetof(Window{}.dirty), pageShift)
+	word, dirty := pointer("Window.marks", 3), pointer("Window.dirty", native.PageShift)
 	s.store(i64, s.let("or i64 %s, %s", s.load(i64, word, 0), s.let("shl i64 %s, %s", bits, s.let("and i64 %s, 7", unit))), word, 0)
 	s.store(i8, "1", dirty, 0)
 	if g.stride != 0 {
@@ -288,11 +291,11 @@ func (s *segmentWriter) checkIndices(g *group) {
 	b := s.b
 	most := uint64(math.MaxInt32 - 1)
 	least := -most * oneIf(!g.unsigned)
-	before := b.with("sub", b.op("sub", s.windowField(g, unsafe.Offsetof(Window{}.start)), b.with("add", g.scalar, uint64(g.lowest))), 1)
+	before := b.with("sub", b.op("sub", s.windowField(g, "Window.start"), b.with("add", g.scalar, uint64(g.lowest))), 1)
 	bound := func(bytes *node) *node { // the greatest index that is at most so many bytes
 		return b.resize(b.with("@smin", b.with("@smax", b.with("ashr", bytes, g.shift), least-1), most), i32, false)
 	}
-	room := b.with("shl", s.windowField(g, unsafe.Offsetof(Window{}.room)), g.shiftOfSize())
+	room := b.with("shl", s.windowField(g, "Window.room"), g.shiftOfSize())
 	room = b.choose(b.test("eq", b.with("and", b.not(before), g.size-1), 0), room, b.number(i64, 0))
 	inside := b.op("and", b.compare("sgt", g.index, bound(before)), b.compare("sle", g.index, bound(b.op("add", before, room))))
 	if unaligned := (g.size - 1) >> g.shift; g.index.maybe&unaligned != 0 {

@@ -1,11 +1,11 @@
-package native
+package codegen
 
 import (
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
 // A warp runs the lanes at its lowest step first. Compiled code does the same with a mask for
@@ -80,9 +80,9 @@ func (s *segmentWriter) split(taken, rest *node) {
 func (s *segmentWriter) reshape(target int32, lanes *node, others []int32) (commit func()) {
 	var changes []change
 	there := s.segments[target]
-	for _, h := range s.b.segment.all {
-		if h.Bytes != ir.PredicateBytes && there.shapes[h.Reg].level != h.level {
-			if c, needed := s.changeFor(h.Slot, s.b.read(h.Reg), there, others); needed {
+	for slot, shape := range s.shapesOf(s.b.segment) {
+		if slot.Bytes != ir.PredicateBytes && there.shapes[slot.Reg].level != shape.level {
+			if c, needed := s.changeFor(slot, s.b.read(slot.Reg), there, others); needed {
 				changes = append(changes, c)
 			}
 		}
@@ -99,7 +99,7 @@ func (s *segmentWriter) reshape(target int32, lanes *node, others []int32) (comm
 	return s.prepareScalars(changes, lanes)
 }
 
-func (s *segmentWriter) pending(id int32) uint64 { return uint64(s.segments[id].pending) }
+func (s *segmentWriter) pending(id int32) uint64 { return uint64(s.segments[id].Pending) }
 
 // wait leaves lanes at a segment.
 func (s *segmentWriter) wait(id int32, lanes *node) {
@@ -123,12 +123,12 @@ func (s *segmentWriter) goOn(target int32, lanes *node, backward bool) {
 	}
 	s.activate(target, active)
 	if backward {
-		fuel := s.let("add i32 %s, -1", s.load(i32, "%context", uint64(unsafe.Offsetof(Context{}.Fuel))))
-		s.store(i32, fuel, "%context", uint64(unsafe.Offsetof(Context{}.Fuel)))
+		fuel := s.let("add i32 %s, -1", s.load(i32, "%context", native.Offset("Context.Fuel")))
+		s.store(i32, fuel, "%context", native.Offset("Context.Fuel"))
 		spent := s.newLabel()
 		s.do("br i1 %s, label %%%s, label %%%s, !prof !0", s.let("icmp sgt i32 %s, 0", fuel), segmentLabel(target), spent)
 		s.begin(spent)
-		s.stop(target, OutOfFuel)
+		s.stop(target, native.OutOfFuel)
 		return
 	}
 	s.do("br label %%%s", segmentLabel(target))
@@ -136,7 +136,7 @@ func (s *segmentWriter) goOn(target int32, lanes *node, backward bool) {
 
 func (s *segmentWriter) activate(id int32, lanes string) {
 	if len(s.segments[id].Waiting) > 0 {
-		s.store(i32, lanes, "%warp", uint64(unsafe.Offsetof(Warp{}.Active)))
+		s.store(i32, lanes, "%warp", native.Offset("Warp.Active"))
 	}
 }
 
@@ -154,7 +154,7 @@ func (s *segmentWriter) resumeIfWaiting(id int32, first func()) {
 }
 
 func (s *segmentWriter) retire(lanes *node) {
-	live := uint64(unsafe.Offsetof(Warp{}.Live))
+	live := native.Offset("Warp.Live")
 	s.store(i32, s.let("xor i32 %s, %s", s.scalar(lanes, 0), s.load(i32, "%warp", live)), "%warp", live)
 }
 
@@ -169,7 +169,7 @@ func (s *segmentWriter) exit(lanes *node) {
 // arrive ends the warp's turn at a barrier or an exit, if the lanes are all that it has.
 func (s *segmentWriter) arrive(lanes *node) {
 	if lanes != nil && len(s.b.segment.Waiting) > 0 {
-		s.expect(s.let("icmp eq i32 %s, %s", s.scalar(lanes, 0), s.load(i32, "%warp", uint64(unsafe.Offsetof(Warp{}.Live)))), s.declined())
+		s.expect(s.let("icmp eq i32 %s, %s", s.scalar(lanes, 0), s.load(i32, "%warp", native.Offset("Warp.Live"))), s.declined())
 	}
 	from := s.newLabel()
 	s.do("br label %%%s", from)
