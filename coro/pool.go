@@ -55,16 +55,16 @@ func NewPool(workers int) (*Pool, error) {
 // the two kinds of work share the cores. A step on it must not call runtime.Goexit.
 func Default() (*Pool, error) { return defaultPool() }
 
-var defaultPool = sync.OnceValues(func() (*Pool, error) { return newPool(0, sched.LinkedHost) })
+var defaultPool = sync.OnceValues(func() (*Pool, error) { return newPool(0, sched.LinkedThreads) })
 
-func newPool(workers int, host sched.Host) (*Pool, error) {
+func newPool(workers int, threads sched.ForeignThreads) (*Pool, error) {
 	if workers == 0 {
 		var err error
 		if workers, err = settings.Workers(sched.Cores()); err != nil {
 			return nil, fmt.Errorf("coro: %w", err)
 		}
 	}
-	p := &Pool{workers: sched.New(sched.Config{Workers: workers, Host: host}), size: workers}
+	p := &Pool{workers: sched.New(sched.Config{Workers: workers, Threads: threads}), size: workers}
 	p.frames.New = func() any { return &queued{pool: p} }
 	return p, nil
 }

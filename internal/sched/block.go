@@ -8,24 +8,24 @@ import (
 // Go code is not handed its worker, so a worker of a bounded pool is found here by its
 // goroutine.
 var (
-	workerOf sync.Map
-	enrolled atomic.Int32
+	workerOf   sync.Map
+	registered atomic.Int32
 )
 
-// Enroll lets [Blocking] find w from the calling goroutine, until leave is called.
-func (w *Worker) Enroll() (leave func()) {
+// Register lets [Blocking] find w from the calling goroutine, until leave is called.
+func (w *Worker) Register() (leave func()) {
 	g := goroutine()
 	workerOf.Store(g, w)
-	enrolled.Add(1)
+	registered.Add(1)
 	return func() {
-		enrolled.Add(-1)
+		registered.Add(-1)
 		workerOf.Delete(g)
 	}
 }
 
 // callingWorker returns the caller, if that is a worker of a bounded pool.
 func callingWorker() *Worker {
-	if enrolled.Load() == 0 {
+	if registered.Load() == 0 {
 		return nil
 	}
 	entry, _ := workerOf.Load(goroutine())
@@ -72,6 +72,6 @@ func (w *Worker) EndBlock() {
 	p.countAwake()
 }
 
-// Widen lets n more workers run at once. A negative n takes that back, and the extra workers
+// AddWorkers lets n more workers run at once. A negative n takes that back, and the extra workers
 // leave as they do after EndBlock.
-func (p *Pool) Widen(n int) { p.raise(int64(n)) }
+func (p *Pool) AddWorkers(n int) { p.raise(int64(n)) }

@@ -1,10 +1,13 @@
 // Package sched runs jobs on work-stealing workers. It is the one scheduler
 // behind async.Go and coro.Pool, whose default pool also runs lowered programs.
 //
-// A worker is a goroutine that is running, searching or blocked; one that finds
-// nothing exits or sleeps, so an idle pool costs nothing. No wake-up is lost because of
-// one rule: whoever adds work reads the demand word afterwards, and whoever
-// raises the demand word looks for work afterwards.
+// A worker is a goroutine, or a C thread in a pool that has [ForeignThreads]. It is running a
+// job, searching for one, or blocked in one. A worker that finds nothing exits or sleeps, so
+// an idle pool costs nothing.
+//
+// One number, the demand word, says whether new work should wake a worker. No wake-up is lost
+// because of one rule: whoever adds work reads the word afterwards, and whoever raises the word
+// looks for work afterwards.
 package sched
 
 import (
@@ -27,8 +30,8 @@ type Config struct {
 	// wait, one more worker is always runnable, and Go's scheduler starts it when
 	// a processor is free. Jobs may then block in any way they like.
 	Workers int
-	// Host, if not nil, has the workers run C code as well. It needs a bound.
-	Host Host
+	// Threads, if not nil, has the workers run C code as well. It needs a bound.
+	Threads ForeignThreads
 }
 
 // The demand word is the number of workers that may still start, less searcher
@@ -36,14 +39,14 @@ type Config struct {
 // start a worker. Running jobs only read it.
 const searcher = 1 << 32
 
-func spare(demand int64) int32     { return int32(demand) }
-func searchers(demand int64) int64 { return (int64(spare(demand)) - demand) / searcher }
+func freePlaces(demand int64) int32 { return int32(demand) }
+func searchers(demand int64) int64  { return (int64(freePlaces(demand)) - demand) / searcher }
 
 // Pool is a set of workers. It is safe for concurrent use and needs no closing.
 type Pool struct {
 	demand       *atomic.Int64
 	queues       []queue
-	host         Host
+	threads      ForeignThreads
 	foreign      foreignQueues
 	bound        int
 	places       int64 // the demand word of an idle pool
@@ -68,14 +71,14 @@ var Default = sync.OnceValue(func() *Pool { return New(Config{}) })
 func New(c Config) *Pool {
 	processors := runtime.GOMAXPROCS(0)
 	cores := min(Cores(), runtime.NumCPU())
-	p := &Pool{queues: make([]queue, processors), host: c.Host, bound: c.Workers, cores: cores, lockWord: findLockWord(), maxSearchers: int64(cores / 2)}
-	if p.host == nil {
+	p := &Pool{queues: make([]queue, processors), threads: c.Threads, bound: c.Workers, cores: cores, lockWord: findLockWord(), maxSearchers: int64(cores / 2)}
+	if p.threads == nil {
 		p.demand = &new(struct {
 			word atomic.Int64
 			_    [cacheLine - 8]byte
 		}).word
 	} else {
-		p.demand = p.host.Attach(p)
+		p.demand = p.threads.Attach(p)
 		if cores > 1 {
 			p.maxSearchers++ // so that a worker still waking does not send a warm one to sleep
 		}

@@ -126,8 +126,8 @@ func TestPlacesComeBack(t *testing.T) {
 	close(release)
 	p.Await(idle)
 	for p.demand.Load() != workers { // The last worker raises it just after it counts as gone.
-		if runtime.Gosched(); spare(p.demand.Load()) > workers {
-			t.Fatalf("the pool of %d has grown to %d", workers, spare(p.demand.Load()))
+		if runtime.Gosched(); freePlaces(p.demand.Load()) > workers {
+			t.Fatalf("the pool of %d has grown to %d", workers, freePlaces(p.demand.Load()))
 		}
 	}
 }

@@ -66,7 +66,7 @@ func (w *Worker) search() {
 
 func (w *Worker) spin() {
 	p := w.pool
-	if p.host == nil {
+	if p.threads == nil {
 		runtime.Gosched() // A goroutine that the last job woke is queued behind this one.
 	}
 	start := now()
@@ -75,14 +75,14 @@ func (w *Worker) spin() {
 	var lastSum uint32
 	for active, t := start, start; p.worthSpinning(t-start, t-active); {
 		q, epoch, sum := p.victim()
-		t = w.linger(before.queues, t+patience)
+		t = w.spinUntil(before.queues, t+patience)
 		if !w.found() && q != nil && q.epoch.Load() == epoch {
 			w.ready = q.takeOldest(w.ready, stealLimit)
 		}
 		if sum != lastSum {
 			active, lastSum = t, sum
 		}
-		if !w.found() && p.host != nil {
+		if !w.found() && p.threads != nil {
 			if t-lookedAt >= w.patience {
 				if used := w.stealOverdue(&before); used && !w.found() {
 					w.setPatience(true)
@@ -92,7 +92,7 @@ func (w *Worker) spin() {
 				before, lookedAt = watch(w.nextWindow()), now()
 			}
 			if !w.found() {
-				p.host.Yield(w)
+				p.threads.Yield(w)
 			}
 		}
 		if w.found() {
@@ -105,7 +105,7 @@ func (w *Worker) spin() {
 // setPatience doubles or halves the patience with C jobs. Both looking at a queue and
 // stealing from it slow its thread down, which tiny jobs do not repay.
 func (w *Worker) setPatience(more bool) {
-	if more && w.pool.host != nil {
+	if more && w.pool.threads != nil {
 		w.patience = min(2*w.patience, longestPatience)
 	} else {
 		w.patience /= 2
@@ -117,11 +117,11 @@ func (p *Pool) worthSpinning(spun, quiet time.Duration) bool {
 	if quiet < quietSpin && spun < longestSpin {
 		return true
 	}
-	return p.host != nil && spun < expectantSpin && searchers(p.demand.Load()) == 1 && p.host.Expecting()
+	return p.threads != nil && spun < expectantSpin && searchers(p.demand.Load()) == 1 && p.threads.Expecting()
 }
 
-// linger spins until the deadline, but steals at once from an urgent queue.
-func (w *Worker) linger(queues []ForeignQueue, deadline time.Duration) time.Duration {
+// spinUntil spins until the deadline, but steals at once from an urgent queue.
+func (w *Worker) spinUntil(queues []ForeignQueue, deadline time.Duration) time.Duration {
 	for {
 		for range 8 {
 			for _, q := range queues {

@@ -12,7 +12,7 @@ import "time"
 // Workers that do begin jobs come to every waiting job in the end.
 func (w *Worker) standBy() {
 	p := w.pool
-	if p.host == nil {
+	if p.threads == nil {
 		return
 	}
 	napping := p.napping.Load()
@@ -20,27 +20,27 @@ func (w *Worker) standBy() {
 		return
 	}
 	defer p.napping.Add(-1)
-	progress, since := p.host.Progress(), now()
+	progress, since := p.threads.Progress(), now()
 	for nap := shortestNap; w.oneTooMany(p.napping.Load() - 1); nap = min(4*nap, longestNap) {
-		threads := p.foreign.list()
-		asleep, used := now(), processorTime(threads)
-		p.host.Nap(w, nap)
-		used = processorTime(threads) - used
+		queues := p.foreign.list()
+		asleep, used := now(), processorTime(queues)
+		p.threads.Nap(w, nap)
+		used = processorTime(queues) - used
 		if slept := now() - asleep; used < slept*time.Duration(p.cores)-slept/2 { // A core seems free.
-			for _, q := range threads {
+			for _, q := range queues {
 				q.NotBusy()
 			}
 			// On a loaded machine the others get little time too, but more threads would not help.
-			if w.hasWorked || p.awakeBut(p.napping.Load())-p.host.AsleepInTasks() < p.cores {
+			if w.hasWorked || p.awakeBut(p.napping.Load())-p.threads.AsleepInTasks() < p.cores {
 				return
 			}
 		}
 		if now()-since > longestStandBy {
-			if p.host.Progress() == progress || !p.hasWork() {
+			if p.threads.Progress() == progress || !p.hasWork() {
 				w.grab()
 				return
 			}
-			progress, since = p.host.Progress(), now()
+			progress, since = p.threads.Progress(), now()
 		}
 	}
 }
@@ -59,11 +59,11 @@ func (w *Worker) oneTooMany(napping int32) bool {
 }
 
 func (p *Pool) awakeBut(napping int32) int {
-	return int(p.places) - int(spare(p.demand.Load())+napping)
+	return int(p.places) - int(freePlaces(p.demand.Load())+napping)
 }
 
-func processorTime(threads []ForeignQueue) (sum time.Duration) {
-	for _, q := range threads {
+func processorTime(queues []ForeignQueue) (sum time.Duration) {
+	for _, q := range queues {
 		sum += q.ProcessorTime()
 	}
 	return sum

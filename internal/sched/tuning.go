@@ -25,7 +25,7 @@ const (
 	quietSpin   = 50 * time.Microsecond
 	longestSpin = 500 * time.Microsecond
 
-	// expectantSpin replaces both for one searcher while the Host expects a
+	// expectantSpin replaces both for one searcher while C code expects a
 	// job. After a longer kernel, waking a worker adds little in proportion.
 	expectantSpin = 10 * time.Millisecond
 

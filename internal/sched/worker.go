@@ -7,9 +7,9 @@ import (
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
-// Worker runs jobs. Only the job that it is running, or its Host, may use it.
+// Worker runs jobs. Only the job that it is running, or its thread, may use it.
 type Worker struct {
-	// Thread is the queue of a worker that has a Host, which sets it in Start.
+	// Thread is the queue of the worker's C thread, if it has one. ForeignThreads.Start sets it.
 	Thread ForeignQueue
 	// AwakeAtStart is how many workers were awake when this one was made.
 	AwakeAtStart int
@@ -21,7 +21,7 @@ type Worker struct {
 	ran       uint
 	blocks    int
 	window    int
-	turn      uint
+	nextQueue uint // to steal from
 	patience  time.Duration
 	foundAt   time.Duration
 	hasWorked bool
@@ -34,8 +34,8 @@ type Worker struct {
 func (p *Pool) start() {
 	w := p.takeWorker()
 	w.searching = true
-	if p.host != nil {
-		p.host.Start(w)
+	if p.threads != nil {
+		p.threads.Start(w)
 	} else {
 		go w.workAsGoroutine()
 	}
@@ -50,7 +50,7 @@ func (p *Pool) takeWorker() (w *Worker) {
 		return w
 	}
 	p.created++
-	w = &Worker{AwakeAtStart: p.awake, pool: p, turn: uint(p.created)}
+	w = &Worker{AwakeAtStart: p.awake, pool: p, nextQueue: uint(p.created)}
 	if trace.On() {
 		w.Track = trace.NewTrack(fmt.Sprint("worker ", p.created))
 	}
@@ -70,7 +70,7 @@ func (w *Worker) Ready(job Job) { w.ready = append(w.ready, job) }
 
 func (w *Worker) workAsGoroutine() {
 	if w.pool.bound > 0 {
-		defer w.Enroll()()
+		defer w.Register()()
 	}
 	outcome := Idle
 	defer func() { w.Leave(outcome) }() // also if a job calls runtime.Goexit
@@ -134,7 +134,7 @@ func (w *Worker) TakeTurn() Outcome {
 // surplus gives up the worker's place if the pool is overfull.
 func (w *Worker) surplus() bool {
 	d := w.pool.demand.Load()
-	return spare(d) < 0 && w.pool.demand.CompareAndSwap(d, d+1)
+	return freePlaces(d) < 0 && w.pool.demand.CompareAndSwap(d, d+1)
 }
 
 // next returns the Go job to run. There is none if the worker is idle or has C jobs.
@@ -182,7 +182,7 @@ func (w *Worker) Leave(why Outcome) (kept bool) {
 	}
 	p.mu.Lock()
 	p.awake--
-	if kept = len(p.unused) < max(len(p.queues), p.bound) || trace.On() && p.host == nil; kept {
+	if kept = len(p.unused) < max(len(p.queues), p.bound) || trace.On() && p.threads == nil; kept {
 		p.unused = append(p.unused, w)
 	}
 	p.mu.Unlock()

@@ -11,13 +11,13 @@ import (
 // goMain is the thread that started Go's runtime, and runs its initializers.
 var goMain = unix.Gettid()
 
-// CalmMonitor keeps Go's monitor thread from interrupting tasks. Any call into Go can make
+// DemoteMonitor keeps Go's monitor thread from interrupting tasks. Any call into Go can make
 // it wake every 70 µs for a while, which takes 5% from a program that keeps all cores busy.
 // As a batch thread it waits for the kernel's next tick instead, unless a core is idle.
 //
 // The monitor is the first thread that Go's main thread starts. Nothing but speed depends
 // on finding it, so errors are ignored. A Go program's own runtime is left alone.
-func CalmMonitor() {
+func DemoteMonitor() {
 	if goMain == os.Getpid() {
 		return
 	}

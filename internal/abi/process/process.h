@@ -1,6 +1,8 @@
 #ifndef CUASYNC_PROCESS_H
 #define CUASYNC_PROCESS_H
 
+#include <stdbool.h>
+
 // Set in the child of a fork, where Go's threads do not exist. For the same reason, it is
 // set while a Go program's constructors run.
 extern int in_forked_child;
@@ -18,7 +20,7 @@ void misuse(const char *format, ...) __attribute__((cold, format(printf, 1, 2)))
 // Reports something that the program cannot go on from.
 _Noreturn void give_up(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));
 
-// Makes exit drain the runtime before the handlers registered so far.
-void drain_at_exit(void);
+// Whether the calling thread is inside an OpenMP region.
+__attribute__((visibility("hidden"))) bool in_openmp_region(void);
 
 #endif

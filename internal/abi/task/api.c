@@ -43,10 +43,10 @@ static void resume_after(async_handle h, uintptr_t frame, uintptr_t resume) {
   // A coroutine that suspends itself returns next. If it may go on at once, or must keep
   // its thread, it need not pass through a queue.
   struct stack *s = me->stack;
-  if (s && s->frame == frame && !s->goes_on &&
+  if (s && s->frame == frame && !s->next_resume &&
       (me->locks || (s->resume == resume && me->budget && object_state(h) & OBJECT_DONE))) {
-    s->goes_on = resume;
-    s->goes_on_after = h;
+    s->next_resume = resume;
+    s->next_awaited = h;
     return;
   }
   uint32_t mode = mode_of(default_device);

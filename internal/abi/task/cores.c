@@ -52,7 +52,7 @@ static struct {
 } cores[CORES];
 
 // A worker that has been woken or is napping, and so has yet to find work.
-static struct thread *spare OWN_LINE;
+static struct thread *searching OWN_LINE;
 static uint32_t napping;
 
 static void forget(struct thread **place, struct thread *w) {
@@ -60,14 +60,14 @@ static void forget(struct thread **place, struct thread *w) {
 }
 
 void worker_runs(struct thread *w) {
-  forget(&spare, w);
+  forget(&searching, w);
   int core = sched_getcpu() & (CORES - 1);
   if (core != w->core) forget(&cores[w->core].worker, w);
   if (LOAD(&cores[w->core = core].worker) != w) STORE(&cores[core].worker, w);
 }
 
 void worker_rests(struct thread *w) {
-  forget(&spare, w);
+  forget(&searching, w);
   forget(&cores[w->core].worker, w);
 }
 
@@ -95,13 +95,13 @@ void waiting_thread_released(uint32_t *word) {
 static void end_sleep(struct thread *w) { thread_wake(&w->wake); }
 
 void worker_wake(struct thread *w) {
-  STORE(&spare, w);
+  STORE(&searching, w);
   steer(w, false, end_sleep);
 }
 
 void worker_nap(struct thread *w, int64_t nanoseconds) {
   worker_rests(w);
-  STORE(&spare, w);
+  STORE(&searching, w);
   STORE(&napping, 1);
   begin_movable(w);
   syscall(SYS_futex, &napping, FUTEX_WAIT_PRIVATE, 1, &(struct timespec){0, nanoseconds});
@@ -113,7 +113,7 @@ static void end_naps(struct thread *unused) {
 }
 
 void give_core(void) {
-  struct thread *w = __atomic_exchange_n(&spare, NULL, __ATOMIC_SEQ_CST);
+  struct thread *w = __atomic_exchange_n(&searching, NULL, __ATOMIC_SEQ_CST);
   bool taken = LOAD(&cores[sched_getcpu() & (CORES - 1)].worker);
   w && !taken ? steer(w, true, end_naps) : end_naps(NULL);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "_cgo_export.h"
-#include "../process/process.h"
+#include "internal.h"
 
 static int used;
 
@@ -22,7 +22,7 @@ void drain_at_exit(void) {
   atexit(drain_for_exit);
 }
 
-static __attribute__((destructor)) void last_words(void) {
+static __attribute__((destructor)) void after_exit_handlers(void) {
   if (__atomic_load_n(&used, __ATOMIC_ACQUIRE) && !in_forked_child && !in_go_program) goExit();
 }
 

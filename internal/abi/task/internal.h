@@ -8,7 +8,7 @@
 
 #include "../../boundary/boundary.h"
 #include "../process/process.h"
-#include "queue.h"
+#include "queue/queue.h"
 #include "task.h"
 
 // A stack that frames run on. This record lies at its top. The stack is running, idle or
@@ -18,9 +18,9 @@ struct stack {
   struct thread *worker; // the one that last switched to it
   struct stack *next;    // in a worker's idle stacks
   async_handle awaited;  // not 0 while parked
-  uintptr_t resume, frame; // what it runs
-  uintptr_t goes_on;       // if not 0, the frame's next resume function, to be called here
-  async_handle goes_on_after;
+  uintptr_t resume, frame;   // what it runs
+  uintptr_t next_resume;     // if not 0, the frame's next resume function, to be called here
+  async_handle next_awaited; // once this is done
   void *lowest;
   size_t lazy_guard;     // if not 0, this many bytes below lowest are protected only while it runs
   bool in_reserve;       // see reserve.go
@@ -50,7 +50,7 @@ struct thread {
 
   // Of a worker.
   uint32_t budget;         // steps to run before it asks Go again
-  uint32_t released_in;    // the budget, when it last released waiters; see relief.go
+  uint32_t released_in;    // the budget, when it last released waiters; see heldback.go
   int64_t released_below;  // the bottom of its queue after that, or 0
   int core;                // where it last started on jobs
   struct job next;         // a job that is in no queue, such as one just stolen
@@ -92,7 +92,8 @@ bool worker_steal(struct thread *w, struct thread *victim, int limit);
 void submit_all(struct thread *me, const struct job *jobs, int count);
 void worker_reverse(struct thread *w);
 struct stack *stack_at(uintptr_t lowest, size_t size, size_t lazy_guard);
-size_t default_stack_size(void);
+// Makes exit drain the runtime before the handlers registered so far.
+void drain_at_exit(void);
 
 #pragma GCC visibility push(hidden)
 
@@ -141,7 +142,6 @@ void wait_for(async_handle h);
 // Blocks the calling thread. If that is a worker, another takes its place meanwhile.
 void block_thread(async_handle h);
 void park(struct stack *s, async_handle h);
-bool in_openmp_region(void);
 
 #pragma GCC visibility pop
 

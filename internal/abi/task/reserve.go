@@ -3,6 +3,8 @@ package task
 // #include "internal.h"
 import "C"
 
+import "github.com/cuasync/cuasync/internal/abi/task/stack"
+
 // Jobs that wait for a stack may never get one, if the tasks that hold the stacks wait for
 // those jobs. So when the pool falls idle, one worker runs such a job, and all that the job
 // starts, on stacks that are kept for this. Nothing tells which job is needed, so it tries
@@ -28,8 +30,8 @@ type reserve struct {
 func (p *stackPool) hasReserve() bool {
 	r := &p.reserve
 	if len(r.free) == 0 && r.made < p.made/reserveShare {
-		if m, err := mapStack(p.made + r.made); err == nil {
-			s := m.stack()
+		if m, err := stack.Map(p.made + r.made); err == nil {
+			s := stackOn(m)
 			s.in_reserve = true
 			r.free, r.made = append(r.free, s), r.made+1
 		}
@@ -46,7 +48,7 @@ func (p *stackPool) takeReserve(t *thread) (s *C.struct_stack) {
 	}
 	if tried {
 		r.tried = C.struct_job{}
-		t.onReserve.Store(t.length() == 0)
+		t.onReserve.Store(t.Length() == 0)
 	}
 	t.shared.budget, t.shared.served = longestTurn, nil // It must not begin on unrelated jobs.
 	last := len(r.free) - 1

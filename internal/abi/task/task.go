@@ -7,7 +7,6 @@
 package task
 
 // #cgo CFLAGS: -D_GNU_SOURCE -Wall -Dcrosscall2=boundary_enter_go
-// #cgo LDFLAGS: -ldl
 // #include "internal.h"
 import "C"
 
@@ -27,7 +26,7 @@ import (
 )
 
 func init() {
-	sched.LinkedHost = host{}
+	sched.LinkedThreads = workerThreads{}
 	C.set_tracing(C.bool(trace.On()))
 }
 
@@ -65,7 +64,7 @@ var start = sync.OnceValue(func() int {
 	provideProcessors(sched.Cores())
 	C.hosts_spin = sched.Cores() > 1
 	process.OnReport(report)
-	go process.CalmMonitor()
+	go process.DemoteMonitor()
 	C.drain_at_exit()
 	return p.Workers()
 })

@@ -14,18 +14,20 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/abi/process"
+	"github.com/cuasync/cuasync/internal/abi/task/queue"
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
 // thread is Go's side of struct thread, and the sched.ForeignQueue of its queue.
 type thread struct {
+	*queue.Queue
 	shared *C.struct_thread
 	track  trace.Track
 	// onReserve lets a worker take reserve stacks, while its queue has only jobs that come
 	// from the one tried.
 	onReserve atomic.Bool
-	// These two are for relieve.
+	// These two are for watchHeldBack.
 	lastHeldBack heldBack
 	extraWorkers atomic.Int32
 
@@ -37,22 +39,6 @@ type thread struct {
 func threadFor(shared *C.struct_thread) *thread { return cgo.Handle(shared._go).Value().(*thread) }
 
 func load(word *C.int64_t) int64 { return atomic.LoadInt64((*int64)(word)) }
-
-func (t *thread) length() int64 { return load(&t.shared.queue.bottom) - load(&t.shared.queue.top) }
-
-func (t *thread) Look() (mark uint64, occupied bool) {
-	q := &t.shared.queue
-	top := load(&q.top)
-	return uint64(top) + atomic.LoadUint64((*uint64)(&q.emptied)), top < load(&q.bottom)
-}
-
-func (t *thread) Urgent() bool {
-	return atomic.LoadUint32((*uint32)(&t.shared.queue.urgent)) != 0 && t.length() > 0
-}
-
-func (t *thread) Busy() bool { return atomic.LoadUint32((*uint32)(&t.shared.queue.busy)) != 0 }
-
-func (t *thread) NotBusy() { atomic.StoreUint32((*uint32)(&t.shared.queue.busy), 0) }
 
 func (t *thread) ProcessorTime() time.Duration {
 	var used unix.Timespec
@@ -67,10 +53,6 @@ func (t *thread) Steal(w *sched.Worker, limit int) bool {
 		limit = 1 // The jobs will be postponed, and must keep their order.
 	}
 	return bool(C.worker_steal(w.Thread.(*thread).shared, t.shared, C.int(limit)))
-}
-
-func (t *thread) Listed() *atomic.Uint32 {
-	return (*atomic.Uint32)(unsafe.Pointer(&t.shared.queue.listed))
 }
 
 // threads has every record. None is freed, since a thief may be looking at its queue.
@@ -98,6 +80,7 @@ func (l *threadList) take(isWorker bool) (t *thread) {
 		return t
 	}
 	t = &thread{shared: C.thread_new()}
+	t.Queue = queue.At(unsafe.Pointer(&t.shared.queue))
 	t.shared._go, t.shared.is_worker = C.uintptr_t(cgo.NewHandle(t)), C.bool(isWorker)
 	l.all = append(l.all, t)
 	if !isWorker {

@@ -3,10 +3,10 @@
 // changes stacks only when a task parks or goes on.
 
 #include "_cgo_export.h"
-#include "stack.h"
+#include "switch.h"
 
 enum { IDLE_STACKS = 32 };  // kept by a worker that is awake
-enum { LINGER_SPINS = 48 }; // about a microsecond
+enum { SERVE_AGAIN_SPINS = 48 }; // about a microsecond
 
 bool worker_steal(struct thread *w, struct thread *victim, int limit) {
   struct job jobs[MOST_AT_ONCE];
@@ -30,9 +30,9 @@ void worker_reverse(struct thread *w) { queue_reverse(&w->queue); }
 
 // Goes on with the host thread that the worker has just served, if that has a backlog. One
 // that waits for its jobs often has more sooner than a call into Go would return.
-static __attribute__((noinline)) bool linger(struct thread *w) {
+static __attribute__((noinline)) bool serve_host_again(struct thread *w) {
   struct thread *host = w->served;
-  for (int i = 0; host && i < (hosts_spin ? LINGER_SPINS : 1); i++) {
+  for (int i = 0; host && i < (hosts_spin ? SERVE_AGAIN_SPINS : 1); i++) {
     if (!LOAD(&host->queue.urgent) && LOAD(&host->queue.bottom) - LOAD(&host->queue.top) < MOST_AT_ONCE) break;
     if (queue_occupied(&host->queue) && worker_steal(w, host, MOST_AT_ONCE)) {
       if (worker_wanted() && queue_occupied(&host->queue)) goWake();
@@ -48,7 +48,7 @@ static inline const struct job *take_job(struct thread *w) {
   while (w->budget || w->has_next) {
     const struct job *job = w->has_next ? NULL : queue_pop(&w->queue);
     if (RARELY(!job)) {
-      if (!w->has_next && !linger(w)) break;
+      if (!w->has_next && !serve_host_again(w)) break;
       w->has_next = false;
       job = &w->next;
     }
@@ -84,11 +84,11 @@ static inline struct thread *run_frame(struct thread *w, struct stack *s, const 
     CUASYNC_ENTER();
     end_step(s);
     w = s->worker;
-    if (!(resume = s->goes_on)) break;
+    if (!(resume = s->next_resume)) break;
     s->resume = resume;
-    s->goes_on = 0;
-    if (RARELY(!(object_state(s->goes_on_after) & OBJECT_DONE))) block_thread(s->goes_on_after);
-    count_step(w, s->goes_on_after);
+    s->next_resume = 0;
+    if (RARELY(!(object_state(s->next_awaited) & OBJECT_DONE))) block_thread(s->next_awaited);
+    count_step(w, s->next_awaited);
   }
   w->locks = 0;
   return w;
@@ -109,7 +109,8 @@ static inline struct stack *unpark(struct thread *w, const struct job *job) {
 }
 
 // Runs frames on an idle stack, until the next job is a parked task or there is none.
-static __attribute__((no_sanitize_address)) void *run_frames(struct stack *s) {
+static __attribute__((no_sanitize_address)) void *run_frames(void *top) {
+  struct stack *s = top;
   struct thread *w = s->worker;
   arrive(w, NULL);
   const struct job *job = w->left ? finish_parking(w) : &w->next;
@@ -121,6 +122,12 @@ static __attribute__((no_sanitize_address)) void *run_frames(struct stack *s) {
   w->idle_count++;
   depart(w, to, NULL);
   return to ? to->saved : w->saved;
+}
+
+struct stack *stack_at(uintptr_t lowest, size_t size, size_t lazy_guard) {
+  struct stack *s = (struct stack *)((lowest + size - sizeof *s) & -64);
+  *s = (struct stack){.lowest = (void *)lowest, .lazy_guard = lazy_guard};
+  return s;
 }
 
 static inline struct stack *take_idle(struct thread *w) {

@@ -17,8 +17,8 @@ import (
 
 // worker is what Go keeps for a thread of the pool.
 type worker struct {
-	sched    *sched.Worker
-	unenroll func()
+	sched      *sched.Worker
+	unregister func()
 
 	// A turn is a run of jobs, after which the worker takes the oldest job of some queue.
 	turn       uint32
@@ -36,16 +36,16 @@ const (
 	longestTurn  = 65536
 )
 
-// host is the sched.Host whose threads C makes.
-type host struct{}
+// workerThreads is the sched.ForeignThreads of coro's default pool.
+type workerThreads struct{}
 
-func (host) Attach(p *sched.Pool) *atomic.Int64 {
+func (workerThreads) Attach(p *sched.Pool) *atomic.Int64 {
 	pool.Store(p)
 	return (*atomic.Int64)(unsafe.Pointer(&C.worker_demand.word))
 }
 
-func (host) Start(w *sched.Worker) {
-	defer startRelief()
+func (workerThreads) Start(w *sched.Worker) {
+	defer startWatching()
 	if t, ok := w.Thread.(*thread); ok {
 		C.worker_wake(t.shared)
 		return
@@ -59,18 +59,18 @@ func (host) Start(w *sched.Worker) {
 	}
 }
 
-func (host) Expecting() bool { return imminentTokens.Load() > 0 }
+func (workerThreads) Expecting() bool { return imminentTokens.Load() > 0 }
 
-func (host) Yield(w *sched.Worker) { C.worker_yield(w.Thread.(*thread).shared) }
+func (workerThreads) Yield(w *sched.Worker) { C.worker_yield(w.Thread.(*thread).shared) }
 
-func (host) Progress() (sum uint64) {
+func (workerThreads) Progress() (sum uint64) {
 	for _, t := range threads.list() {
 		sum += uint64(atomic.LoadUint32((*uint32)(&t.shared.budget)))
 	}
 	return sum
 }
 
-func (host) AsleepInTasks() (count int) {
+func (workerThreads) AsleepInTasks() (count int) {
 	for _, id := range threads.inTasks() {
 		if process.Asleep(id) {
 			count++
@@ -79,7 +79,7 @@ func (host) AsleepInTasks() (count int) {
 	return count
 }
 
-func (host) Nap(w *sched.Worker, d time.Duration) {
+func (workerThreads) Nap(w *sched.Worker, d time.Duration) {
 	C.worker_nap(w.Thread.(*thread).shared, C.int64_t(d))
 }
 
@@ -90,15 +90,15 @@ func goSchedule(shared *C.struct_thread) C.int {
 	defer process.Guard()
 	t := threadFor(shared)
 	w := t.sched
-	if t.unenroll == nil {
-		t.unenroll = w.Enroll()
+	if t.unregister == nil {
+		t.unregister = w.Register()
 	}
-	t.endRelief()
+	t.endExtraWorkers()
 	if stacks.postponedCount.Load() > 0 {
 		stacks.takeBack(t, 0)
 	}
 	if t.onReserve.Load() {
-		if t.onReserve.Store(false); shared.budget != 0 && t.length() == 0 && stacks.tryReserve(t, true) {
+		if t.onReserve.Store(false); shared.budget != 0 && t.Length() == 0 && stacks.tryReserve(t, true) {
 			return C.WORKER_RUN
 		}
 	}
@@ -119,12 +119,12 @@ func goSchedule(shared *C.struct_thread) C.int {
 	if stacks.tryReserveIfIdle(t); kept {
 		return C.WORKER_SLEEP
 	}
-	t.unenroll()
+	t.unregister()
 	return C.WORKER_END
 }
 
 func (t *thread) adaptTurn() {
-	length := t.length()
+	length := t.Length()
 	if length < t.lastLength || length == 0 {
 		t.turn = max(t.turn/2, shortestTurn)
 	} else {
@@ -151,5 +151,5 @@ func goEndBlock(shared *C.struct_thread) {
 //export goAddWorkers
 func goAddWorkers(n C.int) {
 	defer process.Guard()
-	pool.Load().Widen(int(n))
+	pool.Load().AddWorkers(int(n))
 }

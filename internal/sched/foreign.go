@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// Host supplies the threads of a pool that also runs C code. Such a thread runs the C
+// ForeignThreads supplies the workers of a pool that also runs C code. Such a thread runs the C
 // jobs in a queue of its own, and calls [Worker.Work] to be told what to do next.
-type Host interface {
+type ForeignThreads interface {
 	// Attach is called once, and returns where the pool is to keep its demand word.
 	// Whoever adds to a ForeignQueue must then call Wake if the word is positive.
 	Attach(p *Pool) (demand *atomic.Int64)
@@ -27,8 +27,8 @@ type Host interface {
 	Nap(w *Worker, d time.Duration)
 }
 
-// LinkedHost is set during initialization if the program links the C interface.
-var LinkedHost Host
+// LinkedThreads is set during initialization if the program links the C interface.
+var LinkedThreads ForeignThreads
 
 // ForeignQueue holds the C jobs that one thread has started or released.
 type ForeignQueue interface {
@@ -113,8 +113,8 @@ func (w *Worker) nextWindow() []ForeignQueue {
 func (w *Worker) stealAny(limit int) {
 	list := w.pool.foreign.list()
 	for range list {
-		w.turn++
-		if q := list[w.turn%uint(len(list))]; holdsJobs(q) && w.steal(q, limit) {
+		w.nextQueue++
+		if q := list[w.nextQueue%uint(len(list))]; holdsJobs(q) && w.steal(q, limit) {
 			return
 		}
 	}

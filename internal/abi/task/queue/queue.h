@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-#include "../object/object.h"
+#include "../../object/object.h"
 
 // In place of a resume function, these say what a continuation's argument is.
 enum {

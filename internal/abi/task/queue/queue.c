@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-#include "../process/process.h"
+#include "../../process/process.h"
 
 enum { SMALLEST_RING = 1024 };
 

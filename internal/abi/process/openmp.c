@@ -1,11 +1,11 @@
 // Tells whether the caller is inside an OpenMP region. OpenMP keeps that region's state with
-// the thread, so the task can neither move to another thread nor let other tasks use this one.
+// the thread, so a task in it can neither move to another thread nor let other tasks use this one.
 
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
 
-#include "internal.h"
+#include "process.h"
 
 enum { MOST_RUNTIMES = 8 };
 
@@ -64,7 +64,7 @@ bool in_openmp_region(void) {
   static __thread struct runtimes known;
   unsigned long long loads = 0;
   dl_iterate_phdr(count_loads, &loads);
-  if (RARELY(loads != known.loads)) {
+  if (loads != known.loads) {
     known.loads = loads;
     look_again(&known);
   }

@@ -14,10 +14,10 @@ import (
 // full pool nobody would take them. So a task that holds back its waiters gets an extra worker.
 // Nothing signals that a task has blocked, so a goroutine looks while the pool is in use.
 
-// reliefPeriod is the time between two looks. It only sets how soon the extra worker comes.
-const reliefPeriod = 25 * time.Millisecond
+// lookPeriod is the time between two looks. It only sets how soon the extra worker comes.
+const lookPeriod = 25 * time.Millisecond
 
-var relieving atomic.Bool
+var watching atomic.Bool
 
 // heldBack identifies the waiters that a step has released, while they are still queued.
 type heldBack struct {
@@ -31,7 +31,7 @@ func (t *thread) heldBack() heldBack {
 	w := t.shared
 	mark, occupied := t.Look()
 	position, budget := load(&w.released_below), atomic.LoadUint32((*uint32)(&w.budget))
-	if !bool(w.is_worker) || !occupied || position <= load(&w.queue.top) || budget != atomic.LoadUint32((*uint32)(&w.released_in)) {
+	if !bool(w.is_worker) || !occupied || position <= t.Oldest() || budget != atomic.LoadUint32((*uint32)(&w.released_in)) {
 		return heldBack{}
 	}
 	return heldBack{mark, position, budget}
@@ -41,27 +41,27 @@ func waitersAreHeldBack() bool {
 	return slices.ContainsFunc(threads.list(), func(t *thread) bool { return t.heldBack() != heldBack{} })
 }
 
-// startRelief follows each start of a worker.
-func startRelief() {
-	if !relieving.Load() && relieving.CompareAndSwap(false, true) {
-		go relieve()
+// startWatching follows each start of a worker.
+func startWatching() {
+	if !watching.Load() && watching.CompareAndSwap(false, true) {
+		go watchHeldBack()
 	}
 }
 
-func relieve() {
+func watchHeldBack() {
 	for inUse() {
-		time.Sleep(reliefPeriod)
+		time.Sleep(lookPeriod)
 		for _, t := range threads.list() {
 			now := t.heldBack()
 			if now != (heldBack{}) && now == t.lastHeldBack {
 				t.extraWorkers.Add(1)
-				pool.Load().Widen(1)
+				pool.Load().AddWorkers(1)
 			}
 			t.lastHeldBack = now
 		}
 	}
-	if relieving.Store(false); inUse() {
-		startRelief()
+	if watching.Store(false); inUse() {
+		startWatching()
 	}
 }
 
@@ -70,9 +70,9 @@ func inUse() bool {
 	return a.Busy || a.Blocked > 0
 }
 
-// endRelief is for a worker that is between two steps.
-func (t *thread) endRelief() {
+// endExtraWorkers is for a worker that is between two steps.
+func (t *thread) endExtraWorkers() {
 	if t.extraWorkers.Load() > 0 {
-		pool.Load().Widen(-int(t.extraWorkers.Swap(0)))
+		pool.Load().AddWorkers(-int(t.extraWorkers.Swap(0)))
 	}
 }
