@@ -1,5 +1,5 @@
-// Package abi links in every C function of libcuasync.so. Its sub-packages translate
-// between C and Go; the policy is in packages coro and device.
+// Package abi links in every C function of libcuasync.so, which its sub-packages define.
+// They translate between C and Go. Packages sched and device decide what runs when.
 package abi
 
 import (

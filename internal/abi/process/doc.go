@@ -1,5 +1,5 @@
-// Package process is how the C interface behaves in its host's process: errors,
-// reports, forks and signals.
+// Package process is how the C interface behaves in its host's process: it reports errors,
+// answers SIGUSR1, stops a forked child, and finds out what the host's other threads are doing.
 package process
 
 // #cgo CFLAGS: -D_GNU_SOURCE -Wall -Dcrosscall2=boundary_enter_go

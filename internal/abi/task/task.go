@@ -4,6 +4,12 @@
 // so C does them, on a queue that each thread has. Go decides the rest: when a worker
 // starts and sleeps, whom it steals from, and which stack it gets. A worker is a thread
 // that C made, so a crash or a signal in a task acts as it would in any C program.
+//
+// A job is an entry in a queue. A step is one run of a task, from where it starts or goes on
+// to where it ends or waits. A task that waits is suspended if its coroutine has returned, and
+// parked if it is in the middle of a call and so keeps its stack.
+//
+// Start reading at api.c, which has the exported functions, and worker.c, a worker's loop.
 package task
 
 // #cgo CFLAGS: -D_GNU_SOURCE -Wall -Dcrosscall2=boundary_enter_go
