@@ -5,10 +5,14 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/driver/emu/hostfault"
+	"github.com/cuasync/cuasync/internal/driver/emu/heap"
+	"github.com/cuasync/cuasync/internal/driver/emu/order"
 	"github.com/cuasync/cuasync/internal/driver/hostmem"
-	"github.com/cuasync/cuasync/internal/kernel/simt"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 )
+
+// granule is the driver's alignment and padding.
+const granule = 256
 
 type blockKind uint8
 
@@ -45,30 +49,60 @@ func (k blockKind) hostVisible() bool {
 // block is an allocation or a registered range.
 type block struct {
 	owned
+	heap.Span
 	kind       blockKind
-	base, size uint64
-	extent     uint64 // what a kernel can reach: the size, with its padding
-	freedAt    tick   // zero while it is alive
-	used       bool   // a kernel or a transfer has named it
+	freedAt    order.Tick // zero while it is alive
+	used       bool       // a kernel or a transfer has named it
 	sharedWith DeviceSet
-	region     simt.Region
-	entry      hostfault.Entry // if it is hidden from the host
+	region     check.Region
+	history    order.History
+}
 
-	history  []access // oldest first
-	listedAt tick     // the last operation that touched it
+// place finds an address for a block.
+func (d *Driver) place(b *block) error {
+	stale, err := d.heap.Place(b, &b.Span, b.kind.String(), !b.kind.hostVisible() && d.options.Checks != NoChecks)
+	if err != nil {
+		return err
+	}
+	for _, unmapped := range stale {
+		unmapped.freedAt = d.tick()
+	}
+	b.startChecks()
+	return nil
+}
+
+// startChecks describes a block to the checks, once it has its address.
+func (b *block) startChecks() {
+	b.region = check.Region{Base: b.Base, Size: b.Size, Padding: b.Extent - b.Size, Shift: b.Shift, Name: b.kind.String()}
+	b.history = order.History{Range: check.Range{Start: b.Base, End: b.Base + b.Extent}, Name: b, HostVisible: b.kind.hostVisible()}
+}
+
+func (d *Driver) historyAt(address uint64) *order.History {
+	if b, _ := d.heap.Lookup(address); b != nil {
+		return &b.history
+	}
+	return nil
+}
+
+// memory returns the bytes of a range in a block, or of pageable memory for nil.
+func (b *block) memory(address, size uint64) []byte {
+	if b != nil {
+		address += b.Shift
+	}
+	return hostmem.Bytes(address, size)
 }
 
 // charge is how much of a device's capacity the block takes.
-func (b *block) charge() uint64 { return roundUp(b.size, granule) }
+func (b *block) charge() uint64 { return heap.RoundUp(b.Size, granule) }
 
-func (b *block) String() string { return fmt.Sprintf("%v of %d bytes at %#x", b.kind, b.size, b.base) }
+func (b *block) String() string { return fmt.Sprintf("%v of %d bytes at %#x", b.kind, b.Size, b.Base) }
 
 // onHost reports whether a block, or pageable memory for nil, is host memory.
 func (b *block) onHost() bool { return b == nil || b.kind == pinnedBlock || b.kind == registeredBlock }
 
 // aliveFor reports whether work submitted at some time may use the block. A
 // kernel's free, unlike the host's, waits for nothing.
-func (b *block) aliveFor(submitted tick) bool {
+func (b *block) aliveFor(submitted order.Tick) bool {
 	return b.freedAt == 0 || b.freedAt > submitted && b.kind != heapBlock
 }
 
@@ -76,21 +110,21 @@ func (b *block) aliveFor(submitted tick) bool {
 // what is there.
 func (d *Driver) resolve(o *op, address uint64) (*block, error) {
 	c := o.stream.context
-	b, ours := d.lookup(address)
+	b, ours := d.heap.Lookup(address)
 	switch {
 	case !ours:
 		for _, b := range d.draining {
-			if address-b.base < b.extent && b.aliveFor(o.submittedAt) {
+			if address-b.Base < b.Extent && b.aliveFor(o.SubmittedAt) {
 				return b, nil
 			}
 		}
 		return nil, d.describeForeign(address)
 	case b == nil:
 		return nil, errors.New("it is in no live allocation")
-	case address-b.base >= b.extent:
+	case address-b.Base >= b.Extent:
 		return nil, d.describeOverrun(b, address)
-	case !b.aliveFor(o.submittedAt):
-		return nil, fmt.Errorf("it is %d bytes into %v, which was freed", address-b.base, b)
+	case !b.aliveFor(o.SubmittedAt):
+		return nil, fmt.Errorf("it is %d bytes into %v, which was freed", address-b.Base, b)
 	case !b.kind.hostVisible() && b.context.device != c.device && !c.peers[b.context.Ordinal()] && !b.sharedWith[c.Ordinal()]:
 		return nil, fmt.Errorf("it is in %v on device %d, and the kernel runs on device %d", b, b.context.Ordinal(), c.Ordinal())
 	}
@@ -99,9 +133,9 @@ func (d *Driver) resolve(o *op, address uint64) (*block, error) {
 
 // describeOverrun explains an address in the gap after b.
 func (d *Driver) describeOverrun(b *block, address uint64) error {
-	past := address - b.base - b.size
-	if next, _ := d.lookup(roundUp(address, granule)); next != nil && next != b && next.freedAt == 0 {
-		return fmt.Errorf("it is out of bounds, %d bytes before %v", next.base-address, next)
+	past := address - b.Base - b.Size
+	if next, _ := d.heap.Lookup(heap.RoundUp(address, granule)); next != nil && next != b && next.freedAt == 0 {
+		return fmt.Errorf("it is out of bounds, %d bytes before %v", next.Base-address, next)
 	}
 	return fmt.Errorf("it is out of bounds, %d bytes past the end of %v", past, b)
 }
@@ -111,15 +145,13 @@ func (d *Driver) describeForeign(address uint64) error {
 	if address < hostmem.PageBytes {
 		return errors.New("it is null, or an offset from null")
 	}
-	if b, _ := d.lookup(roundUp(address, granule)); b != nil && b.freedAt == 0 && b.kind != registeredBlock {
-		return fmt.Errorf("it is out of bounds, %d bytes before %v", b.base-address, b)
+	if b, _ := d.heap.Lookup(heap.RoundUp(address, granule)); b != nil && b.freedAt == 0 && b.kind != registeredBlock {
+		return fmt.Errorf("it is out of bounds, %d bytes before %v", b.Base-address, b)
 	}
-	if i := d.search(address); i > 0 {
-		if b := d.areas[i-1].blocks[0]; b != nil && b.kind == registeredBlock && address-b.base-b.size < granule {
-			return fmt.Errorf("it is in unregistered host memory, %d bytes past the end of %v", address-b.base-b.size, b)
-		}
+	if b := d.heap.RegisteredBefore(address); b != nil && address-b.Base-b.Size < granule {
+		return fmt.Errorf("it is in unregistered host memory, %d bytes past the end of %v", address-b.Base-b.Size, b)
 	}
-	if hostmem.Mapped(address, 1) && !d.inArena(address, 1) {
+	if hostmem.Mapped(address, 1) && !d.heap.Hidden(address, 1) {
 		return errors.New("it is in unregistered host memory; register it or copy it to the device")
 	}
 	return errors.New("it is in no allocation or registered range")

@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu/order"
 )
 
 // capture collects the work of its origin stream, and of the streams that wait
 // for its events, as the nodes of a graph.
 type capture struct {
-	began   tick // which no other capture shares
+	began   order.Tick // which no other capture shares
 	origin  *stream
 	streams []*stream // nil once the capture has ended
 	nodes   []node

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu/order"
 )
 
 var errClosed = driver.ErrContextIsDestroyed.Errorf("the context is closed")
@@ -15,14 +16,14 @@ type Context struct {
 	printf, assertions printBuffer
 
 	// The rest is guarded by d.mu.
-	retained int
-	err      error // errClosed, or the sticky error
-	legacy   *stream
-	blocking map[*stream]bool // the streams that synchronize with legacy
-	captures map[*capture]bool
-	peers    [maxDevices]bool
-	imports  *stream   // holds no work: its clock is what the streams have awaited in other contexts
-	drained  sightings // how far Synchronize has shown all streams complete, in ticks
+	retained  int
+	err       error // errClosed, or the sticky error
+	legacy    *stream
+	blocking  map[*stream]bool // the streams that synchronize with legacy
+	captures  map[*capture]bool
+	peers     [maxDevices]bool
+	imports   *stream // holds no work: its clock is what the streams have awaited in other contexts
+	timelines order.Group
 
 	queues [driver.HardwareQueues]hardwareQueue
 	dealt  uint // how many streams have been given a queue
@@ -148,11 +149,11 @@ func (c *Context) drain() {
 		}
 	}
 	for _, p := range busy {
-		d.wait(p.point)
+		d.wait(p.point())
 	}
-	c.drained.add(uint64(started), d.tick())
+	c.timelines.ObserveAll(started, d.tick())
 	for _, p := range busy {
-		d.observe(p)
+		p.Observe(d.tick())
 	}
 	c.printf.flush()
 }
@@ -183,7 +184,7 @@ func (c *Context) fail(err error) {
 		return
 	}
 	c.err = fmt.Errorf("%w%s", err, c.d.seedNote())
-	for _, o := range c.d.running {
+	for o := c.d.oldest; o != nil; o = o.newer {
 		if o.stream.context == c {
 			o.cancel.Store(true)
 		}

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu/heap"
+	"github.com/cuasync/cuasync/internal/driver/emu/order"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
@@ -25,24 +27,23 @@ type Driver struct {
 	devices []*device
 
 	mu         sync.Mutex
-	now        tick
+	now        order.Tick
 	objects    map[uintptr]object
 	lastHandle uintptr
 	scheduler
-	heap
 	counters
-	detector
-	warned   map[string]bool
-	onHazard func(*simt.Fault) // warnOfFault, bound once
+	heap      heap.Heap[block]
+	draining  []*block // oldest first; see free.go
+	undrained uint64   // their bytes
+	detector  order.Detector
+	warned    map[string]bool
+	onHazard  func(*simt.Fault) // warnOfFault, bound once
 
 	strictCaptures   map[*capture]bool // those that are not relaxed
 	anyStrictCapture atomic.Bool
 }
 
-// tick orders the calls that a Driver has received.
-type tick uint64
-
-func (d *Driver) tick() tick {
+func (d *Driver) tick() order.Tick {
 	d.now++
 	return d.now
 }
@@ -67,6 +68,7 @@ func Open(options Options) (*Driver, error) {
 		warned:     map[string]bool{},
 	}
 	d.onHazard = d.warnOfFault
+	d.detector = order.Detector{HistoryAt: d.historyAt, Report: d.reportRace}
 	d.strictCaptures = map[*capture]bool{}
 	d.calls = map[string]uint64{}
 	if options.Seed != 0 {

@@ -145,7 +145,7 @@ func word(p driver.Ptr) *atomic.Uint32 {
 func (m *machine) peek(p driver.Ptr) driver.Ptr {
 	m.d.mu.Lock()
 	defer m.d.mu.Unlock()
-	if b, _ := m.d.lookup(uint64(p)); b != nil {
+	if b, _ := m.d.heap.Lookup(uint64(p)); b != nil {
 		return p + driver.Ptr(b.region.Shift)
 	}
 	return p

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/kernel/simt"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 )
 
 // The heap of device malloc.
@@ -23,7 +23,7 @@ func (d *Driver) runKernel(o *op) error {
 	l.Seed, l.Strict = d.options.Seed, d.options.Checks == StrictChecks
 	l.Output, l.Errors = &c.printf, &c.assertions
 	if d.options.Checks != NoChecks {
-		l.Warn, l.Footprint = d.onHazard, &o.footprint
+		l.Warn, l.Footprint = d.onHazard, &o.Footprint
 	}
 	d.mu.Unlock()
 	defer d.mu.Lock()
@@ -39,7 +39,7 @@ func (m *kernelMemory) lock() (*Driver, *Context) {
 	return c.d, c
 }
 
-func (m *kernelMemory) Find(address uint64) (*simt.Region, error) {
+func (m *kernelMemory) Find(address uint64) (*check.Region, error) {
 	d, _ := m.lock()
 	defer d.mu.Unlock()
 	b, err := d.resolve((*op)(m), address)
@@ -47,11 +47,11 @@ func (m *kernelMemory) Find(address uint64) (*simt.Region, error) {
 		return nil, err
 	}
 	b.used = true
-	m.reachesHost = m.reachesHost || b.kind.hostVisible()
+	m.ReachesHost = m.ReachesHost || b.kind.hostVisible()
 	if b.kind == registeredBlock {
 		// One access may straddle two ranges that were registered apart.
-		if next, _ := d.lookup(b.base + b.size); next != nil && next.kind == registeredBlock {
-			return &simt.Region{Base: b.base, Size: b.size + next.size, Name: b.region.Name}, nil
+		if next, _ := d.heap.Lookup(b.Base + b.Size); next != nil && next.kind == registeredBlock {
+			return &check.Region{Base: b.Base, Size: b.Size + next.Size, Name: b.region.Name}, nil
 		}
 	}
 	return &b.region, nil
@@ -68,20 +68,20 @@ func (m *kernelMemory) Malloc(bytes uint64) uint64 {
 		return 0
 	}
 	c.heapUsed += bytes
-	return b.base
+	return b.Base
 }
 
 func (m *kernelMemory) Free(address uint64) error {
 	d, c := m.lock()
 	defer d.mu.Unlock()
-	b, _ := d.lookup(address)
-	if b == nil || b.kind != heapBlock || b.base != address || b.context != c {
+	b, _ := d.heap.Lookup(address)
+	if b == nil || b.kind != heapBlock || b.Base != address || b.context != c {
 		return fmt.Errorf("malloc did not return %#x", address)
 	}
 	if b.freedAt != 0 {
 		return fmt.Errorf("%v was already freed", b)
 	}
-	c.heapUsed -= b.size
+	c.heapUsed -= b.Size
 	d.release(b)
 	return nil
 }

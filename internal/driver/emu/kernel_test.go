@@ -40,7 +40,7 @@ func TestKernelsHeapIsReusedWhileItRuns(t *testing.T) {
 		sub.u32 r, r, 1; setp.ne.u32 more, r, 0; @more bra again;`))
 	m.d.mu.Lock()
 	defer m.d.mu.Unlock()
-	if n := len(m.d.areas); n > 3 {
+	if n := m.d.heap.Areas(); n > 3 {
 		t.Errorf("a kernel with one live block has mapped %d slabs", n)
 	}
 }

@@ -2,6 +2,7 @@ package emu
 
 import (
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu/heap"
 	"github.com/cuasync/cuasync/internal/driver/hostmem"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
@@ -34,7 +35,7 @@ func (c *Context) Alloc(kind driver.MemoryKind, bytes uint64) (driver.Ptr, error
 	}
 	d.live.Allocations++
 	d.live.Bytes += bytes
-	return driver.Ptr(b.base), nil
+	return driver.Ptr(b.Base), nil
 }
 
 // allocate makes a block that is padded to a multiple of unit. Pinned memory has the
@@ -42,7 +43,7 @@ func (c *Context) Alloc(kind driver.MemoryKind, bytes uint64) (driver.Ptr, error
 func (c *Context) allocate(kind blockKind, bytes, unit uint64) (*block, error) {
 	dev := c.device
 	total := dev.info.MemoryBytes
-	b := &block{owned: owned{c}, kind: kind, size: bytes, extent: roundUp(bytes, unit)}
+	b := &block{owned: owned{c}, kind: kind, Span: heap.Span{Size: bytes, Extent: heap.RoundUp(bytes, unit)}}
 	used := dev.pool(kind)
 	if free := total - *used; bytes > free || b.charge() > free {
 		return nil, driver.ErrOutOfMemory.Errorf("out of memory: %v of %d bytes exceeds the %d bytes free, of %d, on emulated device %d; CUASYNC_EMULATOR_MEMORY_MIB sets the capacity",
@@ -68,19 +69,19 @@ func (dev *device) pool(kind blockKind) *uint64 {
 func (c *Context) Free(kind driver.MemoryKind, p driver.Ptr) error {
 	c.enter("Free")
 	defer c.leave()
-	b, _ := c.d.lookup(uint64(p))
+	b, _ := c.d.heap.Lookup(uint64(p))
 	switch {
 	case b == nil:
 		return driver.ErrInvalidValue.Errorf("cannot free %#x, which is no allocation", p)
 	case b.freedAt != 0:
 		return driver.ErrInvalidValue.Errorf("cannot free %#x: %v was already freed", p, b)
-	case b.base != uint64(p):
+	case b.Base != uint64(p):
 		return driver.ErrInvalidValue.Errorf("cannot free %#x, which is not the start of %v", p, b)
 	case b.kind >= registeredBlock || (b.kind == pinnedBlock) != (kind == driver.PinnedMemory):
 		return driver.ErrInvalidValue.Errorf("cannot free %v as %v", b, blockKind(min(kind, driver.ManagedMemory)))
 	}
 	c.d.live.Allocations--
-	c.d.live.Bytes -= b.size
+	c.d.live.Bytes -= b.Size
 	c.d.release(b)
 	return c.err
 }
@@ -91,8 +92,8 @@ func (c *Context) OrderFree(p driver.Ptr, handle driver.Stream) error {
 	c.enter("OrderFree")
 	defer c.leave()
 	s, err := c.stream(handle)
-	b, _ := c.d.lookup(uint64(p))
-	if err != nil || b == nil || b.freedAt != 0 || b.base != uint64(p) || b.kind >= registeredBlock {
+	b, _ := c.d.heap.Lookup(uint64(p))
+	if err != nil || b == nil || b.freedAt != 0 || b.Base != uint64(p) || b.kind >= registeredBlock {
 		return err // Free refuses the address.
 	}
 	return c.submit(s, &work{kind: freeWork, transfer: transfer{dst: endpoint{block: b}}})
@@ -117,18 +118,16 @@ func (c *Context) Register(p driver.Ptr, bytes uint64) error {
 	if bytes == 0 || base+bytes < base || !hostmem.Mapped(base, bytes) {
 		return driver.ErrInvalidValue.Errorf("cannot register %d bytes at %#x: they are not memory of this process", bytes, p)
 	}
-	overlapped := c.d.overlap(base, bytes)
-	if overlapped != nil {
-		if b := *overlapped.slot(max(base, overlapped.base)); b.onHost() && b != nil {
-			return driver.ErrHostMemoryAlreadyRegistered.Errorf("cannot register %d bytes at %#x: they overlap %v", bytes, p, b)
-		}
+	other, ours := c.d.heap.First(base, bytes)
+	if other != nil && other.onHost() {
+		return driver.ErrHostMemoryAlreadyRegistered.Errorf("cannot register %d bytes at %#x: they overlap %v", bytes, p, other)
 	}
-	if overlapped != nil || c.d.inArena(base, bytes) {
+	if ours || c.d.heap.Hidden(base, bytes) {
 		return driver.ErrInvalidValue.Errorf("cannot register %d bytes at %#x: they are device memory", bytes, p)
 	}
-	a := &area{base: base, size: bytes, slotBytes: bytes}
-	c.d.addArea(a)
-	a.put(&block{owned: owned{c}, kind: registeredBlock, size: bytes, extent: bytes}, base)
+	b := &block{owned: owned{c}, kind: registeredBlock, Span: heap.Span{Base: base, Size: bytes, Extent: bytes}}
+	c.d.heap.Register(b, base, bytes)
+	b.startChecks()
 	c.d.live.Registrations++
 	return nil
 }
@@ -137,8 +136,8 @@ func (c *Context) Register(p driver.Ptr, bytes uint64) error {
 func (c *Context) Unregister(p driver.Ptr) error {
 	c.enter("Unregister")
 	defer c.leave()
-	b, _ := c.d.lookup(uint64(p))
-	if b == nil || b.kind != registeredBlock || b.base != uint64(p) {
+	b, _ := c.d.heap.Lookup(uint64(p))
+	if b == nil || b.kind != registeredBlock || b.Base != uint64(p) {
 		return driver.ErrHostMemoryNotRegistered.Errorf("no registered range starts at %#x", p)
 	}
 	c.d.live.Registrations--
@@ -158,11 +157,11 @@ type Allocation struct {
 func (d *Driver) AllocationAt(p driver.Ptr) (_ Allocation, ok bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	b, _ := d.lookup(uint64(p))
-	if b == nil || b.freedAt != 0 || uint64(p)-b.base >= b.size {
+	b, _ := d.heap.Lookup(uint64(p))
+	if b == nil || b.freedAt != 0 || uint64(p)-b.Base >= b.Size {
 		return Allocation{}, false
 	}
-	a := Allocation{Context: b.context, Base: driver.Ptr(b.base), Bytes: b.size}
+	a := Allocation{Context: b.context, Base: driver.Ptr(b.Base), Bytes: b.Size}
 	if b.onHost() {
 		a.Kind = driver.PinnedMemory
 	} else if b.kind.hostVisible() {
@@ -201,7 +200,7 @@ type DeviceSet [maxDevices]bool
 func (c *Context) ShareWith(p driver.Ptr, devices DeviceSet) {
 	c.enter("ShareWith")
 	defer c.leave()
-	if b, _ := c.d.lookup(uint64(p)); b != nil {
+	if b, _ := c.d.heap.Lookup(uint64(p)); b != nil {
 		b.sharedWith = devices
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu/heap"
 	"github.com/cuasync/cuasync/internal/driver/hostmem"
 )
 
@@ -124,7 +125,7 @@ func TestAllocationsStayApartAndAddressSpaceStaysBounded(t *testing.T) {
 		mark    uint32
 	}
 	var live [64]allocation
-	for mark := range uint32(4 * quarantineBlocks) {
+	for mark := range uint32(4 * heap.QuarantineLength) {
 		a := &live[random.IntN(len(live))]
 		if a.p != 0 {
 			m.expect(a.p, a.mark)
@@ -140,7 +141,7 @@ func TestAllocationsStayApartAndAddressSpaceStaysBounded(t *testing.T) {
 		word(m.peek(a.p)).Store(mark)
 		word(m.peek(a.last)).Store(mark)
 	}
-	if areas := len(m.d.areas); areas > quarantineBlocks/10 {
+	if areas := m.d.heap.Areas(); areas > heap.QuarantineLength/10 {
 		t.Errorf("%d areas are mapped", areas)
 	}
 }

@@ -3,6 +3,8 @@ package emu
 import (
 	"fmt"
 
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu/order"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
@@ -35,37 +37,29 @@ func (d *Driver) seedNote() string {
 	return fmt.Sprintf(" [CUASYNC_SEED=%d]", d.options.Seed)
 }
 
-// label names work for a message, and formats nothing until then.
-type label struct {
-	kind   workKind
-	kernel string
-	bytes  uint64
+// reportRace fails the operation that has a missing dependency, or only warns of it.
+func (d *Driver) reportRace(r order.Race) error {
+	if d.options.Checks == WarnChecks {
+		d.warn(r.Topic, r.Message)
+		return nil
+	}
+	return driver.ErrLaunchFailed.Errorf("%s; CUASYNC_CHECKS=warn makes this a warning", r.Message)
 }
 
-func (w *work) label() label {
-	l := label{kind: w.kind, bytes: w.transfer.bytes}
-	if w.kind == kernelWork {
-		l.kernel = w.launch.function.kernel.Name
-	}
-	if w.kind == sparseWork {
-		l.kernel = w.sparse.Kind.String()
-	}
-	return l
-}
-
-func (l label) String() string {
-	switch l.kind {
+// label names work for a message.
+func (w *work) label() order.Label {
+	switch w.kind {
 	case kernelWork:
-		return "kernel " + l.kernel
+		return order.Label{Kind: "kernel", Name: w.launch.function.kernel.Name}
 	case sparseWork:
-		return l.kernel
+		return order.Label{Kind: w.sparse.Kind.String()}
 	case copyWork:
-		return fmt.Sprintf("a copy of %d bytes", l.bytes)
+		return order.Label{Kind: "a copy", Bytes: w.transfer.bytes}
 	case fillWork:
-		return fmt.Sprintf("a fill of %d bytes", l.bytes)
+		return order.Label{Kind: "a fill", Bytes: w.transfer.bytes}
 	case freeWork:
-		return "cuMemFreeAsync"
+		return order.Label{Kind: "cuMemFreeAsync", Frees: true}
 	default:
-		return "a host function"
+		return order.Label{Kind: "a host function"}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu/heap"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
@@ -37,7 +39,7 @@ func (c *Context) LoadModule(image []byte, _ int) (driver.Module, error) {
 func (c *Context) LoadSharing(image []byte, home driver.Module) (driver.Module, error) {
 	m := &module{owned: owned{c}, variableKind: globalBlock, functions: map[string]driver.Function{}}
 	source, err := ptx.Load(image, c.Architecture())
-	var shared map[*ptx.Variable]*simt.Region
+	var shared map[*ptx.Variable]*check.Region
 	if err == nil && home != 0 {
 		shared, err = c.managedVariables(source, home)
 	}
@@ -57,14 +59,14 @@ func (c *Context) LoadSharing(image []byte, home driver.Module) (driver.Module, 
 	return m.handle, nil
 }
 
-func (c *Context) managedVariables(source *ptx.Module, handle driver.Module) (map[*ptx.Variable]*simt.Region, error) {
+func (c *Context) managedVariables(source *ptx.Module, handle driver.Module) (map[*ptx.Variable]*check.Region, error) {
 	c.d.mu.Lock()
 	defer c.d.mu.Unlock()
 	home, err := find[*module](c, "module", uintptr(handle))
 	if err != nil {
 		return nil, err
 	}
-	regions := map[*ptx.Variable]*simt.Region{}
+	regions := map[*ptx.Variable]*check.Region{}
 	for _, v := range source.Variables {
 		if r, ok := home.code.Global(v.Name); ok && v.Managed {
 			regions[v] = r
@@ -73,7 +75,7 @@ func (c *Context) managedVariables(source *ptx.Module, handle driver.Module) (ma
 	return regions, nil
 }
 
-func (m *module) describe(source *ptx.Module, shared map[*ptx.Variable]*simt.Region) {
+func (m *module) describe(source *ptx.Module, shared map[*ptx.Variable]*check.Region) {
 	m.architecture, m.tunings = source.SM, map[string]ptx.Tuning{}
 	for _, k := range source.Kernels() {
 		m.kernels, m.tunings[k.Name] = append(m.kernels, k.Name), k.Tuning
@@ -99,9 +101,9 @@ func (c *Context) KernelNames(handle driver.Module) ([]string, error) {
 	return m.kernels, nil
 }
 
-func (m *module) allocateVariable(bytes, align uint64) (*simt.Region, error) {
-	if align > minSlotBytes {
-		return nil, driver.ErrInvalidPTX.Errorf("a variable is aligned to %d bytes; the emulator's limit is %d", align, minSlotBytes)
+func (m *module) allocateVariable(bytes, align uint64) (*check.Region, error) {
+	if align > heap.Alignment {
+		return nil, driver.ErrInvalidPTX.Errorf("a variable is aligned to %d bytes; the emulator's limit is %d", align, heap.Alignment)
 	}
 	m.context.d.mu.Lock()
 	defer m.context.d.mu.Unlock()

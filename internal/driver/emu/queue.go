@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cuasync/cuasync/internal/driver/emu/order"
 	"github.com/cuasync/cuasync/internal/driver/sparse"
-	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
 // A stream is in one of four states, and advance moves it between them:
@@ -34,7 +34,7 @@ type stream struct {
 	sleepers   sync.Cond
 	dependents []*stream
 
-	ordering
+	timeline order.Timeline
 	hardwareStream
 	capture  *capture
 	frontier []int // during capture, the nodes that the next one depends on
@@ -61,6 +61,16 @@ type point struct {
 }
 
 func (p point) reached() bool { return p.count == 0 || p.stream.completed >= p.count }
+
+// position is a point, together with all that comes before it.
+type position struct {
+	stream *stream
+	order.Position
+}
+
+func (p position) point() point { return point{p.stream, p.Count()} }
+
+func (s *stream) end() position { return position{s, s.timeline.End(s.submitted)} }
 
 type workKind uint8
 
@@ -89,20 +99,19 @@ type work struct {
 // op is work in a stream's queue. Ops are recycled as soon as they complete.
 type op struct {
 	work
-	position
-	submittedAt  tick
-	next         *op // in its stream
-	older, newer *op // among all pending ops
-
-	// These are set while it runs.
-	startedAt   tick
-	cancel      atomic.Bool
-	reachesHost bool // it has touched memory that the host can watch
-	footprint   simt.Footprint
+	order.Operation
+	stream       *stream
+	next         *op         // in its stream
+	older, newer *op         // among all pending ops
+	cancel       atomic.Bool // stops it while it runs
 }
+
+// point is reached when the operation completes.
+func (o *op) point() point { return point{o.stream, o.Count()} }
 
 func (c *Context) newStream() *stream {
 	s := &stream{owned: owned{c}, wakeAt: math.MaxUint64}
+	s.timeline = c.timelines.NewTimeline(s)
 	s.sleepers.L = &c.d.mu
 	return s
 }
@@ -121,13 +130,27 @@ func (d *Driver) enqueue(s *stream, w *work) {
 	o.work = *w
 	o.launch.arguments = buffer
 	s.submitted++
-	o.position, o.submittedAt = s.end(), d.tick()
+	o.stream, o.Position, o.SubmittedAt = s, s.timeline.End(s.submitted), d.tick()
 	d.addPending(o)
 	if s.head == nil {
 		s.head, s.tail = o, o
 		d.advance(s)
 	} else {
 		s.tail.next, s.tail = o, o
+	}
+}
+
+// order makes the later work of s wait for p.
+func (d *Driver) order(s *stream, p position) {
+	if p.stream == nil || p.stream == s {
+		return
+	}
+	s.timeline.Learn(p.Position, s.submitted)
+	if p.stream.context != s.context {
+		s.context.imports.timeline.Learn(p.Position, 0)
+	}
+	if !p.point().reached() {
+		d.enqueue(s, &work{kind: waitWork, after: p.point()})
 	}
 }
 
@@ -162,10 +185,8 @@ func (d *Driver) retire(s *stream) {
 	s.completed++
 	d.removePending(o)
 	if d.spares < maxSpareOps {
-		o.work, o.position = work{launch: launch{arguments: o.launch.arguments}}, position{}
-		if f := &o.footprint; cap(f.Reads)+cap(f.Writes)+cap(f.Signals) > maxRanges {
-			o.footprint = simt.Footprint{}
-		}
+		o.work, o.stream = work{launch: launch{arguments: o.launch.arguments}}, nil
+		o.Recycle()
 		o.next, d.spare = d.spare, o
 		d.spares++
 	}

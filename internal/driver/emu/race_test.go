@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu/order"
 )
 
 func TestRaceReportNamesBothOperations(t *testing.T) {
@@ -120,7 +121,7 @@ func TestNoFalseAlarms(t *testing.T) {
 		"more streams than a clock holds": func(p program) {
 			p.produce(p.a)
 			p.after(p.b, p.a)
-			for range 2 * maxClock {
+			for range 2 * order.MaxClock {
 				s := p.newStream()
 				p.ok(p.Launch(p.config("empty", 1, nil), s))
 				p.after(p.b, s)

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cuasync/cuasync/internal/kernel/simt"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 )
 
 // Submitting work starts nothing. Ready streams are run by the first of:
@@ -24,7 +24,6 @@ import (
 type scheduler struct {
 	random         *rand.Rand // nil without a seed
 	ready          []*stream
-	running        []*op
 	oldest, newest *op // the pending ops, in the order of submission
 	spare          *op
 	spares         int
@@ -148,12 +147,12 @@ func (d *Driver) run(s *stream) {
 	d.dispatch()
 
 	o := s.head
-	o.start(d.tick())
-	d.running = append(d.running, o)
+	o.cancel.Store(false)
+	d.detector.Start(&o.Operation, d.tick())
 	err := d.execute(o)
-	d.running = slices.DeleteFunc(d.running, func(other *op) bool { return other == o })
-	if err == nil {
-		err = d.checkOrder(o)
+	d.detector.Finish(&o.Operation)
+	if err == nil && d.options.Checks != NoChecks {
+		err = d.detector.Check(&o.Operation, o.label(), d.tick(), d.oldest == d.newest)
 	}
 	if err != nil {
 		s.context.fail(err)
@@ -161,12 +160,6 @@ func (d *Driver) run(s *stream) {
 	d.progressed = true
 	d.retire(s)
 	d.advance(s)
-}
-
-func (o *op) start(now tick) {
-	o.startedAt, o.reachesHost = now, false
-	o.cancel.Store(false)
-	o.footprint.Reset()
 }
 
 func (d *Driver) execute(o *op) error {
@@ -182,7 +175,7 @@ func (d *Driver) execute(o *op) error {
 		return d.runSparse(o)
 	case o.kind == freeWork:
 		b := o.transfer.dst.block
-		o.footprint.Writes = append(o.footprint.Writes, simt.Range{Start: b.base, End: b.base + b.extent})
+		o.Footprint.Writes = append(o.Footprint.Writes, check.Range{Start: b.Base, End: b.Base + b.Extent})
 		return nil
 	default:
 		return d.runTransfer(o)
@@ -208,18 +201,18 @@ func (d *Driver) wait(p point) {
 
 // synchronize waits for p on behalf of the host.
 func (c *Context) synchronize(p position) error {
-	c.d.wait(p.point)
-	c.d.observe(p)
+	c.d.wait(p.point())
+	p.Observe(c.d.tick())
 	c.printf.flush()
 	return c.err
 }
 
 // query reports whether p is reached, and otherwise gets the work going.
 func (c *Context) query(p position) bool {
-	if !p.reached() {
+	if !p.point().reached() {
 		c.d.dispatch()
 		return false
 	}
-	c.d.observe(p)
+	p.Observe(c.d.tick())
 	return true
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/cuasync/cuasync/internal/driver/hostmem"
 	"github.com/cuasync/cuasync/internal/driver/sparse"
 	"github.com/cuasync/cuasync/internal/kernel/check"
-	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
 var _ sparse.Emulator = (*Context)(nil)
@@ -37,13 +36,13 @@ func (d *Driver) runSparse(o *op) (err error) {
 	if err != nil {
 		return fmt.Errorf("%v: %w", o.label(), err)
 	}
-	o.footprint.Reads, o.footprint.Writes = check.Coalesce(o.footprint.Reads), check.Coalesce(o.footprint.Writes)
+	o.Footprint.Reads, o.Footprint.Writes = check.Coalesce(o.Footprint.Reads), check.Coalesce(o.Footprint.Writes)
 	return nil
 }
 
 // useArray is a [sparse.Memory].
 func (o *op) useArray(a sparse.Array, use sparse.Use) ([]byte, error) {
-	whole := simt.Range{Start: uint64(a.Address), End: uint64(a.Address) + a.Bytes}
+	whole := check.Range{Start: uint64(a.Address), End: uint64(a.Address) + a.Bytes}
 	region, err := (*kernelMemory)(o).Find(whole.Start)
 	if err == nil && whole.End > region.Base+region.Size {
 		err = fmt.Errorf("that is out of bounds, %d bytes past the end of %s of %d bytes", whole.End-region.Base-region.Size, region.Name, region.Size)
@@ -57,11 +56,11 @@ func (o *op) useArray(a sparse.Array, use sparse.Use) ([]byte, error) {
 				return nil, err
 			}
 		}
-		o.footprint.Reads = append(o.footprint.Reads, whole)
+		o.Footprint.Reads = append(o.Footprint.Reads, whole)
 	}
 	if use&sparse.Writes != 0 {
 		region.MarkWritten(whole.Start, a.Bytes)
-		o.footprint.Writes = append(o.footprint.Writes, whole)
+		o.Footprint.Writes = append(o.Footprint.Writes, whole)
 	}
 	return hostmem.Bytes(whole.Start+region.Shift, a.Bytes), nil
 }

@@ -80,7 +80,7 @@ func (c *Context) DestroyStream(handle driver.Stream) error {
 		c.d.order(c.legacy, s.end())
 		delete(c.blocking, s)
 	}
-	s.clock = nil // or each destroyed stream would keep those before it alive
+	s.timeline.Close()
 	delete(c.d.objects, s.handle)
 	c.d.live.Streams--
 	return c.err
@@ -212,10 +212,10 @@ func (d *Driver) callHost(o *op) {
 	if sticky != nil && !o.host.afterFault {
 		return
 	}
-	d.observe(position{point{o.stream, o.count - 1}, o.clock})
+	o.Previous().Observe(d.tick())
 	c.printf.flush()
 	d.mu.Unlock()
 	o.host.f(sticky)
 	d.mu.Lock()
-	d.heard = d.tick()
+	d.detector.NoteHostFunction(d.tick())
 }

@@ -162,14 +162,14 @@ func TestClosingFreesEverythingButHidesNoLeak(t *testing.T) {
 	m := machine{TB: t}
 	m.ok(c.Close())
 	m.fails(c.SynchronizeStream(s), driver.ErrContextIsDestroyed)
-	if live := d.Stats().Live; live != (Live{Streams: 1, Allocations: 1, Bytes: 10}) || len(d.areas) != 0 {
-		t.Errorf("%+v are counted, and %d areas are mapped", live, len(d.areas))
+	if live := d.Stats().Live; live != (Live{Streams: 1, Allocations: 1, Bytes: 10}) || d.heap.Areas() != 0 {
+		t.Errorf("%+v are counted, and %d areas are mapped", live, d.heap.Areas())
 	}
 	m.fails(must(d.Open(0)).SynchronizeStream(s), driver.ErrInvalidHandle)
 }
 
-// order returns the order in which two streams of three kernels each ran.
-func order(t *testing.T, seed uint64) (ran string) {
+// orderOf returns the order in which two streams of three kernels each ran.
+func orderOf(t *testing.T, seed uint64) (ran string) {
 	m := newMachine(t, Options{Seed: seed})
 	log, streams := m.zeros(driver.DeviceMemory, 7), []driver.Stream{m.newStream(), m.newStream()}
 	m.d.mu.Lock()
@@ -189,14 +189,14 @@ func order(t *testing.T, seed uint64) (ran string) {
 func TestSeedPicksAmongLegalOrders(t *testing.T) {
 	orders := map[string]bool{}
 	for seed := uint64(1); seed <= 12; seed++ {
-		ran := order(t, seed)
+		ran := orderOf(t, seed)
 		orders[ran] = true
 		for i := byte('2'); i <= '5'; i++ {
 			if slices.Index([]byte(ran), i) < slices.Index([]byte(ran), i-2) {
 				t.Errorf("seed %d breaks stream order: %s", seed, ran)
 			}
 		}
-		if again := order(t, seed); again != ran {
+		if again := orderOf(t, seed); again != ran {
 			t.Errorf("seed %d gives %s, then %s", seed, ran, again)
 		}
 	}

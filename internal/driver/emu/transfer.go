@@ -5,8 +5,9 @@ import (
 	"math/bits"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/emu/order"
 	"github.com/cuasync/cuasync/internal/driver/hostmem"
-	"github.com/cuasync/cuasync/internal/kernel/simt"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 )
 
 // transfer is a copy or a fill.
@@ -32,8 +33,8 @@ func (e *endpoint) row(i uint64) uint64 { return e.address + i*e.pitch }
 // endpoint checks that a range is all inside one allocation, or all pageable.
 func (d *Driver) endpoint(action string, p driver.Ptr, bytes uint64) (endpoint, error) {
 	address := uint64(p)
-	b, ours := d.lookup(address)
-	inside := b != nil && address-b.base <= b.size && bytes <= b.size-(address-b.base)
+	b, ours := d.heap.Lookup(address)
+	inside := b != nil && address-b.Base <= b.Size && bytes <= b.Size-(address-b.Base)
 	switch {
 	case address < hostmem.PageBytes || address+bytes < address || bytes > maxMemoryMiB<<20:
 		return endpoint{}, driver.ErrInvalidValue.Errorf("cannot %s %d bytes at %#x, which is no memory of this process", action, bytes, p)
@@ -44,7 +45,7 @@ func (d *Driver) endpoint(action string, p driver.Ptr, bytes uint64) (endpoint, 
 	case b.freedAt != 0:
 		return endpoint{}, driver.ErrInvalidValue.Errorf("cannot %s %d bytes at %#x: %v was freed", action, bytes, p, b)
 	case !inside:
-		return endpoint{}, driver.ErrInvalidValue.Errorf("cannot %s %d bytes at offset %d of %v: out of bounds", action, bytes, address-b.base, b)
+		return endpoint{}, driver.ErrInvalidValue.Errorf("cannot %s %d bytes at offset %d of %v: out of bounds", action, bytes, address-b.Base, b)
 	}
 	b.used = true
 	return endpoint{address: address, block: b}, nil
@@ -130,11 +131,11 @@ func (c *Context) Fill(dst driver.Ptr, value uint32, width int, count uint64, ha
 // registered reports whether adjoining registered ranges cover some bytes.
 func (d *Driver) registered(address, bytes uint64) bool {
 	for end := address + bytes; address < end; {
-		b, _ := d.lookup(address)
+		b, _ := d.heap.Lookup(address)
 		if b == nil || b.kind != registeredBlock {
 			return false
 		}
-		address = b.base + b.size
+		address = b.Base + b.Size
 	}
 	return true
 }
@@ -149,7 +150,7 @@ func repeat(memory []byte, first int) {
 func (d *Driver) runTransfer(o *op) error {
 	t := &o.transfer
 	for _, b := range [...]*block{t.dst.block, t.src.block} {
-		if b != nil && !b.aliveFor(o.submittedAt) {
+		if b != nil && !b.aliveFor(o.SubmittedAt) {
 			return driver.ErrIllegalAddress.Errorf("%v in a graph uses %v, which was freed", o.label(), b)
 		}
 	}
@@ -162,10 +163,10 @@ func (d *Driver) runTransfer(o *op) error {
 	for i := range t.rows {
 		if b, dst := t.dst.block, t.dst.row(i); b != nil {
 			b.region.MarkWritten(dst, t.bytes)
-			o.footprint.Writes = append(o.footprint.Writes, simt.Range{Start: dst, End: dst + t.bytes})
+			o.Footprint.Writes = append(o.Footprint.Writes, check.Range{Start: dst, End: dst + t.bytes})
 		}
 		if src := t.src.row(i); t.src.block != nil {
-			o.footprint.Reads = append(o.footprint.Reads, simt.Range{Start: src, End: src + t.bytes})
+			o.Footprint.Reads = append(o.Footprint.Reads, check.Range{Start: src, End: src + t.bytes})
 		}
 	}
 	return nil
@@ -183,7 +184,7 @@ func (w *work) moveBytes() {
 	}
 }
 
-func (t *transfer) fault(what label) error {
+func (t *transfer) fault(what order.Label) error {
 	const format = "%v to %#x touched host memory that is unmapped or protected"
 	if t.refused == nil {
 		return driver.ErrIllegalAddress.Errorf(format, what, t.dst.address)

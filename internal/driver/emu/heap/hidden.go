@@ -1,4 +1,4 @@
-package emu
+package heap
 
 import (
 	"slices"
@@ -24,7 +24,7 @@ type arena struct {
 }
 
 // hide gives an area that is at its bytes addresses of its own.
-func (h *heap) hide(a *area) error {
+func (h *Heap[T]) hide(a *area[T]) error {
 	last := len(h.arenas) - 1
 	if last < 0 || h.arenas[last].size-h.arenas[last].taken < a.size {
 		size := max(a.size, arenaBytes)
@@ -44,7 +44,7 @@ func (h *heap) hide(a *area) error {
 }
 
 // unmapArea gives an area's memory back to the host, and its arena too if that is then empty.
-func (h *heap) unmapArea(a *area) {
+func (h *Heap[T]) unmapArea(a *area[T]) {
 	hostmem.Unmap(a.base+a.shift, a.size)
 	if from := a.arena; from != nil {
 		if from.areas--; from.areas == 0 {
@@ -54,15 +54,7 @@ func (h *heap) unmapArea(a *area) {
 	}
 }
 
-// inArena reports whether part of a range is, was or may become device memory.
-func (h *heap) inArena(address, size uint64) bool {
+// Hidden reports whether part of a range is, was or may become hidden memory.
+func (h *Heap[T]) Hidden(address, size uint64) bool {
 	return slices.ContainsFunc(h.arenas, func(a *arena) bool { return address < a.base+a.size && a.base < address+size })
-}
-
-// memory returns the bytes of a range in a block, or of pageable memory for nil.
-func (b *block) memory(address, size uint64) []byte {
-	if b != nil {
-		address += b.region.Shift
-	}
-	return hostmem.Bytes(address, size)
 }
