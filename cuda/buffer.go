@@ -69,6 +69,7 @@ func alloc[T Elem](s *Stream, kind driver.MemoryKind, n int) (Buffer[T], error) 
 	if err != nil {
 		return Buffer[T]{}, err
 	}
+	block.Claim()
 	// Freeing on the same stream lets its next Alloc reuse the block at once.
 	stream := s.inner
 	if s.capture != nil {
@@ -89,7 +90,8 @@ func bufferOf[T Elem](d *Device, block *device.Block, n int, stream *device.Stre
 
 // AdoptMemory takes over an allocation of n elements that lowered code in this program
 // made with gpu.alloc. [Buffer.Free] then frees it, and the lowered code must not.
-// Package cuda/lowered does this for a memref.
+// Memory that already belongs to a Buffer is refused. Package cuda/lowered calls this
+// for a memref.
 func AdoptMemory[T Elem](address uintptr, n int) (Buffer[T], error) {
 	r, err := DefaultRuntime()
 	if err = cmp.Or(err, checkLength[T](n)); err != nil {
@@ -102,6 +104,9 @@ func AdoptMemory[T Elem](address uintptr, n int) (Buffer[T], error) {
 	d, err := r.Device(block.Ordinal())
 	if err != nil {
 		return Buffer[T]{}, err
+	}
+	if !block.Claim() {
+		return Buffer[T]{}, invalid("the memory at %#x already belongs to a Buffer; use that one", address)
 	}
 	return bufferOf[T](d, block, n, d.inner.NewStream()), nil
 }

@@ -64,10 +64,8 @@ func (m *Memref[T, S]) Host() ([]T, error) {
 	if err != nil || length == 0 {
 		return nil, err
 	}
-	if rt := backend.SharedIfOpen(); rt != nil {
-		if b := rt.BlockAt(driver.Ptr(m.Allocated)); b != nil && b.Kind() == driver.DeviceMemory {
-			return nil, driver.ErrInvalidValue.Errorf("the host cannot address device memory; use Buffer, and read that")
-		}
+	if rt := backend.SharedIfOpen(); rt != nil && !rt.HostCanAddress(driver.Ptr(address)) {
+		return nil, driver.ErrInvalidValue.Errorf("the host cannot address device memory; read it through a cuda.Buffer")
 	}
 	return unsafe.Slice(*(**T)(unsafe.Pointer(&address)), length), nil
 }

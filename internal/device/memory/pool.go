@@ -49,6 +49,8 @@ type Block struct {
 	bytes uint64
 	holds uint64 // the count of held operations when the block was made
 	freed atomic.Bool
+
+	claimed atomic.Bool
 }
 
 // Ptr is the block's address.
@@ -65,6 +67,9 @@ func (b *Block) Ordinal() int { return b.pool.Ordinal }
 
 // Freed reports whether the block has been freed, or its pool closed.
 func (b *Block) Freed() bool { return b.freed.Load() }
+
+// Claim reports whether this is its first call. Package cuda gives a block one owner with it.
+func (b *Block) Claim() bool { return !b.claimed.Swap(true) }
 
 // NewPool returns an empty pool.
 func (e *Epochs) NewPool(options Options) *Pool {

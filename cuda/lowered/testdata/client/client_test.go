@@ -158,6 +158,9 @@ func TestMemrefResults(t *testing.T) {
 		t.Errorf("a view of device memory: %v", err)
 	}
 	out := must(result.Buffer())
+	if _, err := result.Buffer(); !errors.Is(err, cuda.ErrInvalidValue) {
+		t.Errorf("a second owner of the result: %v", err)
+	}
 	if got := must(out.Read(s).Get(ctx)); result.Sizes != [2]int{3, 2} || !slices.Equal(got, []float32{1, 4, 2, 5, 3, 6}) {
 		t.Errorf("got %v of sizes %v", got, result.Sizes)
 	}
@@ -184,6 +187,9 @@ func TestWrongMemrefs(t *testing.T) {
 		}
 	}
 	columns := must(lowered.MemrefOf(b, [2]int{2, 3}))
+	if _, err := columns.Buffer(); !errors.Is(err, cuda.ErrInvalidValue) {
+		t.Errorf("a second owner of Go's buffer: %v", err)
+	}
 	columns.Strides = [2]int{1, 2}
 	if _, err := columns.Buffer(); !errors.Is(err, cuda.ErrInvalidValue) {
 		t.Errorf("a memref by columns: %v", err)
@@ -191,6 +197,23 @@ func TestWrongMemrefs(t *testing.T) {
 	check(b.Free())
 	if _, err := lowered.MemrefOf(b, [1]int{6}); !errors.Is(err, cuda.ErrFreed) {
 		t.Errorf("a freed buffer: %v", err)
+	}
+}
+
+func TestHostViewsOfSlices(t *testing.T) {
+	s := must(cuda.Default()).NewStream()
+	tail := func(b cuda.Buffer[int32]) ([]int32, error) {
+		t.Cleanup(func() { check(b.Free()) })
+		check(errors.Join(b.Write(s, []int32{1, 2, 3}), s.Synchronize(ctx)))
+		return must(lowered.MemrefOf(b.Slice(1, 3), [1]int{2})).Host()
+	}
+	if _, err := tail(must(cuda.Alloc[int32](s, 3))); !errors.Is(err, cuda.ErrInvalidValue) {
+		t.Errorf("a view of device memory: %v", err)
+	}
+	for _, b := range []cuda.Buffer[int32]{must(cuda.AllocPinned[int32](s, 3)), must(cuda.AllocManaged[int32](s, 3))} {
+		if got, err := tail(b); !slices.Equal(got, []int32{2, 3}) {
+			t.Errorf("got %v, %v", got, err)
+		}
 	}
 }
 
