@@ -20,6 +20,7 @@ type Device struct {
 	closing sync.Once
 
 	pendingUses sync.Map // of *pendingUse
+	modules     sync.Map // of each *device.Module that is still loaded
 }
 
 // Info describes a device and its limits.
@@ -90,6 +91,9 @@ func (d *Device) Close() (err error) {
 	d.closing.Do(func() {
 		d.calls.Lock()
 		d.endPendingUses()
+		for m := range d.modules.Range { // Other devices have copies of those that they have run.
+			_ = m.(*device.Module).Close() // It has no error to give.
+		}
 		err = d.inner.Close()
 	})
 	return err

@@ -1,8 +1,8 @@
 package cuda
 
 import (
+	"reflect"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/driver"
@@ -34,7 +34,12 @@ func (d *Device) LoadModule(image []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Module{inner: inner, owner: newResource(d, module, inner.Close), aliases: readAliases(image)}, nil
+	d.modules.Store(inner, nil)
+	owner := newResource(d, module, func() error {
+		d.modules.Delete(inner)
+		return inner.Close()
+	})
+	return &Module{inner: inner, owner: owner, aliases: readAliases(image)}, nil
 }
 
 // Close returns at once. The code is unloaded when no queued work and no graph
@@ -119,10 +124,9 @@ func Global[T Elem](m *Module, name string) (Buffer[T], error) {
 	if err != nil {
 		return Buffer[T]{}, err
 	}
-	var zero T
-	size := uint64(unsafe.Sizeof(zero))
+	size := uint64(sizeOf[T]())
 	if bytes%size != 0 {
-		return Buffer[T]{}, invalid("global %s has %d bytes, which is no whole number of %T", name, bytes, zero)
+		return Buffer[T]{}, invalid("global %s has %d bytes, which is no whole number of %v", name, bytes, reflect.TypeFor[T]())
 	}
 	return Buffer[T]{owner: m.owner, address: address, length: int(bytes / size)}, nil
 }

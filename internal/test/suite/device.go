@@ -20,6 +20,7 @@ var deviceBehaviours = []Behaviour{
 	{"Abort", abort},
 	{"AbortDuringClose", abortDuringClose},
 	{"ClosedDevice", closedDevice},
+	{"CloseUnloadsModulesEverywhere", closeUnloadsModulesEverywhere},
 	{"CloseRacesWithUse", closeRacesWithUse},
 }
 
@@ -161,6 +162,22 @@ func closedDevice(r *rig) {
 	expect(r, reopened.s, upload(reopened, 1, 2), 1, 2)
 	r.ok(r.runtime.Close())
 	r.fails(try(r.runtime.Device(0)).err, cuda.ErrClosed)
+}
+
+func closeUnloadsModulesEverywhere(r *rig) {
+	second, start := r.on(1), async.NewToken()
+	b, before := upload[uint32](second, 4), second.device.Stats().Modules
+	k := r.compile(`k(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p]; red.add.u32 [%p], 1; ret; }`)
+	r.ok(second.s.After(start))
+	r.ok(second.s.Launch(k, oneThread, b.Arg()))
+	r.ok(r.device.Close())
+	r.fails(second.s.Launch(k, oneThread, b.Arg()), cuda.ErrClosed)
+	start.Complete(nil)
+	expect(r, second.s, b, 5)
+	r.ok(second.device.Synchronize(r.ctx))
+	if after := second.device.Stats().Modules; after != before {
+		r.Errorf("the other device had %d modules, and has %d", before, after)
+	}
 }
 
 func closeRacesWithUse(r *rig) {
