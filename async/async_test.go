@@ -24,6 +24,7 @@ func TestMisusePanicsAndChangesNothing(t *testing.T) {
 		"completed twice": {func() { token.Complete(errBoom) }, func() { value.Set(8) }, func() { value.Fail(errBoom) }},
 		"needs an error":  {func() { async.NewValue[int]().Fail(nil) }},
 		"negative size":   {func() { async.NewGroup(-1) }},
+		"from NewGroup":   {func() { _ = new(async.Group).Wait(t.Context()) }, func() { _, _ = new(async.Group).Add(token) }},
 		"by its task":     {func() { async.Go(t.Context(), one).Set(2) }},
 	} {
 		for i, misuse := range misuses {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/cuasync/cuasync/internal/future"
 	"github.com/cuasync/cuasync/internal/sched"
 	"github.com/cuasync/cuasync/internal/trace"
 )
@@ -42,6 +43,7 @@ func NewGroup(n int) *Group {
 func (g *Group) Add(a Awaitable) (rank int, err error) {
 	added := g.added.Add(1)
 	if added > g.size {
+		g.checkMade()
 		return 0, fmt.Errorf("%w: its size is %d", ErrGroupFull, g.size)
 	}
 	if trace.On() {
@@ -54,6 +56,13 @@ func (g *Group) Add(a Awaitable) (rank int, err error) {
 		listen(a, &waiter{Item: g})
 	}
 	return int(added - 1), nil
+}
+
+// checkMade stops a program that uses the zero Group, which would never complete.
+func (g *Group) checkMade() {
+	if g.size == 0 && g.token.cell.State() == future.Pending {
+		panic("async: a Group must come from NewGroup")
+	}
 }
 
 func (g *Group) completed(w *sched.Worker, err error) {
@@ -72,7 +81,10 @@ func (g *Group) Err() error { return g.token.failure() }
 func (g *Group) Poll() (ready bool, err error) { return g.token.Poll() }
 
 // Wait implements [Awaitable]. It waits for every member, also after a failure.
-func (g *Group) Wait(ctx context.Context) error { return g.token.Wait(ctx) }
+func (g *Group) Wait(ctx context.Context) error {
+	g.checkMade()
+	return g.token.Wait(ctx)
+}
 
 // OnReady implements [Awaitable].
 func (g *Group) OnReady(f func(error)) { g.token.OnReady(f) }

@@ -71,6 +71,9 @@ const (
 
 // OpenEmulator opens an emulator of the caller's own.
 func OpenEmulator(o EmulatorOptions) (*Runtime, error) {
+	if o.Checks > NoChecks {
+		return nil, invalid("Checks is %d; use DefaultChecks, StrictChecks, WarnChecks or NoChecks", o.Checks)
+	}
 	options, err := emu.FromEnvironment()
 	if err != nil {
 		return nil, err

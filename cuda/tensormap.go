@@ -114,6 +114,8 @@ func (t *Tiling) forDriver(dataType uint32) (out driver.TensorTiling, err error)
 		return out, invalid("a tensor has 1 to %d dimensions, not %d", tensormap.MaxRank, rank)
 	case len(t.Box) != rank || t.Steps != nil && len(t.Steps) != rank || t.Strides != nil && len(t.Strides) != rank-1:
 		return out, invalid("with %d dimensions, Box and Steps have %d entries, and Strides has %d", rank, rank, rank-1)
+	case slices.Min(slices.Concat(t.Dims, t.Box, t.Strides, t.Steps)) < 0:
+		return out, invalid("a tiling has a negative size: Dims %v, Box %v, Strides %v, Steps %v", t.Dims, t.Box, t.Strides, t.Steps)
 	}
 	out.DataType, out.Rank = dataType, uint32(rank)
 	size := uint64(tensormap.ElementSize(dataType))
