@@ -25,7 +25,7 @@ const (
 const (
 	registeredBlock    blockKind = managedBlock + 1 + iota
 	globalBlock                  // a module's variable
-	managedGlobalBlock           // a variable of a module that has managed ones
+	managedGlobalBlock           // a module's .managed variable
 	heapBlock                    // from a kernel's malloc
 )
 

@@ -31,7 +31,7 @@ var hostAccesses = map[string]func(m *machine) (driver.Ptr, string){
 		return p, "which was freed"
 	},
 	"variable": func(m *machine) (driver.Ptr, string) {
-		p, _, err := m.Global(must(m.LoadModule(moduleWith(".global .u32 v[3];"), -1)), "v")
+		p, _, err := m.Global(must(m.LoadModule(moduleWith(".global .attribute(.managed) .u32 other; .global .u32 v[3];"), -1)), "v")
 		m.ok(err)
 		return p, "of a module variable of 12 bytes"
 	},

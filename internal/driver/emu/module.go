@@ -12,11 +12,10 @@ import (
 
 type module struct {
 	owned
-	handle       driver.Module
-	code         *simt.Module
-	variables    []*block
-	variableKind blockKind
-	functions    map[string]driver.Function // those asked for so far
+	handle    driver.Module
+	code      *simt.Module
+	variables []*block
+	functions map[string]driver.Function // those asked for so far
 
 	// What is kept of the source, for queries.
 	kernels      []string
@@ -37,14 +36,14 @@ func (c *Context) LoadModule(image []byte, _ int) (driver.Module, error) {
 // LoadSharing is LoadModule, but the managed variables are those of home, unless that is
 // zero. Home is a module of the same image in any context, and must outlive the result.
 func (c *Context) LoadSharing(image []byte, home driver.Module) (driver.Module, error) {
-	m := &module{owned: owned{c}, variableKind: globalBlock, functions: map[string]driver.Function{}}
+	m := &module{owned: owned{c}, functions: map[string]driver.Function{}}
 	source, err := ptx.Load(image, c.Architecture())
 	var shared map[*ptx.Variable]*check.Region
 	if err == nil && home != 0 {
 		shared, err = c.managedVariables(source, home)
 	}
 	if err == nil {
-		m.describe(source, shared)
+		m.describe(source)
 		m.code, err = simt.LoadSharing(source, m.allocateVariable, shared)
 	}
 	c.enter("LoadModule")
@@ -75,15 +74,12 @@ func (c *Context) managedVariables(source *ptx.Module, handle driver.Module) (ma
 	return regions, nil
 }
 
-func (m *module) describe(source *ptx.Module, shared map[*ptx.Variable]*check.Region) {
+func (m *module) describe(source *ptx.Module) {
 	m.architecture, m.tunings = source.SM, map[string]ptx.Tuning{}
 	for _, k := range source.Kernels() {
 		m.kernels, m.tunings[k.Name] = append(m.kernels, k.Name), k.Tuning
 	}
 	for _, v := range source.Variables {
-		if v.Managed && shared[v] == nil {
-			m.variableKind = managedGlobalBlock
-		}
 		if v.Space == ptx.Const {
 			m.constBytes += int(v.Size)
 		}
@@ -101,13 +97,17 @@ func (c *Context) KernelNames(handle driver.Module) ([]string, error) {
 	return m.kernels, nil
 }
 
-func (m *module) allocateVariable(bytes, align uint64) (*check.Region, error) {
-	if align > heap.Alignment {
-		return nil, driver.ErrInvalidPTX.Errorf("a variable is aligned to %d bytes; the emulator's limit is %d", align, heap.Alignment)
+func (m *module) allocateVariable(v *ptx.Variable) (*check.Region, error) {
+	if v.Align > heap.Alignment {
+		return nil, driver.ErrInvalidPTX.Errorf("a variable is aligned to %d bytes; the emulator's limit is %d", v.Align, heap.Alignment)
 	}
 	m.context.d.mu.Lock()
 	defer m.context.d.mu.Unlock()
-	b, err := m.context.allocate(m.variableKind, bytes, max(align, 1))
+	kind := globalBlock
+	if v.Managed {
+		kind = managedGlobalBlock
+	}
+	b, err := m.context.allocate(kind, max(v.Size, 1), max(v.Align, 1))
 	if err != nil {
 		return nil, err
 	}

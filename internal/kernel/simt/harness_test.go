@@ -82,7 +82,7 @@ func (g *testGPU) load(text string) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Load(source, g.allocate)
+	return Load(source, func(v *ptx.Variable) (*Region, error) { return g.allocate(max(v.Size, 1), v.Align) })
 }
 
 func (g *testGPU) kernel(text, name string) *Kernel { //nolint:unparam // It reads better with the name.

@@ -36,9 +36,9 @@ type Module struct {
 	primitives   map[ir.Kind]primitive // those met so far in loading
 }
 
-// Allocator provides the memory of a module's variable. The caller of [Load] owns
-// that memory, also when Load fails.
-type Allocator func(bytes, align uint64) (*Region, error)
+// Allocator provides the memory of a module's variable, at least one byte. The caller of [Load]
+// owns that memory, also when Load fails.
+type Allocator func(v *ptx.Variable) (*Region, error)
 
 // Load decodes a module and initializes its variables. It refuses an instruction,
 // modifier or operand that it cannot execute, or that the module's target or version
@@ -138,7 +138,7 @@ func (m *Module) loadVariables(source *ptx.Module, allocate Allocator) error {
 				return driver.ErrInvalidPTX.Errorf("%w", v.Pos.Errorf("constant data exceeds %d bytes", maxConstBytes))
 			}
 		}
-		r, err := allocate(max(v.Size, 1), v.Align)
+		r, err := allocate(v)
 		if err != nil {
 			return err
 		}
