@@ -19,7 +19,7 @@ func (d *Driver) runKernel(o *op) error {
 		return f.refuse(driver.ErrLaunchFailed, "launch %d fails by injection", d.launches)
 	}
 	l := o.launch.shape()
-	l.Memory, l.Cancel = (*kernelMemory)(o), &o.cancel
+	l.Memory, l.Cancel, l.Uploads = (*kernelMemory)(o), &o.cancel, d.uploads
 	l.Seed, l.Strict = d.options.Seed, d.options.Checks == StrictChecks
 	l.Output, l.Errors = &c.printf, &c.assertions
 	if d.options.Checks != NoChecks {

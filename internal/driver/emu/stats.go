@@ -28,6 +28,7 @@ type counters struct {
 	calls       map[string]uint64
 	// allocs and launches are what Options.FailAlloc and FailLaunch refer to.
 	allocs, launches uint64
+	uploads          uint64 // copies from the host to a device
 }
 
 // Stats returns a snapshot of the counters of all devices.

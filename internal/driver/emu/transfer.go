@@ -160,6 +160,9 @@ func (d *Driver) runTransfer(o *op) error {
 	if !ok {
 		return t.fault(o.label())
 	}
+	if o.kind == copyWork && t.src.block.onHost() && !t.dst.block.onHost() {
+		d.uploads++
+	}
 	for i := range t.rows {
 		if b, dst := t.dst.block, t.dst.row(i); b != nil {
 			b.region.MarkWritten(dst, t.bytes)

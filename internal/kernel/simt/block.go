@@ -39,6 +39,7 @@ type cluster struct {
 	blocks     []*block
 	warps      []*warp // of all blocks, in the order of their turns
 	liveBlocks int
+	rounds     int  // that it has had
 	progressed bool // some lane has advanced in this pass
 	spent      bool // some warp has spent its fuel in this round
 	tensor     *clusterTensor
@@ -74,7 +75,7 @@ func newCluster(wk *worker, s shape) *cluster {
 }
 
 func (c *cluster) start(id driver.Dim, watched bool) {
-	c.id, c.liveBlocks, c.tensor = id, len(c.blocks), nil
+	c.id, c.liveBlocks, c.rounds, c.tensor = id, len(c.blocks), 0, nil
 	size := c.shape.cluster
 	for rank, b := range c.blocks {
 		in := coordinates(uint64(rank), size)

@@ -41,10 +41,9 @@ var FindCompiler = sync.OnceValues(llc.Find)
 
 // variant is a kernel for blocks of one shape, which is what gets compiled. Launches share it.
 type variant struct {
-	block driver.Dim
-	spent atomic.Int64 // the time that it has been interpreted for
-	// sampled means that a launch has used up a worker's budget for watching shared memory.
-	sampled atomic.Bool
+	block   driver.Dim
+	spent   atomic.Int64 // the time that it has been interpreted for
+	watched watchedLaunches
 
 	// The cache is looked in once the variant is hot, and LLVM is run once it is due.
 	isHot, isDue atomic.Bool

@@ -41,12 +41,17 @@ type Launch struct {
 	Seed uint64
 	// Strict makes hazards faults, and watches the shared memory of every block.
 	Strict bool
+	// Uploads counts the copies from the host so far. If it has changed, the same arguments may lead to other data.
+	Uploads uint64
 
 	// Output gets device printf, Errors the messages of failed assertions, and
 	// Warn the first few hazards of each kind in the kernel. A launch calls them
 	// one at a time. Any may be nil.
 	Output, Errors io.Writer
 	Warn           func(*Fault)
+	// LongLoop, unless it is nil, is called when a block has gone round its loops so often that it may be
+	// waiting for another kernel or the host. Each of the launch's goroutines calls it at most once.
+	LongLoop func()
 
 	Cancel    *atomic.Bool // stops the launch when set; may be nil
 	Footprint *Footprint   // is overwritten with the memory touched; may be nil
@@ -58,7 +63,7 @@ type launch struct {
 	id       uint64
 	variant  *variant
 	first    *worker
-	sampling bool // the variant has been watched at length before
+	sampling bool // a launch like it has been watched at length
 	shape    shape
 	clusters driver.Dim // the grid, counted in clusters
 	count    uint64     // of clusters
@@ -104,7 +109,7 @@ func (k *Kernel) Run(l *Launch) error {
 			return k.refuse(driver.ErrLaunchFailed, "CUASYNC_ENGINE is compiler, but %w", err)
 		}
 	}
-	run.sampling = run.variant.sampled.Load()
+	run.sampling = run.variant.watched.cover(l)
 	run.plan(k)
 	wk.work(run)
 	run.helping.Wait()

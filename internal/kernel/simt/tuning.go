@@ -42,6 +42,9 @@ const (
 	patientTurns = 64
 	// patientRounds is how long such loops may keep other blocks from starting.
 	patientRounds = 256
+	// Launch.LongLoop is called once a cluster has had longRounds, or longPollingRounds if it only polls.
+	longRounds        = 8192
+	longPollingRounds = 512
 	// passesPerRound is how many barriers a cluster may pass before its worker
 	// attends to anything else.
 	passesPerRound = 32
@@ -80,12 +83,13 @@ var watchedAccesses = 1 << 17
 const watchedOneIn = 256
 
 // Watching is about fifty times slower than compiled code. So once a launch has used up that
-// budget, later ones of the kernel with blocks of that shape get these instead, the first
-// for their first worker alone. They also stop
-// watching a block at its first barrier after sampledAccesses.
+// budget, those that repeat it get these instead, the first for their first worker alone. They also
+// stop watching a block at its first barrier after sampledAccesses. After maxWatchedLaunches
+// different ones, so do all launches of the kernel with blocks of that shape.
 const (
-	sampledAccesses = 1 << 13
-	sampledOneIn    = 4096
+	sampledAccesses    = 1 << 13
+	sampledOneIn       = 4096
+	maxWatchedLaunches = 64
 )
 
 // Compiling.

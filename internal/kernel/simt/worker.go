@@ -40,6 +40,7 @@ type worker struct {
 	running            *warp
 	polling, computing bool       // how warps have run out of fuel in this round
 	drowsy             bool       // one has polled for long, or asked to sleep
+	looping            bool       // it has called Launch.LongLoop
 	solo               bool       // helpers may still be recruited
 	random             *rand.Rand // nil without a seed
 	watchBudget        int
@@ -96,14 +97,14 @@ func (wk *worker) work(l *launch) {
 		}
 	}
 	if wk.releaseSites(); wk.watchBudget <= 0 && !l.sampling {
-		l.variant.sampled.Store(true)
+		l.variant.watched.add(&l.Launch)
 	}
 }
 
 func (wk *worker) join(l *launch) {
 	wk.launch, wk.solo, wk.random, wk.countsInPlace = l, l == &wk.own, nil, false
 	wk.next, wk.end, wk.rounds, wk.waited, wk.engine = 0, 0, 0, 0, nil
-	wk.claims, wk.watchBudget = shortestClaim, watchedAccesses
+	wk.claims, wk.watchBudget, wk.looping = shortestClaim, watchedAccesses, false
 	if l.sampling && wk.solo {
 		wk.watchBudget = min(watchedAccesses, sampledAccesses)
 	} else if l.sampling {
@@ -161,6 +162,7 @@ func (wk *worker) round() (finished bool) {
 	wk.polling, wk.computing, wk.drowsy = false, false, false
 	kept := wk.resident[:0]
 	for _, c := range wk.resident {
+		c.rounds++
 		if c.round(wk); c.liveBlocks > 0 {
 			kept = append(kept, c)
 		} else {
@@ -177,6 +179,10 @@ func (wk *worker) round() (finished bool) {
 func (wk *worker) wait(rounds int) {
 	l, more := wk.launch, 0
 	idle := wk.polling && !wk.computing
+	if age := wk.resident[0].rounds; l.LongLoop != nil && !wk.looping && (age >= longRounds || idle && age >= longPollingRounds) {
+		wk.looping = true
+		l.LongLoop()
+	}
 	switch {
 	case idle:
 		more, wk.claims = len(wk.resident), shortestClaim
