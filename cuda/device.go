@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/module"
 )
 
 // Device is one GPU, real or emulated. It owns what is created on it: closing it
@@ -20,7 +21,7 @@ type Device struct {
 	closing sync.Once
 
 	pendingUses sync.Map // of *pendingUse
-	modules     sync.Map // of each *device.Module that is still loaded
+	modules     sync.Map // of each *module.Module that is still loaded
 }
 
 // Info describes a device and its limits.
@@ -92,7 +93,7 @@ func (d *Device) Close() (err error) {
 		d.calls.Lock()
 		d.endPendingUses()
 		for m := range d.modules.Range { // Other devices have copies of those that they have run.
-			_ = m.(*device.Module).Close() // It has no error to give.
+			_ = m.(*module.Module).Close() // It has no error to give.
 		}
 		err = d.inner.Close()
 	})

@@ -3,7 +3,7 @@ package cuda
 import (
 	"errors"
 
-	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/health"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/nvidia"
 	"github.com/cuasync/cuasync/internal/nvrtc"
@@ -19,12 +19,12 @@ var (
 	ErrNoCompiler = nvrtc.ErrNoCompiler
 	ErrCompile    = nvrtc.ErrCompile
 	// ErrClosed is the use of something after its Close, or after its device's.
-	ErrClosed = device.ErrClosed
+	ErrClosed = health.ErrClosed
 	// ErrFreed is the use of a buffer after [Buffer.Free].
 	ErrFreed = errors.New("the buffer was freed")
 	// ErrDependency marks a stream whose work was dropped because something given
 	// to [Stream.After] failed. The error matches that cause too. See [Stream.Recover].
-	ErrDependency = device.ErrDependency
+	ErrDependency = health.ErrDependency
 
 	// ErrInvalidValue is a bad argument, such as an oversized block or kernel
 	// arguments that do not fit the signature.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -56,7 +56,7 @@ const (
 // Launch does not allocate, unless the stream is capturing or held by
 // [Stream.After], or the kernel or an argument is another device's.
 func (s *Stream) Launch(k *Kernel, c Config, args ...Arg) error {
-	var config device.Config
+	var config module.Shape
 	config.Grid, config.Block = c.Grid.filled(), c.Block.filled()
 	if c.Cluster.X|c.Cluster.Y|c.Cluster.Z != 0 {
 		config.Cluster = c.Cluster.filled()
@@ -101,7 +101,7 @@ func (k *Kernel) pack(packed []byte, args []Arg, d *Device) (ordinary bool) {
 
 // launchLarge is the rest of Launch where the arguments need more room, or are
 // the wrong number.
-func (s *Stream) launchLarge(k *Kernel, c *device.Config, args []Arg) error {
+func (s *Stream) launchLarge(k *Kernel, c *module.Shape, args []Arg) error {
 	if k == nil {
 		return invalid("the kernel is nil")
 	}
@@ -122,7 +122,7 @@ func (s *Stream) launchLarge(k *Kernel, c *device.Config, args []Arg) error {
 var largeArgs = sync.Pool{New: func() any { return new([maxArgBytes + wordBytes]byte) }}
 
 // launchChecked is the rest of Launch where something is wrong, or must be held.
-func (s *Stream) launchChecked(k *Kernel, c *device.Config, args []Arg, packed []byte) error {
+func (s *Stream) launchChecked(k *Kernel, c *module.Shape, args []Arg, packed []byte) error {
 	if k.module.retired.Load() {
 		return fmt.Errorf("kernel %s: %w", k.Name(), k.module.gone())
 	}

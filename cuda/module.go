@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"sync/atomic"
 
-	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/plain"
@@ -12,7 +12,7 @@ import (
 
 // Module is loaded device code.
 type Module struct {
-	inner     *device.Module
+	inner     *module.Module
 	owner     *resource
 	aliases   map[string]string // symbols, by the names that Compile was given
 	demangled atomic.Pointer[symbolIndex]
@@ -27,7 +27,7 @@ func (d *Device) LoadModule(image []byte) (*Module, error) {
 	}
 	defer d.leave()
 	const driversOptimization = -1
-	inner, err := d.inner.LoadModule(image, driversOptimization)
+	inner, err := d.inner.Modules().Load(image, driversOptimization)
 	if err != nil && !IsFault(err) && looksLikeCUDAC(image) {
 		return nil, driver.ErrInvalidImage.Errorf("the image is CUDA C++, and not PTX; translate it with cuda.Compile, or with nvcc -ptx")
 	}
@@ -35,7 +35,7 @@ func (d *Device) LoadModule(image []byte) (*Module, error) {
 		return nil, err
 	}
 	d.modules.Store(inner, nil)
-	owner := newResource(d, module, func() error {
+	owner := newResource(d, moduleCode, func() error {
 		d.modules.Delete(inner)
 		return inner.Close()
 	})
@@ -52,7 +52,7 @@ func (m *Module) Close() error {
 // Kernel is an entry point of a [Module], and is valid until that is closed. It
 // may be launched on any device of the runtime, but each has its own globals.
 type Kernel struct {
-	inner    *device.Kernel
+	inner    *module.Kernel
 	module   *resource
 	params   []param
 	argBytes int
@@ -82,7 +82,7 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 	return newKernel(inner, m.owner), nil
 }
 
-func newKernel(inner *device.Kernel, owner *resource) *Kernel {
+func newKernel(inner *module.Kernel, owner *resource) *Kernel {
 	k := &Kernel{inner: inner, module: owner, argBytes: inner.ArgBytes()}
 	for _, p := range inner.Params() {
 		k.params = append(k.params, param{p, anyArg})

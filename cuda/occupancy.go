@@ -25,7 +25,7 @@ func (k *Kernel) BestConfig(sharedBytes func(threads int) int) (Config, error) {
 	if sharedBytes == nil {
 		sharedBytes = func(int) int { return 0 }
 	}
-	threads, blocks, err := driver.BestBlockSize(k.inner.MaxThreads, func(threads int) (int, error) {
+	threads, blocks, err := driver.BestBlockSize(k.inner.MaxThreads(), func(threads int) (int, error) {
 		return k.Occupancy(threads, sharedBytes(threads))
 	})
 	if err != nil {

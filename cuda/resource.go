@@ -23,7 +23,7 @@ type class uint8
 const (
 	deviceMemory class = iota
 	hostMemory         // pinned or managed: the host and every device reach it
-	module
+	moduleCode
 )
 
 func newResource(d *Device, c class, release func() error) *resource {
@@ -35,7 +35,7 @@ func newResource(d *Device, c class, release func() error) *resource {
 
 // gone is the error for naming a retired resource.
 func (r *resource) gone() error {
-	if r.class == module {
+	if r.class == moduleCode {
 		return closedError("module")
 	}
 	return ErrFreed

@@ -12,7 +12,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -52,7 +52,7 @@ func (m *Module) symbolFor(name string) string {
 
 // findKernel tries a name as a symbol, and then as a name in C++. The module's symbols
 // are demangled once, when that is first needed.
-func (m *Module) findKernel(name string) (*device.Kernel, error) {
+func (m *Module) findKernel(name string) (*module.Kernel, error) {
 	name = m.symbolFor(name)
 	index := m.demangled.Load()
 	if index == nil {

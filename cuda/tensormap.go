@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/cuasync/cuasync/internal/device/tensormaps"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
@@ -65,7 +66,7 @@ func NewTensorMap[T Elem](b Buffer[T], t Tiling) (*TensorMap, error) {
 		return nil, errDeviceClosed
 	}
 	defer d.leave()
-	if err := d.inner.EncodeTensorMap(&m.encoded, &tiling); err != nil {
+	if err := tensormaps.Encode(d.inner, &m.encoded, &tiling); err != nil {
 		return nil, err
 	}
 	if !fits(&tiling, b.bytes()) {

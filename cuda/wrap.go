@@ -59,11 +59,11 @@ func (d *Device) WrapKernel(function uintptr, name string) (*Kernel, error) {
 	if err := d.canWrap(); err != nil {
 		return nil, err
 	}
-	inner, err := d.inner.AdoptKernel(driver.Function(function), name)
+	inner, err := d.inner.Modules().Adopt(driver.Function(function), name)
 	if err != nil {
 		return nil, err
 	}
-	return newKernel(inner, newResource(d, module, keep)), nil
+	return newKernel(inner, newResource(d, moduleCode, keep)), nil
 }
 
 // WrapMemory views n elements at a CUdeviceptr as a buffer. The memory must stay

@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/cuasync/cuasync/internal/device/health"
 	"github.com/cuasync/cuasync/internal/device/memory"
+	"github.com/cuasync/cuasync/internal/device/module"
+	"github.com/cuasync/cuasync/internal/device/poll"
+	"github.com/cuasync/cuasync/internal/device/syncset"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -23,10 +28,7 @@ type Device struct {
 	// queueDepth is how many unfinished entries a driver stream may have before an operation waits.
 	queueDepth uint64
 
-	// failure is the *Fault or ErrClosed that ended the device's use.
-	failure atomic.Pointer[error]
-	// lost is the first failure of deferred work, which had no caller to return to.
-	lost atomic.Pointer[error]
+	health health.State
 	// finished stands for every position that has no work before it.
 	finished *Event
 	// joining counts the events that wait only for those of other devices.
@@ -35,12 +37,12 @@ type Device struct {
 	released atomic.Uint64
 
 	pool     streamPool
-	held     set[*Stream] // those that hold work on the host
-	timers   set[driver.Event]
-	graphs   set[*Graph]
-	captures set[*capture]
-	poller   poller
-	modules  moduleCache
+	held     syncset.Set[*Stream] // those that hold work on the host
+	timers   syncset.Set[driver.Event]
+	graphs   syncset.Set[*Graph]
+	captures syncset.Set[*Capture]
+	poller   poll.Poller
+	modules  module.Cache
 	memory   *memory.Pool
 	clock    traceClock
 
@@ -51,17 +53,18 @@ type Device struct {
 // newDevice returns one that has failed if it cannot make its driver streams.
 func newDevice(rt *Runtime, ctx driver.Context, ordinal int) *Device {
 	d := &Device{rt: rt, ctx: ctx, info: ctx.Info(), ordinal: ordinal}
+	d.health.Init(pendingWork{d})
 	d.queueDepth = uint64(d.info.QueueDepth - queueReserve)
 	if launcher, ok := ctx.(driver.DirectLauncher); ok {
 		d.direct = &Direct{Synchronize: launcher.DirectSynchronize(), Room: uint32(d.queueDepth / 2)}
 		d.direct.Launch, d.direct.Context = launcher.DirectLaunch()
 	}
 	d.finished = d.completedEvent(nil)
-	d.modules.init()
 	reuse := rt.memoryPool == "on" || rt.memoryPool == "auto" && !d.info.ChecksMemory
-	d.memory = rt.epochs.NewPool(memory.Options{Driver: ctx, Info: d.info, Ordinal: ordinal, Reuse: reuse, Lost: d.keep})
+	d.memory = rt.epochs.NewPool(memory.Options{Driver: ctx, Info: d.info, Ordinal: ordinal, Reuse: reuse, Lost: d.health.Keep})
+	d.modules.Init(module.Device{Driver: ctx, Info: d.info, Health: &d.health, Memory: d.memory, Group: &rt.modules})
 	if err := d.pool.init(d); err != nil {
-		d.stop(err)
+		d.health.Stop(err)
 	}
 	return d
 }
@@ -71,6 +74,18 @@ func (d *Device) Info() *driver.Info { return d.info }
 
 // Ordinal is the device's number in its back end.
 func (d *Device) Ordinal() int { return d.ordinal }
+
+// Context returns the device's context. Work goes through [Stream.Call] instead.
+func (d *Device) Context() driver.Context { return d.ctx }
+
+// Modules returns the cache that loads the device's modules.
+func (d *Device) Modules() *module.Cache { return &d.modules }
+
+// Health returns the state that says whether the device can be used.
+func (d *Device) Health() *health.State { return &d.health }
+
+// Err returns the device's fault if one has been noticed, or the error of its closing.
+func (d *Device) Err() error { return d.health.Err() }
 
 // Runtime returns the runtime that the device belongs to.
 func (d *Device) Runtime() *Runtime { return d.rt }
@@ -95,7 +110,7 @@ func drain(devices ...*Device) {
 		for _, d := range devices {
 			_ = d.awaitFence(context.Background(), memory.Issued) // The device keeps a doubt.
 			for start := time.Now(); d.joining.Load() > 0; {
-				pause(time.Since(start))
+				poll.Pause(time.Since(start))
 			}
 		}
 		again = len(releaseHeld(devices...)) > 0 || stepsReleased(devices) != before
@@ -103,7 +118,7 @@ func drain(devices ...*Device) {
 }
 
 // Failure is Err, or else the first failure of work that was held or deferred.
-func (d *Device) Failure() error { return cmp.Or(d.Err(), load(&d.lost)) }
+func (d *Device) Failure() error { return cmp.Or(d.Err(), d.health.Kept()) }
 
 // Close drains the device, fails the work that is still held, and gives
 // everything back to the driver. The caller has waited for other devices' work on its
@@ -113,16 +128,60 @@ func (d *Device) Close() (err error) {
 		d.abandonCaptures()
 		d.Drain()
 		err = d.Failure()
-		d.stop(fmt.Errorf("device %d is %w", d.ordinal, ErrClosed))
+		d.health.Stop(fmt.Errorf("device %d is %w", d.ordinal, health.ErrClosed))
 		releaseHeld(d)
 		d.rt.remove(d)
 		d.closeDriverStreams()
 		d.memory.Close()
 		d.closeGraphs()
-		d.closeModules()
+		d.modules.Close()
 		d.rt.registry.Close(d.memory)
 		d.closeTimers()
-		err = cmp.Or(err, load(&d.lost), d.ctx.Close())
+		err = cmp.Or(err, d.health.Kept(), d.ctx.Close())
 	})
 	return err
+}
+
+// Reopen closes a device that has failed, and opens it again. That resets its context
+// unless another library in the process has retained it. All that the old device had
+// is gone either way, and the error says why the new one is no better.
+func (d *Device) Reopen() (*Device, error) {
+	_ = d.Close() // It returns the failure that the caller knows.
+	fresh, err := d.rt.Device(d.ordinal)
+	if err == nil {
+		err = fresh.health.Check(fresh.ctx.Synchronize())
+	}
+	if err != nil {
+		return fresh, fmt.Errorf("device %d cannot be reset, because another library holds its context or the driver needs a new process: %w", d.ordinal, err)
+	}
+	return fresh, nil
+}
+
+// pendingWork is the [health.Device] of a device.
+type pendingWork struct{ *Device }
+
+// FailPending misses no event, because whoever records one looks at Err under the same lock.
+func (d pendingWork) FailPending(err error) {
+	for _, ds := range d.pool.list() {
+		ds.mu.Lock()
+		ds.pass(len(ds.marks), err)
+		ds.mu.Unlock()
+	}
+	if d.held.Len() > 0 {
+		go releaseHeld(d.Device)
+	}
+}
+
+func (d pendingWork) UnfinishedKernels() []string {
+	var names []string
+	for _, ds := range d.pool.list() {
+		// Taking the lock ends a lease, which tells of the launches made under it.
+		if s := ds.owner.Load(); s != nil && s.tryLock() {
+			s.mu.Unlock()
+		}
+		names = append(names, ds.kernelNames()...)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	return names[:min(len(names), fewKernels)]
 }

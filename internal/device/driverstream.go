@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cuasync/cuasync/internal/device/module"
+	"github.com/cuasync/cuasync/internal/device/timeline"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -42,12 +44,14 @@ type driverStream struct {
 	watched  int            // how many of the marks someone waits for
 	// kernels were launched since it was last idle. Only the owner changes
 	// it, and so may read it without mu.
-	kernels []*function
-	streamTrace
+	kernels []*module.Function
+
+	row  *timeline.Row  // nil without a trace
+	span *timeline.Span // of the operation that the owner is issuing
 }
 
 func (d *Device) newDriverStream(handle driver.Stream, r role) *driverStream {
-	return &driverStream{dev: d, handle: handle, role: r, checkAt: d.queueDepth / 2}
+	return &driverStream{dev: d, handle: handle, role: r, checkAt: d.queueDepth / 2, row: d.newRow()}
 }
 
 // record makes e a mark behind the work issued so far, or fails it.
@@ -60,10 +64,10 @@ func (ds *driverStream) record(e *Event) {
 		if e.wanted.Load() {
 			ds.watch(e)
 		}
-	case ds.dev.ends(err):
-		e.finish(ds.dev.fail(err))
+	case ds.dev.health.Ends(err):
+		e.finish(ds.dev.health.Fail(err))
 	default:
-		e.doubt = ds.dev.inDoubt(err)
+		e.doubt = ds.dev.health.InDoubt(err)
 		e.finish(e.doubt)
 	}
 }
@@ -113,6 +117,9 @@ func (ds *driverStream) add(e *Event) error {
 	ds.marks = append(ds.marks, e)
 	if !e.private {
 		ds.last = e
+		if ds.row != nil {
+			e.traced = ds.row.Mark(nil)
+		}
 	}
 	e.ds.Store(ds)
 	return nil
@@ -147,9 +154,12 @@ func (ds *driverStream) watch(e *Event) {
 	e.watched = true
 	ds.watched++
 	if !ds.polled.Swap(true) {
-		ds.dev.poller.add(ds)
+		ds.dev.poller.Add(ds)
 	}
 }
+
+// Poll implements [poll.Source].
+func (ds *driverStream) Poll() (news, finished bool) { return ds.poll(true) }
 
 // poll completes the marks that the device has passed. It never waits, not even
 // for a thread that a full driver queue has stopped inside the lock. With leave,
@@ -159,7 +169,7 @@ func (ds *driverStream) poll(leave bool) (progress, left bool) {
 		return false, false
 	}
 	progress, err := ds.advance()
-	if err != nil && !ds.dev.ends(err) {
+	if err != nil && !ds.dev.health.Ends(err) {
 		ds.giveUp(err)
 		err = nil
 	}
@@ -168,7 +178,7 @@ func (ds *driverStream) poll(leave bool) (progress, left bool) {
 	}
 	ds.mu.Unlock()
 	if err != nil {
-		_ = ds.dev.fail(err) // It reaches the waiters through their events.
+		_ = ds.dev.health.Fail(err) // It reaches the waiters through their events.
 	}
 	return progress, left
 }
@@ -199,7 +209,7 @@ func (ds *driverStream) advance() (progress bool, err error) {
 
 // giveUp fails the marks, about which the driver will not say whether they have been passed.
 func (ds *driverStream) giveUp(err error) {
-	err = ds.dev.inDoubt(err)
+	err = ds.dev.health.InDoubt(err)
 	for _, e := range ds.marks {
 		e.doubt = err
 	}
@@ -214,7 +224,9 @@ func (ds *driverStream) pass(n int, err error) {
 		if e.watched {
 			ds.watched--
 		}
-		ds.tracePassed(e, err)
+		if e.traced != nil {
+			e.traced.Pass(err != nil)
+		}
 		ds.recycle(e)
 		e.finish(err)
 	}
@@ -251,9 +263,11 @@ func (ds *driverStream) unfinished() uint64 {
 // follow orders the driver stream's later work after e, which has been recorded or has failed.
 func (ds *driverStream) follow(e *Event) error {
 	from := e.ds.Load()
-	ds.traceWait(e)
 	if from == nil {
 		return e.doubt
+	}
+	if ds.row != nil && e.traced != nil {
+		ds.row.Follow(e.traced)
 	}
 	if from == ds {
 		return nil
@@ -268,7 +282,7 @@ func (ds *driverStream) follow(e *Event) error {
 }
 
 // launched notes a suspect for a later fault. Only the owner may call it.
-func (ds *driverStream) launched(f *function) {
+func (ds *driverStream) launched(f *module.Function) {
 	if slices.Contains(ds.kernels, f) {
 		return
 	}
@@ -284,7 +298,7 @@ func (ds *driverStream) kernelNames() (names []string) {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
 	for _, f := range ds.kernels {
-		names = append(names, f.name)
+		names = append(names, f.Name())
 	}
 	return names
 }
@@ -296,10 +310,10 @@ func (ds *driverStream) destroy() {
 	defer ds.mu.Unlock()
 	ds.pass(len(ds.marks), ds.dev.Err())
 	for _, event := range ds.spare {
-		ds.dev.keep(ds.dev.ctx.DestroyEvent(event))
+		ds.dev.health.Keep(ds.dev.ctx.DestroyEvent(event))
 	}
 	ds.spare = nil
 	if ds.role == pooled {
-		ds.dev.keep(ds.dev.ctx.DestroyStream(ds.handle))
+		ds.dev.health.Keep(ds.dev.ctx.DestroyStream(ds.handle))
 	}
 }

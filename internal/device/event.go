@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/cuasync/cuasync/async"
-	"github.com/cuasync/cuasync/internal/device/nap"
+	"github.com/cuasync/cuasync/internal/device/health"
+	"github.com/cuasync/cuasync/internal/device/poll"
+	"github.com/cuasync/cuasync/internal/device/timeline"
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/trace"
 )
 
 // Event is a position in a stream, and an [async.Awaitable] that completes when
@@ -36,7 +37,7 @@ type Event struct {
 	// doubt is the error of an event that has failed although its work may still be running.
 	doubt error
 	// capture is the graph that the event is a position in, if any.
-	capture *capture
+	capture *Capture
 
 	ds     atomic.Pointer[driverStream]
 	entry  uint64      // its place there
@@ -45,8 +46,7 @@ type Event struct {
 	// The driver stream's lock guards these.
 	handle          driver.Event
 	watched, passed bool
-	trace           *eventTrace
-	origin          trace.Point
+	traced          *timeline.Mark // nil without a trace
 }
 
 func (d *Device) completedEvent(err error) *Event {
@@ -84,7 +84,7 @@ func (e *Event) Wait(ctx context.Context) error {
 
 // Spin polls for as long as a small kernel takes, and reports whether the event has
 // completed. It is for a caller that would otherwise park.
-func (e *Event) Spin() bool { return e.spin(nap.Yield) }
+func (e *Event) Spin() bool { return e.spin(poll.Yield) }
 
 // spin gives up at once where others already wait, as they would all spin in turn.
 func (e *Event) spin(yield func()) bool {
@@ -168,7 +168,7 @@ func (e *Event) finish(err error) {
 		defer e.dev.joining.Add(-1)
 		for _, earlier := range remote {
 			if err := earlier.Wait(context.Background()); err != nil {
-				e.done.Complete(dependencyFailed(err))
+				e.done.Complete(health.DependencyFailed(err))
 				return
 			}
 		}

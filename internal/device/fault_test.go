@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/health"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
 )
@@ -30,8 +31,8 @@ func TestFaultFailsEveryPendingToken(t *testing.T) {
 	for range streams {
 		r.fails(<-outcomes, driver.ErrIllegalAddress, "device 0", "kernel append")
 	}
-	fault, _ := errors.AsType[*Fault](r.Err())
-	fault = &Fault{Kernels: fault.Kernels, Err: driver.ErrIllegalAddress} // as on a GPU
+	fault, _ := errors.AsType[*health.Fault](r.Err())
+	fault = &health.Fault{Kernels: fault.Kernels, Err: driver.ErrIllegalAddress} // as on a GPU
 	expect(t, "message", fault.Error(), "device 0 failed: CUDA_ERROR_ILLEGAL_ADDRESS; the unfinished kernels include append, gate, nothing")
 	r.fails(r.NewStream().Copy(0, 0, 4, nil), driver.ErrIllegalAddress)
 	r.fails(r.NewStream().Launch(r.kernel("nothing"), &one, nil), driver.ErrIllegalAddress)
@@ -43,12 +44,18 @@ func TestFaultFailsEveryPendingToken(t *testing.T) {
 	r.sync(s)
 }
 
+// unhurried stands for a goroutine that has noticed a fault, and has yet to fail the pending events.
+type unhurried struct{ health.Device }
+
+func (unhurried) FailPending(error) {}
+
 func TestCloseOvertakesTheGoroutineThatNoticedAFault(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	s := r.NewStream()
 	r.launch(s, "nothing")
 	e := s.Record()
-	r.failure.Store(new(error(driver.ErrLaunchFailed))) // the first step of stop
+	r.health.Init(unhurried{pendingWork{r.Device}})
+	r.health.Stop(driver.ErrLaunchFailed)
 	r.fails(r.Close(), driver.ErrLaunchFailed)
 	_, err := e.done.Poll()
 	r.fails(err, driver.ErrLaunchFailed)
@@ -61,7 +68,7 @@ func TestDrainFindsAFaultThatNobodyWaitedFor(t *testing.T) {
 	r.launch(s, "append", wild, 1)
 	gate.Complete(nil)
 	r.rt.Drain()
-	fault, _ := errors.AsType[*Fault](r.Failure())
+	fault, _ := errors.AsType[*health.Fault](r.Failure())
 	if fault == nil || len(fault.Kernels) != 1 || fault.Kernels[0] != "append" {
 		t.Errorf("got %v", r.Failure())
 	}
@@ -99,8 +106,8 @@ func TestCloseFinishesWorkAndFailsWhatIsHeld(t *testing.T) {
 
 	r.ok(r.Close(), r.Close(), timed.Wait(r.ctx))
 	expect(t, "sum", w.Load(), 8)
-	r.fails(stranded.Wait(r.ctx), ErrClosed)
-	r.fails(s.Launch(k, &one, pack(w.ptr(), 1)), ErrClosed)
+	r.fails(stranded.Wait(r.ctx), health.ErrClosed)
+	r.fails(s.Launch(k, &one, pack(w.ptr(), 1)), health.ErrClosed)
 	expect(t, "freed", b.Freed(), true)
 	expect(t, "opened anew", must(r.rt.Device(0)) != r.Device, true)
 }

@@ -42,7 +42,11 @@ func (c *countdown) finish(err error) {
 		c.err.CompareAndSwap(nil, &err)
 	}
 	if c.left.Add(-1) == 0 {
-		c.done(load(&c.err))
+		var first error
+		if p := c.err.Load(); p != nil {
+			first = *p
+		}
+		c.done(first)
 	}
 }
 
@@ -74,7 +78,7 @@ func (c *countdown) attempt(try func(wait bool) bool) {
 func (d *Device) fence(r memory.Reach, c *countdown) {
 	if r == memory.All {
 		// Held streams come first, as work moves from them to the driver streams.
-		for _, s := range d.held.list() {
+		for _, s := range d.held.List() {
 			c.attempt(func(wait bool) bool {
 				if !s.lockIf(wait) {
 					return false
@@ -122,7 +126,7 @@ func (d *Device) awaitFence(ctx context.Context, r memory.Reach) error {
 }
 
 func (rt *Runtime) holdsWork() bool {
-	return slices.ContainsFunc(rt.Devices(), func(d *Device) bool { return d.held.len() > 0 })
+	return slices.ContainsFunc(rt.Devices(), func(d *Device) bool { return d.held.Len() > 0 })
 }
 
 // quiet reports whether all work that has reached a device has finished, apart

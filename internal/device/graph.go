@@ -6,10 +6,13 @@ import (
 	"sync"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/health"
+	"github.com/cuasync/cuasync/internal/device/memory"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
-var errGraphClosed = fmt.Errorf("the graph is %w", ErrClosed)
+var errGraphClosed = fmt.Errorf("the graph is %w", health.ErrClosed)
 
 // Graph is captured work, ready to replay. The caller keeps the memory and modules
 // that it names alive until it has closed or updated the graph.
@@ -37,10 +40,10 @@ func (d *Device) instantiate(r recording) (*Graph, error) {
 	exec, err := d.ctx.Instantiate(r.graph)
 	if err != nil {
 		d.discard(r)
-		return nil, d.explain(err, "instantiating a graph")
+		return nil, d.health.Explain(err, "instantiating a graph")
 	}
 	g := &Graph{dev: d, recording: r, exec: exec}
-	d.graphs.add(g)
+	d.graphs.Add(g)
 	return g, nil
 }
 
@@ -59,7 +62,7 @@ func (g *Graph) Update(f func(*Stream) error) error {
 	}
 	if err != nil {
 		d.discard(r)
-		return d.explain(err, "updating a graph")
+		return d.health.Explain(err, "updating a graph")
 	}
 	d.discard(g.recording)
 	g.recording = r
@@ -115,13 +118,13 @@ func (s *Stream) TryLaunchGraph(g *Graph) (async.Awaitable, error) {
 	return nil, s.issueGraph(exec, kernels)
 }
 
-func (s *Stream) issueGraph(exec driver.GraphExec, kernels []*function) error {
+func (s *Stream) issueGraph(exec driver.GraphExec, kernels []*module.Function) error {
 	return s.issue("graph", func() error {
 		for _, f := range kernels {
 			s.ds.launched(f)
 		}
 		return s.dev.ctx.LaunchGraph(exec, s.ds.handle)
-	}, func(err error) error { return s.dev.explain(err, "launching a graph") })
+	}, func(err error) error { return s.dev.health.Explain(err, "launching a graph") })
 }
 
 // Close returns at once, and launches made so far still run. Closing twice is harmless.
@@ -133,7 +136,7 @@ func (g *Graph) Close() error {
 func (g *Graph) take() (exec driver.GraphExec) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.dev.graphs.remove(g)
+	g.dev.graphs.Remove(g)
 	g.dev.discard(g.recording)
 	exec, g.exec, g.recording = g.exec, 0, recording{}
 	return exec
@@ -141,14 +144,14 @@ func (g *Graph) take() (exec driver.GraphExec) {
 
 func (d *Device) destroyLater(exec driver.GraphExec) {
 	if exec != 0 {
-		d.later(func() error { return d.ctx.DestroyGraphExec(exec) })
+		d.memory.Later(memory.All, func() error { return d.ctx.DestroyGraphExec(exec) })
 	}
 }
 
 func (d *Device) closeGraphs() {
-	for _, g := range d.graphs.list() {
+	for _, g := range d.graphs.List() {
 		if exec := g.take(); exec != 0 {
-			d.keep(d.ctx.DestroyGraphExec(exec))
+			d.health.Keep(d.ctx.DestroyGraphExec(exec))
 		}
 	}
 }

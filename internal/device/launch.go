@@ -6,26 +6,19 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
 const cacheLine = 64
 
-// Config is the shape of a launch.
-type Config struct {
-	Grid, Block driver.Dim
-	Cluster     driver.Dim // all zero for no cluster
-	SharedBytes uint32     // dynamic shared memory
-	Cooperative bool
-}
-
-// Launch queues a kernel, whose arguments are packed as [Kernel.Params] says. It
+// Launch queues a kernel, whose arguments are packed as [module.Function.Params] says. It
 // copies c and args, and waits for the device only while the driver's queue is full.
-func (s *Stream) Launch(k *Kernel, c *Config, args []byte) error {
-	f := k.function
+func (s *Stream) Launch(k *module.Kernel, c *module.Shape, args []byte) error {
+	f := k.Function
 	s.mu.Lock()
-	if ds := s.ds; s.plain && f.dev == s.dev && len(args) == f.argBytes && ds.entries < ds.checkAt && f.optedIn(c) && !k.module.closed.Load() {
+	if ds := s.ds; s.plain && k.AtHome(&s.dev.modules) && len(args) == f.ArgBytes() && ds.entries < ds.checkAt && f.OptedIn(c) {
 		s.describe(f, c, args)
 		// A launch that the driver refuses is made again below, to learn the reason.
 		if s.dev.ctx.Launch(&s.launch, ds.handle) == nil {
@@ -49,15 +42,15 @@ func (s *Stream) Launch(k *Kernel, c *Config, args []byte) error {
 
 // TryLaunch is the form of Launch that does not block. If params is not nil, it is a C
 // array that points to each argument, in place of args.
-func (s *Stream) TryLaunch(k *Kernel, c *Config, args []byte, params unsafe.Pointer) (async.Awaitable, error) {
+func (s *Stream) TryLaunch(k *module.Kernel, c *module.Shape, args []byte, params unsafe.Pointer) (async.Awaitable, error) {
 	s.mu.Lock()
 	return s.launchChecked(k, c, args, params)
 }
 
 // describe fills in s.launch, which unlike a local needs no allocation to pass on.
-func (s *Stream) describe(f *function, c *Config, args []byte) {
+func (s *Stream) describe(f *module.Function, c *module.Shape, args []byte) {
 	l := &s.launch
-	l.Function, l.Packed = f.handle, append(l.Packed[:0], args...)
+	l.Function, l.Packed = f.Handle(), append(l.Packed[:0], args...)
 	l.Grid = c.Grid
 	l.Block = c.Block
 	l.Cluster = c.Cluster
@@ -65,25 +58,25 @@ func (s *Stream) describe(f *function, c *Config, args []byte) {
 }
 
 // launchChecked is entered with s.mu taken, and releases it.
-func (s *Stream) launchChecked(k *Kernel, c *Config, args []byte, params unsafe.Pointer) (async.Awaitable, error) {
+func (s *Stream) launchChecked(k *module.Kernel, c *module.Shape, args []byte, params unsafe.Pointer) (async.Awaitable, error) {
 	defer s.mu.Unlock()
 	s.interrupt()
 	if err := s.usable(); err != nil {
 		return nil, err
 	}
-	f, err := k.on(s.dev)
+	f, err := k.On(&s.dev.modules)
 	// As on the plain path, another launch of the same kernel is left to the driver to check.
-	if err == nil && (f != s.lastKernel || !f.optedIn(c) || len(s.held) > 0) {
-		err = f.admit(c)
+	if err == nil && (f != s.lastKernel || !f.OptedIn(c) || len(s.held) > 0) {
+		err = f.Admit(c)
 	}
-	if err == nil && params == nil && len(args) != f.argBytes {
-		err = driver.ErrInvalidValue.Errorf("its %d parameters take %d bytes, but %d were given", len(f.Params), f.argBytes, len(args))
+	if err == nil && params == nil && len(args) != f.ArgBytes() {
+		err = driver.ErrInvalidValue.Errorf("its %d parameters take %d bytes, but %d were given", len(f.Params()), f.ArgBytes(), len(args))
 	}
 	if err != nil {
 		return nil, s.launchFailed(k, c, err)
 	}
 	if len(s.held) > 0 {
-		s.holdLaunch(k, f, *c, f.pack(args, params))
+		s.holdLaunch(k, f, *c, f.Pack(args, params))
 		return nil, nil
 	}
 	if s.ds == nil || s.ds.entries >= s.ds.checkAt {
@@ -98,11 +91,11 @@ func (s *Stream) launchChecked(k *Kernel, c *Config, args []byte, params unsafe.
 	return nil, nil
 }
 
-func (s *Stream) holdLaunch(k *Kernel, f *function, c Config, args []byte) {
+func (s *Stream) holdLaunch(k *module.Kernel, f *module.Function, c module.Shape, args []byte) {
 	s.hold(step{work: func() error { return s.issueLaunch(k, f, &c, args, nil) }})
 }
 
-func (s *Stream) issueLaunch(k *Kernel, f *function, c *Config, args []byte, params unsafe.Pointer) error {
+func (s *Stream) issueLaunch(k *module.Kernel, f *module.Function, c *module.Shape, args []byte, params unsafe.Pointer) error {
 	if err := s.begin(); err != nil {
 		return err
 	}
@@ -112,9 +105,9 @@ func (s *Stream) issueLaunch(k *Kernel, f *function, c *Config, args []byte, par
 	}
 	s.describe(f, c, args)
 	s.ds.entries++
-	var span *span
+	var span *Event
 	if trace.On() {
-		span = s.beginSpan(f.name, launchDetails(k, c)...)
+		span = s.beginSpan(f.Name(), launchDetails(k, c)...)
 	}
 	s.launch.Params = params
 	err := s.dev.ctx.Launch(&s.launch, s.ds.handle)
@@ -125,33 +118,20 @@ func (s *Stream) issueLaunch(k *Kernel, f *function, c *Config, args []byte, par
 	s.endSpan(span)
 	if err != nil {
 		if !driver.CodeOf(err).Sticky() {
-			err = cmp.Or(f.admit(c), err) // Ours says which limit it is.
+			err = cmp.Or(f.Admit(c), err) // Ours says which limit it is.
 		}
 		return s.launchFailed(k, c, err)
 	}
 	return nil
 }
 
-// pack returns a copy of the arguments that outlives the call.
-func (f *function) pack(args []byte, params unsafe.Pointer) []byte {
-	packed := make([]byte, f.argBytes)
-	if params == nil {
-		copy(packed, args)
-		return packed
-	}
-	for i, value := range unsafe.Slice((**byte)(params), len(f.Params)) {
-		copy(packed[f.Params[i].Offset:], unsafe.Slice(value, f.Params[i].Size))
-	}
-	return packed
-}
-
 // launchFailed turns the error of a launch into one that names the kernel and its shape.
-func (s *Stream) launchFailed(k *Kernel, c *Config, err error) error {
+func (s *Stream) launchFailed(k *module.Kernel, c *module.Shape, err error) error {
 	shape := fmt.Sprintf("grid %s, block %s", spell(c.Grid), spell(c.Block))
 	if c.Cluster != (driver.Dim{}) {
 		shape += ", cluster " + spell(c.Cluster)
 	}
-	return s.dev.explain(err, "launching kernel %s (%s)", k.name, shape)
+	return s.dev.health.Explain(err, "launching kernel %s (%s)", k.Name(), shape)
 }
 
 func spell(d driver.Dim) string { return fmt.Sprintf("%dx%dx%d", d.X, d.Y, d.Z) }

@@ -2,16 +2,13 @@ package device
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/cuasync/cuasync/async"
-	"github.com/cuasync/cuasync/internal/device/image"
+	"github.com/cuasync/cuasync/internal/device/health"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
-	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 func dim(x, y, z uint32) driver.Dim { return driver.Dim{X: x, Y: y, Z: z} }
@@ -20,101 +17,26 @@ func TestBadLaunchNamesKernelCauseAndFigures(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	unit, s := dim(1, 1, 1), r.NewStream()
 	for _, c := range []struct {
-		Config
+		module.Shape
 		code driver.Code
 		text string
 	}{
-		{Config{Grid: dim(1, 0, 1), Block: unit}, driver.ErrInvalidValue, "grid's y size is 0"},
-		{Config{Grid: dim(1, 1, 65536), Block: unit}, driver.ErrInvalidValue, "z size is 65536; it must be from 1 to 65535"},
-		{Config{Grid: unit, Block: dim(2048, 1, 1)}, driver.ErrInvalidValue, "x size is 2048; it must be from 1 to 1024"},
-		{Config{Grid: unit, Block: dim(64, 32, 1)}, driver.ErrInvalidValue, "2048 threads; the limit is 1024"},
-		{Config{Grid: unit, Block: dim(256, 1, 1)}, driver.ErrLaunchOutOfResources, "allow 128"},
-		{Config{Grid: unit, Block: unit, SharedBytes: 226<<10 + 1}, driver.ErrInvalidValue, "231425 bytes of dynamic and 1024 of static"},
-		{Config{Grid: dim(6, 1, 1), Block: unit, Cluster: dim(4, 1, 1)}, driver.ErrInvalidClusterSize, "x size, 4, does not divide the grid's, 6"},
-		{Config{Grid: unit, Block: unit, Cluster: dim(1, 0, 1)}, driver.ErrInvalidClusterSize, "y size, 0"},
-		{Config{Grid: dim(32, 1, 1), Block: unit, Cluster: dim(32, 1, 1)}, driver.ErrInvalidClusterSize, "32 blocks; the limit is 16"},
+		{module.Shape{Grid: dim(1, 0, 1), Block: unit}, driver.ErrInvalidValue, "grid's y size is 0"},
+		{module.Shape{Grid: dim(1, 1, 65536), Block: unit}, driver.ErrInvalidValue, "z size is 65536; it must be from 1 to 65535"},
+		{module.Shape{Grid: unit, Block: dim(2048, 1, 1)}, driver.ErrInvalidValue, "x size is 2048; it must be from 1 to 1024"},
+		{module.Shape{Grid: unit, Block: dim(64, 32, 1)}, driver.ErrInvalidValue, "2048 threads; the limit is 1024"},
+		{module.Shape{Grid: unit, Block: dim(256, 1, 1)}, driver.ErrLaunchOutOfResources, "allow 128"},
+		{module.Shape{Grid: unit, Block: unit, SharedBytes: 226<<10 + 1}, driver.ErrInvalidValue, "231425 bytes of dynamic and 1024 of static"},
+		{module.Shape{Grid: dim(6, 1, 1), Block: unit, Cluster: dim(4, 1, 1)}, driver.ErrInvalidClusterSize, "x size, 4, does not divide the grid's, 6"},
+		{module.Shape{Grid: unit, Block: unit, Cluster: dim(1, 0, 1)}, driver.ErrInvalidClusterSize, "y size, 0"},
+		{module.Shape{Grid: dim(32, 1, 1), Block: unit, Cluster: dim(32, 1, 1)}, driver.ErrInvalidClusterSize, "32 blocks; the limit is 16"},
 	} {
 		r.launch(s, "bounded")
-		r.fails(s.Launch(r.kernel("bounded"), &c.Config, nil), c.code, "kernel bounded", c.text)
+		r.fails(s.Launch(r.kernel("bounded"), &c.Shape, nil), c.code, "kernel bounded", c.text)
 	}
 	r.launch(s, "add", r.word().ptr(), 1)
 	r.fails(s.Launch(r.kernel("add"), &one, pack(0)), driver.ErrInvalidValue, "kernel add", "16 bytes, but 8")
 	r.sync(s)
-}
-
-func TestOptInsAreMadeOnceAndOnlyIfNeeded(t *testing.T) {
-	r := newRig(t, emu.Options{})
-	s, unit := r.NewStream(), dim(1, 1, 1)
-	optIns := func(c Config) uint64 {
-		return r.calls(func() { r.ok(s.Launch(r.kernel("bounded"), &c, nil)) })["SetFunctionAttribute"]
-	}
-	expect(t, "48 KiB in all", optIns(Config{Grid: unit, Block: unit, SharedBytes: 47 << 10}), 0)
-	expect(t, "one byte more", optIns(Config{Grid: unit, Block: unit, SharedBytes: 47<<10 + 1}), 1)
-	expect(t, "227 KiB in all", optIns(Config{Grid: unit, Block: unit, SharedBytes: 226 << 10}), 0)
-	expect(t, "a cluster of 8", optIns(Config{Grid: dim(16, 1, 1), Block: unit, Cluster: dim(8, 1, 1)}), 0)
-	expect(t, "a cluster of 16", optIns(Config{Grid: dim(16, 1, 1), Block: unit, Cluster: dim(16, 1, 1)}), 1)
-	expect(t, "and again", optIns(Config{Grid: dim(16, 1, 1), Block: unit, Cluster: dim(16, 1, 1)}), 0)
-	r.sync(s)
-}
-
-func TestModuleCache(t *testing.T) {
-	r := newRig(t, emu.Options{})
-	_, err := r.module.Kernel("absent")
-	r.fails(err, driver.ErrNotFound, `"absent"`, "add, add_float, append")
-	_, err = r.LoadModule([]byte(".version 8.0\n.target sm_90\n.address_size 64\n.entry broken() { frobnicate; }"), -1)
-	r.fails(err, driver.ErrInvalidPTX, "broken", "frobnicate")
-	_, err = r.LoadModule(kernelsPTX, 5)
-	r.fails(err, driver.ErrInvalidValue, "level is 5", "0 to 4")
-
-	s, open := r.gated()
-	w := r.word()
-	const modules = 2 * idleModules
-	for i := range modules {
-		m := must(r.LoadModule(fmt.Appendf(nil, "// %d\n%s", i, kernelsPTX), -1))
-		k := must(m.Kernel("add"))
-		r.ok(s.Launch(k, &one, pack(w.ptr(), 1)), m.Close(), m.Close())
-		r.fails(s.Launch(k, &one, pack(w.ptr(), 1)), ErrClosed)
-	}
-	expect(t, "modules while their kernels are queued", r.emu.Stats().Modules, 1+modules)
-	open()
-	r.eventually("old modules are unloaded", func() bool { return r.emu.Stats().Modules == 1+idleModules })
-	expect(t, "launches", w.Load(), modules)
-}
-
-func TestKernelsAreLoadedWithTheirModuleOnAGPU(t *testing.T) {
-	r := newGPURig(t)
-	expect(t, "driver calls of a first lookup", len(r.calls(func() { r.kernel("gate") })), 0)
-}
-
-func TestModulesDoNotShareVariables(t *testing.T) {
-	r := newRig(t, emu.Options{})
-	text := fmt.Appendf(nil, "%s\n.global .u32 counter = 5;\n", kernelsPTX)
-	s, w := r.NewStream(), r.word()
-	for i := range 4 {
-		m := must(r.LoadModule(text, -1))
-		counter, _, err := m.Global("counter")
-		r.ok(err)
-		r.launch(s, "append", counter, 1)
-		r.launch(s, "move", w.ptr(), counter)
-		r.sync(s)
-		expect(t, "counter", w.Load(), 51)
-		if i != 1 {
-			r.ok(m.Close())
-		}
-	}
-}
-
-func TestCubins(t *testing.T) {
-	ptxas, folder := testenv.CUDAFile(t, "bin/ptxas"), t.TempDir()
-	source, cubin := filepath.Join(folder, "k.ptx"), filepath.Join(folder, "k.cubin")
-	for _, variable := range []string{"", ".global .u32 v;", ".global .u32 v = 1;", ".const .u32 v = 1;"} {
-		text := ".version 8.0\n.target sm_90\n.address_size 64\n" + variable + "\n.visible .entry k() { ret; }\n"
-		expect(t, "writing", os.WriteFile(source, []byte(text), 0o600), nil)
-		must(exec.Command(ptxas, "-arch=sm_90", source, "-o", cubin).Output())
-		built := must(os.ReadFile(cubin))
-		expect(t, variable, image.Stateless(string(built), true, &driver.Info{Major: 9}), variable == "")
-		expect(t, "the kernels to preload", fmt.Sprint(image.KernelNames(built)), "[k]")
-	}
 }
 
 func TestGraphUpdateLeavesHeldLaunchesAlone(t *testing.T) {
@@ -132,7 +54,7 @@ func TestGraphUpdateLeavesHeldLaunchesAlone(t *testing.T) {
 	r.ok(s.After(gate), s.LaunchGraph(g), g.Update(appending(3, 4)), s.LaunchGraph(g))
 	r.fails(g.Update(appending(5)), driver.ErrGraphExecUpdateFailure)
 	r.ok(s.LaunchGraph(g), g.Close())
-	r.fails(s.LaunchGraph(g), ErrClosed)
+	r.fails(s.LaunchGraph(g), health.ErrClosed)
 	gate.Complete(nil)
 	r.sync(s)
 	expect(t, "order", w.Load(), 123434)
@@ -171,12 +93,12 @@ func TestLease(t *testing.T) {
 	lease.launching = true
 	expect(t, "idle during a launch", s.Idle(true), false)
 	k := r.kernel("gate")
-	r.ok(r.Device.ctx.Launch(&driver.Launch{Function: k.handle, Grid: one.Grid, Block: one.Block, Packed: pack(flag.ptr())}, lease.ds))
-	lease.launching, lease.Launched = false, []*Kernel{k}
+	r.ok(r.Device.ctx.Launch(&driver.Launch{Function: k.Handle(), Grid: one.Grid, Block: one.Block, Packed: pack(flag.ptr())}, lease.ds))
+	lease.launching, lease.Launched = false, []*module.Kernel{k}
 	lease.Launches = 1
 	expect(t, "a fence sees the launch", pending(r.rt.barrier()), true)
 	expect(t, "an event sees the launch", pending(s.Record()), true)
-	expect(t, "suspects", fmt.Sprint(r.unfinishedKernels()), "[gate]")
+	expect(t, "suspects", fmt.Sprint(pendingWork{r.Device}.UnfinishedKernels()), "[gate]")
 
 	s.Offer(lease)
 	lease.waiting = true
@@ -200,8 +122,8 @@ func idleLaunches(tb testing.TB, names ...string) (launch func()) {
 	emulator := must(emu.Open(emu.Options{}))
 	d := must(New(emulator)).Adopt(idleContext{must(emulator.Open(0))}, 0)
 	tb.Cleanup(func() { _ = d.Close() })
-	m, s := must(d.LoadModule(kernelsPTX, -1)), d.NewStream()
-	var kernels []*Kernel
+	m, s := must(d.Modules().Load(kernelsPTX, -1)), d.NewStream()
+	var kernels []*module.Kernel
 	for _, name := range names {
 		kernels = append(kernels, must(m.Kernel(name)))
 	}

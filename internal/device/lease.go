@@ -4,6 +4,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/cuasync/cuasync/internal/device/module"
+	"github.com/cuasync/cuasync/internal/device/poll"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/trace"
 )
@@ -37,7 +39,7 @@ type Usage struct {
 	Launches uint32
 	// Launched has some of the kernels launched since the last wait, with nil for one
 	// that is no longer known. It is empty only if there was no such launch.
-	Launched []*Kernel
+	Launched []*module.Kernel
 }
 
 // Offer grants the lease if the stream's state allows it. It does not block.
@@ -67,7 +69,7 @@ func (s *Stream) awaitLease() {
 		return
 	}
 	for start := time.Now(); !s.recallLease(); {
-		pause(time.Since(start))
+		poll.Pause(time.Since(start))
 	}
 }
 
@@ -94,7 +96,7 @@ func (s *Stream) recallLease() bool {
 	}
 	for _, k := range u.Launched {
 		if k != nil {
-			s.ds.launched(k.function)
+			s.ds.launched(k.Function)
 		}
 	}
 	return true
@@ -108,14 +110,14 @@ type Permit struct {
 	MaxSharedBytes uint32
 }
 
-// Permit returns the kernel's permit for a device, if that has direct launches.
-func (k *Kernel) Permit(d *Device) (p Permit, ok bool) {
+// Permit returns a kernel's permit, if C can launch on the device.
+func (d *Device) Permit(k *module.Kernel) (p Permit, ok bool) {
 	if d.direct == nil {
 		return p, false
 	}
-	f, err := k.on(d)
+	f, err := k.On(&d.modules)
 	if err != nil {
 		return p, false
 	}
-	return Permit{f.handle, f.sharedLimit.Load()}, true
+	return Permit{f.Handle(), f.SharedLimit()}, true
 }

@@ -397,7 +397,7 @@ func TestAllocationWaitsForHeldWorkOnlyOnceItIsLetGo(t *testing.T) {
 // On a GPU, cuMemFree and cuModuleUnload may wait for every running kernel.
 func TestNothingIsReleasedBesideARunningKernel(t *testing.T) {
 	r := newGPURig(t)
-	s, m := r.NewStream(), must(r.LoadModule(append([]byte("// other\n"), kernelsPTX...), -1))
+	s, m := r.NewStream(), must(r.Modules().Load(append([]byte("// other\n"), kernelsPTX...), -1))
 	r.ok(s.Free(must(s.Alloc(driver.DeviceMemory, 4))), m.Close())
 	_, open := r.gated()
 	calls := r.calls(func() {
@@ -407,29 +407,4 @@ func TestNothingIsReleasedBesideARunningKernel(t *testing.T) {
 	expect(t, "releases", calls["Free"]+calls["UnloadModule"], 0)
 	open()
 	r.eventually("they follow", func() bool { return r.emu.Stats().Allocations == 0 && r.emu.Stats().Modules == 1 })
-}
-
-func TestTensorMapsAreSharedAndEndWithTheirTensor(t *testing.T) {
-	r := newRig(t, emu.Options{})
-	s := r.NewStream()
-	b := must(s.Alloc(driver.DeviceMemory, 4096))
-	tiling := driver.TensorTiling{Rank: 1, Base: b.Ptr(), Dims: [5]uint64{4096}, Box: [5]uint32{16}, Steps: [5]uint32{1}}
-	tensorMap := func() (p driver.Ptr, err error) {
-		err = untilDone(func() (wait async.Awaitable, err error) {
-			p, wait, err = r.TryTensorMap(&tiling, b.Ptr())
-			return wait, err
-		})
-		return p, err
-	}
-	first, want, got := must(tensorMap()), new(driver.TensorMap), new(driver.TensorMap)
-	r.ok(r.EncodeTensorMap(want, &tiling), s.Read(got[:], first), s.Synchronize(r.ctx))
-	expect(t, "the device's copy", *got, *want)
-	expect(t, "the same tiling", must(tensorMap()), first)
-	tiling.Box[0] = 32
-	expect(t, "another tiling shares it", must(tensorMap()) == first, false)
-	tiling.Box[0] = 257
-	_, err := tensorMap()
-	r.fails(err, driver.ErrInvalidValue, "boxDim", "257")
-	r.ok(s.Free(b))
-	expect(t, "allocations", r.emu.Stats().Allocations, 0)
 }

@@ -24,7 +24,7 @@ func (d *Device) GreatestPriority() (int, error) {
 	}
 	greatest, err := d.ctx.GreatestPriority()
 	if err != nil {
-		return 0, d.explain(err, "asking for the range of stream priorities")
+		return 0, d.health.Explain(err, "asking for the range of stream priorities")
 	}
 	return greatest, nil
 }
@@ -61,7 +61,7 @@ func (p *streamPool) createUrgent(d *Device, priority int) error {
 		}
 		handle, err := d.ctx.CreatePriorityStream(priority)
 		if err != nil {
-			return d.explain(err, "creating a driver stream of priority %d", priority)
+			return d.health.Explain(err, "creating a driver stream of priority %d", priority)
 		}
 		ds := d.newDriverStream(handle, pooled)
 		ds.priority = priority

@@ -24,8 +24,9 @@ type Stats struct {
 // Stats returns the device's counts.
 func (d *Device) Stats() Stats {
 	stats := Stats{
-		HeldStreams:   d.held.len(),
-		Graphs:        d.graphs.len(),
+		HeldStreams:   d.held.Len(),
+		Modules:       d.modules.InUse(),
+		Graphs:        d.graphs.Len(),
 		CachedBytes:   d.memory.CachedBytes(),
 		Registrations: len(d.rt.registry.Pinned(d.memory)),
 	}
@@ -39,17 +40,12 @@ func (d *Device) Stats() Stats {
 		stats.Allocations++
 		stats.Bytes += b.Bytes()
 	}
-	d.modules.mu.Lock()
-	defer d.modules.mu.Unlock()
-	for c := range d.modules.loaded {
-		stats.Modules += min(c.users, 1)
-	}
 	return stats
 }
 
 // programBlocks returns the live blocks, apart from tensor maps, largest first.
 func (d *Device) programBlocks() []*Block {
-	blocks := d.rt.tensorMaps.exclude(d.memory.Blocks())
+	blocks := slices.DeleteFunc(d.memory.Blocks(), (*Block).Hidden)
 	slices.SortFunc(blocks, func(a, b *Block) int { return cmp.Or(cmp.Compare(b.Bytes(), a.Bytes()), cmp.Compare(a.Ptr(), b.Ptr())) })
 	return blocks
 }
@@ -71,7 +67,7 @@ func (d *Device) ReportBusy(w io.Writer) {
 		lines = append(lines, line)
 	}
 	d.report(w, lines)
-	if n := d.held.len(); n > 0 {
+	if n := d.held.Len(); n > 0 {
 		d.report(w, []string{fmt.Sprintf("streams that hold work until a token completes: %d", n)})
 	}
 }

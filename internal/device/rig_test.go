@@ -17,6 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/module"
+	"github.com/cuasync/cuasync/internal/device/poll"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
 	"github.com/cuasync/cuasync/internal/test/testenv"
@@ -25,7 +27,7 @@ import (
 //go:embed testdata/kernels.ptx
 var kernelsPTX []byte
 
-var one = Config{Grid: driver.Dim{X: 1, Y: 1, Z: 1}, Block: driver.Dim{X: 1, Y: 1, Z: 1}}
+var one = module.Shape{Grid: driver.Dim{X: 1, Y: 1, Z: 1}, Block: driver.Dim{X: 1, Y: 1, Z: 1}}
 
 // rig is a device on the emulator, which counts the driver's calls and objects.
 // At the end of the test it is closed, and must have leaked nothing.
@@ -35,7 +37,7 @@ type rig struct {
 	ctx    context.Context // ends a wait that would hang
 	emu    *emu.Driver
 	gpu    bool // it has a GPU's limits, and passes for one
-	module *Module
+	module *module.Module
 	output testenv.Output
 	// refuse has the error that a driver call of the given name returns.
 	refuse sync.Map
@@ -54,7 +56,7 @@ func newRig(t *testing.T, options emu.Options) *rig {
 	r.emu = must(emu.Open(options))
 	r.gpu = options.HardwareLimits
 	r.Device = must(must(New(refusingDriver{r.emu, r})).Device(0))
-	r.module = must(r.LoadModule(kernelsPTX, -1))
+	r.module = must(r.Modules().Load(kernelsPTX, -1))
 	r.page = must(unix.Mmap(-1, 0, 1<<16, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
 	host := must(r.emu.Open(0))
 	r.ok(host.Register(address(r.page), uint64(len(r.page))))
@@ -134,7 +136,7 @@ func pack(args ...driver.Ptr) (packed []byte) {
 	return packed
 }
 
-func (r *rig) kernel(name string) *Kernel { return must(r.module.Kernel(name)) }
+func (r *rig) kernel(name string) *module.Kernel { return must(r.module.Kernel(name)) }
 
 func (r *rig) launch(s *Stream, name string, args ...driver.Ptr) {
 	r.t.Helper()
@@ -178,7 +180,7 @@ func (r *rig) calls(f func()) map[string]uint64 {
 // eventually waits for something that the runtime does in the background.
 func (r *rig) eventually(what string, done func() bool) {
 	r.t.Helper()
-	for start := time.Now(); !done(); pause(time.Since(start)) {
+	for start := time.Now(); !done(); poll.Pause(time.Since(start)) {
 		if r.ctx.Err() != nil {
 			r.t.Fatalf("never happened: %s", what)
 		}

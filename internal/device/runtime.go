@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/device/memory"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/settings"
 )
@@ -20,10 +21,10 @@ type Runtime struct {
 	mu   sync.Mutex // guards changes to open
 	open atomic.Pointer[[]*Device]
 
-	streams    atomic.Uint64 // how many have been made
-	epochs     *memory.Epochs
-	registry   memory.Registry
-	tensorMaps tensorMaps
+	streams  atomic.Uint64 // how many have been made
+	epochs   *memory.Epochs
+	registry memory.Registry
+	modules  module.Group
 	// hostPins says that the host program has pinned memory of its own.
 	hostPins atomic.Bool
 	freezer
@@ -37,6 +38,7 @@ func New(d driver.Driver) (*Runtime, error) {
 	}
 	rt := &Runtime{driver: d, memoryPool: memoryPool}
 	rt.open.Store(new([]*Device))
+	rt.modules.Lazy = rt.OnGPU()
 	rt.epochs = memory.NewEpochs(submittedWork{rt}, rt.OnGPU())
 	return rt, nil
 }

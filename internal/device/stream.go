@@ -7,12 +7,14 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cuasync/cuasync/internal/device/health"
 	"github.com/cuasync/cuasync/internal/device/memory"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/sched"
 )
 
-var errStreamClosed = fmt.Errorf("the stream is %w", ErrClosed)
+var errStreamClosed = fmt.Errorf("the stream is %w", health.ErrClosed)
 
 // Stream is an order of work. It costs the driver nothing until it has work, and
 // one that is never closed leaks nothing.
@@ -24,7 +26,7 @@ type Stream struct {
 	// plain says that the last operation was a launch of lastKernel, so that another
 	// launch changes none of the state below. Method lock clears it.
 	plain      bool
-	lastKernel *function
+	lastKernel *module.Function
 	launch     driver.Launch
 
 	dev      *Device
@@ -52,7 +54,7 @@ type Stream struct {
 	synchronizing int // threads inside the driver's wait
 	err           error
 	closed        atomic.Bool
-	capture       *capture // while the stream records a graph
+	capture       *Capture // while the stream records a graph
 
 	// visitors counts those who vouch for the host program's driver stream, which may
 	// meanwhile get work that is not told of. hostCaptures says that it records a graph.
@@ -105,6 +107,14 @@ func (s *Stream) failure() error {
 		return s.err
 	}
 	return s.dev.Err()
+}
+
+// Failed reports whether the stream drops new work, because of a failed dependency or
+// of its device.
+func (s *Stream) Failed() bool {
+	s.lock()
+	defer s.mu.Unlock()
+	return s.failure() != nil
 }
 
 // usable returns the reason, if any, for refusing new work.
@@ -179,8 +189,8 @@ func (s *Stream) query() bool {
 	if done {
 		err = s.dev.ctx.SynchronizeStream(s.ds.handle) // Flushes device printf.
 	}
-	if err != nil && s.dev.ends(err) {
-		_ = s.dev.fail(err) // It is kept in the device.
+	if err != nil && s.dev.health.Ends(err) {
+		_ = s.dev.health.Fail(err) // It is kept in the device.
 	}
 	if done = done && err == nil; done {
 		s.rest()
@@ -246,11 +256,19 @@ func (s *Stream) waitInDriver() (err error) {
 			s.rest()
 		}
 		return nil
-	case s.dev.ends(err):
-		return s.dev.fail(err)
+	case s.dev.health.Ends(err):
+		return s.dev.health.Fail(err)
 	default:
-		return s.dev.explain(err, "synchronizing a stream")
+		return s.dev.health.Explain(err, "synchronizing a stream")
 	}
+}
+
+// Observable returns an error that names the operation if the host cannot wait for
+// the stream, as during a capture.
+func (s *Stream) Observable(operation string) error {
+	s.lock()
+	defer s.mu.Unlock()
+	return s.observable(operation)
 }
 
 // observable returns the reason, if any, why the stream has no position to wait for.

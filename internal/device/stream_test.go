@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/health"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
 )
@@ -21,7 +22,7 @@ func TestSynchronousLaunchMakesTwoDriverCalls(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	s := r.NewStream()
 	round := func() {
-		m := must(r.LoadKernels(kernelsPTX, -1)) // as MLIR 19 does
+		m := must(r.Modules().LoadKernels(kernelsPTX, -1)) // as MLIR 19 does
 		r.ok(s.Launch(must(m.Kernel("nothing")), &one, nil), m.Close())
 		r.sync(s)
 		r.ok(s.Close())
@@ -175,7 +176,7 @@ func TestFailedDependencyFailsWhatFollows(t *testing.T) {
 		expect(t, "a failed event waits for the work before it", pending(after), true)
 		open()
 		r.ok(before.Wait(r.ctx))
-		r.fails(after.Wait(r.ctx), ErrDependency, "the cause")
+		r.fails(after.Wait(r.ctx), health.ErrDependency, "the cause")
 		r.fails(s.Fill(w.ptr(), 9, 4, 1), cause)
 		expect(t, "what ran", w.Load(), 1)
 		r.ok(r.Failure())
@@ -205,11 +206,7 @@ func TestManyWaitersNeedOnePoller(t *testing.T) {
 	expect(t, "queries in one poll", queries, 1)
 	open()
 	resumed.Wait()
-	r.eventually("the poller ends", func() bool {
-		r.poller.mu.Lock()
-		defer r.poller.mu.Unlock()
-		return !r.poller.running
-	})
+	r.eventually("the poller lets go", func() bool { return !ds.polled.Load() })
 }
 
 func TestEventsArePooled(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cuasync/cuasync/internal/device/poll"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -58,7 +59,7 @@ func (p *streamPool) create(d *Device, owner *Stream) (*driverStream, error) {
 	}
 	handle, err := d.ctx.CreateStream()
 	if err != nil {
-		return nil, d.explain(err, "creating driver stream %d", len(own)+1)
+		return nil, d.health.Explain(err, "creating driver stream %d", len(own)+1)
 	}
 	ds := d.newDriverStream(handle, pooled)
 	ds.early = len(own) < driver.HardwareQueues
@@ -87,7 +88,7 @@ func (s *Stream) acquire() error {
 		if err := p.search(s, round >= fewTries); err != nil || s.ds != nil {
 			return err
 		}
-		pause(time.Duration(round) * time.Microsecond)
+		poll.Pause(time.Duration(round) * time.Microsecond)
 	}
 }
 

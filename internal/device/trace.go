@@ -2,80 +2,25 @@ package device
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/cuasync/cuasync/internal/device/module"
+	"github.com/cuasync/cuasync/internal/device/timeline"
+	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/trace"
 )
 
-// With tracing on, each operation runs between two timed events, and becomes a
-// span on its driver stream's track when the second has been passed.
+// With tracing on, each operation runs between two timed events. Package timeline draws it when
+// the device has passed the second.
 
 // traceClock ties the device's time stamps to the trace's.
 type traceClock struct {
 	once   sync.Once
 	origin *Event
 	at     trace.Time
-	tracks atomic.Int64
-}
-
-// streamTrace is guarded by the driver stream's lock.
-type streamTrace struct {
-	track    trace.Track
-	lastSpan trace.Point // the end of the last span
-	spansEnd trace.Time
-	incoming []trace.Flow // arrows that end at the next span
-	awaited  []string     // the names of the work that they start at
-
-	open *span // the one whose operation is being issued; only the owner uses it
-}
-
-// eventTrace is guarded by the lock of the event's driver stream.
-type eventTrace struct {
-	span     *span
-	outgoing []trace.Flow // arrows that wait for the event to be passed
-}
-
-type span struct {
-	name      string
-	start     *Event
-	submitted trace.Time
-	incoming  []trace.Flow
-	awaited   []string
-	details   []trace.Detail
-}
-
-func (s *Stream) beginSpan(name string, details ...trace.Detail) *span {
-	if !trace.On() || s.capturing() {
-		return nil
-	}
-	begun := s.ds.beginSpan(name)
-	begun.details = details
-	return begun
-}
-
-func (s *Stream) endSpan(begun *span) {
-	if begun != nil {
-		s.ds.open = nil
-		s.ds.record(&Event{dev: s.dev, timed: true, private: true, trace: &eventTrace{span: begun}})
-	}
-}
-
-func (ds *driverStream) beginSpan(name string) *span {
-	clock := &ds.dev.clock
-	clock.once.Do(ds.dev.startClock)
-	begun := &span{name: name, start: &Event{dev: ds.dev, timed: true, private: true}, submitted: trace.Now()}
-	ds.record(begun.start)
-	ds.mu.Lock()
-	defer ds.mu.Unlock()
-	if ds.track == 0 {
-		ds.track = trace.NewTrack(fmt.Sprintf("device %d stream %d", ds.dev.ordinal, clock.tracks.Add(1)))
-	}
-	begun.incoming, ds.incoming = ds.incoming, nil
-	begun.awaited, ds.awaited, ds.open = ds.awaited, nil, begun
-	return begun
+	rows   atomic.Int64
 }
 
 // startClock takes a time stamp on a driver stream of its own, which has nothing
@@ -89,86 +34,88 @@ func (d *Device) startClock() {
 	if d.newTimer(origin) == nil && d.ctx.RecordEvent(origin.handle, handle) == nil && d.ctx.SynchronizeEvent(origin.handle) == nil {
 		d.clock.origin, d.clock.at = origin, trace.Now()
 	}
-	d.keep(d.ctx.DestroyStream(handle))
+	d.health.Keep(d.ctx.DestroyStream(handle))
 }
 
-// tracePassed draws what e ends, and the arrows that start there.
-func (ds *driverStream) tracePassed(e *Event, err error) {
+// newRow returns a row for a driver stream, or nil if there is no trace.
+func (d *Device) newRow() *timeline.Row {
 	if !trace.On() {
-		return
+		return nil
 	}
-	if e.trace == nil {
-		e.trace = new(eventTrace)
-	}
-	if e.trace.span != nil {
-		ds.draw(e.trace.span, e, err)
-	}
-	e.origin = ds.lastSpan
-	for _, flow := range e.trace.outgoing {
-		ds.lastSpan.Track.FlowOut(flow, ds.lastSpan.Time)
-	}
+	return timeline.NewRow(func() string { return fmt.Sprintf("device %d stream %d", d.ordinal, d.clock.rows.Add(1)) })
 }
 
-func (ds *driverStream) draw(s *span, last *Event, failure error) {
-	name, start, end := s.name, s.submitted, trace.Now()
-	if clock := &ds.dev.clock; failure != nil {
-		name += " (unfinished)"
-	} else if clock.origin != nil {
-		// The length is taken apart, as a float32 of milliseconds soon gets coarse.
-		offset, offsetErr := between(clock.origin, s.start)
-		length, lengthErr := between(s.start, last)
-		if offsetErr == nil && lengthErr == nil {
-			start = max(clock.at+trace.Time(offset), s.submitted)
-			end = start + trace.Time(length)
-		}
+// beginSpan precedes the driver call of an operation. It returns the event for endSpan.
+func (s *Stream) beginSpan(name string, details ...trace.Detail) (end *Event) {
+	ds, clock := s.ds, &s.dev.clock
+	if ds.row == nil || !trace.On() || s.capturing() {
+		return nil
 	}
-	start = max(start, ds.spansEnd)
-	ds.spansEnd = max(end, start+2)
-	ds.lastSpan = trace.Point{Track: ds.track, Time: ds.spansEnd - 1, Name: s.name}
-	ds.track.Span(name, start, ds.spansEnd, append(s.details, trace.WaitsFor(strings.Join(s.awaited, ", ")))...)
-	for _, flow := range s.incoming {
-		ds.track.FlowIn(flow, start+1)
+	clock.once.Do(s.dev.startClock)
+	start, end := &Event{dev: s.dev, timed: true, private: true}, &Event{dev: s.dev, timed: true, private: true}
+	ds.span = ds.row.Begin(name, details)
+	ds.span.Measure = func() (trace.Time, time.Duration, bool) {
+		if clock.origin == nil {
+			return 0, 0, false
+		}
+		// The length is measured by itself, as a float32 of milliseconds soon gets coarse.
+		offset, offsetErr := between(clock.origin, start)
+		length, lengthErr := between(start, end)
+		return clock.at + trace.Time(offset), length, offsetErr == nil && lengthErr == nil
+	}
+	ds.record(start)
+	return end
+}
+
+func (s *Stream) endSpan(end *Event) {
+	if end != nil {
+		end.traced, s.ds.span = s.ds.row.Mark(s.ds.span), nil
+		s.ds.record(end)
 	}
 }
 
 // Origin is where arrows from a completed event start: the end of the work before it.
-func (e *Event) Origin() trace.Point { return e.origin }
-
-// traceWait draws an arrow from the work before e to the driver stream's next span.
-func (ds *driverStream) traceWait(e *Event) {
-	from := e.ds.Load()
-	if !trace.On() || from == nil {
-		return
+func (e *Event) Origin() trace.Point {
+	if e.traced == nil {
+		return trace.Point{}
 	}
-	flow := trace.NewFlow()
-	from.mu.Lock()
-	name := from.workBefore(e)
-	if e.trace == nil {
-		e.trace = new(eventTrace)
-	}
-	if e.passed {
-		e.origin.Track.FlowOut(flow, e.origin.Time)
-	} else {
-		e.trace.outgoing = append(e.trace.outgoing, flow)
-	}
-	from.mu.Unlock()
-	ds.mu.Lock()
-	defer ds.mu.Unlock()
-	ds.incoming = append(ds.incoming, flow)
-	if name != "" && !slices.Contains(ds.awaited, name) {
-		ds.awaited = append(ds.awaited, name)
-	}
+	return e.traced.Origin()
 }
 
-// workBefore names the last operation before one of the driver stream's events. It needs mu.
-func (ds *driverStream) workBefore(e *Event) string {
-	if e.passed {
-		return e.origin.Name
+func launchDetails(k *module.Kernel, c *module.Shape) []trace.Detail {
+	details := append(make([]trace.Detail, 0, 6), trace.Text("grid", spell(c.Grid)), trace.Text("block", spell(c.Block)), trace.Text("source", k.Source()))
+	if c.Cluster != (driver.Dim{}) {
+		details = append(details, trace.Text("cluster", spell(c.Cluster)))
 	}
-	for _, mark := range slices.Backward(ds.marks) {
-		if mark.entry < e.entry && mark.trace != nil && mark.trace.span != nil {
-			return mark.trace.span.name
+	if c.SharedBytes > 0 {
+		details = append(details, trace.Number("shared bytes", uint64(c.SharedBytes)))
+	}
+	return details
+}
+
+// traceCopy describes the span that is open. Managed memory counts as the device's.
+func (s *Stream) traceCopy(dst, src driver.Ptr, bytes, rows uint64) {
+	if s.ds.span == nil {
+		return
+	}
+	host := ""
+	side := func(p driver.Ptr) string {
+		switch at := s.dev.ctx.Locate(p); {
+		case at.OnDevice:
+			return "device"
+		case !s.dev.pinned(p, at, bytes):
+			host = "pageable"
+		case host == "":
+			host = "pinned"
 		}
+		return "host"
 	}
-	return ds.lastSpan.Name
+	direction := side(src) + " to " + side(dst)
+	s.ds.span.Details = []trace.Detail{trace.Number("bytes", bytes*rows), trace.Text("direction", direction), trace.Text("host memory", host)}
+}
+
+func (s *Stream) traceFill(bytes uint64) {
+	if s.ds.span != nil {
+		s.ds.span.Details = []trace.Detail{trace.Number("bytes", bytes)}
+	}
 }

@@ -58,7 +58,7 @@ func (s *Stream) copyStep(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer
 // CopyRows is Copy for several rows, in memory that the runtime has allocated.
 func (s *Stream) CopyRows(r driver.Rows) error {
 	describe := func(err error) error {
-		return s.dev.explain(err, "copying %d rows of %d bytes from %#x to %#x", r.Count, r.Bytes, r.Src, r.Dst)
+		return s.dev.health.Explain(err, "copying %d rows of %d bytes from %#x to %#x", r.Count, r.Bytes, r.Src, r.Dst)
 	}
 	next := step{drains: s.dev.copyBlocks(r.Dst, r.Src, r.Bytes), work: func() error {
 		return s.issue("copy", func() error {
@@ -136,7 +136,7 @@ func (s *Stream) Read(dst []byte, src driver.Ptr) error {
 }
 
 func (s *Stream) copyFailed(dst, src driver.Ptr, bytes uint64, err error) error {
-	return s.dev.explain(err, "copying %d bytes from %#x to %#x", bytes, src, dst)
+	return s.dev.health.Explain(err, "copying %d bytes from %#x to %#x", bytes, src, dst)
 }
 
 // copyPieces splits a copy where a registered range begins or ends, since the
@@ -224,5 +224,5 @@ func (s *Stream) issueFill(dst driver.Ptr, value uint32, width int, count uint64
 }
 
 func (s *Stream) fillFailed(dst driver.Ptr, width int, count uint64, err error) error {
-	return s.dev.explain(err, "filling %d elements of %d bytes at %#x", count, width, dst)
+	return s.dev.health.Explain(err, "filling %d elements of %d bytes at %#x", count, width, dst)
 }

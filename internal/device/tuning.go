@@ -20,13 +20,6 @@ const (
 
 	// waiterSpin covers a small kernel, so that waiting for one wakes no thread.
 	waiterSpin = 20 * time.Microsecond
-	// pollerSpin is how long polling goes on without a pause after the last news. Later
-	// pauses are 1/pauseShare of the time since then, and at least shortestPause. With the
-	// time that a wake-up takes, the delay stays under 1% of a kernel's length or 50 µs.
-	pollerSpin    = 200 * time.Microsecond
-	pauseShare    = 160
-	shortestPause = 30 * time.Microsecond
-	longestPause  = 10 * time.Millisecond
 
 	// firstFreeze is how long new work is first kept back, to pin host memory anew.
 	firstFreeze = 10 * time.Millisecond
@@ -39,10 +32,4 @@ const (
 	fewKernels = 8
 	// fewTries is how often a stream's lock is tried before a slower or worse way is taken.
 	fewTries = 8
-
-	// A module with at most this many kernels has them loaded at once.
-	preloadedKernels = 64
-	// The module cache keeps this many unused modules, of this size in all.
-	idleModules     = 64
-	idleModuleBytes = 256 << 20
 )

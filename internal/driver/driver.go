@@ -242,3 +242,6 @@ type Info struct {
 	// and that Free leaves memory valid for the work submitted before it.
 	ChecksMemory bool
 }
+
+// SM is the compute capability as in the name of a target: 90 for sm_90.
+func (i *Info) SM() int { return 10*i.Major + i.Minor }

@@ -12,6 +12,7 @@ import (
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/recorder"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -20,7 +21,7 @@ import (
 // goes to the recorder, and its own stream is left as it was.
 
 type capture struct {
-	*device.Recorder
+	*recorder.Recorder
 	// before is the work on the first stream when the capture began, or nil.
 	before *device.Event
 	// outside is other work that members depend on. Each launch of the graph waits for it.
@@ -30,7 +31,7 @@ type capture struct {
 
 type member struct {
 	*capture
-	position device.Position
+	position recorder.Position
 }
 
 var (
@@ -137,7 +138,7 @@ func goBeginCapture(h C.gpu_handle) {
 	c := new(capture)
 	err := useStream(gpuHandle(h), toAdd, func(s *device.Stream) (err error) {
 		c.before = s.Record()
-		c.Recorder, err = s.Device().Record()
+		c.Recorder, err = recorder.Begin(s.Device())
 		return err
 	})
 	if err != nil {

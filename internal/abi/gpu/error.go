@@ -8,7 +8,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/abi/object"
 	"github.com/cuasync/cuasync/internal/abi/process"
-	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/health"
 )
 
 // A mistake in a call is reported by that call. An asynchronous failure is reported
@@ -26,7 +26,7 @@ func succeeded(err error) bool {
 
 // submitted is succeeded for a call that adds work to a stream.
 func submitted(err error) {
-	if err != nil && faultIn(err) == nil && !errors.Is(err, device.ErrDependency) {
+	if err != nil && faultIn(err) == nil && !errors.Is(err, health.ErrDependency) {
 		process.Fail(err)
 	}
 }
@@ -51,8 +51,8 @@ func delivered(err error) {
 	}
 }
 
-func faultIn(err error) *device.Fault {
-	fault, _ := errors.AsType[*device.Fault](err)
+func faultIn(err error) *health.Fault {
+	fault, _ := errors.AsType[*health.Fault](err)
 	return fault
 }
 

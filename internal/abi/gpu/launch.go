@@ -12,6 +12,7 @@ import (
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -28,7 +29,7 @@ func goLaunch(l *C.struct_gpu_launch, permit *C.struct_gpu_permit) C.uint64_t {
 		return noWait
 	}
 	return tryOnStream(l.stream, func(s *device.Stream) (async.Awaitable, error) {
-		k := value.(*device.Kernel)
+		k := value.(*module.Kernel)
 		if k == nil {
 			return nil, nil
 		}
@@ -40,7 +41,7 @@ func goLaunch(l *C.struct_gpu_launch, permit *C.struct_gpu_permit) C.uint64_t {
 	})
 }
 
-func launch(s *device.Stream, k *device.Kernel, l *C.struct_gpu_launch) (async.Awaitable, error) {
+func launch(s *device.Stream, k *module.Kernel, l *C.struct_gpu_launch) (async.Awaitable, error) {
 	config, err := configOf(l)
 	var packed []byte
 	if err == nil {
@@ -52,7 +53,7 @@ func launch(s *device.Stream, k *device.Kernel, l *C.struct_gpu_launch) (async.A
 	return s.TryLaunch(k, &config, packed, unsafe.Pointer(l.params))
 }
 
-func configOf(l *C.struct_gpu_launch) (c device.Config, err error) {
+func configOf(l *C.struct_gpu_launch) (c module.Shape, err error) {
 	narrow := func(what string, sizes *[3]C.intptr_t) driver.Dim {
 		for i, size := range sizes {
 			if uint64(size) > math.MaxUint32 {
@@ -70,7 +71,7 @@ func configOf(l *C.struct_gpu_launch) (c device.Config, err error) {
 }
 
 // argumentsOf checks the form of the arguments, and returns them if they are packed.
-func argumentsOf(l *C.struct_gpu_launch, k *device.Kernel) ([]byte, error) {
+func argumentsOf(l *C.struct_gpu_launch, k *module.Kernel) ([]byte, error) {
 	switch want := len(k.Params()); {
 	case l.params != nil && l.extra != nil:
 		return nil, driver.ErrInvalidValue.Errorf("both params and extra are given")
@@ -84,8 +85,8 @@ func argumentsOf(l *C.struct_gpu_launch, k *device.Kernel) ([]byte, error) {
 	}
 }
 
-func fillPermit(out *C.struct_gpu_permit, l *C.struct_gpu_launch, k *device.Kernel, d *device.Device) {
-	if p, ok := k.Permit(d); ok {
+func fillPermit(out *C.struct_gpu_permit, l *C.struct_gpu_launch, k *module.Kernel, d *device.Device) {
+	if p, ok := d.Permit(k); ok {
 		*out = C.struct_gpu_permit{
 			function: l.function, unloads: l.unloads, device: C.uint32_t(d.Ordinal()), param_count: C.uint32_t(len(k.Params())),
 			max_shared_bytes: C.uint32_t(p.MaxSharedBytes), driver_function: C.uintptr_t(p.Function),

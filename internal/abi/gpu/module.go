@@ -14,13 +14,15 @@ import (
 
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
 // loadedModule is the state behind a module handle.
 type loadedModule struct {
-	*device.Module
+	*module.Module
+	device    *device.Device
 	functions map[string]gpuHandle
 }
 
@@ -28,7 +30,7 @@ var (
 	// modulesMu guards modules and what they hold. A launch does not take it.
 	modulesMu sync.Mutex
 	modules   = map[gpuHandle]*loadedModule{}
-	// kernels has the *device.Kernel of each gpuHandle of a function. It is nil, until a reset,
+	// kernels has the *module.Kernel of each gpuHandle of a function. It is nil, until a reset,
 	// if a fault kept it from being looked up. Launching it does nothing meanwhile.
 	kernels sync.Map
 
@@ -39,9 +41,9 @@ func nextHandle(tag uint64, last *atomic.Uint64) gpuHandle {
 	return gpuHandle(tag<<C.GPU_TAG_SHIFT | last.Add(1)&C.GPU_SERIAL_MASK<<C.GPU_SERIAL_SHIFT)
 }
 
-func kernelFor(function gpuHandle) *device.Kernel {
+func kernelFor(function gpuHandle) *module.Kernel {
 	value, _ := kernels.Load(function)
-	k, _ := value.(*device.Kernel)
+	k, _ := value.(*module.Kernel)
 	return k
 }
 
@@ -55,11 +57,11 @@ func goLoadModule(image unsafe.Pointer, bytes C.size_t, optLevel C.int, ordinal 
 	h := nextHandle(C.GPU_MODULE, &lastModule)
 	modulesMu.Lock()
 	defer modulesMu.Unlock()
-	modules[h] = &loadedModule{m, map[string]gpuHandle{}}
+	modules[h] = m
 	return C.gpu_handle(h)
 }
 
-func loadModule(start unsafe.Pointer, bytes uint64, optLevel, ordinal int) (*device.Module, error) {
+func loadModule(start unsafe.Pointer, bytes uint64, optLevel, ordinal int) (*loadedModule, error) {
 	if start == nil {
 		return nil, driver.ErrInvalidImage.Errorf("the module's image is null")
 	}
@@ -68,7 +70,11 @@ func loadModule(start unsafe.Pointer, bytes uint64, optLevel, ordinal int) (*dev
 	if err != nil {
 		return nil, err
 	}
-	return d.LoadKernels(image, optLevel)
+	m, err := d.Modules().LoadKernels(image, optLevel)
+	if err != nil {
+		return nil, err
+	}
+	return &loadedModule{m, d, map[string]gpuHandle{}}, nil
 }
 
 //export goUnloadModule
@@ -88,19 +94,19 @@ func goUnloadModule(h C.gpu_handle) {
 }
 
 //export goGetFunction
-func goGetFunction(module C.gpu_handle, name *C.char) C.gpu_handle {
+func goGetFunction(h C.gpu_handle, name *C.char) C.gpu_handle {
 	defer process.Guard()
-	function, err := getFunction(gpuHandle(module), C.GoString(name))
+	function, err := getFunction(gpuHandle(h), C.GoString(name))
 	succeeded(err)
 	return C.gpu_handle(function)
 }
 
-func getFunction(module gpuHandle, name string) (gpuHandle, error) {
+func getFunction(h gpuHandle, name string) (gpuHandle, error) {
 	modulesMu.Lock()
 	defer modulesMu.Unlock()
-	m := modules[module]
+	m := modules[h]
 	if m == nil {
-		return 0, driver.ErrInvalidHandle.Errorf("looking up kernel %s: %#x is not a loaded module", name, uint64(module))
+		return 0, driver.ErrInvalidHandle.Errorf("looking up kernel %s: %#x is not a loaded module", name, uint64(h))
 	}
 	if function, ok := m.functions[name]; ok {
 		return function, nil

@@ -13,13 +13,14 @@ import (
 
 	"github.com/cuasync/cuasync/internal/abi/process"
 	"github.com/cuasync/cuasync/internal/device"
+	"github.com/cuasync/cuasync/internal/device/module"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
 var (
 	resetting  sync.Mutex
 	resetHooks process.Hooks[func(*device.Device)]
-	// cured has each *device.Fault that a reset has dealt with. A token may deliver one late.
+	// cured has each *health.Fault that a reset has dealt with. A token may deliver one late.
 	cured sync.Map
 )
 
@@ -46,7 +47,7 @@ func goReset() C.bool {
 		if err := d.Failure(); err != nil && firstTelling(err) {
 			process.Fail(err)
 		}
-		if d.ForgetLost(); d.Err() == nil {
+		if d.Health().ForgetKept(); d.Err() == nil {
 			continue
 		}
 		if fault := faultIn(d.Err()); fault != nil {
@@ -90,19 +91,19 @@ func reloadModules(rt *device.Runtime) error {
 	modulesMu.Lock()
 	defer modulesMu.Unlock()
 	for _, m := range modules {
-		if m.Device().Err() == nil {
+		if m.device.Err() == nil {
 			continue
 		}
-		d, err := rt.Device(m.Device().Ordinal())
-		var fresh *device.Module
+		d, err := rt.Device(m.device.Ordinal())
+		var fresh *module.Module
 		if err == nil {
-			fresh, err = m.Reload(d)
+			fresh, err = d.Modules().Reload(m.Module)
 		}
 		if err != nil {
 			return err
 		}
 		_ = m.Close() // It has no error to give.
-		m.Module = fresh
+		m.Module, m.device = fresh, d
 		for name, function := range m.functions {
 			if k, err := fresh.Kernel(name); err == nil {
 				kernels.Store(function, k)

@@ -10,9 +10,12 @@ import (
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/abi/process"
+	"github.com/cuasync/cuasync/internal/device/tensormaps"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
+
+var tensorMaps tensormaps.Cache
 
 func newTiling(format *C.struct_gpu_tensor_format, rank int64) (*driver.TensorTiling, error) {
 	if rank < 1 || rank > tensormap.MaxRank {
@@ -49,7 +52,7 @@ func goEncodeTensorMap(dst unsafe.Pointer, format *C.struct_gpu_tensor_format, r
 	copy(t.Box[:], unsafe.Slice((*uint32)(box), rank))
 	copy(t.Steps[:], unsafe.Slice((*uint32)(steps), rank))
 	if d, err := gpus().Device(int(ordinal)); succeeded(err) {
-		submitted(d.EncodeTensorMap((*driver.TensorMap)(dst), t))
+		submitted(tensormaps.Encode(d, (*driver.TensorMap)(dst), t))
 	}
 }
 
@@ -75,7 +78,7 @@ func goMemrefTensorMap(rank C.int64_t, descriptor unsafe.Pointer, format *C.stru
 		return noWait
 	}
 	return retry(func() async.Awaitable {
-		address, wait, err := d.TryTensorMap(t, m.allocated)
+		address, wait, err := tensorMaps.TryAddress(d, t, m.allocated)
 		submitted(err)
 		*result = C.uintptr_t(address)
 		return wait

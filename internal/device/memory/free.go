@@ -20,6 +20,9 @@ func (b *Block) Free(by Freer) error {
 	if !b.end() {
 		return driver.ErrInvalidValue.Errorf("the %d bytes at %#x have been freed already", b.bytes, b.ptr)
 	}
+	for _, attached := range b.attachments() {
+		_ = attached.Free(by) // It is gone already if its device has closed.
+	}
 	p, e := b.pool, b.pool.epochs
 	entry, r, ready := deferred{chunk: b.chunk}, Issued, false
 	switch {

@@ -49,9 +49,16 @@ type Block struct {
 	bytes uint64
 	holds uint64 // the count of held operations when the block was made
 	freed atomic.Bool
-
-	claimed atomic.Bool
+	flags atomic.Uint32
+	// attached has the blocks that are freed with this one.
+	attached atomic.Pointer[[]*Block]
 }
+
+// The flags of a block share a word, so that it fits in 64 bytes.
+const (
+	claimed = 1 << iota
+	hidden
+)
 
 // Ptr is the block's address.
 func (b *Block) Ptr() driver.Ptr { return b.ptr }
@@ -69,7 +76,26 @@ func (b *Block) Ordinal() int { return b.pool.Ordinal }
 func (b *Block) Freed() bool { return b.freed.Load() }
 
 // Claim reports whether this is its first call. Package cuda gives a block one owner with it.
-func (b *Block) Claim() bool { return !b.claimed.Swap(true) }
+func (b *Block) Claim() bool { return b.flags.Or(claimed)&claimed == 0 }
+
+// Attach makes the block the runtime's own, which [Block.Hidden] tells. It is freed with owner,
+// or with its pool if owner is nil. Calls with one owner must not overlap.
+func (b *Block) Attach(owner *Block) {
+	b.flags.Or(hidden)
+	if owner != nil {
+		owner.attached.Store(new(append(owner.attachments(), b)))
+	}
+}
+
+func (b *Block) attachments() []*Block {
+	if list := b.attached.Load(); list != nil {
+		return *list
+	}
+	return nil
+}
+
+// Hidden reports whether the block is the runtime's own, and so none of the program's leaks.
+func (b *Block) Hidden() bool { return b.flags.Load()&hidden != 0 }
 
 // NewPool returns an empty pool.
 func (e *Epochs) NewPool(options Options) *Pool {

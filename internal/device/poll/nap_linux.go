@@ -1,4 +1,4 @@
-package nap
+package poll
 
 import (
 	"runtime"
@@ -14,9 +14,9 @@ const (
 	futexWakePrivate = 129
 )
 
-// Alarm is a sleep that another goroutine can end. It is exact to some microseconds, where
+// alarm is a sleep that another goroutine can end. It is exact to some microseconds, where
 // an idle Go runtime rounds its own timers to a millisecond. The zero value is ready.
-type Alarm struct{ state atomic.Uint32 }
+type alarm struct{ state atomic.Uint32 }
 
 const (
 	awake = iota
@@ -24,8 +24,8 @@ const (
 	rung
 )
 
-// Nap may be shorter than asked, so the errors of its calls do not matter.
-func (a *Alarm) Nap(d time.Duration) {
+// nap may be shorter than asked, so the errors of its calls do not matter.
+func (a *alarm) nap(d time.Duration) {
 	defer a.state.Store(awake)
 	if !a.state.CompareAndSwap(awake, asleep) {
 		return
@@ -40,8 +40,8 @@ func (a *Alarm) Nap(d time.Duration) {
 	_, _, _ = unix.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, slack, 0)
 }
 
-// Ring ends the present nap, or else the next.
-func (a *Alarm) Ring() {
+// ring ends the present nap, or else the next.
+func (a *alarm) ring() {
 	if a.state.Swap(rung) == asleep {
 		_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&a.state)), futexWakePrivate, 1)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/health"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -186,7 +187,7 @@ func (s *Stream) stepFor(dep async.Awaitable) step {
 func (s *Stream) await(e *Event) {
 	ready, err := e.done.Poll()
 	if err = cmp.Or(err, e.doom); err != nil {
-		s.poison(dependencyFailed(err))
+		s.poison(health.DependencyFailed(err))
 		return
 	}
 	if ready || e == s.tail {
@@ -236,9 +237,9 @@ func (s *Stream) issueWaits() error {
 			continue
 		}
 		if e.dev == s.dev {
-			err = s.dev.explain(err, "waiting for an event")
+			err = s.dev.health.Explain(err, "waiting for an event")
 		} else {
-			err = dependencyFailed(err) // A sticky error may be the other device's.
+			err = health.DependencyFailed(err) // A sticky error may be the other device's.
 		}
 		s.poison(err)
 		return err

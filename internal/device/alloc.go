@@ -1,13 +1,12 @@
 package device
 
 import (
-	"context"
 	"fmt"
+	"slices"
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/device/memory"
 	"github.com/cuasync/cuasync/internal/driver"
-	"github.com/cuasync/cuasync/internal/sched"
 )
 
 // Block is one allocation.
@@ -51,7 +50,7 @@ func (s *Stream) TryAlloc(kind driver.MemoryKind, bytes uint64) (*Block, async.A
 		b, wait, err = d.memory.Alloc(kind, bytes, s.user)
 	}
 	if err != nil {
-		err = d.explain(err, "allocating %d bytes of %s memory%s", bytes, kindNames[kind], d.capacity(kind))
+		err = d.health.Explain(err, "allocating %d bytes of %s memory%s", bytes, kindNames[kind], d.capacity(kind))
 	}
 	return b, wait, err
 }
@@ -70,22 +69,16 @@ func (d *Device) capacity(kind driver.MemoryKind) (text string) {
 // so far, on this stream or any other. Free works on a closed or failed stream too.
 func (s *Stream) Free(b *Block) error {
 	by, err := s.freer()
-	if err == nil {
-		err = b.Free(by)
-	}
 	if err != nil {
 		return err
 	}
-	for _, tensorMap := range s.dev.rt.tensorMaps.drop(b) {
-		_ = tensorMap.Free(by) // It is gone already if its device has closed.
-	}
-	return nil
+	return b.Free(by)
 }
 
 // freer describes the stream. It waits for the lock, which a long copy may hold, only if
 // the stream could be capturing or held.
 func (s *Stream) freer() (memory.Freer, error) {
-	if s.dev.captures.len()+s.dev.held.len() > 0 {
+	if s.dev.captures.Len()+s.dev.held.Len() > 0 {
 		s.lock()
 	} else if !s.tryLock() {
 		return memory.Freer{User: s.user, Busy: true}, nil
@@ -132,66 +125,28 @@ func (rt *Runtime) BlockAt(p driver.Ptr) *Block {
 	return nil
 }
 
+// HostCanAddress reports whether the host may read and write at p. The driver does not
+// tell managed memory from a device's own, so only the runtime's managed blocks count.
+func (rt *Runtime) HostCanAddress(p driver.Ptr) bool {
+	if b := rt.BlockAt(p); b != nil {
+		return b.Kind() != driver.DeviceMemory
+	}
+	managedHere := func(b *Block) bool { return b.Kind() == driver.ManagedMemory && uint64(p-b.Ptr()) < b.Bytes() }
+	onDevice := false
+	for _, d := range rt.Devices() {
+		if d.ctx.Locate(p).OnDevice {
+			if slices.ContainsFunc(d.memory.Blocks(), managedHere) {
+				return true
+			}
+			onDevice = true
+		}
+	}
+	return !onDevice
+}
+
 // Trim gives the driver back the memory and modules that are cached. If a device is
 // busy, that happens when none is.
 func (d *Device) Trim() {
-	d.trimModules()
+	d.modules.Trim()
 	d.memory.Trim()
 }
-
-// later makes a driver call that gives something back, once all work submitted so far has
-// finished and no device is busy. After the device's close it does nothing.
-func (d *Device) later(call func() error) { d.memory.Later(memory.All, call) }
-
-// RegisterBarrier returns what to wait for, once, before registering a range, or nil.
-// Programs free memory without unregistering it, so a range that overlaps a registered one
-// is pinned anew, which needs a moment with no running kernel. After this wait, Register
-// blocks only for work that other threads have added since.
-func (rt *Runtime) RegisterBarrier(p driver.Ptr, bytes uint64) async.Awaitable {
-	if !rt.registry.Overlaps(p, bytes) {
-		return nil
-	}
-	return rt.barrier()
-}
-
-// Register lets kernels on any device use host memory. A range may repeat or overlap
-// others, also those that the host program has registered with the driver.
-func (rt *Runtime) Register(d *Device, p driver.Ptr, bytes uint64) error {
-	if p == 0 || p+driver.Ptr(bytes) < p {
-		return driver.ErrInvalidValue.Errorf("cannot register %d bytes of host memory at %#x", bytes, p)
-	}
-	if err := d.Err(); err != nil {
-		return err
-	}
-	if rt.registry.Overlaps(p, bytes) {
-		sched.Blocking(func() { rt.repin(p, bytes) })
-	}
-	if err := rt.registry.Register(d.memory, p, bytes); err != nil {
-		return d.explain(err, "registering %d bytes of host memory at %#x", bytes, p)
-	}
-	return nil
-}
-
-// repin pins anew what is registered of a range. If the running kernels outlast a freeze,
-// they may need the work that it kept back, so that is let through before a longer one.
-func (rt *Runtime) repin(p driver.Ptr, bytes uint64) {
-	for patience := firstFreeze; !rt.whileIdle(patience, func() { rt.registry.Repin(p, bytes) }); patience *= 2 {
-		if wait := rt.barrier(); wait != nil {
-			block(wait)
-		}
-	}
-}
-
-// UnregisterBarrier returns what to wait for, once, before unregistering p, or nil.
-func (rt *Runtime) UnregisterBarrier(p driver.Ptr) async.Awaitable {
-	if !rt.registry.Releases(p) {
-		return nil
-	}
-	return rt.barrier()
-}
-
-// Unregister undoes one Register at p, after the wait of UnregisterBarrier.
-func (rt *Runtime) Unregister(p driver.Ptr) error { return rt.registry.Unregister(p) }
-
-// block waits on behalf of a form that blocks. The next try finds any failure.
-func block(wait async.Awaitable) { _ = wait.Wait(context.Background()) }

@@ -1,10 +1,15 @@
 package image
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
 func TestOnlyUnwritableVariablesAreShared(t *testing.T) {
@@ -45,6 +50,25 @@ again:
 		}
 		if Stateless(image, false, info) {
 			t.Errorf("%s %s: shared where the host can write its variables", c.declaration, c.use)
+		}
+	}
+}
+
+func TestCubins(t *testing.T) {
+	ptxas, folder := testenv.CUDAFile(t, "bin/ptxas"), t.TempDir()
+	source, cubin := filepath.Join(folder, "k.ptx"), filepath.Join(folder, "k.cubin")
+	for _, variable := range []string{"", ".global .u32 v;", ".global .u32 v = 1;", ".const .u32 v = 1;"} {
+		text := ".version 8.0\n.target sm_90\n.address_size 64\n" + variable + "\n.visible .entry k() { ret; }\n"
+		err := errors.Join(os.WriteFile(source, []byte(text), 0o600), exec.Command(ptxas, "-arch=sm_90", source, "-o", cubin).Run())
+		built, readErr := os.ReadFile(cubin)
+		if err != nil || readErr != nil {
+			t.Fatal(err, readErr)
+		}
+		if got := Stateless(string(built), true, &driver.Info{Major: 9}); got != (variable == "") {
+			t.Errorf("with %q, Stateless is %v", variable, got)
+		}
+		if got := fmt.Sprint(KernelNames(built)); got != "[k]" {
+			t.Errorf("the kernels to preload are %s", got)
 		}
 	}
 }

@@ -1,23 +1,27 @@
-package device
+// Package recorder captures a graph for lowered code, which makes a new stream at every fork
+// and join. A capturing stream keeps a driver stream until the capture ends, so one for each
+// would be too many. The caller keeps a [Position] for each of its streams instead, and the
+// recorder spreads the work over as few capturing streams as keep independent work apart.
+package recorder
 
 import (
 	"sync"
+
+	"github.com/cuasync/cuasync/internal/device"
 )
 
-// Recorder captures a graph for a caller that forks and joins by events, as lowered
-// code does, and so names a new stream at every turn. The caller keeps a [Position]
-// for each. The recorder spreads the work over as few capturing streams as keep
-// independent work apart. Goroutines may share it.
+// Recorder is an open capture. Goroutines may share it.
 type Recorder struct {
+	*device.Capture
+
 	mu       sync.Mutex
-	capture  *capture
-	start    *Event
+	start    *device.Event
 	branches []*branch
 }
 
 // branch is a capturing stream.
 type branch struct {
-	stream *Stream
+	stream *device.Stream
 	end    Position // all that its last operation follows, and that operation
 }
 
@@ -29,7 +33,7 @@ type Position []*point
 // branch goes on, unless no Position will have it by then.
 type point struct {
 	count int
-	event *Event
+	event *device.Event
 }
 
 func (p Position) count(branch int) int {
@@ -51,17 +55,13 @@ func (p Position) union(other Position) Position {
 	return result
 }
 
-// Record begins a capture, which [Recorder.End] or [Recorder.Abandon] must end.
-func (d *Device) Record() (*Recorder, error) {
-	r := &Recorder{capture: &capture{dev: d}}
-	d.captures.add(r.capture)
-	origin, err := r.capture.begin()
+// Begin starts a capture on a device. The caller ends or abandons it.
+func Begin(d *device.Device) (*Recorder, error) {
+	c, first, err := d.BeginCapture()
 	if err != nil {
-		r.Abandon()
 		return nil, err
 	}
-	r.start, r.branches = origin.Record(), []*branch{{stream: origin}}
-	return r, nil
+	return &Recorder{Capture: c, start: first.Record(), branches: []*branch{{stream: first}}}, nil
 }
 
 // Join returns the work in either position. Each position that is shared must come from it.
@@ -75,7 +75,7 @@ func (r *Recorder) Join(a, b Position) Position {
 	return joined
 }
 
-func (r *Recorder) eventAt(p Position, branch int) *Event {
+func (r *Recorder) eventAt(p Position, branch int) *device.Event {
 	if p.count(branch) == 0 {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (r *Recorder) eventAt(p Position, branch int) *Event {
 }
 
 // Add records what work submits, after a position, and returns the position after that.
-func (r *Recorder) Add(after Position, work func(*Stream) error) (Position, error) {
+func (r *Recorder) Add(after Position, work func(*device.Stream) error) (Position, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	chosen, err := r.branchFor(after)
@@ -115,30 +115,10 @@ func (r *Recorder) branchFor(p Position) (int, error) {
 			return i, nil
 		}
 	}
-	c := r.capture
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.streams == nil {
-		return 0, errCaptureEnded
-	}
-	s, err := c.addStream(func(fork *Stream) error { return fork.afterInCapture(r.start) })
+	s, err := r.Branch(r.start)
 	if err != nil {
 		return 0, err
 	}
 	r.branches = append(r.branches, &branch{stream: s})
 	return len(r.branches) - 1, nil
-}
-
-// End joins all branches and returns their graph.
-func (r *Recorder) End() (*Graph, error) {
-	recorded, err := r.capture.end(true)
-	if err != nil {
-		return nil, err
-	}
-	return r.capture.dev.instantiate(recorded)
-}
-
-// Abandon ends the capture without a graph.
-func (r *Recorder) Abandon() {
-	_, _ = r.capture.end(false) // Whatever went wrong with it no longer matters.
 }

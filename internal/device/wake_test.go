@@ -36,7 +36,7 @@ func BenchmarkWake(b *testing.B) {
 		b.Run(length.String(), func(b *testing.B) {
 			emulator, end := must(emu.Open(emu.Options{})), new(atomic.Pointer[time.Time])
 			d := must(New(emulator)).Adopt(timedContext{idleContext{must(emulator.Open(0))}, end}, 0)
-			s, k := d.NewStream(), must(must(d.LoadModule(kernelsPTX, -1)).Kernel("nothing"))
+			s, k := d.NewStream(), must(must(d.Modules().Load(kernelsPTX, -1)).Kernel("nothing"))
 			var delays []time.Duration
 			before := processTime()
 			for b.Loop() {

@@ -13,7 +13,7 @@ func (d *Device) newTimer(e *Event) (err error) {
 	if e.handle, err = d.ctx.CreateEvent(true); err != nil {
 		return err
 	}
-	d.timers.add(e.handle)
+	d.timers.Add(e.handle)
 	runtime.AddCleanup(e, d.destroyTimer, e.handle)
 	return nil
 }
@@ -21,13 +21,13 @@ func (d *Device) newTimer(e *Event) (err error) {
 func (d *Device) destroyTimer(handle driver.Event) {
 	d.destroyingTimer.Lock()
 	defer d.destroyingTimer.Unlock()
-	if d.timers.remove(handle) {
-		d.keep(d.ctx.DestroyEvent(handle))
+	if d.timers.Remove(handle) {
+		d.health.Keep(d.ctx.DestroyEvent(handle))
 	}
 }
 
 func (d *Device) closeTimers() {
-	for _, handle := range d.timers.list() {
+	for _, handle := range d.timers.List() {
 		d.destroyTimer(handle)
 	}
 	d.destroyTimer(0) // Waits for a cleanup that has begun.
@@ -49,7 +49,7 @@ func Elapsed(start, end *Event) (time.Duration, error) {
 		return 0, driver.ErrNotReady.Errorf("elapsed time needs two completed events")
 	}
 	elapsed, err := between(start, end)
-	return elapsed, start.dev.check(err)
+	return elapsed, start.dev.health.Check(err)
 }
 
 func between(start, end *Event) (time.Duration, error) {

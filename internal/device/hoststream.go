@@ -77,7 +77,7 @@ func (s *Stream) Visit(use func() error) error {
 	s.dev.rt.awaitThaw()
 	capturing, err := s.dev.ctx.Capturing(s.ds.handle)
 	if err != nil {
-		return s.dev.explain(err, "using the stream %#x", uintptr(s.ds.handle))
+		return s.dev.health.Explain(err, "using the stream %#x", uintptr(s.ds.handle))
 	}
 	s.lock()
 	s.hostCaptures = capturing
@@ -125,23 +125,10 @@ func (d *Device) AdoptEvent(handle driver.Event) *Event {
 	defer s.Close()
 	err := s.submit(func() error {
 		return s.issue("wait", func() error { return d.ctx.WaitEvent(s.ds.handle, handle) },
-			func(err error) error { return d.explain(err, "waiting for an adopted event") })
+			func(err error) error { return d.health.Explain(err, "waiting for an adopted event") })
 	})
 	if err != nil {
 		return d.completedEvent(err)
 	}
 	return s.Record()
-}
-
-// AdoptKernel returns a kernel over a driver function, whose module the caller
-// keeps loaded. The name is for messages.
-func (d *Device) AdoptKernel(handle driver.Function, name string) (*Kernel, error) {
-	if err := d.Err(); err != nil {
-		return nil, err
-	}
-	f, err := d.newFunction(handle, name)
-	if err != nil {
-		return nil, err
-	}
-	return &Kernel{function: f, module: new(Module)}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/nvidia"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/trace/symbol"
 )
 
 // namesInMessage is how many kernels a message lists.
@@ -23,7 +24,7 @@ func Stateless(image string, private bool, info *driver.Info) bool {
 	if strings.HasPrefix(image, "\x7fELF") {
 		return !slices.ContainsFunc(variableSections, func(name string) bool { return strings.Contains(image, name+"\x00") })
 	}
-	m, err := ptx.Load([]byte(image), 10*info.Major+info.Minor)
+	m, err := ptx.Load([]byte(image), info.SM())
 	if err != nil {
 		return false
 	}
@@ -53,4 +54,29 @@ func KernelsOf(image []byte) string {
 		names = append(names[:namesInMessage], "...")
 	}
 	return " (its kernels: " + strings.Join(names, ", ") + ")"
+}
+
+// Sources gives each function's place in the program that it was compiled from, as far as the
+// PTX says. The result is never nil.
+func Sources(image []byte, info *driver.Info) map[string]string {
+	sources := map[string]string{}
+	if m, err := ptx.Load(image, info.SM()); err == nil {
+		for _, f := range m.Functions {
+			sources[f.Name] = firstLine(m, f)
+		}
+	}
+	return sources
+}
+
+func firstLine(m *ptx.Module, f *ptx.Function) string {
+	for i := range f.Body {
+		at := f.Body[i].Source
+		if at.Caller != 0 {
+			at = m.Callers[at.Caller-1]
+		}
+		if at.Line != 0 {
+			return symbol.Source(m.Files[at.File], int(at.Line))
+		}
+	}
+	return ""
 }

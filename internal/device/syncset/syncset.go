@@ -1,4 +1,5 @@
-package device
+// Package syncset has a set that goroutines may share, and whose size is read without a lock.
+package syncset
 
 import (
 	"maps"
@@ -7,14 +8,15 @@ import (
 	"sync/atomic"
 )
 
-// set is safe for concurrent use, and its zero value is empty.
-type set[T comparable] struct {
+// Set is empty as a zero value.
+type Set[T comparable] struct {
 	mu      sync.Mutex
 	members map[T]struct{}
 	size    atomic.Int64
 }
 
-func (s *set[T]) add(member T) {
+// Add makes it a member.
+func (s *Set[T]) Add(member T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.members == nil {
@@ -24,8 +26,8 @@ func (s *set[T]) add(member T) {
 	s.size.Store(int64(len(s.members)))
 }
 
-// remove reports whether it was a member.
-func (s *set[T]) remove(member T) bool {
+// Remove reports whether it was a member.
+func (s *Set[T]) Remove(member T) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, found := s.members[member]
@@ -34,9 +36,11 @@ func (s *set[T]) remove(member T) bool {
 	return found
 }
 
-func (s *set[T]) len() int { return int(s.size.Load()) }
+// Len is the number of members.
+func (s *Set[T]) Len() int { return int(s.size.Load()) }
 
-func (s *set[T]) list() []T {
+// List returns the members, in no order.
+func (s *Set[T]) List() []T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Keys(s.members))

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/health"
 )
 
 // step is an operation that a stream holds on the host. It may have a gate to
@@ -30,7 +31,7 @@ func (s *Stream) hold(next step) {
 		s.dev.rt.epochs.NoteHeld()
 	}
 	if len(s.held) == 1 {
-		s.dev.held.add(s)
+		s.dev.held.Add(s)
 		s.resume()
 	}
 }
@@ -47,7 +48,7 @@ func (s *Stream) resume() {
 		s.dev.released.Add(1)
 		if s.held = s.held[1:]; len(s.held) == 0 {
 			s.held = nil
-			s.dev.held.remove(s)
+			s.dev.held.Remove(s)
 		}
 	}
 }
@@ -81,7 +82,7 @@ func releaseHeld(devices ...*Device) (stalls []*Event) {
 		before := stepsReleased(devices)
 		stalls = stalls[:0]
 		for _, d := range devices {
-			for _, s := range d.held.list() {
+			for _, s := range d.held.List() {
 				if stall := s.release(); stall != nil {
 					stalls = append(stalls, stall)
 				}
@@ -115,7 +116,7 @@ func (s *Stream) try(next *step) bool {
 			return false
 		}
 		if err != nil {
-			s.poison(dependencyFailed(err))
+			s.poison(health.DependencyFailed(err))
 		}
 	}
 	switch {
@@ -135,69 +136,10 @@ func (s *Stream) try(next *step) bool {
 		}
 		if err != nil {
 			s.poison(err)
-			if !errors.Is(err, ErrDependency) {
-				s.dev.keep(err)
+			if !errors.Is(err, health.ErrDependency) {
+				s.dev.health.Keep(err)
 			}
 		}
 	}
 	return true
-}
-
-// run does a step's work, or returns what that must wait for.
-func (s *Stream) run(next *step) (stall *Event, err error) {
-	if stall, err = s.prepare(next.drains); stall != nil || err != nil {
-		return stall, err
-	}
-	return nil, next.work()
-}
-
-// submit runs work now, or holds it. It blocks while the driver's queue is full.
-func (s *Stream) submit(work func() error) error {
-	return untilDone(func() (async.Awaitable, error) { return s.trySubmit(step{work: work}) })
-}
-
-// trySubmit is the form of submit that does not block.
-func (s *Stream) trySubmit(next step) (async.Awaitable, error) {
-	s.lock()
-	defer s.mu.Unlock()
-	if err := s.usable(); err != nil {
-		return nil, err
-	}
-	return s.runOrHold(next)
-}
-
-func (s *Stream) runOrHold(next step) (async.Awaitable, error) {
-	if len(s.held) > 0 {
-		s.hold(next)
-		return nil, nil
-	}
-	stall, err := s.run(&next)
-	return stall.orNil(), err
-}
-
-// untilDone turns a Try form into one that blocks.
-func untilDone(try func() (async.Awaitable, error)) error {
-	for {
-		wait, err := try()
-		if wait == nil {
-			return err
-		}
-		block(wait)
-	}
-}
-
-// issue makes one driver call that adds work to the driver stream, under the given name in
-// the trace. A failure of the call itself goes through describe.
-func (s *Stream) issue(name string, call func() error, describe func(error) error) error {
-	if err := s.begin(); err != nil {
-		return err
-	}
-	s.ds.entries++
-	span := s.beginSpan(name)
-	err := call()
-	s.endSpan(span)
-	if err != nil {
-		return describe(err)
-	}
-	return nil
 }

@@ -1,2 +1,0 @@
-// Package nap has the short sleeps that polling needs.
-package nap
