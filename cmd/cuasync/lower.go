@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/command/lower"
+	"github.com/cuasync/cuasync/internal/command/source"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
@@ -22,7 +23,7 @@ type lowering struct {
 }
 
 // work is what a command does with a source and the tools that lower it.
-type work func(context.Context, *toolchain.MLIR, *lower.Source, lower.Options) error
+type work func(context.Context, *toolchain.MLIR, *source.File, lower.Options) error
 
 var chipName = regexp.MustCompile(`^sm_\d{2,3}[af]?$`)
 
@@ -40,7 +41,7 @@ func (l *lowering) do(ctx context.Context, args []string, next work) error {
 	if l.sparse != "" && l.sparse != "library" && l.sparse != "kernels" {
 		return usagef("--sparse-gpu is %q; use library or kernels", l.sparse)
 	}
-	source, err := readSource(args)
+	file, err := readSource(args)
 	if err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (l *lowering) do(ctx context.Context, args []string, next work) error {
 		}
 		defer mlir.Close()
 		toolkit, _ := toolchain.FindToolkit() // lowering says so if a kernel needs one
-		return l.withRawOutput(next(ctx, mlir, source, lower.Options{Chip: l.chip, Toolkit: toolkit, Sparse: l.sparse}))
+		return l.withRawOutput(next(ctx, mlir, file, lower.Options{Chip: l.chip, Toolkit: toolkit, Sparse: l.sparse}))
 	})
 }
 
@@ -68,7 +69,7 @@ func (l *lowering) withRawOutput(err error) error {
 	}
 }
 
-func readSource(args []string) (*lower.Source, error) {
+func readSource(args []string) (*source.File, error) {
 	if len(args) > 1 {
 		return nil, usagef("name one file, not %d", len(args))
 	}
@@ -76,14 +77,14 @@ func readSource(args []string) (*lower.Source, error) {
 		return nil, usagef("name an .mlir file, or pipe one in")
 	}
 	if len(args) == 0 || args[0] == "-" {
-		return lower.ReadSource("stdin", os.Stdin)
+		return source.Read("stdin", os.Stdin)
 	}
 	file, err := os.Open(args[0])
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return lower.ReadSource(args[0], file)
+	return source.Read(args[0], file)
 }
 
 func isTerminal(file *os.File) bool {
@@ -97,11 +98,11 @@ func checkOutput(output string, args []string, linked ...string) error {
 	if err != nil || !existing.Mode().IsRegular() {
 		return nil // nothing is there to lose
 	}
-	source := "/dev/stdin"
+	program := "/dev/stdin"
 	if len(args) > 0 && args[0] != "-" {
-		source = args[0]
+		program = args[0]
 	}
-	for _, path := range append([]string{source}, linked...) {
+	for _, path := range append([]string{program}, linked...) {
 		if input, err := os.Stat(path); err == nil && os.SameFile(input, existing) {
 			return usagef("the output %s is the program itself", output)
 		}
@@ -119,8 +120,8 @@ func defineLower(flags *pflag.FlagSet) action {
 			return err
 		}
 		var text string
-		err := l.do(ctx, args, func(ctx context.Context, mlir *toolchain.MLIR, source *lower.Source, options lower.Options) error {
-			job, err := lower.Parse(ctx, mlir, source, options)
+		err := l.do(ctx, args, func(ctx context.Context, mlir *toolchain.MLIR, file *source.File, options lower.Options) error {
+			job, err := lower.Parse(ctx, mlir, file, options)
 			if err != nil {
 				return err
 			}
@@ -133,14 +134,14 @@ func defineLower(flags *pflag.FlagSet) action {
 			}
 			warn(result.Warnings)
 			if *pipeline {
-				for _, repair := range result.Repairs {
-					fmt.Fprintln(os.Stderr, "cuasync: the pipeline does not show this edit:", repair)
+				for _, edit := range result.Edits {
+					fmt.Fprintln(os.Stderr, "cuasync: the pipeline does not show this edit:", edit)
 				}
 				text = result.Pipeline() + "\n"
 				return nil
 			}
 			text, err = mlir.Run(ctx, result.Module.String(), "mlir-opt")
-			return source.Explain("printing", err)
+			return file.Explain("printing", err)
 		})
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/command/lower"
 	"github.com/cuasync/cuasync/internal/command/program"
+	"github.com/cuasync/cuasync/internal/command/source"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
@@ -39,9 +40,9 @@ func (b *building) build(ctx context.Context, args []string, kind program.Kind) 
 			return nil, err
 		}
 	}
-	err = b.do(ctx, args, func(ctx context.Context, mlir *toolchain.MLIR, source *lower.Source, options lower.Options) error {
+	err = b.do(ctx, args, func(ctx context.Context, mlir *toolchain.MLIR, file *source.File, options lower.Options) error {
 		b.options.Options = options
-		if built, err = program.Build(ctx, mlir, source, b.options); err == nil {
+		if built, err = program.Build(ctx, mlir, file, b.options); err == nil {
 			warn(built.Warnings)
 		}
 		return err

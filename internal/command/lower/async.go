@@ -67,7 +67,7 @@ func renameReturns(e *mlirtext.Editor, function *mlirtext.Op, name string) {
 // groupTokens adds to a group, in place of a value, the token of a task that waits
 // for it. The runtime's groups hold only tokens.
 func (j *Job) groupTokens() error {
-	return j.repair("a value that is added to a group gets a task that waits for it", func(op *mlirtext.Op, number int) string {
+	return j.editLines("a value that is added to a group gets a task that waits for it", func(op *mlirtext.Op, number int) string {
 		if !op.Is("async.add_to_group") || !op.Mentions("(!async.value<") {
 			return op.Head
 		}
@@ -120,7 +120,7 @@ func (j *Job) lowerAsyncRuntime() error {
 			return err
 		}
 	}
-	async := j.mentions("!async.")
+	async := j.Module.Mentions("!async.")
 	count := async && !j.Module.Has("async.runtime.add_ref", "async.runtime.drop_ref")
 	if count {
 		if err := j.passReferences(); err != nil {

@@ -54,11 +54,5 @@ func (j *Job) checkLowered() error {
 	if op == nil {
 		return nil
 	}
-	last := "convert-to-llvm"
-	if op.OnDevice() {
-		last = "convert-gpu-to-nvvm"
-	}
-	e := j.Source.Errorf(op.Location(), "pass %s left '%s' unlowered", last, op.Name)
-	e.Cause = whyUnlowered(op)
-	return e
+	return j.explain().Unlowered(op)
 }

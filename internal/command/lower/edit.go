@@ -20,8 +20,8 @@ func (j *Job) change(description string, edit func(*mlirtext.Module) *mlirtext.M
 	if edited == j.Module {
 		return false, nil
 	}
-	if j.Module = edited; !slices.Contains(j.Repairs, description) {
-		j.Repairs = append(j.Repairs, description)
+	if j.Module = edited; !slices.Contains(j.Edits, description) {
+		j.Edits = append(j.Edits, description)
 	}
 	return true, nil
 }
@@ -61,18 +61,11 @@ func numbered(e lineEdit) func(*mlirtext.Op) string {
 	}
 }
 
-// repair edits the first line of every operation.
-func (j *Job) repair(description string, e lineEdit) error {
+// editLines edits the first line of every operation.
+func (j *Job) editLines(description string, e lineEdit) error {
 	_, err := j.change(description, func(m *mlirtext.Module) *mlirtext.Module { return m.Replace(numbered(e)) })
 	return err
 }
-
-// A hidden operation is in a dialect that no pass knows, and that mlir-opt accepts
-// only under allowHidden.
-const (
-	hiddenDialect = "hidden."
-	allowHidden   = "--allow-unregistered-dialect"
-)
 
 // valueNames returns names for new values.
 func valueNames(stem string, count int) []string {

@@ -1,8 +1,39 @@
 package lower
 
 import (
+	"github.com/cuasync/cuasync/internal/command/lower/streams"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
+
+// orderStreams gives each GPU operation the form that gpu-to-llvm accepts, in
+// which it takes one token and gives one.
+//
+// gpu-async-region does that for a synchronous program. It breaks hand-written
+// token graphs and host_shared allocations, so there the operations are edited
+// one by one.
+func (j *Job) orderStreams() error {
+	if !j.holds(streams.IsLacking) {
+		return nil
+	}
+	if !j.Module.Mentions(streams.Token) && !j.holds(streams.IsSharedAlloc) {
+		j.queue(plan{onFunctions("gpu-async-region")})
+		return nil
+	}
+	return j.editLines("GPU operations without exactly one token get a stream of their own", streams.Give)
+}
+
+// convertSharedTokens lowers the GPU operations ahead of the tasks if GPU tokens
+// travel between tasks in values. Only gpu-to-llvm can convert those, and only
+// while async.execute still stands.
+func (j *Job) convertSharedTokens() error {
+	if !j.Module.Mentions(streams.TokenInValue) {
+		return nil
+	}
+	if err := runStages(j.orderStreams, j.lowerKernels); err != nil {
+		return err
+	}
+	return j.run(append(j.simplifyIndexing(), "gpu-to-llvm")...)
+}
 
 // lowerHost converts everything outside the kernels to the LLVM dialect.
 func (j *Job) lowerHost() error {
@@ -45,7 +76,7 @@ func isUnlowered(op *mlirtext.Op) bool {
 }
 
 func isUnloweredLaunch(op *mlirtext.Op) bool {
-	return op.Is("gpu.launch_func") && (op.Mentions("(index") || op.Mentions(gpuToken))
+	return op.Is("gpu.launch_func") && (op.Mentions("(index") || op.Mentions(streams.Token))
 }
 
 // hoistAllocas keeps the allocas that any pass made from growing the stack.

@@ -8,7 +8,10 @@ import (
 
 	"github.com/cuasync/cuasync/internal/command/lower/buffers"
 	"github.com/cuasync/cuasync/internal/command/lower/collectives"
+	"github.com/cuasync/cuasync/internal/command/lower/streams"
+	"github.com/cuasync/cuasync/internal/command/lower/target"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
+	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
 // outlineKernels moves all device code into gpu.module operations, and flattens
@@ -16,7 +19,7 @@ import (
 func (j *Job) outlineKernels() error {
 	m := j.Module
 	inline := m.Has("gpu.launch")
-	j.Chip = cmp.Or(j.Chip, oldestChip(m))
+	j.Chip = cmp.Or(j.Chip, target.OldestChip(m))
 
 	var p plan
 	// This also converts the host's tensor maps, and must precede outlining so
@@ -28,7 +31,7 @@ func (j *Job) outlineKernels() error {
 	p.add(calls, "symbol-dce")
 	j.queue(p)
 	// Later stages look into the tokens of launches, and into what nvgpu became.
-	if calls || m.Has("nvgpu.") || inline && j.mentions(gpuToken) {
+	if calls || m.Has("nvgpu.") || inline && j.Module.Mentions(streams.Token) {
 		if err := j.flush(); err != nil {
 			return err
 		}
@@ -48,7 +51,7 @@ func (j *Job) lowerKernels() error {
 	p.add(j.holds(func(op *mlirtext.Op) bool {
 		return op.Is("gpu.launch") || op.Is("gpu.module") && !op.Mentions("targets = [")
 	}),
-		fmt.Sprintf("nvvm-attach-target{chip=%s features=%s O=3}", j.Chip, ptxVersion(j.Chip)))
+		fmt.Sprintf("nvvm-attach-target{chip=%s features=%s O=3}", j.Chip, target.Features(j.Chip)))
 	if j.holds(func(op *mlirtext.Op) bool { return op.OnDevice() && isUnlowered(op) }) {
 		p = append(p, j.simplifyIndexing()...)
 		p.add(j.has("nvvm."), "convert-nvvm-to-llvm")
@@ -76,7 +79,7 @@ func (j *Job) compileSimpleKernels() bool {
 		return false
 	}
 	passes := append(slices.Clone(j.queued), toPTX+"}")
-	text, err := j.mlir.RunBefore(j.ctx, j.last, j.Module.String(), "mlir-opt", append([]string{"--pass-pipeline=" + pipeline(passes)}, mlirtext.PrintFlags...)...)
+	text, err := j.mlir.RunBefore(j.ctx, j.last, j.Module.String(), "mlir-opt", append([]string{"--pass-pipeline=" + toolchain.Pipeline(passes...)}, mlirtext.PrintFlags...)...)
 	if err != nil || strings.Contains(text, "__nv_") {
 		return false
 	}
@@ -100,3 +103,6 @@ func (j *Job) compileKernels() error {
 	j.lowerVersions()
 	return nil
 }
+
+// lowerVersions is not among the edits of the result, since the passes alone give the same program.
+func (j *Job) lowerVersions() { j.Module = target.WithLowestVersions(j.Module, j.Chip) }

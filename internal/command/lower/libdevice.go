@@ -18,7 +18,7 @@ var (
 // Left to itself MLIR succeeds without the library, and the PTX then fails to load.
 func (j *Job) libdeviceOption() (string, error) {
 	if j.Toolkit == "" {
-		if err := j.repair("libdevice is missing, so its exact functions become instructions", inlineExactMath); err != nil {
+		if err := j.editLines("libdevice is missing, so its exact functions become instructions", inlineExactMath); err != nil {
 			return "", err
 		}
 	}

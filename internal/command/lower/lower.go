@@ -11,8 +11,10 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/command/lower/buffers"
+	"github.com/cuasync/cuasync/internal/command/lower/explain"
 	"github.com/cuasync/cuasync/internal/command/lower/loops"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
+	"github.com/cuasync/cuasync/internal/command/source"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
@@ -30,19 +32,19 @@ type Options struct {
 
 // Result is a lowered program.
 type Result struct {
-	Source *Source
+	Source *source.File
 	Module *mlirtext.Module
 	// Passes are the passes that ran, in mlir-opt's pipeline syntax.
 	Passes []string
-	// Repairs describe the edits made between passes, which Passes do not show.
-	Repairs  []string
+	// Edits describe the edits made between passes, which Passes do not show.
+	Edits    []string
 	Warnings []string
 	// Exported is true after [Job.Export].
 	Exported bool
 }
 
 // Pipeline returns the passes as a value for mlir-opt's --pass-pipeline.
-func (r *Result) Pipeline() string { return pipeline(r.Passes) }
+func (r *Result) Pipeline() string { return toolchain.Pipeline(r.Passes...) }
 
 // Job is one lowering under way. Between [Parse] and [Job.Lower], its methods say how
 // the program is entered.
@@ -61,20 +63,20 @@ type Job struct {
 	lasting    loops.Lasting
 }
 
-// Parse reads a program. A fault in the program is an [*Error].
-func Parse(ctx context.Context, mlir *toolchain.MLIR, source *Source, options Options) (*Job, error) {
-	j := &Job{Result: Result{Source: source}, Options: options, ctx: ctx, mlir: mlir, next: []string{"mlir-opt"}}
+// Parse reads a program. A fault in the program is a [*source.Error].
+func Parse(ctx context.Context, mlir *toolchain.MLIR, file *source.File, options Options) (*Job, error) {
+	j := &Job{Result: Result{Source: file}, Options: options, ctx: ctx, mlir: mlir, next: []string{"mlir-opt"}}
 	j.addCaller = func() error { return nil }
-	text, err := j.runTool(source.Text)
+	text, err := j.runTool(file.Text)
 	if err != nil {
-		return nil, j.explainParse(err)
+		return nil, j.explain().Parse(err)
 	}
-	j.Module = mlirtext.Parse(strings.ReplaceAll(text, `loc("`+stdinName+`":`, "loc("+mlirtext.Quote(source.Name)+":"))
+	j.Module = mlirtext.Parse(strings.ReplaceAll(text, `loc("`+mlirtext.StdinName+`":`, "loc("+mlirtext.Quote(file.Name)+":"))
 	return j, nil
 }
 
 // Lower lowers the program, and preloads the tools that the caller is going to run. A fault
-// in the program or in a pass is an [*Error].
+// in the program or in a pass is a [*source.Error].
 func (j *Job) Lower(tools ...string) (*Result, error) {
 	j.last, j.lasting = tools, buffers.LastingAllocas(j.Module)
 	err := runStages(
@@ -129,10 +131,9 @@ func runStages(stages ...func() error) error {
 	return nil
 }
 
+func (j *Job) explain() explain.Lowering {
+	return explain.Lowering{MLIR: j.mlir, Source: j.Source, Module: j.Module, Chip: j.Chip}
+}
+
 // holds reports whether an operation satisfies match.
 func (j *Job) holds(match func(*mlirtext.Op) bool) bool { return j.Module.Find(match) != nil }
-
-// mentions reports whether an operation's attributes or types hold the text.
-func (j *Job) mentions(text string) bool {
-	return j.holds(func(op *mlirtext.Op) bool { return op.Mentions(text) })
-}

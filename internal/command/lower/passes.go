@@ -2,9 +2,9 @@ package lower
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
+	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
 // Starting mlir-opt takes longer than most passes do, so a stage queues its passes
@@ -25,8 +25,6 @@ func (p *plan) add(needed bool, passes ...string) {
 
 func onFunctions(pass string) string { return "func.func(" + pass + ")" }
 func onKernels(pass string) string   { return "gpu.module(" + pass + ")" }
-
-func pipeline(passes []string) string { return "builtin.module(" + strings.Join(passes, ",") + ")" }
 
 // queue adds passes to the next run. They may add operations of the named dialects,
 // such as "scf.".
@@ -64,7 +62,7 @@ func (j *Job) flush() error {
 func (j *Job) runWith(flags []string, passes ...string) error {
 	passes = append(j.queued, passes...)
 	j.queued, j.expected = nil, nil
-	text, err := j.runTool(j.Module.String(), append([]string{"--pass-pipeline=" + pipeline(passes)}, flags...)...)
+	text, err := j.runTool(j.Module.String(), append([]string{"--pass-pipeline=" + toolchain.Pipeline(passes...)}, flags...)...)
 	switch {
 	case err == nil:
 		j.Module, j.Passes = mlirtext.Parse(text), append(j.Passes, passes...)
@@ -72,7 +70,7 @@ func (j *Job) runWith(flags []string, passes ...string) error {
 	case len(passes) == 0:
 		return j.Source.Explain("an edit", err)
 	case len(passes) == 1:
-		return j.explainPass(passes[0], err)
+		return j.explain().Pass(j.ctx, passes[0], err)
 	}
 	for _, pass := range passes {
 		if err := j.runWith(flags, pass); err != nil {

@@ -57,7 +57,7 @@ func (j *Job) lowerToLoops() error {
 	p.add(m.Has("affine."), "lower-affine")
 	p.add(m.Has("scf.forall"), "scf-forall-to-parallel")
 	p.add(j.holds(func(op *mlirtext.Op) bool { return op.Is("scf.parallel") && op.Mentions("#gpu.loop_dim_map") }), "convert-parallel-loops-to-gpu")
-	err := j.repair("a copy of a view becomes a loop", func(op *mlirtext.Op, _ int) string {
+	err := j.editLines("a copy of a view becomes a loop", func(op *mlirtext.Op, _ int) string {
 		if !copiesView(op) {
 			return op.Head
 		}

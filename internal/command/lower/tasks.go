@@ -15,8 +15,8 @@ import (
 
 const (
 	// With just one region, the wrapper would be taken for a symbol table.
-	wrapperHead  = `"` + hiddenDialect + `body"() ({` + "\n}, {"
-	wrapperYield = hiddenDialect + "yield"
+	wrapperHead  = `"` + mlirtext.HiddenDialect + `body"() ({` + "\n}, {"
+	wrapperYield = mlirtext.HiddenDialect + "yield"
 	marker       = `"async.runtime.num_worker_threads"() {cuasync.marker} : () -> index`
 
 	wrappedTasks = "the bodies of tasks are wrapped, so that their control flow can become branches"
@@ -39,10 +39,10 @@ func (j *Job) flattenTasks() error {
 	if !inFunction && !j.holds(defeatsTaskPass) {
 		return nil
 	}
-	if err := j.repair(wrappedTasks, j.wrapBodies()); err != nil {
+	if err := j.editLines(wrappedTasks, j.wrapBodies()); err != nil {
 		return err
 	}
-	if err := j.runWith([]string{allowHidden}, "convert-scf-to-cf"); err != nil {
+	if err := j.runWith([]string{mlirtext.AllowHidden}, "convert-scf-to-cf"); err != nil {
 		return err
 	}
 	unwrapped := printedWrapperHead.ReplaceAllLiteralString(j.Module.String(), `"scf.execute_region"() ({`+"\n"+marker)
@@ -104,7 +104,7 @@ func (j *Job) lowerTasks() error {
 	p.add(j.holds(func(op *mlirtext.Op) bool { return splitsControlFlow(op, "async.execute") }), "scf-for-to-while")
 	p.add(j.Module.Has("async."), "async-to-async-runtime")
 	j.queue(p)
-	return j.repair(wrappedTasks, func(op *mlirtext.Op, _ int) string {
+	return j.editLines(wrappedTasks, func(op *mlirtext.Op, _ int) string {
 		if op.Is("async.runtime.num_worker_threads") && op.Mentions("cuasync.marker") {
 			return ""
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/cuasync/cuasync/internal/command/lower/buffers"
 	"github.com/cuasync/cuasync/internal/command/lower/loops"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
+	"github.com/cuasync/cuasync/internal/command/source"
 )
 
 // holdsTensor reports whether op takes or gives a tensor. On a global or a constant of
@@ -147,7 +148,7 @@ func (j *Job) manageBuffers() error {
 		return err
 	}
 	if err := j.addFrees(); err != nil {
-		if e, ok := errors.AsType[*Error](err); ok && e.Cause == "" {
+		if e, ok := errors.AsType[*source.Error](err); ok && e.Cause == "" {
 			e.Cause = "MLIR cannot find where the buffers of tensors are freed; write this function's control flow with scf.for, scf.while and scf.if"
 		}
 		return err

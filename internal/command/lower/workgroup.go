@@ -42,7 +42,7 @@ func (j *Job) declareWorkgroupMemory() error {
 			Attributes: fmt.Sprintf(` <{%ssym_name = %q, sym_visibility = "private", type = %s}>`, alignment.FindString(p.Attributes), names[op], p.ResultTypes[0]),
 		}.String()
 	}
-	return j.repair("allocations of workgroup memory become globals", func(op *mlirtext.Op, _ int) string {
+	return j.editLines("allocations of workgroup memory become globals", func(op *mlirtext.Op, _ int) string {
 		switch {
 		case !managesWorkgroupMemory(op):
 			return op.Head + globals[op]

@@ -14,6 +14,16 @@ import (
 // PrintFlags make mlir-opt print what [Parse] reads.
 var PrintFlags = []string{"--mlir-print-op-generic", "--mlir-print-debuginfo"}
 
+// StdinName is the file name in the locations of a module that mlir-opt read from standard input.
+const StdinName = "<stdin>"
+
+// To hide an operation from every pass, put HiddenDialect in front of its name. No pass
+// knows that dialect, and mlir-opt accepts it only with the flag AllowHidden.
+const (
+	HiddenDialect = "hidden."
+	AllowHidden   = "--allow-unregistered-dialect"
+)
+
 // Module is a printed module. Its text does not change after Parse. Goroutines must
 // not share it.
 type Module struct {
@@ -151,6 +161,11 @@ func (m *Module) Find(match func(*Op) bool) *Op {
 // Has reports whether an operation matches any of the names. See [Op.Is].
 func (m *Module) Has(names ...string) bool {
 	return m.Find(func(op *Op) bool { return op.Is(names...) }) != nil
+}
+
+// Mentions reports whether any operation mentions the text. See [Op.Mentions].
+func (m *Module) Mentions(text string) bool {
+	return m.Find(func(op *Op) bool { return op.Mentions(text) }) != nil
 }
 
 // Replace returns the module with the Head of each operation replaced by what

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/cache"
 	"github.com/cuasync/cuasync/internal/command/lower"
+	"github.com/cuasync/cuasync/internal/command/source"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
@@ -62,14 +63,14 @@ type builder struct {
 	Options
 	ctx     context.Context
 	mlir    *toolchain.MLIR
-	source  *lower.Source
+	source  *source.File
 	cache   cache.Cache
 	scratch string // a temporary folder
 }
 
 // Build returns the program, from the cache if nothing that it depends on has changed.
-func Build(ctx context.Context, mlir *toolchain.MLIR, source *lower.Source, options Options) (*Program, error) {
-	b := &builder{Options: options, ctx: ctx, mlir: mlir, source: source, cache: cache.Open("programs", cacheBytes)}
+func Build(ctx context.Context, mlir *toolchain.MLIR, file *source.File, options Options) (*Program, error) {
+	b := &builder{Options: options, ctx: ctx, mlir: mlir, source: file, cache: cache.Open("programs", cacheBytes)}
 	defer func() { _ = os.RemoveAll(b.scratch) }()
 	key, err := b.key()
 	if err != nil {

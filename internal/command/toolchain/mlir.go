@@ -130,6 +130,9 @@ func (m *MLIR) Run(ctx context.Context, input, tool string, args ...string) (str
 	return m.RunBefore(ctx, nil, input, tool, args...)
 }
 
+// Pipeline returns the passes as a value for mlir-opt's --pass-pipeline.
+func Pipeline(passes ...string) string { return "builtin.module(" + strings.Join(passes, ",") + ")" }
+
 // Library returns the path of a library such as "mlir_runner_utils", or "".
 // Without its development package Debian has only the versioned name.
 func (m *MLIR) Library(name string) string {

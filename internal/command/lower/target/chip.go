@@ -1,4 +1,6 @@
-package lower
+// Package target chooses the chip and the PTX version of kernels. Both are the oldest
+// that will do, so that a program runs on as many GPUs and drivers as it can.
+package target
 
 import (
 	"fmt"
@@ -25,9 +27,9 @@ var symbolUse = regexp.MustCompile(`@[\w.$]+|sym_name = "[^"]*"`)
 // baseChip is the oldest chip that current CUDA toolkits support.
 const baseChip = "sm_75"
 
-// oldestChip returns the oldest chip that has the module's device operations.
+// OldestChip returns the oldest chip that has the module's device operations.
 // The driver compiles its PTX for any newer GPU, except that sm_90a stands alone.
-func oldestChip(m *mlirtext.Module) string {
+func OldestChip(m *mlirtext.Module) string {
 	var device strings.Builder
 	for op := range m.Ops() {
 		if op.OnDevice() && !op.Is("gpu.printf", "cf.assert") {
@@ -42,8 +44,8 @@ func oldestChip(m *mlirtext.Module) string {
 	return baseChip
 }
 
-// ptxVersion returns a PTX version that has the chip and its usual instructions.
-func ptxVersion(chip string) string {
+// Features returns, as a feature of LLVM's, a PTX version that has the chip and its usual instructions.
+func Features(chip string) string {
 	var number int
 	_, _ = fmt.Sscanf(chip, "sm_%d", &number) // the command has checked the form
 	switch {

@@ -1,6 +1,7 @@
-package lower
+package explain
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sort"
@@ -13,20 +14,20 @@ import (
 // crashingOp returns the operation at which a pass crashes, or nil. A crash names
 // none, so this hides the operations after some point, and searches for the point
 // where the crash comes back.
-func (j *Job) crashingOp(pass string) *mlirtext.Op {
-	suspects := slices.DeleteFunc(slices.Collect(j.Module.Ops()), func(op *mlirtext.Op) bool {
+func (l Lowering) crashingOp(ctx context.Context, pass string) *mlirtext.Op {
+	suspects := slices.DeleteFunc(slices.Collect(l.Module.Ops()), func(op *mlirtext.Op) bool {
 		return op.Tail != "" || op.EndsBlock || op.Symbol() != "" // others are verified against these
 	})
 	crashes := func(visible int) bool {
 		hidden := suspects[visible:]
-		module := j.Module.Replace(func(op *mlirtext.Op) string {
+		module := l.Module.Replace(func(op *mlirtext.Op) string {
 			if len(hidden) == 0 || op != hidden[0] {
 				return op.Head
 			}
 			hidden = hidden[1:]
-			return strings.Replace(op.Head, `"`, `"`+hiddenDialect, 1)
+			return strings.Replace(op.Head, `"`, `"`+mlirtext.HiddenDialect, 1)
 		})
-		_, err := j.mlir.Run(j.ctx, module.String(), "mlir-opt", allowHidden, "--pass-pipeline="+pipeline([]string{pass}))
+		_, err := l.MLIR.Run(ctx, module.String(), "mlir-opt", mlirtext.AllowHidden, "--pass-pipeline="+toolchain.Pipeline(pass))
 		failure, ok := errors.AsType[*toolchain.Failure](err)
 		return ok && failure.Signal != 0
 	}

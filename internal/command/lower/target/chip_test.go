@@ -1,4 +1,4 @@
-package lower
+package target
 
 import (
 	"testing"
@@ -22,7 +22,7 @@ func TestOldestChip(t *testing.T) {
 		`"llvm.inline_asm"() <{asm_string = "elect.sync _|$0, -1;"}>`: "sm_90",
 		`"nvgpu.warpgroup.mma"()`:                                     "sm_90a",
 	} {
-		if got := oldestChip(mlirtext.Parse("\"gpu.module\"() ({\n" + op + "\n})")); got != want {
+		if got := OldestChip(mlirtext.Parse("\"gpu.module\"() ({\n" + op + "\n})")); got != want {
 			t.Errorf("%s: got %s, want %s", op, got, want)
 		}
 	}

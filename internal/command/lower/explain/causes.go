@@ -1,29 +1,31 @@
-package lower
+package explain
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/command/lower/loops"
+	"github.com/cuasync/cuasync/internal/command/lower/streams"
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 	"github.com/cuasync/cuasync/internal/command/toolchain"
 )
 
 // knownCause returns why a pass is known to fail as it did, and the operation to
 // blame if the tool's own message does not point at it.
-func (j *Job) knownCause(pass string, failure *toolchain.Failure) (string, *mlirtext.Op) {
+func (l Lowering) knownCause(ctx context.Context, pass string, failure *toolchain.Failure) (string, *mlirtext.Op) {
 	name := passName(pass)
 	said := func(text string) bool { return strings.Contains(failure.Output, text) }
 	switch {
 	case said("does not refer to a registered pass"):
-		return fmt.Sprintf("MLIR %s in %s lacks this pass; those named test-* need a build with MLIR's tests, as Debian's is", j.mlir.Version, j.mlir.Prefix), nil
-	case name == "gpu-to-llvm" && j.mentions(sharedToken):
+		return fmt.Sprintf("MLIR %s in %s lacks this pass; those named test-* need a build with MLIR's tests, as Debian's is", l.MLIR.Version, l.MLIR.Prefix), nil
+	case name == "gpu-to-llvm" && l.Module.Mentions(streams.TokenInValue):
 		return "MLIR cannot lower a GPU token in an async value if any function takes or returns async types; make an async token with cuasyncStreamToken", nil
-	case name == "gpu-to-llvm" && j.holds(allocatesInSpace):
-		op := j.Module.Find(allocatesInSpace)
+	case name == "gpu-to-llvm" && l.Module.Find(allocatesInSpace) != nil:
+		op := l.Module.Find(allocatesInSpace)
 		return whyUnsupported(op), op
 	case name == "convert-math-to-funcs" && said("does not reference a valid function"):
 		return "MLIR cannot lower math.ipowi beside powers in a gpu.module; write the kernel as a gpu.launch", nil
@@ -32,13 +34,13 @@ func (j *Job) knownCause(pass string, failure *toolchain.Failure) (string, *mlir
 	case said("'llvm.cmpxchg' op operand"):
 		return "MLIR lowers memref.generic_atomic_rmw only for integers; use memref.atomic_rmw, or keep the float's bits in an integer", nil
 	case said("is not supported on sm_"), name == "gpu-module-to-binary" && said("Cannot select"):
-		return "the kernel uses an instruction that " + j.Chip + " lacks; name a newer chip with --chip", j.unselectedOp(failure)
+		return "the kernel uses an instruction that " + l.Chip + " lacks; name a newer chip with --chip", l.unselectedOp(failure)
 	}
-	if op := j.Module.Find(func(op *mlirtext.Op) bool { return whyMisplaced(op) != "" }); op != nil {
+	if op := l.Module.Find(func(op *mlirtext.Op) bool { return whyMisplaced(op) != "" }); op != nil {
 		return whyMisplaced(op), op
 	}
 	if failure.Signal != 0 {
-		if op := j.crashingOp(pass); op != nil {
+		if op := l.crashingOp(ctx, pass); op != nil {
 			return whyUnsupported(op), op
 		}
 	}
@@ -54,9 +56,9 @@ func allocatesInSpace(op *mlirtext.Op) bool {
 var unselected = regexp.MustCompile(`Cannot select: intrinsic %llvm\.(nvvm\.\w+)`)
 
 // unselectedOp returns the first operation of the family that LLVM could not compile.
-func (j *Job) unselectedOp(failure *toolchain.Failure) *mlirtext.Op {
+func (l Lowering) unselectedOp(failure *toolchain.Failure) *mlirtext.Op {
 	match := unselected.FindStringSubmatch(failure.Output)
-	return j.Module.Find(func(op *mlirtext.Op) bool { return match != nil && op.Is(match[1], match[1]+".") })
+	return l.Module.Find(func(op *mlirtext.Op) bool { return match != nil && op.Is(match[1], match[1]+".") })
 }
 
 // whyMisplaced returns why op cannot be where it is, if so.
@@ -68,7 +70,7 @@ func whyMisplaced(op *mlirtext.Op) string {
 		return "only a kernel has workgroup memory; leave the space out on the host"
 	case op.Is("gpu.printf") && !op.OnDevice():
 		return "gpu.printf works only in a kernel; on the host, use vector.print"
-	case op.OnDevice() && (op.Is(streamOperations...) || op.Is("async.", "gpu.launch", "gpu.host_register", "gpu.host_unregister", "gpu.set_default_device")):
+	case op.OnDevice() && (streams.IsQueued(op) || op.Is("async.", "gpu.launch", "gpu.host_register", "gpu.host_unregister", "gpu.set_default_device")):
 		return "only the host can run this operation; move it out of the kernel"
 	case op.Is("gpu.subgroup_mma_extract_thread_local", "gpu.subgroup_mma_insert_thread_local"):
 		return "MLIR lowers this operation only for SPIR-V; store the matrix to workgroup memory, or use nvgpu.mma.sync, whose fragments are vectors"
@@ -114,11 +116,7 @@ func whyUnlowered(op *mlirtext.Op) string {
 	case op.Is("gpu.", "nvgpu.") && !op.OnDevice():
 		return "this operation has no meaning on the host; make its function private if only kernels call it, or move it into a kernel"
 	case !op.Is("arith.", "async.", "cf.", "func.", "gpu.", "index.", "linalg.", "math.", "memref.", "nvgpu.", "scf.", "vector."):
-		return noPasses(dialect)
+		return "cuasync has no passes for the " + dialect + " dialect; lower it with mlir-opt first, and pipe the result in"
 	}
 	return ""
-}
-
-func noPasses(dialect string) string {
-	return "cuasync has no passes for the " + dialect + " dialect; lower it with mlir-opt first, and pipe the result in"
 }

@@ -1,4 +1,4 @@
-package lower
+package target
 
 import (
 	"fmt"
@@ -32,11 +32,12 @@ var (
 	versionHeader = regexp.MustCompile(`\.version \d+\.\d`)
 )
 
-// lowerVersions leaves alone a target that the program has given other features.
-// The passes alone give the same program, so this is not among the repairs.
-func (j *Job) lowerVersions() {
-	ours := fmt.Sprintf("features = %q", ptxVersion(j.Chip))
-	j.Module = j.Module.Replace(func(op *mlirtext.Op) string {
+// WithLowestVersions returns the module with each gpu.binary at the lowest PTX version
+// that it needs. It leaves alone one whose features are not [Features] of the chip,
+// since the program chose those.
+func WithLowestVersions(m *mlirtext.Module, chip string) *mlirtext.Module {
+	ours := fmt.Sprintf("features = %q", Features(chip))
+	return m.Replace(func(op *mlirtext.Op) string {
 		if !op.Is("gpu.binary") || strings.Count(op.Head, ours) != strings.Count(op.Head, "#gpu.object<") {
 			return op.Head
 		}
