@@ -112,13 +112,14 @@ var cases = map[string]map[string]string{
 		"staged":            `kernel add`,
 	},
 	"memory": {
-		"pools":               `default pool cannot be destroyed`,
-		"pool_access":         `on device 1, and the kernel runs on device 0`,
-		"pool_use_after_free": `was freed`,
-		"pool_free_race":      `missing dependency.*kernel add on stream 3.*cuMemFreeAsync on stream 4 frees them`,
-		"rows":                `exceeds the pitch`,
-		"tensor_maps":         `globalAddress`,
-		"pointers":            `^$`,
+		"pools":                  `default pool cannot be destroyed`,
+		"pool_access":            `on device 1, and the kernel runs on device 0`,
+		"pool_use_after_free":    `was freed`,
+		"pool_free_race":         `missing dependency.*kernel add on stream 3.*cuMemFreeAsync on stream 4 frees them`,
+		"pool_outlives_contexts": `^$`,
+		"rows":                   `exceeds the pitch`,
+		"tensor_maps":            `globalAddress`,
+		"pointers":               `^$`,
 	},
 }
 

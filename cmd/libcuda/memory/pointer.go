@@ -84,7 +84,7 @@ func storePointerAttribute(out unsafe.Pointer, attribute int32, p uintptr, a emu
 	onHost, ordinal := p, int32(noDevice)
 	if a.Context != nil {
 		c, ok := core.ContextOf(a.Context)
-		if !ok { // A library's managed variable is in none of the program's contexts.
+		if !ok { // A library's managed variable, or a pool's memory, is in none of the program's contexts.
 			c = core.Primary(a.Context.Ordinal())
 		}
 		handle, onDevice, ordinal, memoryType = c.Handle(), p, int32(c.Ordinal()), deviceMemory

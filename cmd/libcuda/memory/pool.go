@@ -30,7 +30,7 @@ type pool struct {
 // pooledMemory is an allocation from a pool.
 type pooledMemory struct {
 	pool    *pool
-	context *core.Context
+	context *emu.Context
 	bytes   uint64
 }
 
@@ -52,7 +52,18 @@ var defaultPools = sync.OnceValue(func() (all []*pool) {
 	return all
 })
 
-func init() { core.OnReset(forgetPooledMemory) }
+// poolContexts returns, for each device, the context that holds the memory of its pools. That memory
+// belongs to none of the program's contexts, and outlives them.
+var poolContexts = sync.OnceValues(func() ([]*emu.Context, error) {
+	all := make([]*emu.Context, core.DeviceCount())
+	for device := range all {
+		var err error
+		if all[device], err = core.Driver().NewContext(device); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+})
 
 func addPool(kind driver.MemoryKind, device int, maxBytes uint64) *pool {
 	p := &pool{handle: core.NewHandle(), kind: kind, device: device, maxBytes: maxBytes, reuse: [3]int32{1, 1, 1}}
@@ -75,17 +86,12 @@ func onPool(handle uintptr, body func(*pool) error) result {
 	})
 }
 
-// allocate takes memory for a stream of c. Memory of another device belongs to that
-// device's primary context, which the pool then keeps retained.
-func (p *pool) allocate(c *core.Context, bytes uint64) (driver.Ptr, error) {
-	if bytes == 0 {
-		return 0, nil
+func (p *pool) allocate(bytes uint64) (driver.Ptr, error) {
+	contexts, err := poolContexts()
+	if bytes == 0 || err != nil {
+		return 0, err
 	}
-	if p.kind == driver.DeviceMemory && c.Ordinal() != p.device {
-		if c = core.Primary(p.device); !c.Active() {
-			c.Retain()
-		}
-	}
+	c := contexts[p.device]
 	address, err := c.Alloc(p.kind, bytes)
 	if err != nil {
 		return 0, err
@@ -114,17 +120,6 @@ func returnToPool(address driver.Ptr) *pool {
 	return m.pool
 }
 
-func forgetPooledMemory(c *core.Context) {
-	pooled.Lock()
-	defer pooled.Unlock()
-	for address, m := range pooled.memory {
-		if m.context == c {
-			m.pool.used -= m.bytes
-			delete(pooled.memory, address)
-		}
-	}
-}
-
 func poolHandleOf(address driver.Ptr) uintptr {
 	pooled.Lock()
 	defer pooled.Unlock()
@@ -150,18 +145,18 @@ func outsideCapture(stream uintptr, body func(*core.Context, driver.Stream) erro
 //export goMemAllocAsync
 func goMemAllocAsync(address *uintptr, bytes uint64, stream uintptr) result {
 	return outsideCapture(stream, func(c *core.Context, _ driver.Stream) error {
-		return core.Create(address, func() (driver.Ptr, error) { return currentPool(c.Ordinal()).allocate(c, bytes) })
+		return core.Create(address, func() (driver.Ptr, error) { return currentPool(c.Ordinal()).allocate(bytes) })
 	})
 }
 
 //export goMemAllocFromPoolAsync
 func goMemAllocFromPoolAsync(address *uintptr, bytes uint64, handle, stream uintptr) result {
-	return outsideCapture(stream, func(c *core.Context, _ driver.Stream) error {
+	return outsideCapture(stream, func(*core.Context, driver.Stream) error {
 		p, ok := pools.Get(handle)
 		if !ok {
 			return driver.ErrInvalidValue.Errorf("%#x is not a live memory pool", handle)
 		}
-		return core.Create(address, func() (driver.Ptr, error) { return p.allocate(c, bytes) })
+		return core.Create(address, func() (driver.Ptr, error) { return p.allocate(bytes) })
 	})
 }
 

@@ -43,10 +43,22 @@ static void pools(void) {
   OK(cuMemsetD32(p, 8, words));
   CHECK(*(unsigned *)p == 8);
   OK(cuMemFreeAsync(p, NULL));
+}
 
+// The notes on cuCtxDestroy and cudaDeviceReset say that they leave a pool's allocations alone.
+static void pool_outlives_contexts(void) {
+  CUcontext brief;
+  CUdeviceptr p;
+  start();
+  OK(cuCtxCreate(&brief, 0, 0));
   OK(cuMemAllocAsync(&p, bytes, NULL));
+  OK(cuMemsetD32(p, 9, words));
+  OK(cuCtxDestroy(brief));
+  OK(add(p, p, 1, NULL));
+  CHECK(last_word(p) == 10);
   OK(cuDevicePrimaryCtxReset(0));
-  CHECK(pool_has(standard, CU_MEMPOOL_ATTR_USED_MEM_CURRENT) == 0);
+  CHECK(last_word(p) == 10);
+  OK(cuMemFree(p));
 }
 
 static void pool_access(void) {
@@ -151,4 +163,4 @@ static void tensor_maps(void) {
 }
 
 CLIENT(CASE(pools) CASE(pool_access) CASE(pool_use_after_free) CASE(pool_free_race)
-       CASE(rows) CASE(pointers) CASE(tensor_maps))
+       CASE(pool_outlives_contexts) CASE(rows) CASE(pointers) CASE(tensor_maps))
