@@ -36,12 +36,7 @@ func (c *Context) CreateEvent(timing bool) (driver.Event, error) {
 func (c *Context) DestroyEvent(handle driver.Event) error {
 	c.enter("DestroyEvent")
 	defer c.leave()
-	if _, err := find[*event](c, "event", uintptr(handle)); err != nil {
-		return err
-	}
-	delete(c.d.objects, uintptr(handle))
-	c.d.live.Events--
-	return c.err
+	return destroy[*event](c, "event", uintptr(handle), &c.d.live.Events)
 }
 
 func (c *Context) eventAndStream(eventHandle driver.Event, streamHandle driver.Stream) (*event, *stream, error) {

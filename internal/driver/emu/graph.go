@@ -33,12 +33,7 @@ type graphExec struct {
 func (c *Context) DestroyGraph(handle driver.Graph) error {
 	c.enter("DestroyGraph")
 	defer c.leave()
-	if _, err := find[*graph](c, "graph", uintptr(handle)); err != nil {
-		return err
-	}
-	delete(c.d.objects, uintptr(handle))
-	c.d.live.Graphs--
-	return c.err
+	return destroy[*graph](c, "graph", uintptr(handle), &c.d.live.Graphs)
 }
 
 // Instantiate makes a graph executable.
@@ -191,10 +186,5 @@ func (d *Driver) replay(exec *graphExec, s *stream) {
 func (c *Context) DestroyGraphExec(handle driver.GraphExec) error {
 	c.enter("DestroyGraphExec")
 	defer c.leave()
-	if _, err := find[*graphExec](c, "executable graph", uintptr(handle)); err != nil {
-		return err
-	}
-	delete(c.d.objects, uintptr(handle))
-	c.d.live.GraphExecs--
-	return c.err
+	return destroy[*graphExec](c, "executable graph", uintptr(handle), &c.d.live.GraphExecs)
 }

@@ -42,6 +42,16 @@ func use[T object](c *Context, kind string, handle uintptr) (o T, err error) {
 	return find[T](c, kind, handle)
 }
 
+// destroy ends a handle whose object needs no other cleanup, and takes it off a count.
+func destroy[T object](c *Context, kind string, handle uintptr, live *int) error {
+	if _, err := find[T](c, kind, handle); err != nil {
+		return err
+	}
+	delete(c.d.objects, handle)
+	*live--
+	return c.err
+}
+
 // Owner returns the context that a live handle of any kind belongs to, or nil.
 func (d *Driver) Owner(handle uintptr) *Context {
 	d.mu.Lock()

@@ -71,7 +71,7 @@ func TestDeviceHeap(t *testing.T) {
 	p := m.zeros(driver.DeviceMemory, 1)
 	for bytes, succeeds := range map[uint32]uint32{defaultHeapBytes: 1, defaultHeapBytes + 1: 0} {
 		for range 2 {
-			m.ok(m.Launch(m.config("borrow", 1, []driver.Ptr{p}, bytes), 0))
+			m.ok(m.Launch(m.config("allocate", 1, []driver.Ptr{p}, bytes), 0))
 			m.ok(m.Synchronize())
 			m.expect(p, succeeds)
 		}
