@@ -67,14 +67,17 @@ func (d *Driver) place(b *block) error {
 	for _, unmapped := range stale {
 		unmapped.freedAt = d.tick()
 	}
-	b.startChecks()
+	b.activate()
 	return nil
 }
 
-// startChecks describes a block to the checks, once it has its address.
-func (b *block) startChecks() {
+// activate follows the choice of a block's address.
+func (b *block) activate() {
 	b.region = check.Region{Base: b.Base, Size: b.Size, Padding: b.Extent - b.Size, Shift: b.Shift, Name: b.kind.String()}
 	b.history = order.History{Range: check.Range{Start: b.Base, End: b.Base + b.Extent}, Name: b, HostVisible: b.kind.hostVisible()}
+	if seeded := b.context.d.seeded; seeded != nil && b.kind.hostVisible() {
+		seeded.hostCanWatch = true
+	}
 }
 
 func (d *Driver) historyAt(address uint64) *order.History {

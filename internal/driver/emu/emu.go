@@ -7,7 +7,6 @@
 package emu
 
 import (
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 
@@ -72,7 +71,7 @@ func Open(options Options) (*Driver, error) {
 	d.strictCaptures = map[*capture]bool{}
 	d.calls = map[string]uint64{}
 	if options.Seed != 0 {
-		d.random = rand.New(rand.NewPCG(options.Seed, 0))
+		d.seeded = newSeeded(&options)
 	}
 	for ordinal := range options.Devices {
 		dev := &device{ordinal: ordinal, info: describeDevice(options.MemoryBytes)}

@@ -25,6 +25,9 @@ func (d *Driver) runKernel(o *op) error {
 	if d.options.Checks != NoChecks {
 		l.Warn, l.Footprint = d.onHazard, &o.Footprint
 	}
+	if d.seeded != nil {
+		l.LongLoop = o.onLongLoop
+	}
 	d.mu.Unlock()
 	defer d.mu.Lock()
 	return f.kernel.Run(&l)

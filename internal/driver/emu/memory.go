@@ -127,7 +127,7 @@ func (c *Context) Register(p driver.Ptr, bytes uint64) error {
 	}
 	b := &block{owned: owned{c}, kind: registeredBlock, Span: heap.Span{Base: base, Size: bytes, Extent: bytes}}
 	c.d.heap.Register(b, base, bytes)
-	b.startChecks()
+	b.activate()
 	c.d.live.Registrations++
 	return nil
 }

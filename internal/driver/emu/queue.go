@@ -28,6 +28,7 @@ type stream struct {
 	submitted, completed uint64
 	state                queueState
 	readyIndex           int
+	needed               uint64 // with a seed, the most that the host has needed completed
 
 	// Sleepers and dependents are woken once completed reaches wakeAt.
 	wakeAt     uint64

@@ -1,7 +1,6 @@
 package emu
 
 import (
-	"math/rand/v2"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -19,19 +18,17 @@ import (
 //   - goroutines started by a timer, for a host that never calls again.
 //
 // Every ready stream gets a goroutine, so kernels that wait for each other
-// overlap. With a seed, one goroutine runs the ready streams in a random order,
-// and the timer adds another only when no operation completes.
+// overlap. With a seed, seeded.go decides all this instead.
 type scheduler struct {
-	random         *rand.Rand // nil without a seed
+	seeded         *seeded // nil without a seed
 	ready          []*stream
 	oldest, newest *op // the pending ops, in the order of submission
 	spare          *op
 	spares         int
 
-	workers, starting int // goroutines in work, and those of them yet to take a stream
-	stuck             int // with a seed, how many workers are taken to be in long kernels
-	timer             *time.Timer
-	armed, progressed bool
+	starting int // workers that have yet to take a stream
+	timer    *time.Timer
+	armed    bool
 	// lingering points to the flag that calls back a worker which has run out of work.
 	lingering *atomic.Bool
 }
@@ -39,9 +36,6 @@ type scheduler struct {
 const (
 	// startDelay is long enough for a caller to get from a launch to its wait.
 	startDelay = 200 * time.Microsecond
-	// seededStartDelay is long enough for a short program to submit all its work
-	// first, so that the seed alone decides the order.
-	seededStartDelay = 20 * time.Millisecond
 	// lingerTime is how long a worker stays ready after its last operation. Starting a
 	// goroutine on another core takes longer, and a caller that polls would wait for that.
 	lingerTime  = 30 * time.Microsecond
@@ -49,7 +43,11 @@ const (
 )
 
 func (d *Driver) makeReady(s *stream) {
-	s.state, s.readyIndex = ready, len(d.ready)
+	if s.state = ready; d.seeded != nil {
+		d.joinTurns(s)
+		return
+	}
+	s.readyIndex = len(d.ready)
 	d.ready = append(d.ready, s)
 	d.armTimer()
 }
@@ -58,15 +56,11 @@ func (d *Driver) armTimer() {
 	if d.armed {
 		return
 	}
-	d.armed, d.progressed = true, false
-	delay := startDelay
-	if d.random != nil {
-		delay = seededStartDelay
-	}
+	d.armed = true
 	if d.timer == nil {
-		d.timer = time.AfterFunc(delay, d.onTimer)
+		d.timer = time.AfterFunc(startDelay, d.onTimer)
 	} else {
-		d.timer.Reset(delay)
+		d.timer.Reset(startDelay)
 	}
 }
 
@@ -75,18 +69,20 @@ func (d *Driver) onTimer() {
 	defer d.mu.Unlock()
 	d.armed = false
 	d.dispatch()
-	if len(d.ready) > d.starting {
-		if !d.progressed {
-			d.stuck = d.workers
-			d.startWorker()
-		}
-		d.armTimer()
+}
+
+// hasten gets the work going that a point needs, without waiting for it.
+func (d *Driver) hasten(p point) {
+	if d.seeded != nil {
+		d.addNeed(p)
+	} else {
+		d.dispatch()
 	}
 }
 
 // dispatch starts goroutines for the ready streams.
 func (d *Driver) dispatch() {
-	for len(d.ready) > d.starting && (d.random == nil || d.workers <= d.stuck) {
+	for len(d.ready) > d.starting {
 		d.startWorker()
 	}
 }
@@ -98,7 +94,6 @@ func (d *Driver) startWorker() {
 		d.lingering = nil
 		return
 	}
-	d.workers++
 	go d.work()
 }
 
@@ -108,21 +103,14 @@ func (d *Driver) work() {
 	var called atomic.Bool
 	for again := true; again; again = d.linger(&called) {
 		for d.starting--; len(d.ready) > 0; {
-			next := len(d.ready) - 1
-			if d.random != nil {
-				next = d.random.IntN(len(d.ready))
-			}
-			d.run(d.ready[next])
+			d.run(d.ready[len(d.ready)-1])
 		}
-	}
-	if d.workers--; d.workers == 0 {
-		d.stuck = 0
 	}
 }
 
 // linger reports whether the worker was called back, and unlocks the driver meanwhile.
 func (d *Driver) linger(called *atomic.Bool) bool {
-	if d.random != nil || d.lingering != nil {
+	if d.lingering != nil {
 		return false
 	}
 	called.Store(false)
@@ -143,9 +131,13 @@ func (d *Driver) run(s *stream) {
 	last := d.ready[len(d.ready)-1]
 	d.ready[s.readyIndex], last.readyIndex = last, s.readyIndex
 	d.ready = slices.Delete(d.ready, len(d.ready)-1, len(d.ready))
-	s.state = running
 	d.dispatch()
+	d.runHead(s)
+}
 
+// runHead is run for a stream that has been taken off the list.
+func (d *Driver) runHead(s *stream) {
+	s.state = running
 	o := s.head
 	o.cancel.Store(false)
 	d.detector.Start(&o.Operation, d.tick())
@@ -157,7 +149,6 @@ func (d *Driver) run(s *stream) {
 	if err != nil {
 		s.context.fail(err)
 	}
-	d.progressed = true
 	d.retire(s)
 	d.advance(s)
 }
@@ -189,11 +180,11 @@ func (d *Driver) wait(p point) {
 		for s.state == parked {
 			s = s.head.after.stream
 		}
-		if s.state == ready && d.random == nil {
+		if s.state == ready && d.seeded == nil {
 			d.run(s)
 			continue
 		}
-		d.dispatch()
+		d.hasten(p)
 		p.stream.wakeAt = min(p.stream.wakeAt, p.count)
 		p.stream.sleepers.Wait()
 	}
@@ -210,7 +201,7 @@ func (c *Context) synchronize(p position) error {
 // query reports whether p is reached, and otherwise gets the work going.
 func (c *Context) query(p position) bool {
 	if !p.point().reached() {
-		c.d.dispatch()
+		c.d.hasten(p.point())
 		return false
 	}
 	p.Observe(c.d.tick())

@@ -202,7 +202,9 @@ func (c *Context) CallHost(handle driver.Stream, afterFault bool, f func(sticky 
 		return s.capture.invalidate("add a stream callback")
 	}
 	err = c.submit(s, &work{kind: hostWork, host: hostCall{f, afterFault}})
-	c.d.dispatch() // the caller is likely to wait for f without another call
+	if s.capture == nil {
+		c.d.hasten(s.end().point()) // The caller is likely to wait for f without another call.
+	}
 	return err
 }
 

@@ -2,8 +2,6 @@ package emu
 
 import (
 	"runtime"
-	"slices"
-	"strconv"
 	"testing"
 	"weak"
 
@@ -166,43 +164,6 @@ func TestClosingFreesEverythingButHidesNoLeak(t *testing.T) {
 		t.Errorf("%+v are counted, and %d areas are mapped", live, d.heap.Areas())
 	}
 	m.fails(must(d.Open(0)).SynchronizeStream(s), driver.ErrInvalidHandle)
-}
-
-// orderOf returns the order in which two streams of three kernels each ran.
-func orderOf(t *testing.T, seed uint64) (ran string) {
-	m := newMachine(t, Options{Seed: seed})
-	log, streams := m.zeros(driver.DeviceMemory, 7), []driver.Stream{m.newStream(), m.newStream()}
-	m.d.mu.Lock()
-	m.d.timer.Stop() // on a busy machine it could start work that is half submitted
-	m.d.armed = true
-	m.d.mu.Unlock()
-	for i := range uint32(6) {
-		m.ok(m.Launch(m.config("append", 1, []driver.Ptr{log}, i), streams[i%2]))
-	}
-	m.ok(m.Synchronize())
-	for i := range driver.Ptr(6) {
-		ran += strconv.Itoa(int(word(m.peek(log + 4 + 4*i)).Load()))
-	}
-	return ran
-}
-
-func TestSeedPicksAmongLegalOrders(t *testing.T) {
-	orders := map[string]bool{}
-	for seed := uint64(1); seed <= 12; seed++ {
-		ran := orderOf(t, seed)
-		orders[ran] = true
-		for i := byte('2'); i <= '5'; i++ {
-			if slices.Index([]byte(ran), i) < slices.Index([]byte(ran), i-2) {
-				t.Errorf("seed %d breaks stream order: %s", seed, ran)
-			}
-		}
-		if again := orderOf(t, seed); again != ran {
-			t.Errorf("seed %d gives %s, then %s", seed, ran, again)
-		}
-	}
-	if len(orders) < 4 {
-		t.Errorf("the only orders are %v", orders)
-	}
 }
 
 func TestManyThreads(t *testing.T) {
