@@ -45,7 +45,7 @@ func (d *Driver) newContext(dev *device) *Context {
 // enter locks the driver for a call, and counts it.
 func (c *Context) enter(call string) {
 	c.d.mu.Lock()
-	c.d.calls[call]++
+	*c.d.calls.of(call)++
 }
 
 func (c *Context) leave() { c.d.mu.Unlock() }

@@ -69,7 +69,6 @@ func Open(options Options) (*Driver, error) {
 	d.onHazard = d.warnOfFault
 	d.detector = order.Detector{HistoryAt: d.historyAt, Report: d.reportRace}
 	d.strictCaptures = map[*capture]bool{}
-	d.calls = map[string]uint64{}
 	if options.Seed != 0 {
 		d.seeded = newSeeded(&options)
 	}

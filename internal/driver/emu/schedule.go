@@ -143,7 +143,7 @@ func (d *Driver) runHead(s *stream) {
 	d.detector.Start(&o.Operation, d.tick())
 	err := d.execute(o)
 	d.detector.Finish(&o.Operation)
-	if err == nil && d.options.Checks != NoChecks {
+	if err == nil && d.options.Checks != NoChecks && o.Touched() {
 		err = d.detector.Check(&o.Operation, o.label(), d.tick(), d.oldest == d.newest)
 	}
 	if err != nil {

@@ -54,7 +54,7 @@ func (c *Context) CreateStreamWith(blocking bool, priority int) (driver.Stream, 
 		return 0, c.err
 	}
 	d, s := c.d, c.newStream()
-	s.handle, s.number = d.newHandle(s), d.calls["CreateStream"]
+	s.handle, s.number = d.newHandle(s), *d.calls.of("CreateStream")
 	s.priority = min(max(priority, GreatestPriority), LeastPriority)
 	c.joinQueue(s)
 	if blocking {
@@ -157,6 +157,9 @@ func (c *Context) orderImplicitly(s *stream) error {
 		if c.blocking[s] {
 			c.d.order(s, c.legacy.end())
 		}
+		return nil
+	}
+	if len(c.blocking) == 0 { // Even an empty map is slow to range over.
 		return nil
 	}
 	for other := range c.blocking {

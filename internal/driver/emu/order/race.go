@@ -38,6 +38,12 @@ func (o *Operation) Recycle() {
 	}
 }
 
+// Touched reports whether the operation has touched any memory, without which it needs no check.
+func (o *Operation) Touched() bool {
+	f := &o.Footprint
+	return len(f.Reads)+len(f.Writes)+len(f.Signals)+len(f.Sent) > 0
+}
+
 // Race is a missing dependency. Its Topic is the same whenever operations of the same names race.
 type Race struct{ Topic, Message string }
 
