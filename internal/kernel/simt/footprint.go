@@ -50,7 +50,8 @@ func (f *Footprint) Where(address uint64, write bool) Position {
 
 // Reset empties the footprint, and keeps its storage.
 func (f *Footprint) Reset() {
-	*f = Footprint{Reads: f.Reads[:0], Writes: f.Writes[:0], Updates: f.Updates[:0], Signals: f.Signals[:0], Sent: f.Sent[:0], stores: f.stores[:0], witnesses: f.witnesses[:0]}
+	f.Reads, f.Writes, f.Updates, f.Signals, f.Sent = f.Reads[:0], f.Writes[:0], f.Updates[:0], f.Signals[:0], f.Sent[:0]
+	f.Fenced, f.stores, f.witnesses = false, f.stores[:0], f.witnesses[:0]
 }
 
 // touched is one worker's part of a footprint.
