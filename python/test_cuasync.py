@@ -3,6 +3,7 @@
 import ctypes
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -16,6 +17,7 @@ PTX = b""".version 7.0
 
 library = ctypes.CDLL(cuasync.library_path())
 library.mgpuModuleLoadJIT.restype = library.mgpuModuleGetFunction.restype = ctypes.c_void_p
+library.mgpuMemAlloc.restype = ctypes.c_void_p
 
 
 def function(name):
@@ -53,6 +55,31 @@ def test_a_test_can_expect_a_fault(cuasync_library):
     launch_without_waiting()  # The fixture's own block is still open.
     with pytest.raises(cuasync.Error):
         cuasync.check()
+
+
+def in_a_block_of_another_thread(work=lambda: None):
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(cuasync.checked()(work)).exception()
+
+
+@pytest.mark.parametrize("mistake", [launch_without_waiting, lambda: function(b"absent")])
+def test_another_thread_does_not_take_an_error_away(mistake):
+    with pytest.raises(cuasync.Error) as raised, cuasync.checked():
+        mistake()
+        other = in_a_block_of_another_thread()
+    assert str(other) == str(raised.value)
+    assert in_a_block_of_another_thread() is None
+
+
+def test_the_last_thread_resets():
+    with pytest.raises(cuasync.Error), cuasync.checked():
+        shared = ctypes.c_int.from_address(library.mgpuMemAlloc(4, None, True))
+        shared.value = 7
+        first = in_a_block_of_another_thread(launch_without_waiting)
+        later = in_a_block_of_another_thread()
+        kept = shared.value
+    assert kept == 7 and "crash" in str(first) and "crash" in str(later)
+    assert in_a_block_of_another_thread() is None
 
 
 def test_an_error_after_the_block_ends_the_process():

@@ -56,37 +56,79 @@ def _take_error() -> str | None:
     return text.value.decode(errors="replace") if taken else None
 
 
+class _Blocks:
+    """The threads that are inside `checked`, and the errors that they have yet to raise.
+
+    The library keeps one error for the whole process, and does not know whose work caused it.
+    So each of these threads raises it. A reset would take away memory that the others are
+    using, so it is left to the last of them.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._depths: dict[int, int] = {}
+        self._errors: dict[int, str] = {}
+        self._needs_reset = False
+
+    def enter(self) -> None:
+        with self._lock:
+            self._nest(1)
+
+    def leave(self) -> None:
+        with self._lock:
+            self._nest(-1)
+
+    def collect(self, *, leave: bool) -> Error | None:
+        """Wait for the work so far, and return the calling thread's error."""
+        try:
+            # MLIR's runners call this hook to finish tasks and device work. It may be repeated.
+            _library()["__mlir_execution_engine_destroy"]()
+        except KeyboardInterrupt:
+            if leave:
+                self.leave()
+            raise
+        with self._lock:  # One hold for both steps, so that some thread finds itself the last.
+            try:
+                return self._own_error()
+            finally:
+                if leave:
+                    self._nest(-1)
+
+    def _nest(self, change: int) -> None:
+        thread = threading.get_ident()
+        self._depths[thread] = self._depths.get(thread, 0) + change
+        if not self._depths[thread]:
+            del self._depths[thread]
+            self._errors.pop(thread, None)
+        by_setting = os.environ.get("CUASYNC_ON_ERROR") == "continue"
+        _library().cuasyncContinueOnError(bool(self._depths) or by_setting)
+
+    def _own_error(self) -> Error | None:
+        thread = threading.get_ident()
+        threads = {thread, *self._depths}
+        if (taken := _take_error()) is not None:
+            self._errors = dict.fromkeys(threads, taken) | self._errors
+            self._needs_reset = True
+        message = self._errors.pop(thread, None)
+        if self._needs_reset and len(threads) == 1:
+            self._needs_reset = False
+            usable, reason = _library().cuasyncReset(), _take_error()
+            if not usable:
+                return Error("\n".join(filter(None, [message, reason])), usable=False)
+        return None if message is None else Error(message)
+
+
+_blocks = _Blocks()
+
+
 def check() -> None:
     """Wait for the work so far. After an error, reset the device and raise the first one.
 
     Call it inside `checked`: anywhere else an error has already ended the process.
     """
     __tracebackhide__ = True  # for pytest
-    # MLIR's runners call this hook to finish tasks and device work. It may be repeated.
-    _library()["__mlir_execution_engine_destroy"]()
-    message = _take_error()
-    if message is None:
-        return
-    usable = _library().cuasyncReset()
-    reason = _take_error()
-    raise Error(message if usable else f"{message}\n{reason}", usable)
-
-
-class _Blocks:
-    """Has the runtime go on after errors while any thread is inside `checked`."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._open = 0
-
-    def add(self, change: int) -> None:
-        with self._lock:
-            self._open += change
-            by_setting = os.environ.get("CUASYNC_ON_ERROR") == "continue"
-            _library().cuasyncContinueOnError(self._open > 0 or by_setting)
-
-
-_blocks = _Blocks()
+    if error := _blocks.collect(leave=False):
+        raise error
 
 
 @contextlib.contextmanager
@@ -94,9 +136,10 @@ def checked() -> Iterator[None]:
     """Keep errors from ending the process inside the block, and `check` at its end.
 
     An Error takes the place of the block's own exception, which it has probably caused.
+    If several threads are inside such blocks, each raises the error, and the last resets.
     """
     __tracebackhide__ = True
-    _blocks.add(1)
+    _blocks.enter()
     interrupted = False
     try:
         yield
@@ -104,8 +147,7 @@ def checked() -> Iterator[None]:
         interrupted = True  # Waiting for a kernel that never ends would swallow it.
         raise
     finally:
-        try:
-            if not interrupted:
-                check()
-        finally:
-            _blocks.add(-1)
+        if interrupted:
+            _blocks.leave()
+        elif error := _blocks.collect(leave=True):
+            raise error
