@@ -1,9 +1,13 @@
 // Package async provides the tokens, values and groups of MLIR's async dialect
 // to Go programs, and [Go], which starts a task once others have finished.
 //
-// Each of them completes once, with success or an error. What happened before
-// the completion is visible to whoever sees it. Continuations are queued on
-// workers and never nested, so a chain of any length runs in constant stack.
+// A token, value or group completes once, with success or an error. Whatever happened
+// before the completion is visible to whoever sees it. All three may be shared between
+// goroutines, and need no closing.
+//
+// Tasks, and the functions given to OnReady, run on workers: goroutines that this package
+// starts when there is work. A completion queues them instead of calling them, so a chain
+// of any length runs in constant stack.
 package async
 
 import (
@@ -16,18 +20,20 @@ import (
 // Awaitable is something that completes once: a [Token], a [Value], a [Group] or
 // a position in a CUDA stream.
 type Awaitable interface {
-	// Poll reports whether it has completed and, if so, with which error.
+	// Poll reports whether it has completed and, if so, with which error. It does not block.
 	Poll() (ready bool, err error)
 	// Wait blocks until it completes, and returns its error. Cancelling ctx ends
 	// the wait with the context's error; it does not end the work.
 	Wait(ctx context.Context) error
-	// OnReady queues f on a worker after the completion. It never calls f itself.
+	// OnReady queues f on a worker after the completion. It does not block, and never
+	// calls f itself. f may block. A panic in f ends the program, as in a goroutine.
 	OnReady(f func(error))
 }
 
-// Notify calls f when a completes, or now if it has. Unlike OnReady it may call f
-// on the completing goroutine, so f must be brief and must not block or complete
-// a long chain. It is for schedulers that only move the news to their own queue.
+// Notify calls f when a completes, or before returning if it already has. Unlike OnReady
+// it may call f on the goroutine that completes a. So f must be brief and must not block,
+// and a long chain of such functions that complete each other would use a deep stack.
+// It is for schedulers, whose f only adds a job to a queue of their own.
 func Notify(a Awaitable, f func(error)) {
 	listen(a, &waiter{Item: immediate(f)})
 }

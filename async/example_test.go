@@ -36,6 +36,31 @@ func ExampleValue() {
 	// Output: ready <nil>
 }
 
+func ExampleValue_Fail() {
+	input := async.NewValue[int]()
+	doubled := async.Go(context.Background(), func(ctx context.Context) (int, error) {
+		n, err := input.Get(ctx)
+		return 2 * n, err
+	}, input)
+
+	input.Fail(errors.New("no input"))
+	<-doubled.Done()
+	fmt.Println(doubled.Poll())
+	// Output: true no input
+}
+
+func ExampleGroup_Err() {
+	group, first := async.NewGroup(2), async.NewToken()
+	if _, err := group.Add(first); err != nil {
+		fmt.Println(err)
+	}
+	first.Complete(errors.New("the first member failed"))
+
+	ready, _ := group.Poll()
+	fmt.Println(ready, group.Err())
+	// Output: false the first member failed
+}
+
 func ExampleGroup() {
 	ctx := context.Background()
 	squares := make([]int, 4)

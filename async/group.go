@@ -15,7 +15,8 @@ import (
 var ErrGroupFull = errors.New("async: group is full")
 
 // Group completes when a fixed number of members have, and fails with the first
-// error among them. Make one with [NewGroup]. It is safe for concurrent use.
+// error among them. It is safe for concurrent use, and must not be copied. Make one
+// with [NewGroup]: the zero Group is not usable, and its Add and Wait panic.
 type Group struct {
 	token   Token
 	pending atomic.Int64
@@ -24,8 +25,8 @@ type Group struct {
 	size    int64
 }
 
-// NewGroup returns a group that waits for n members. It is ready at once if n is
-// 0, and panics if n is negative.
+// NewGroup returns a group that completes once n members have been added and have
+// completed. It is ready at once if n is 0. NewGroup panics if n is negative.
 func NewGroup(n int) *Group {
 	if n < 0 {
 		panic(fmt.Sprintf("async: NewGroup(%d): negative size", n))
@@ -38,8 +39,9 @@ func NewGroup(n int) *Group {
 	return g
 }
 
-// Add makes a a member, and returns its rank, counted from 0. It does not block.
-// Something may be a member of several groups, or of one several times.
+// Add makes a a member, and returns its rank: the number of members added before it.
+// It does not block. An awaitable may be a member of several groups, or of one several
+// times. Past the group's size the error is [ErrGroupFull].
 func (g *Group) Add(a Awaitable) (rank int, err error) {
 	added := g.added.Add(1)
 	if added > g.size {
@@ -74,7 +76,7 @@ func (g *Group) completed(w *sched.Worker, err error) {
 	}
 }
 
-// Err returns the first error of a member, without waiting for the others.
+// Err returns the first error of a member so far, or nil. It does not block.
 func (g *Group) Err() error { return g.token.failure() }
 
 // Poll implements [Awaitable].

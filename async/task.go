@@ -12,12 +12,14 @@ import (
 	"github.com/cuasync/cuasync/internal/trace/symbol"
 )
 
-// Go runs f on a worker once everything in after has completed, and returns its
-// result. It does not block, and a task that waits for others holds no goroutine.
-// f may block in any way.
+// Go starts a task that calls f on a worker once everything in after has completed. It
+// returns at once, with a value for the result of f. Until then the task holds no
+// goroutine. f may block in any way.
 //
-// If by then one of them has failed, or ctx is cancelled, f is not called and the
-// value fails with that error. A panic in f fails the value with a [*PanicError].
+// If one of the dependencies has failed, or ctx has been cancelled, f is not called and
+// the value fails with that error. That too happens only once all of them have completed.
+//
+// A panic in f fails the value with a [*PanicError].
 // runtime.Goexit in f fails the value too, and ends no other goroutine.
 func Go[T any](ctx context.Context, f func(context.Context) (T, error), after ...Awaitable) *Value[T] {
 	t := &task[T]{ctx: ctx, f: f}
@@ -40,10 +42,10 @@ func Go[T any](ctx context.Context, f func(context.Context) (T, error), after ..
 	return &t.value
 }
 
-// PanicError is the error of a task that panicked.
+// PanicError is the error of a task that panicked. Its text includes the stack.
 type PanicError struct {
-	Value any // what was passed to panic
-	Stack []byte
+	Value any    // what was passed to panic
+	Stack []byte // of the task, at the panic
 }
 
 func (e *PanicError) Error() string {

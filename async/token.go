@@ -35,8 +35,8 @@ func (t *Token) details() *details {
 // NewToken returns a pending token.
 func NewToken() *Token { return new(Token) }
 
-// Complete makes the token ready, and failed if err is not nil. It does not
-// block. It panics if the token has completed before.
+// Complete completes the token: with success if err is nil, and otherwise with err. It
+// does not block. It panics if the token has completed before.
 func (t *Token) Complete(err error) { t.complete(nil, err) }
 
 const completedTwice = "async: completed twice"

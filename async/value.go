@@ -63,8 +63,8 @@ func (v *Value[T]) Get(ctx context.Context) (result T, err error) {
 	return result, err
 }
 
-// Wait implements [Awaitable]. If the value comes from [Go], its task has not
-// started and ctx can never be cancelled, the task runs at once in the caller's place.
+// Wait implements [Awaitable]. Instead of sleeping it may run the value's own task, if that
+// is ready to start and ctx can never be cancelled. It runs no other task.
 func (v *Value[T]) Wait(ctx context.Context) error {
 	_, err := v.Get(ctx)
 	return err

@@ -1,9 +1,9 @@
 // Package coro suspends and resumes coroutines on a pool of workers.
 //
 // A coroutine is a [Frame]: state, and a Resume method that runs its next step.
-// A step suspends by passing the frame to [Pool.ResumeAfter] and returning, and
-// holds no goroutine or thread until then. The coroutine frames of lowered programs
-// run on the [Default] pool.
+// A step suspends the coroutine by passing the frame to [Pool.ResumeAfter] and returning.
+// Until it is resumed, the coroutine holds no goroutine or thread. Code that was lowered
+// from MLIR and linked through package cuda/lowered runs its coroutines on the [Default] pool.
 package coro
 
 import (
@@ -18,7 +18,8 @@ import (
 	"github.com/cuasync/cuasync/internal/trace/symbol"
 )
 
-// Frame is a suspended coroutine.
+// Frame is a suspended coroutine. A pool keeps it until it is resumed, and calls Resume
+// once for each time that it was queued.
 type Frame interface {
 	// Resume runs the next step. A panic in it ends the program, as in a goroutine.
 	Resume()
@@ -30,19 +31,21 @@ type Step func()
 // Resume calls s.
 func (s Step) Resume() { s() }
 
-// Pool resumes frames on a bounded number of workers. Make one with [NewPool]. It
-// is safe for concurrent use. An idle pool holds no goroutine, and needs no closing.
+// Pool resumes frames on a bounded number of workers. It is safe for concurrent use.
+// Get one from [NewPool] or [Default]: the zero Pool is not usable. An idle pool holds
+// no goroutine, and needs no closing.
 //
-// A worker that blocks in an async Wait or Get, in a cuda Synchronize or in
-// [Blocking] is replaced for as long as it blocks.
+// While a step blocks in a Wait, Get or Synchronize of packages async and cuda, or in
+// [Blocking], another worker takes its place. A step that blocks in any other way keeps
+// its place, so fewer steps run meanwhile.
 type Pool struct {
 	workers *sched.Pool
 	size    int
 	frames  sync.Pool
 }
 
-// NewPool returns a pool that runs up to workers steps at once. For 0 that is
-// CUASYNC_WORKERS, or else the number of cores.
+// NewPool returns a pool that runs up to workers steps at once, at most 1,024. For 0 the
+// number is CUASYNC_WORKERS, or else GOMAXPROCS.
 func NewPool(workers int) (*Pool, error) {
 	if workers < 0 || workers > settings.MaxWorkers {
 		return nil, fmt.Errorf("coro: %d workers; use 0 to %d", workers, settings.MaxWorkers)
@@ -51,7 +54,7 @@ func NewPool(workers int) (*Pool, error) {
 }
 
 // Default returns the process's shared pool, which has the size of NewPool(0). If the
-// program links the C interface, this pool also runs the tasks of lowered programs, so
+// program imports cuda/lowered, this pool also runs the tasks of lowered code, so
 // the two kinds of work share the cores. A step on it must not call runtime.Goexit.
 func Default() (*Pool, error) { return defaultPool() }
 
@@ -131,6 +134,6 @@ func (p *Pool) Drain() {
 	p.workers.Await(func(a sched.Activity) bool { return !a.Busy && a.Blocked == 0 })
 }
 
-// Blocking calls wait. If the caller is a step, another worker takes its place
-// meanwhile. Use it around a channel, a lock or slow I/O.
+// Blocking calls wait, and returns when that does. If the caller is a step, another worker
+// takes its place meanwhile. Use it around a channel, a lock or slow I/O.
 func Blocking(wait func()) { sched.Blocking(wait) }

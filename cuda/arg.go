@@ -7,7 +7,8 @@ import (
 )
 
 // Arg is one argument of a kernel, made by [Scalar], [Struct], [Buffer.Arg] or
-// [TensorMap.Arg]. Making one allocates nothing. The zero value fits no parameter.
+// [TensorMap.Arg]. Making one allocates nothing, and it may be used in any number of
+// launches. The zero value fits no parameter.
 type Arg struct {
 	bits uint64         // a scalar or an address
 	ref  unsafe.Pointer // the *resource of a buffer, the bytes of a struct, or a *TensorMap
@@ -68,8 +69,8 @@ func Scalar[T Number](v T) Arg {
 }
 
 // Struct passes a struct or array by value. Its size must be the parameter's, and
-// nothing else is checked, so it can also pass an integer's bits as a float. The launch
-// copies *v before it returns.
+// nothing else is checked, so it can also pass an integer's bits as a float. Each launch
+// copies *v as it is then, before returning. A T that holds Go pointers is refused there.
 func Struct[T Elem](v *T) Arg {
 	a := Arg{ref: unsafe.Pointer(v), size: uint32(sizeOf[T]()), kind: structArg}
 	if v == nil || plain.Check[T]() != nil {
@@ -78,7 +79,8 @@ func Struct[T Elem](v *T) Arg {
 	return a
 }
 
-// Arg passes the address of the buffer's first element.
+// Arg passes the address of the buffer's first element. A launch checks that the buffer
+// has not been freed, and that the stream's device can reach it.
 func (b Buffer[T]) Arg() Arg {
 	return Arg{bits: uint64(b.address), ref: unsafe.Pointer(b.owner), size: pointerBytes, kind: integerArg}
 }

@@ -12,8 +12,8 @@ import (
 
 // Buffer is an array of T that kernels can reach. Like a slice it is a view:
 // copies of it name the same memory, and freeing one frees them all. The garbage
-// collector never frees it. The zero value is empty, and is a null pointer to a
-// kernel.
+// collector never frees it: call [Buffer.Free], or close its device. The zero value is
+// empty, and is a null pointer to a kernel.
 type Buffer[T Elem] struct {
 	owner   *resource // nil for the zero value
 	address driver.Ptr
@@ -21,13 +21,14 @@ type Buffer[T Elem] struct {
 	whole   bool // an allocation, rather than a part of one or a global
 }
 
-// Alloc takes n uninitialized elements of device memory from the pool. They are
-// ready for later work on s; another stream must first wait for an event recorded
-// on s.
+// Alloc takes n uninitialized elements of device memory from the device's pool, which
+// keeps freed memory for reuse. They are ready for later work on s; another stream must
+// first wait for an event recorded on s. For n = 0 the result is the zero Buffer.
 //
-// Freed memory cannot be reused until the work before the free is done. Alloc waits for
-// the device if too much is in that state: over 256 MiB, and over twice the most that
-// has been allocated at once. So a loop that runs ahead of the device cannot use up memory.
+// Alloc normally does not block. But freed memory cannot be reused until the work before
+// the free is done, and Alloc waits for that work if memory has run out or too much is in
+// that state: over 256 MiB, and over twice the most that has been allocated at once. So a
+// loop that runs ahead of the device cannot use up memory.
 func Alloc[T Elem](s *Stream, n int) (Buffer[T], error) {
 	return alloc[T](s, driver.DeviceMemory, n)
 }
@@ -126,7 +127,8 @@ func checkLength[T Elem](n int) error {
 
 // Free gives the buffer back to the pool, and does not block. The memory is not
 // reused until all the work queued so far, on any stream, is done with it, and
-// every graph that names it is closed. A second Free returns [ErrFreed].
+// every graph that names it is closed. A second Free returns [ErrFreed]. A part of a
+// buffer, or a [Global], cannot be freed.
 func (b Buffer[T]) Free() error {
 	if b.owner == nil {
 		return nil
@@ -157,12 +159,13 @@ func (b Buffer[T]) Err() error {
 func (b Buffer[T]) Len() int { return b.length }
 
 // Addr is the address of the first element, for a pointer field in a kernel's
-// struct. Nothing checks such a use: do not free the buffer before queuing the
-// launch, or while a graph or another device may follow the pointer.
+// struct. It is a plain number, so a launch cannot tell that it uses the buffer. Do not
+// free the buffer before queuing the launch, or while a graph or another device may
+// follow the pointer.
 func (b Buffer[T]) Addr() uintptr { return uintptr(b.address) }
 
-// Slice views the elements from low up to high. As with a Go slice, bounds out of
-// range panic.
+// Slice views the elements from low up to, but not including, high. As with a Go slice,
+// bounds out of range panic.
 func (b Buffer[T]) Slice(low, high int) Buffer[T] {
 	if low < 0 || high < low || high > b.length {
 		panic(fmt.Sprintf("cuda: slice bounds [%d:%d] out of range for a buffer of length %d", low, high, b.length))
@@ -173,7 +176,7 @@ func (b Buffer[T]) Slice(low, high int) Buffer[T] {
 	return b
 }
 
-// Host views a pinned or managed buffer as a slice, without copying. Wait for the
+// Host views a pinned or managed buffer as a slice, without copying or waiting. Wait for the
 // work that uses the buffer before touching the slice, and do not touch it after
 // Free or after closing the device.
 func (b Buffer[T]) Host() ([]T, error) {

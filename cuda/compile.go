@@ -34,9 +34,10 @@ const portableArchitecture = 75
 // Compile translates CUDA C++ to PTX for [Device.LoadModule], and blocks meanwhile.
 // The PTX is self-contained, so it may be saved and loaded where there is no compiler.
 //
-// Compile uses NVIDIA's NVRTC library, and needs no GPU. It looks in the toolkit that
-// CUDA_ROOT, CUDA_HOME or CUDA_PATH names, or else in the usual places. The error
-// matches [ErrNoCompiler], or else matches [ErrCompile] and holds the compiler's log.
+// Compile uses NVIDIA's NVRTC library, which needs cgo and Linux but no GPU. It looks in the
+// toolkit that CUDA_ROOT, CUDA_HOME or CUDA_PATH names, or else in the usual places. The error
+// is [ErrNoCompiler] if NVRTC is not there. If NVRTC refuses the source, the error matches
+// [ErrCompile] and holds the compiler's log.
 func Compile(source string, o CompileOptions) ([]byte, error) {
 	in := nvrtc.Input{
 		File: cmp.Or(o.File, "kernel.cu"), Source: source, Headers: o.Headers, Names: o.Names, Flags: o.Flags,

@@ -9,8 +9,8 @@ import (
 	"github.com/cuasync/cuasync/internal/device/module"
 )
 
-// Device is one GPU, real or emulated. It owns what is created on it: closing it
-// releases whatever was not freed or closed before.
+// Device is one GPU, real or emulated, from [Default] or [Runtime.Device]. It owns what is
+// created on it: closing it releases whatever was not freed or closed before.
 type Device struct {
 	inner *device.Device
 
@@ -56,7 +56,8 @@ func (d *Device) backend() Backend { return Backend(d.inner.Runtime().Driver().N
 func (d *Device) Err() error { return d.inner.Err() }
 
 // Synchronize blocks until the work queued so far on all the device's streams has
-// finished, or ctx is done.
+// finished, or ctx is done. That includes work that [Stream.After] holds on the host. It
+// returns the device's fault, but not a stream's [ErrDependency]: ask the stream for that.
 func (d *Device) Synchronize(ctx context.Context) error { return d.inner.Synchronize(ctx) }
 
 // Stats counts what a device holds. Once a program has released all that it made,
@@ -68,7 +69,7 @@ type Stats struct {
 	Modules       int
 	Graphs        int
 	PendingEvents int
-	HeldStreams   int // with work that waits on the host
+	HeldStreams   int // with work that [Stream.After] holds on the host
 }
 
 // Stats counts what the device holds now.
@@ -80,14 +81,15 @@ func (d *Device) Stats() Stats {
 	}
 }
 
-// Trim returns the pool's unused memory to the driver. On a GPU that happens once no
-// kernel is running, since the driver would wait for them.
+// Trim returns the pool's unused memory to the driver. It does not wait for kernels: on a
+// GPU the memory goes back once none is running, since the driver would wait for them.
 func (d *Device) Trim() { d.inner.Trim() }
 
-// Close waits for the work that has reached the device, and for other devices'
-// work on its buffers, then releases everything. Work that [Stream.After] still
-// holds back is dropped, and its events fail with [ErrClosed]. Close may be
-// repeated; the first call returns the device's fault, if it had one.
+// Close blocks until the work that has reached the device is done, then releases
+// everything. Work that [Stream.After] still holds on the host is dropped, and its events
+// fail with [ErrClosed]. Close also waits for other devices' work on this one's buffers,
+// even if that is held. It may be repeated; the first call returns the device's fault, if
+// it had one.
 func (d *Device) Close() (err error) {
 	d.closing.Do(func() {
 		d.calls.Lock()

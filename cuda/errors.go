@@ -41,13 +41,13 @@ var (
 	ErrUnsupportedPTXVersion error = driver.ErrUnsupportedPTXVersion
 	// ErrNoBinaryForGPU is a module with no code that the device can run.
 	ErrNoBinaryForGPU error = driver.ErrNoBinaryForGPU
-	// ErrNotFound is an unknown kernel or global.
+	// ErrNotFound is an unknown kernel or global, or a C++ name that fits several kernels.
 	ErrNotFound error = driver.ErrNotFound
 	// ErrNotReady is asking for the time of an event that is still pending.
 	ErrNotReady error = driver.ErrNotReady
 	// ErrNotSupported is something that the device or its driver cannot do.
 	ErrNotSupported error = driver.ErrNotSupported
-	// ErrLaunchOutOfResources is a block too large for the kernel's registers.
+	// ErrLaunchOutOfResources is a block too large for the kernel's registers or its .maxntid.
 	ErrLaunchOutOfResources error = driver.ErrLaunchOutOfResources
 	// ErrInvalidClusterSize is a cluster that does not fit the grid or the device.
 	ErrInvalidClusterSize error = driver.ErrInvalidClusterSize
@@ -71,9 +71,11 @@ var (
 	ErrIllegalInstruction error = driver.ErrIllegalInstruction
 	// ErrAssert is a failed assertion.
 	ErrAssert error = driver.ErrAssert
-	// ErrLaunchTimeout is a kernel that ran for too long, or can never finish.
+	// ErrLaunchTimeout is a kernel that ran for too long, can never finish, or was ended
+	// by [Runtime.Abort].
 	ErrLaunchTimeout error = driver.ErrLaunchTimeout
-	// ErrLaunchFailed is any other exception, such as a trap.
+	// ErrLaunchFailed is any other exception, such as a trap, or a bug that the emulator's
+	// [Checks] treat as a fault.
 	ErrLaunchFailed error = driver.ErrLaunchFailed
 )
 

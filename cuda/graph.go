@@ -9,8 +9,9 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
-// Graph is recorded work that can be queued again in one cheap call. It keeps the
-// buffers and modules that it names alive, even if they are freed or closed.
+// Graph is work that [Stream.Capture] has recorded, and that [Stream.LaunchGraph] queues in
+// one cheap call. Until it is closed it keeps the buffers and modules that it names alive,
+// even if the program frees or closes them.
 type Graph struct {
 	inner  *device.Graph
 	device *Device
@@ -21,12 +22,16 @@ type Graph struct {
 	closed  bool
 }
 
-// Capture records the launches, copies and fills that f queues on the stream it is
-// given, without running them. [Stream.Fork] starts a branch, Record and After order
-// the branches, and the graph ends when all of them have. These streams and their
-// events are valid only inside f, and cannot read, synchronize or wait for other
-// unfinished work. A Write records the values that it was given. A buffer allocated
-// and freed inside f lives as long as the graph. Work on s itself is not affected.
+// Capture calls f with a new stream, and records the launches, copies and fills that f
+// queues there, without running them. s only supplies the device: its own work is not
+// affected. If f returns an error, so does Capture, and there is no graph.
+//
+// [Stream.Fork] starts a branch, and Record and After order the branches. A launch of the
+// graph ends when all its branches have. These streams and their events are valid only
+// inside f. They cannot Read, Synchronize, or wait for unfinished work outside the graph.
+//
+// A Write records the values that it was given. A buffer that is allocated and freed
+// inside f lives as long as the graph.
 func (s *Stream) Capture(f func(*Stream) error) (*Graph, error) {
 	if s.capture != nil {
 		return nil, notInGraph("capture another")
@@ -42,10 +47,11 @@ func (s *Stream) Capture(f func(*Stream) error) (*Graph, error) {
 	return g, nil
 }
 
-// Update records f again, to give later launches of the graph new arguments,
-// shapes and addresses; those already queued keep the old ones. It is cheaper
+// Update records f as [Stream.Capture] does, to give later launches of the graph new
+// arguments, shapes and addresses; those already queued keep the old ones. It is cheaper
 // than a new Capture. If f queues a different sequence of operations, the error is
-// [ErrGraphUpdate]. After any error the graph is as it was.
+// [ErrGraphUpdate]. After any error the graph is as it was. On a GPU it needs a driver for
+// CUDA 12.0 or later.
 func (g *Graph) Update(f func(*Stream) error) error { return g.record(f, g.inner.Update) }
 
 // LaunchGraph queues the graph's work. The stream must be of the graph's device.

@@ -15,21 +15,23 @@ type Dim struct{ X, Y, Z uint32 }
 
 func (d Dim) filled() driver.Dim { return driver.Dim{X: d.X, Y: max(d.Y, 1), Z: max(d.Z, 1)} }
 
-// Config is the shape of a launch.
+// Config is the shape of a launch. Grid.X and Block.X must be at least 1, so a launch
+// refuses the zero value.
 type Config struct {
 	// Grid counts blocks, and Block the threads in each.
 	Grid, Block Dim
 	// Cluster counts the blocks in each cluster. The zero value is no cluster.
 	Cluster Dim
-	// SharedBytes is each block's dynamic shared memory. The launch opts in to
-	// large amounts by itself.
+	// SharedBytes is each block's dynamic shared memory. Above 48 KiB CUDA wants a
+	// kernel's limit raised first, and the launch does that by itself.
 	SharedBytes uint32
 	// Cooperative makes all blocks resident at once, so they may wait for each other.
 	Cooperative bool
 }
 
 // Cover is the smallest one-dimensional launch with at least n threads, in blocks
-// of the given size. If either is not positive, Launch refuses the result.
+// of the given size. The last block may have threads to spare, which the kernel must
+// leave idle. If n or block is not positive, Launch refuses the result.
 func Cover(n, block int) Config {
 	c := Config{Block: Dim{X: clamp32(block)}}
 	if n > 0 && block > 0 {
@@ -49,9 +51,10 @@ const (
 	wordBytes     = 8
 )
 
-// Launch queues a kernel. The arguments must match its parameters in number, size
-// and kind (integer or floating-point), and are copied before Launch returns. A fault
-// in the kernel shows later, in the events and waits that follow it.
+// Launch queues a kernel, and does not wait for it to run. The arguments must match
+// the kernel's parameters in number, size and kind (integer or floating-point), and are
+// copied before Launch returns. A fault in the kernel shows later, in the events and waits
+// that follow it.
 //
 // Launch does not allocate, unless the stream is capturing or held by
 // [Stream.After], or the kernel or an argument is another device's.

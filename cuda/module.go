@@ -10,7 +10,8 @@ import (
 	"github.com/cuasync/cuasync/internal/plain"
 )
 
-// Module is loaded device code.
+// Module is loaded device code, from [Device.LoadModule]. It stays loaded until it or its
+// device is closed.
 type Module struct {
 	inner     *module.Module
 	owner     *resource
@@ -18,9 +19,10 @@ type Module struct {
 	demangled atomic.Pointer[symbolIndex]
 }
 
-// LoadModule loads PTX text, a fatbin or (on a GPU) a cubin, and keeps no
-// reference to image. It blocks while the code is compiled. Each module has
-// globals of its own, and loading a known image again is cheap.
+// LoadModule loads PTX text, a fatbin or a cubin, and keeps no reference to image. The
+// emulator takes a cubin only if that was compiled with -lineinfo. LoadModule blocks while
+// the code is compiled. Each module has globals of its own. Loading an image that has no
+// variables a second time is cheap.
 func (d *Device) LoadModule(image []byte) (*Module, error) {
 	if !d.enter() {
 		return nil, errDeviceClosed
@@ -49,8 +51,9 @@ func (m *Module) Close() error {
 	return err
 }
 
-// Kernel is an entry point of a [Module], and is valid until that is closed. It
-// may be launched on any device of the runtime, but each has its own globals.
+// Kernel is an entry point of a [Module], and is valid until that is closed. It needs no
+// closing itself. It may be launched on any device of the runtime: the first launch on
+// another device loads a copy of the module there, with globals of its own.
 type Kernel struct {
 	inner    *module.Kernel
 	module   *resource
@@ -66,7 +69,8 @@ type param struct {
 
 // Kernel finds an entry point by its name in the PTX, or by its name in C++: "scale",
 // "math::scale<float>", or "scale(float*, int)" for one of several overloads. The
-// text of any of [CompileOptions].Names works too.
+// text of any of [CompileOptions].Names works too. On a GPU, the first lookup of a kernel
+// may wait for running kernels while the driver loads it.
 func (m *Module) Kernel(name string) (*Kernel, error) {
 	if m.owner.retired.Load() {
 		return nil, m.owner.gone()

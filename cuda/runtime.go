@@ -13,7 +13,7 @@ import (
 	"github.com/cuasync/cuasync/internal/driver/emu"
 )
 
-// Backend names what runs the kernels.
+// Backend names what runs the kernels: a GPU, through NVIDIA's driver, or the emulator.
 type Backend string
 
 // The back ends, spelt as in the CUASYNC_BACKEND environment variable.
@@ -25,7 +25,8 @@ const (
 	Emulator Backend = "emulator"
 )
 
-// Runtime is an opened back end, and owns its devices.
+// Runtime is an opened back end, and owns its devices. Close one that came from [Open] or
+// [OpenEmulator] when done with it.
 type Runtime struct {
 	inner *device.Runtime
 
@@ -48,9 +49,8 @@ type EmulatorOptions struct {
 	Seed uint64
 	// Checks says what becomes of bugs that a GPU would not stop for.
 	Checks Checks
-	// FailAlloc and FailLaunch inject faults, counting from 1. That allocation of
-	// device or managed memory finds it exhausted; that kernel faults with
-	// [ErrLaunchFailed] when its turn comes.
+	// FailAlloc = n makes the nth allocation of device or managed memory find it exhausted.
+	// FailLaunch = n makes the nth kernel to run fault with [ErrLaunchFailed].
 	FailAlloc, FailLaunch uint64
 	// Output takes the kernels' printf, and Warnings takes failed assertions and
 	// what the checks find. They default to standard output and standard error,
@@ -58,7 +58,9 @@ type EmulatorOptions struct {
 	Output, Warnings io.Writer
 }
 
-// Checks says how the emulator treats races and reads of uninitialized memory.
+// Checks says how the emulator treats bugs that a GPU would run through, such as races and
+// reads of uninitialized memory. In [EmulatorOptions] the zero value, DefaultChecks, gives
+// way to CUASYNC_CHECKS.
 type Checks uint8
 
 // The levels of checking.
@@ -102,10 +104,12 @@ func newRuntime(inner *device.Runtime, err error) (*Runtime, error) {
 var defaultRuntime = sync.OnceValues(func() (*Runtime, error) { return newRuntime(backend.Shared(nil)) })
 
 // DefaultRuntime returns the runtime that the whole process shares, with any lowered
-// code in it too. The first call opens it as Open("") would.
+// code in it too. The first call opens it as Open("") would. It needs no closing, and
+// once closed it stays so.
 func DefaultRuntime() (*Runtime, error) { return defaultRuntime() }
 
-// Default returns the first device of [DefaultRuntime].
+// Default returns the first device of [DefaultRuntime]. All callers get the same one, so
+// closing it ends their work too.
 func Default() (*Device, error) {
 	r, err := defaultRuntime()
 	if err != nil {
@@ -120,8 +124,8 @@ func (r *Runtime) Backend() Backend { return Backend(r.inner.Driver().Name()) }
 // DeviceCount is at least 1.
 func (r *Runtime) DeviceCount() int { return r.inner.Driver().DeviceCount() }
 
-// Device returns the device with the given ordinal, counting from 0. It is the
-// same one each time, until it is closed.
+// Device returns the device with the given ordinal, counting from 0, and opens it if need
+// be. It is the same one each time. After that is closed, the next call opens a fresh one.
 func (r *Runtime) Device(ordinal int) (*Device, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -153,7 +157,8 @@ func (r *Runtime) Abort() error {
 	return nil
 }
 
-// Close closes the runtime and all its devices; see [Device.Close].
+// Close closes the runtime and all its devices, and blocks as [Device.Close] does. It may
+// be repeated.
 func (r *Runtime) Close() error {
 	r.mu.Lock()
 	devices := r.devices

@@ -11,12 +11,13 @@ import (
 
 // Stream is a queue of work on one device. Its operations run in order, and may
 // overlap those of other streams. A call that queues work normally returns before the
-// work runs. It waits for the device if the driver's queue is full, which takes about
-// 900 unfinished operations on a GPU, and in the cases that [Buffer.CopyFrom],
-// [Buffer.Write] and [Alloc] describe.
+// work runs. It waits for the device if the stream is full, which takes about 900
+// unfinished operations on a GPU, and in the cases that [Buffer.CopyFrom], [Buffer.Write],
+// [Buffer.Read] and [Alloc] describe.
 //
-// Overlap is not promised. A device has 32 driver streams, and when all are busy, further
-// streams queue behind them. So a kernel must not wait for one on another stream.
+// While it has work, a stream uses one of the device's 32 driver streams, which are real
+// CUstreams. When all are busy, further streams queue behind them. So overlap is not
+// promised, and a kernel must not wait for one on another stream.
 type Stream struct {
 	inner   *device.Stream
 	device  *Device
@@ -70,9 +71,9 @@ func (s *Stream) Fork() (*Stream, error) {
 // Device is the device that runs the stream's work.
 func (s *Stream) Device() *Device { return s.device }
 
-// After makes later work on the stream wait for deps, and does not block. An
-// [Event], of this device or another, is awaited by the device itself; for
-// anything else the work is held on the host.
+// After makes later work on the stream wait for deps, and does not block. The device
+// itself waits for an [Event], even one of another device. It cannot wait for anything
+// else, so then the later work is held on the host, and submitted when deps are complete.
 //
 // If a dependency fails, the stream drops its later work up to the next
 // [Stream.Recover]. That work's events fail, and calls that would add to it are refused,
@@ -98,20 +99,23 @@ func (s *Stream) After(deps ...async.Awaitable) error {
 // waits included, and the work after this point runs as usual. It does not block, and
 // does nothing to a stream that has not failed.
 //
-// A fault cannot be recovered from: Recover returns its own device's. If the stream has
-// waited for an event of another device that then faults, call Recover once that shows.
+// Recover does not undo a fault: if the stream's own device has one, Recover returns it. A
+// fault of another device, whose event the stream has waited for, counts as a failed
+// dependency. But only a Recover that is called after that event has failed ends it.
 func (s *Stream) Recover() error { return s.inner.Recover() }
 
 // Record returns an event that is ready when the stream's work so far is done,
-// and that fails if that work does or if the stream is closed.
+// and that fails if that work does or if the stream was already closed. It does not wait
+// for the work.
 func (s *Stream) Record() *Event { return (*Event)(s.inner.Record()) }
 
 // RecordTimed is like Record, but the event also notes the time, for
 // [Event.Since]. That costs the device a little more.
 func (s *Stream) RecordTimed() *Event { return (*Event)(s.inner.RecordTimed()) }
 
-// Synchronize blocks until the stream's work so far is done, or ctx is. It also
-// flushes the kernels' printf.
+// Synchronize blocks until the stream's work so far is done, and returns its error. If ctx
+// is done first, it returns the context's error and the work goes on. It also flushes the
+// kernels' printf.
 func (s *Stream) Synchronize(ctx context.Context) error {
 	if trace.On() {
 		return s.Record().Wait(ctx) // The event knows where the arrow starts.
@@ -119,7 +123,8 @@ func (s *Stream) Synchronize(ctx context.Context) error {
 	return s.inner.Synchronize(ctx)
 }
 
-// Close returns at once, and the queued work still completes.
+// Close refuses later work. It returns at once, and the queued work still completes.
+// Buffers that were allocated on the stream stay valid. Close may be repeated.
 func (s *Stream) Close() error { return s.inner.Close() }
 
 // Event is a position in a stream, as an [async.Awaitable]. It needs no closing.
@@ -157,7 +162,8 @@ func (e *Event) OnReady(f func(error)) {
 }
 
 // Since is the time that passed on the device from start to e. Both must come
-// from [Stream.RecordTimed] on one device, and be ready.
+// from [Stream.RecordTimed] on one device. Since does not block: while either is
+// pending, the error is [ErrNotReady].
 func (e *Event) Since(start *Event) (time.Duration, error) {
 	return device.Elapsed(start.inner(), e.inner())
 }

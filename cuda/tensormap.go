@@ -37,7 +37,8 @@ type Tiling struct {
 }
 
 // TensorMap is a CUtensorMap, which kernels give to cp.async.bulk.tensor on compute
-// capability 9.0 and later. It never changes, and needs no closing.
+// capability 9.0 and later. It never changes, needs no closing, and is valid until its
+// buffer is freed.
 type TensorMap struct {
 	encoded driver.TensorMap // first, so that an Arg's ref points at it
 	owner   *resource

@@ -20,7 +20,8 @@ const largestStaged = 16 << 20
 // overlap, and may be of any kind and on any device of the runtime.
 //
 // A copy between two pinned buffers blocks until the stream's earlier work is done, since
-// NVIDIA's driver makes it on the calling thread. So do Write and Read of a pinned buffer.
+// NVIDIA's driver makes it on the calling thread. So do Write and Read of a pinned buffer,
+// which copy through another pinned one.
 func (b Buffer[T]) CopyFrom(s *Stream, src Buffer[T]) error {
 	if src.length != b.length {
 		return invalid("cannot copy %d elements into a buffer of %d", src.length, b.length)
@@ -39,7 +40,8 @@ func (b Buffer[T]) CopyFrom(s *Stream, src Buffer[T]) error {
 // Write queues a copy of src, which must have the buffer's length. It takes what
 // src holds now, so the caller may change it as soon as Write returns.
 //
-// It may wait for the device if src is larger than 16 MiB, or as [Alloc] does.
+// Write waits for the stream's earlier work if src is larger than 16 MiB, or if b is
+// pinned. It may also wait as [Alloc] does.
 func (b Buffer[T]) Write(s *Stream, src []T) error {
 	if len(src) != b.length {
 		return invalid("cannot write %d elements to a buffer of %d", len(src), b.length)
@@ -61,7 +63,11 @@ func (b Buffer[T]) Write(s *Stream, src []T) error {
 }
 
 // Read queues a copy of the buffer to the host. The value is set to a new slice
-// when the copy is done; any failure shows there too.
+// when the copy is done; any failure shows there too. The buffer may be freed as soon as
+// Read returns.
+//
+// Read waits for the stream's earlier work if b is pinned, and may wait as [Alloc] does.
+// Above 16 MiB, on a stream with no unfinished work, it copies before it returns.
 func (b Buffer[T]) Read(s *Stream) *async.Value[[]T] {
 	result := async.NewValue[[]T]()
 	if s.capture != nil {
@@ -98,7 +104,8 @@ func (b Buffer[T]) Read(s *Stream) *async.Value[[]T] {
 	return result
 }
 
-// Fill queues setting every element to v.
+// Fill queues setting every element to v. Unless v is a repeated pattern of 1, 2 or 4
+// bytes, that takes a [Buffer.Write] and several copies, and may block as those do.
 func (b Buffer[T]) Fill(s *Stream, v T) error {
 	pattern := bytesOf(&v)
 	for _, width := range []int{4, 2, 1} {

@@ -14,8 +14,9 @@ import (
 	"github.com/cuasync/cuasync/internal/driver/nvidia"
 )
 
-// WrapContext makes a device that works in an existing CUcontext. Close the device
-// before destroying the context.
+// WrapContext makes a device that works in a CUcontext which another CUDA binding in the
+// process has made. That binding still owns whatever this and the other Wrap functions are
+// given. Close the device before destroying the context. Package cuda/gorgonia has examples.
 func WrapContext(context uintptr) (*Device, error) {
 	runtime, err := wrappingRuntime()
 	if err != nil {

@@ -2,8 +2,11 @@
  * and functions of its own that join them, replay graphs and recover from errors. The
  * library exports what is declared here, and nothing else.
  *
- * Any thread may call any function. A failure prints its cause and ends the process,
- * unless a token delivers it or the program has asked to go on. */
+ * Any thread may call any function. A failure prints its cause and ends the process, unless
+ * it fails a token from cuasyncStreamToken or the program has called cuasyncContinueOnError.
+ *
+ * A task is a call of `resume` that mlirAsyncRuntimeExecute or one of its siblings has
+ * queued. A worker is one of the runtime's threads, which run tasks. */
 #ifndef CUASYNC_H
 #define CUASYNC_H
 
@@ -63,16 +66,18 @@ void cuasyncDestroyGraph(CuasyncGraph *graph);
 
 /* ---- Going on after an error ---- */
 
-/* Overrides CUASYNC_ON_ERROR, for the whole process. */
+/* Chooses whether the whole process goes on after an error, whatever CUASYNC_ON_ERROR says.
+ * A call that fails then does nothing, and returns null if it returns anything. */
 void cuasyncContinueOnError(bool goOn);
 
-/* Takes the first error since the last call, if there is one. Its text is cut to `size`
- * bytes, with the NUL. A kernel's fault is an error once something has waited for it. */
+/* Takes the first error since the last call, and returns whether there was one. Its text
+ * is cut to `size` bytes, including the NUL. This does not wait for the device, so a kernel's
+ * fault shows only after a synchronize or another wait for that kernel. */
 bool cuasyncTakeError(char *text, size_t size);
 
 /* Waits for the devices, and makes those that have faulted usable again. It returns false
- * if it cannot. Their modules and functions stay valid; their memory, streams and graphs
- * do not. Call it while no other thread is giving them work. */
+ * if it cannot. Their modules, functions, streams and events stay valid; their memory,
+ * registrations and graphs do not. Call it while no other thread is giving them work. */
 bool cuasyncReset(void);
 
 /* ---- Coroutine frames ---- */
@@ -112,11 +117,12 @@ void mlirAsyncRuntimeEmplaceValue(AsyncValue *value);
 void mlirAsyncRuntimeSetTokenError(AsyncToken *token);
 void mlirAsyncRuntimeSetValueError(AsyncValue *value);
 
+/* Say whether the object has failed so far. They do not wait. */
 bool mlirAsyncRuntimeIsTokenError(AsyncToken *token);
 bool mlirAsyncRuntimeIsValueError(AsyncValue *value);
 bool mlirAsyncRuntimeIsGroupError(AsyncGroup *group);
 
-/* Wait until the object is complete. A task holds no thread meanwhile. */
+/* Wait until the object is complete. A task holds no thread meanwhile; any other caller blocks. */
 void mlirAsyncRuntimeAwaitToken(AsyncToken *token);
 void mlirAsyncRuntimeAwaitValue(AsyncValue *value);
 void mlirAsyncRuntimeAwaitAllInGroup(AsyncGroup *group);
@@ -161,8 +167,8 @@ void mgpuLaunchKernelCooperative(CuasyncFunction *function,
                                  int32_t sharedBytes, CuasyncStream *stream, void **params, void **extra);
 
 /* Destroying a busy stream or event returns at once, and the work still completes.
- * Any function that takes a stream also takes a CUstream, or 0, 1 or 2 for the driver's
- * default streams. Those stay the caller's, and are never destroyed. */
+ * Any function that takes a stream also takes 0, 1 or 2 for the driver's default streams and,
+ * on the cuda back end, a CUstream. Those stay the caller's, and are never destroyed. */
 CuasyncStream *mgpuStreamCreate(void);
 void mgpuStreamDestroy(CuasyncStream *stream);
 void mgpuStreamSynchronize(CuasyncStream *stream);
@@ -174,17 +180,18 @@ void mgpuEventSynchronize(CuasyncEvent *event);
 void mgpuEventRecord(CuasyncEvent *event, CuasyncStream *stream);
 
 /* `hostShared` asks for managed memory, which the host may use too. A free waits for all
- * work so far if the program has any memory that both sides can reach. */
+ * work so far if the program has other managed, registered or pinned memory. */
 void *mgpuMemAlloc(uint64_t bytes, CuasyncStream *stream, bool hostShared);
 void mgpuMemFree(void *memory, CuasyncStream *stream);
 
-/* The addresses decide a copy's direction. One with pageable memory waits for the stream.
- * Fills count elements, not bytes. */
+/* The addresses decide a copy's direction. A copy from or to pageable memory, or from host
+ * to host, waits for the stream's earlier work. Fills count elements, not bytes. */
 void mgpuMemcpy(void *destination, const void *source, size_t bytes, CuasyncStream *stream);
 void mgpuMemset32(void *destination, uint32_t value, size_t count, CuasyncStream *stream);
 void mgpuMemset16(void *destination, uint16_t value, size_t count, CuasyncStream *stream);
 
-/* Let kernels use host memory. `memref` points to a ranked memref descriptor. */
+/* Let kernels use host memory. `memref` points to a ranked memref descriptor. Unregistering
+ * waits for all work so far, and must come before the memory is freed. */
 void mgpuMemHostRegister(void *memory, uint64_t bytes);
 void mgpuMemHostUnregister(void *memory);
 void mgpuMemHostRegisterMemRef(int64_t rank, void *memref, int64_t elementBytes);
@@ -274,7 +281,8 @@ void mgpuCuSparseLtSpMM(void *a, void *b, void *c, void *workspace, void *compre
 
 /* ---- Hooks that MLIR's runners call ---- */
 
-/* Destroying waits for queued tasks. The pairs may be called many times. */
+/* Each destroy function waits for the queued tasks and the devices' work. The library stays
+ * usable afterwards, so the pairs may be called many times. */
 void __mlir_execution_engine_init(void *symbols);
 void __mlir_execution_engine_destroy(void);
 void __mlir_runner_init(void *symbols);

@@ -1,8 +1,9 @@
 // Package lowered lets a Go program call functions that were lowered from MLIR.
 //
-// Importing it links in the C interface of libcuasync.so, served by the program's own
-// Go runtime and by the devices of [cuda.DefaultRuntime]. So lowered code and Go code
-// share buffers, streams and tokens. It needs Linux and cgo.
+// Importing it links the functions of libcuasync.so into the program, so do not link that
+// library too. They run on the program's own Go runtime and on the devices of
+// [cuda.DefaultRuntime], so lowered code and Go code share buffers, streams and tokens.
+// It needs Linux and cgo, and any goroutine may use it.
 //
 // Compile the MLIR to an object in the folder of a package, which the Go tool then
 // links because its name ends in .syso:
@@ -22,9 +23,9 @@
 // A function that returns a memref, or several results, stores them through a pointer
 // that comes before its arguments. The folder examples/go has a whole program.
 //
-// The first task raises GOMAXPROCS by a few, to leave room for its workers. Global
-// constructors run before Go does, so they may load modules but must call nothing else
-// of the C interface.
+// The first task raises GOMAXPROCS, to leave room for the workers that run tasks. Global
+// constructors run before Go has started. They may load modules, as MLIR's do, but
+// anything else that needs Go ends the program with a message.
 //
 // A failure that lowered code cannot deliver through a token ends the process, as it
 // does in a C program, unless [ContinueOnError] says otherwise. Do not close the default

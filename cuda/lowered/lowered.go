@@ -28,7 +28,9 @@ func init() {
 // CUASYNC_ON_ERROR.
 func ContinueOnError(goOn bool) { C.cuasyncContinueOnError(C.bool(goOn)) }
 
-// TakeError returns the first such failure since the last call, or nil.
+// TakeError returns the first failure since the last call that [ContinueOnError] let the
+// program survive, or nil. It does not wait for tasks or kernels: call [Finish] first to
+// include their failures.
 func TakeError() error { return process.TakeError() }
 
 // Finish blocks until the tasks and the device work of lowered code are done, and

@@ -20,6 +20,9 @@ type Shape interface {
 // Memref is MLIR's descriptor of a ranked memref. It holds no Go pointer, so C may be
 // given its address. Offset and Strides count elements. To pass a memref of rank 0,
 // use one of rank 1 with one element.
+//
+// A Memref only describes memory, and does not own it. Pass the zero value to a function
+// that returns a memref, which fills it in.
 type Memref[T cuda.Elem, S Shape] struct {
 	Allocated, Aligned uintptr
 	Offset             int
@@ -48,7 +51,8 @@ func (m *Memref[T, S]) Arg() unsafe.Pointer { return unsafe.Pointer(m) }
 
 // Buffer takes over a memref that lowered code made with gpu.alloc, which must be whole
 // and in row-major order. Call it once the work that fills the memref is done, or make
-// a stream wait for that work. The caller frees the buffer.
+// a stream wait for that work. The caller frees the buffer. Memory that already belongs to
+// a [cuda.Buffer] is refused, as when a function returns its own argument.
 func (m *Memref[T, S]) Buffer() (cuda.Buffer[T], error) {
 	address, length, err := m.extent()
 	if err != nil || length == 0 {
@@ -57,8 +61,8 @@ func (m *Memref[T, S]) Buffer() (cuda.Buffer[T], error) {
 	return cuda.AdoptMemory[T](address, length)
 }
 
-// Host views a memref in host memory as a slice, without copying. It must be in
-// row-major order. If it is from memref.alloc, pass Allocated to C's free when done.
+// Host views a memref in host or managed memory as a slice, without copying or waiting. It
+// must be in row-major order. If it is from memref.alloc, pass Allocated to C's free when done.
 func (m *Memref[T, S]) Host() ([]T, error) {
 	address, length, err := m.extent()
 	if err != nil || length == 0 {

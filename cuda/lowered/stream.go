@@ -52,7 +52,8 @@ func OnStream(s *cuda.Stream, f func(stream uintptr)) error {
 }
 
 // Event converts a !gpu.async.token that a lowered function returned, which is one of
-// its streams or events, to an event for the work so far.
+// its streams or events, to an event for the work so far. It does not block, and the
+// handle stays valid.
 func Event(handle uintptr) (*cuda.Event, error) {
 	e, err := gpu.Record(handle)
 	return (*cuda.Event)(e), err

@@ -22,9 +22,9 @@ import (
 // cf.assert. MLIR's tokens carry no cause.
 var ErrFailed = object.ErrFailed
 
-// Token converts an !async.token or !async.group that a lowered function returned. It
-// takes over the handle's reference, so convert each handle once. If the token is from
-// cuasyncStreamToken, [cuda.Stream.After] waits for it on the device.
+// Token converts an !async.token or !async.group that a lowered function returned, and
+// does not block. It takes over the handle's reference, so convert each handle once. If
+// the token is from cuasyncStreamToken, [cuda.Stream.After] waits for it on the device.
 func Token(handle uintptr) async.Awaitable {
 	C.task_leave_to_workers()
 	defer drop(handle)
@@ -35,7 +35,8 @@ func Token(handle uintptr) async.Awaitable {
 }
 
 // Value is like [Token] for an !async.value. T must be laid out as the payload is:
-// float32 for f32, int for index, or a [Memref].
+// float32 for f32, int for index, or a [Memref]. A handle carries no type, so this is
+// no more checked than the function's declaration in C.
 func Value[T cuda.Elem](handle uintptr) *async.Value[T] {
 	C.task_leave_to_workers()
 	result, h := async.NewValue[T](), C.uintptr_t(handle)
@@ -59,7 +60,7 @@ func Value[T cuda.Elem](handle uintptr) *async.Value[T] {
 }
 
 // TokenArg makes an !async.token that completes with a, to pass to one lowered function,
-// which takes over its reference. If a is a [cuda.Event], cuasyncStreamWaitToken
+// which takes over its reference. It does not block. If a is a [cuda.Event], cuasyncStreamWaitToken
 // waits for it on the device.
 func TokenArg(a async.Awaitable) uintptr {
 	if e, ok := a.(*cuda.Event); ok {
