@@ -13,6 +13,7 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu/heap"
 	"github.com/cuasync/cuasync/internal/driver/emu/order"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
@@ -36,7 +37,7 @@ type Driver struct {
 	undrained uint64   // their bytes
 	detector  order.Detector
 	warned    map[string]bool
-	onHazard  func(*simt.Fault) // warnOfFault, bound once
+	onHazard  func(*check.Fault) // warnOfFault, bound once
 
 	strictCaptures   map[*capture]bool // those that are not relaxed
 	anyStrictCapture atomic.Bool

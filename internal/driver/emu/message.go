@@ -5,7 +5,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu/order"
-	"github.com/cuasync/cuasync/internal/kernel/simt"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 )
 
 // maxWarnings keeps a bug in a loop from burying the program's own output.
@@ -23,7 +23,7 @@ func (d *Driver) warn(topic, message string) {
 	}
 }
 
-func (d *Driver) warnOfFault(f *simt.Fault) {
+func (d *Driver) warnOfFault(f *check.Fault) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.warn(f.Text(), f.Text())

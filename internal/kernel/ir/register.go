@@ -68,3 +68,14 @@ type Slot struct {
 	Reg   Reg
 	Bytes uint32
 }
+
+// SlotOf returns the slot of a register that holds a type.
+func SlotOf(r Reg, t ptx.Type) Slot { return Slot{r, RowBytes(t)} }
+
+// AppendSlots appends a register of a size in bytes, or the two halves of a b128.
+func AppendSlots(slots []Slot, r Reg, bytes uint32) []Slot {
+	if bytes > WideRowBytes {
+		return append(slots, Slot{r, WideRowBytes}, Slot{r.High(), WideRowBytes})
+	}
+	return append(slots, Slot{r, bytes})
+}

@@ -4,6 +4,9 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // use is what an access means for ordering.
@@ -21,7 +24,7 @@ const (
 // access is what an instruction does to memory in each lane.
 type access struct {
 	address
-	space         space
+	space         space.Space
 	size, align   uint64
 	use           use
 	reads, writes bool
@@ -48,17 +51,17 @@ type site struct {
 	// Accesses at the room addresses from start on are in bounds. They are
 	// addresses as the instruction has them, perhaps generic.
 	start, room uint64
-	origin      uint64 // the address of shared address 0, or else of host address 0
-	space       space  // spaceGlobal or spaceShared
+	origin      uint64      // the address of shared address 0, or else of host address 0
+	space       space.Space // spaceGlobal or spaceShared
 	use         use
 	listed      bool // in worker.bound
 
 	written   check.WrittenMap
-	run       Range    // touched, and not yet in the worker's footprint
-	fragments int      // how many short runs it has recorded
-	counts    []uint32 // what the worker has yet to add to the region
+	run       check.Range // touched, and not yet in the worker's footprint
+	fragments int         // how many short runs it has recorded
+	counts    []uint32    // what the worker has yet to add to the region
 
-	region *Region
+	region *check.Region
 	// others holds the global regions that it was bound to before. Finding a region takes a
 	// lock, and the lanes of one warp may be in many.
 	others []site
@@ -101,26 +104,26 @@ func (wk *worker) releaseSites() {
 
 // locate checks an access in the lanes of m, and returns where each lane's bytes
 // are. It also returns the lanes that the race detector is to be told of.
-func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched mask) {
+func (w *warp) locate(a *access, m ir.Mask) (hosts *[ir.WarpSize]raw.Address, watched ir.Mask) {
 	w.worker.clearBacklog()
 	hosts = &w.worker.hosts
-	s, shared := &w.worker.sites[a.site], hostAddressOf(w.block.shared)
+	s, shared := &w.worker.sites[a.site], raw.AddressOf(w.block.shared)
 	for rest := m; rest != 0; rest &= rest - 1 {
 		// The first lane always takes the long way, which keeps the site bound to its region.
 		if s.lanes != nil && rest != m && s.fragments >= maxFragments {
-			if rest = s.lanes.locate(hosts, w.u64(a.base), a.offset, a.align, s.run.End, rest); rest == 0 {
+			if rest = s.lanes.locate(hosts, w.U64(a.base), a.offset, a.align, s.run.End, rest); rest == 0 {
 				break
 			}
 		}
 		lane := rest.First()
 		address := a.at(w, lane)
 		if address-s.start >= s.room || address&(a.align-1) != 0 {
-			if in, local := w.resolve(a.space, address); in == spaceLocal && w.stack.holds(lane, local, a) {
+			if in, local := space.Resolve(a.space, address); in == space.Local && w.stack.holds(lane, local, a) {
 				hosts[lane] = w.stack.at(lane, uint32(local))
 				continue
 			}
 			if other := s.find(address); other != nil && address&(a.align-1) == 0 {
-				hosts[lane] = hostAddress(address - other.origin)
+				hosts[lane] = raw.Address(address - other.origin)
 				if s.lanes == nil && rest != m && !a.narrow {
 					s.lanes = new(laneRegions)
 				}
@@ -134,12 +137,12 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 				continue
 			}
 		}
-		if s.space == spaceShared {
-			hosts[lane] = shared + hostAddress(address-s.origin)
+		if s.space == space.Shared {
+			hosts[lane] = shared + raw.Address(address-s.origin)
 			watched |= 1 << lane
 			continue
 		}
-		hosts[lane] = hostAddress(address - s.origin)
+		hosts[lane] = raw.Address(address - s.origin)
 		s.lanes.remember(lane, s)
 		if address == s.run.End && s.written == nil {
 			s.run.End += a.size
@@ -155,7 +158,7 @@ func (w *warp) locate(a *access, m mask) (hosts *[warpSize]hostAddress, watched 
 
 // laneRegions holds the region in which each lane of a site was last found, since the same
 // lane of the next warp is likely to be there too. Each is the site's own or one of its others.
-type laneRegions [warpSize]struct{ start, room, origin uint64 }
+type laneRegions [ir.WarpSize]struct{ start, room, origin uint64 }
 
 // remember notes the global region of a lane, unless its accesses must be tracked.
 func (l *laneRegions) remember(lane int, in *site) {
@@ -168,9 +171,9 @@ func (l *laneRegions) remember(lane int, in *site) {
 // locate serves a site that has stopped recording fragments. It finds the lanes of m in order,
 // up to one that is misaligned, outside its region or at the end of the site's run, and
 // returns that lane and the later ones.
-func (l *laneRegions) locate(hosts *[warpSize]hostAddress, bases *[warpSize]uint64, offset, align, runEnd uint64, m mask) mask {
+func (l *laneRegions) locate(hosts *[ir.WarpSize]raw.Address, bases *[ir.WarpSize]uint64, offset, align, runEnd uint64, m ir.Mask) ir.Mask {
 	_, _, _ = l[0], hosts[0], bases[0] // Keep the checks for nil out of the loop.
-	for lane := uint(m.First()); lane < warpSize; lane++ {
+	for lane := uint(m.First()); lane < ir.WarpSize; lane++ {
 		if m&(1<<lane) == 0 {
 			continue
 		}
@@ -178,7 +181,7 @@ func (l *laneRegions) locate(hosts *[warpSize]hostAddress, bases *[warpSize]uint
 		if address-r.start >= r.room || address&(align-1) != 0 || address == runEnd {
 			return m >> lane << lane
 		}
-		hosts[lane] = hostAddress(address - r.origin)
+		hosts[lane] = raw.Address(address - r.origin)
 	}
 	return 0
 }
@@ -220,42 +223,42 @@ func (s *site) binding() site {
 
 // bytes checks and returns the memory of one lane's access, for instructions that
 // have no site of their own. The race detector takes such accesses as ordered.
-func (w *warp) bytes(lane int, in space, address, size, align uint64, u use) []byte {
+func (w *warp) bytes(lane int, in space.Space, address, size, align uint64, u use) []byte {
 	if size == 0 {
 		return nil
 	}
 	// The reads are of whole tiles and strings, parts of which may go unused.
 	var a access // filled in place, since copying a literal stalls on its small fields
 	a.size, a.align, a.use, a.writes, a.site = size, align, u, u != useRead, int(u)
-	a.space, address = w.resolve(in, address)
+	a.space, address = space.Resolve(in, address)
 	s := &w.worker.sites[a.site]
-	if a.space == spaceShared {
-		a.space = spaceCluster
+	if a.space == space.Shared {
+		a.space = space.Cluster
 	}
 	r := s.region
-	if a.space != spaceGlobal || r == nil || address-r.Base >= r.Size || size > r.Base+r.Size-address || address&(align-1) != 0 {
+	if a.space != space.Global || r == nil || address-r.Base >= r.Size || size > r.Base+r.Size-address || address&(align-1) != 0 {
 		if host, bound := w.bind(&a, lane, address); !bound {
-			return host.bytes(size)
+			return host.Bytes(size)
 		}
 	}
 	w.touch(&a, s, lane, address)
-	return hostAddress(address - s.origin).bytes(size)
+	return raw.Address(address - s.origin).Bytes(size)
 }
 
 // touch records an access to the global region of a site.
 func (w *warp) touch(a *access, s *site, lane int, address uint64) {
 	switch end := address + a.size; {
 	case address <= s.run.End && end >= s.run.Start, a.use == useSignal && s.run.End != 0:
-		s.run = Range{Start: min(s.run.Start, address), End: max(s.run.End, end)}
+		s.run = check.Range{Start: min(s.run.Start, address), End: max(s.run.End, end)}
 	default:
 		w.worker.record(s, s.run)
-		s.run = Range{Start: address, End: end}
+		s.run = check.Range{Start: address, End: end}
 	}
 	if s.written == nil {
 		return
 	}
 	offset := address - s.region.Base
-	if a.reads && offset < s.region.Size && !s.written.AnyWritten(offset, a.size) && w.isNews(hazardUninitialized) {
+	if a.reads && offset < s.region.Size && !s.written.AnyWritten(offset, a.size) && w.isNews(check.HazardUninitialized) {
 		w.warn(lane, "%s at %#x of uninitialized memory: nothing has written byte %d of %s", a.String(), address, offset, s.region.Name)
 	}
 	if a.writes {
@@ -266,7 +269,7 @@ func (w *warp) touch(a *access, s *site, lane int, address uint64) {
 // observe tells the scheduler when an instruction sees what it saw last time. After
 // very many repeats that no longer costs fuel: either nothing is about to change,
 // or the loop is not waiting at all.
-func (w *warp) observe(a *access, host hostAddress, value uint64) {
+func (w *warp) observe(a *access, host raw.Address, value uint64) {
 	switch s := &w.worker.sites[a.site]; {
 	case s.lastAddress != uint64(host) || s.lastValue != value:
 		s.lastAddress, s.lastValue, s.repeats = uint64(host), value, 0
@@ -277,3 +280,5 @@ func (w *warp) observe(a *access, host hostAddress, value uint64) {
 		w.polled, w.worker.drowsy = true, true
 	}
 }
+
+const wordBytes = 4

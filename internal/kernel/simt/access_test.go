@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
 // One warp follows pointers into several allocations, for long enough that its load stops
@@ -32,7 +34,7 @@ func TestRememberedRegionsAreStillChecked(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			g := newTestGPU(t)
 			g.lenient = true
-			var regions [tracked + 1]*Region
+			var regions [tracked + 1]*check.Region
 			for i := range regions {
 				data := make([]uint32, words)
 				for word := range data {
@@ -45,9 +47,9 @@ func TestRememberedRegionsAreStillChecked(t *testing.T) {
 			}
 			regions[tracked].TrackInitialization()
 			regions[tracked].WrittenMap().Mark(0, 4*(words-1))
-			table, want := make([]uint64, rounds*warpSize), make([]uint32, warpSize)
+			table, want := make([]uint64, rounds*ir.WarpSize), make([]uint32, ir.WarpSize)
 			for i := range table {
-				round, lane := i/warpSize, i%warpSize
+				round, lane := i/ir.WarpSize, i%ir.WarpSize
 				region, offset := (lane+round/300)%tracked, uint64(4*(i*37%(words-1)))
 				if lane == badLane && round > rounds/2 {
 					if region = c.region; round == rounds-1 {
@@ -60,11 +62,11 @@ func TestRememberedRegionsAreStillChecked(t *testing.T) {
 				want[lane] += uint32(1000*region) + uint32(offset/4)
 			}
 			out := upload(g, make([]uint32, words))
-			err := g.run(g.kernel(text, "k"), 1, warpSize, upload(g, table), out)
+			err := g.run(g.kernel(text, "k"), 1, ir.WarpSize, upload(g, table), out)
 			if !errors.Is(err, c.want) || len(g.warnings) != c.wantWarnings {
 				t.Fatalf("got %v, and the warnings %v", err, g.warnings)
 			}
-			if got := download[uint32](g, out, words)[:warpSize]; err == nil && !slices.Equal(got, want) {
+			if got := download[uint32](g, out, words)[:ir.WarpSize]; err == nil && !slices.Equal(got, want) {
 				t.Errorf("the sums are %v, want %v", got, want)
 			}
 		})

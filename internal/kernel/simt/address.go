@@ -1,26 +1,29 @@
 package simt
 
 import (
+	"slices"
+
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // address is a decoded address operand: a register plus a constant.
 type address struct {
-	base   reg
+	base   ir.Reg
 	narrow bool // the register has 32 bits, and the sum wraps at that
 	offset uint64
 }
 
 func (a address) at(w *warp, lane int) uint64 {
 	if a.narrow {
-		return uint64(w.u32(a.base)[lane] + uint32(a.offset))
+		return uint64(w.U32(a.base)[lane] + uint32(a.offset))
 	}
-	return w.u64(a.base)[lane] + a.offset
+	return w.U64(a.base)[lane] + a.offset
 }
 
 // address decodes "[base+offset]" as an address in a space.
-func (d *decoder) address(op *ptx.Operand, s space) address {
+func (d *decoder) address(op *ptx.Operand, s space.Space) address {
 	if op.Kind != ptx.AddressOperand {
 		d.Refuse("an address in brackets is expected")
 	}
@@ -28,10 +31,10 @@ func (d *decoder) address(op *ptx.Operand, s space) address {
 	switch {
 	case base.Kind == ptx.VariableOperand:
 		a, home := d.variable(base.Variable)
-		if s == spaceGeneric {
+		if s == space.Generic {
 			a = d.widened(a)
-			a.offset += home.window()
-		} else if s != home && (s != spaceCluster || home != spaceShared) {
+			a.offset += home.Window()
+		} else if s != home && (s != space.Cluster || home != space.Shared) {
 			d.Refuse("%s is in the %v space, not the %v space", base.Name, home, s)
 		}
 		a.offset += base.Value + op.Value
@@ -55,37 +58,37 @@ func (d *decoder) widened(a address) address {
 
 // variable returns a variable's address in its own space. Parameters other than a
 // kernel's own are local.
-func (d *decoder) variable(v *ptx.Variable) (address, space) {
+func (d *decoder) variable(v *ptx.Variable) (address, space.Space) {
 	if offset, ok := d.arguments[v]; ok {
-		return address{base: d.Constant(0, ptx.B64), offset: offset}, spaceParam
+		return address{base: d.Constant(0, ptx.B64), offset: offset}, space.Param
 	}
 	if offset, ok := d.locals[v]; ok {
-		return address{base: d.fn.framePointer, narrow: true, offset: offset}, spaceLocal
+		return address{base: d.fn.framePointer, narrow: true, offset: offset}, space.Local
 	}
 	if v.Space == ptx.Shared {
-		return address{base: d.intern(constant{slot: slot{bytes: narrowRowBytes}, shared: v}), narrow: true}, spaceShared
+		return address{base: d.intern(constant{Slot: ir.Slot{Bytes: ir.NarrowRowBytes}, shared: v}), narrow: true}, space.Shared
 	}
 	region := d.loaded.regions[v]
 	if region == nil {
 		d.Refuse("%v variable %s is not defined in this module", v.Space, v.Name)
 	}
-	a := address{base: d.intern(constant{slot: slot{bytes: wideRowBytes}, value: region.Base, global: true})}
+	a := address{base: d.intern(constant{Slot: ir.Slot{Bytes: ir.WideRowBytes}, value: region.Base, global: true})}
 	if v.Space == ptx.Const {
-		return a, spaceConst
+		return a, space.Const
 	}
-	return a, spaceGlobal
+	return a, space.Global
 }
 
 // addressValue returns a register that holds the address of a variable.
-func (d *decoder) addressValue(op *ptx.Operand, t ptx.Type) reg {
+func (d *decoder) addressValue(op *ptx.Operand, t ptx.Type) ir.Reg {
 	if t.Size() != 4 && t.Size() != 8 || t.IsFloat() {
 		d.Refuse("the address of %s is no value of type .%v", op.Name, t)
 	}
 	if op.Variable.Space == ptx.Shared {
-		return d.intern(constant{slot: slot{bytes: ir.RowBytes(t)}, shared: op.Variable, value: op.Value})
+		return d.intern(constant{Slot: ir.Slot{Bytes: ir.RowBytes(t)}, shared: op.Variable, value: op.Value})
 	}
 	a, home := d.variable(op.Variable)
-	if home.window() == 0 && t.Size() == 4 {
+	if home.Window() == 0 && t.Size() == 4 {
 		d.Refuse("the address of %s needs 64 bits", op.Name)
 	}
 	if t.Size() == 8 {
@@ -105,19 +108,19 @@ func init() {
 
 func decodeConvertAddress(d *decoder) {
 	to, s, t := d.Take("to"), d.takeSpace(), d.TakeType(ptx.U64)
-	if s == spaceGeneric {
+	if s == space.Generic {
 		d.Refuse("a state space is required")
 	}
 	d.Arity(2)
-	delta := s.window()
-	if s == spaceParam && !d.fn.kernel {
-		delta = localWindow
+	delta := s.Window()
+	if s == space.Param && !d.fn.kernel {
+		delta = space.Local.Window()
 	}
 	if to {
 		delta = -delta
 	}
 	if op := d.Operand(1); op.Kind == ptx.VariableOperand {
-		if _, home := d.variable(op.Variable); home.window() != delta {
+		if _, home := d.variable(op.Variable); home.Window() != delta {
 			d.Refuse("%s is in the %v space", op.Name, home)
 		}
 	}
@@ -127,64 +130,89 @@ func decodeConvertAddress(d *decoder) {
 
 func decodeIsSpace(d *decoder) {
 	s := d.takeSpace()
-	if s == spaceGeneric {
+	if s == space.Generic {
 		d.Refuse("a state space is required")
 	}
 	d.Arity(2)
 	a, p := d.Src(1, ptx.U64), d.Dst(0, ptx.Pred)
-	d.emit(func(w *warp, m mask) {
-		var inside mask
+	d.emit(func(w *warp, m ir.Mask) {
+		var inside ir.Mask
 		for lane := range m.Lanes() {
-			if w.pointsInto(s, w.u64(a)[lane]) {
+			if w.pointsInto(s, w.U64(a)[lane]) {
 				inside |= 1 << lane
 			}
 		}
-		w.setPred(p, m, inside)
+		w.SetPred(p, m, inside)
 	})
 }
 
-func (w *warp) pointsInto(s space, generic uint64) bool {
-	actual, address := w.resolve(spaceGeneric, generic)
+func (w *warp) pointsInto(s space.Space, generic uint64) bool {
+	actual, address := space.Resolve(space.Generic, generic)
 	switch actual {
-	case spaceGlobal:
+	case space.Global:
 		if r, err := w.worker.launch.Memory.Find(address); err == nil && r.ReadOnly {
-			return s == spaceConst
+			return s == space.Const
 		}
-	case spaceShared:
-		return s == spaceShared || s == spaceCluster
-	case spaceCluster:
-		return s == spaceCluster || s == spaceShared && int(address>>rankShift) == w.block.rank+1
-	case spaceParam:
+	case space.Shared:
+		return s == space.Shared || s == space.Cluster
+	case space.Cluster:
+		return s == space.Cluster || s == space.Shared && int(address>>space.RankShift) == w.block.rank+1
+	case space.Param:
 		// The parameter window lies inside the global one.
-		return s == spaceParam || s == spaceGlobal
+		return s == space.Param || s == space.Global
 	default:
 	}
 	return s == actual
 }
 
-func (a *access) typed(elements []reg, bytes int) *ir.Access {
-	typed := &ir.Access{Base: ir.Slot{Reg: a.base, Bytes: wideRowBytes}, Offset: a.offset, Elements: elements, Bytes: bytes, Site: a.site}
+func (a *access) typed(elements []ir.Reg, bytes int) *ir.Access {
+	typed := &ir.Access{Base: ir.Slot{Reg: a.base, Bytes: ir.WideRowBytes}, Offset: a.offset, Elements: elements, Bytes: bytes, Site: a.site}
 	if a.narrow {
-		typed.Base.Bytes = narrowRowBytes
+		typed.Base.Bytes = ir.NarrowRowBytes
 	}
 	return typed
 }
 
 // describeAccess tells the compiler of the last step's access, if it can reach the space.
-func (d *decoder) describeAccess(code ir.Code, t ptx.Type, in space, a *ir.Access) {
+func (d *decoder) describeAccess(code ir.Code, t ptx.Type, in space.Space, a *ir.Access) {
 	switch in {
-	case spaceGeneric:
+	case space.Generic:
 		a.Space = ir.Generic
-	case spaceGlobal, spaceConst:
+	case space.Global, space.Const:
 		a.Space = ir.Global
-	case spaceShared:
+	case space.Shared:
 		a.Space = ir.Shared
-	case spaceLocal:
+	case space.Local:
 		a.Space = ir.Local
-	case spaceParam:
+	case space.Param:
 		a.Space = ir.Param
 	default:
 		return
 	}
 	d.describe(code, t, 0, &ir.Extra{Access: a})
+}
+
+var (
+	spaceModifiers = []string{"global", "shared", "shared::cta", "shared::cluster", "local", "const", "param", "param::entry", "param::func"}
+	modifierSpaces = []space.Space{space.Global, space.Shared, space.Shared, space.Cluster, space.Local, space.Const, space.Param, space.Param, space.Local}
+)
+
+// takeSpace consumes the first modifier that names a space, if there is one.
+func (d *decoder) takeSpace() space.Space {
+	for _, name := range d.Modifiers() {
+		if i := slices.Index(spaceModifiers, name); i >= 0 {
+			d.Take(name)
+			return modifierSpaces[i]
+		}
+	}
+	return space.Generic
+}
+
+// takeSpaceOf consumes the first state space, which must be among those allowed.
+func (d *decoder) takeSpaceOf(allowed ...space.Space) space.Space {
+	s := d.takeSpace()
+	if !slices.Contains(allowed, s) {
+		d.Refuse("a state space is missing or not allowed here")
+	}
+	return s
 }

@@ -3,6 +3,7 @@ package simt
 import (
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // registerFile places a function's registers.
@@ -13,12 +14,12 @@ import (
 // are written only by their own instructions, so this holds under divergence.
 type registerFile struct {
 	lives     []life // by index in ptx.Function.Registers
-	free      map[uint32][]reg
-	expiring  map[int32][]slot // by the index of the instruction that uses them last
-	scratch   []slot           // of the current instruction
-	constants map[constant]reg
-	carry     reg // CC.CF; zero until it is needed
-	predicate reg // the next one in the cache line being filled
+	free      map[uint32][]ir.Reg
+	expiring  map[int32][]ir.Slot // by the index of the instruction that uses them last
+	scratch   []ir.Slot           // of the current instruction
+	constants map[constant]ir.Reg
+	carry     ir.Reg // CC.CF; zero until it is needed
+	predicate ir.Reg // the next one in the cache line being filled
 }
 
 // life is where a register is mentioned, and its row once it has one.
@@ -27,15 +28,15 @@ type life struct {
 	seen        bool
 	lasting     bool // its value may have to survive a label
 	placed      bool
-	reg         reg
+	reg         ir.Reg
 }
 
 func (d *decoder) planRegisters() {
 	d.file = registerFile{
 		lives:     make([]life, len(d.function.Registers)),
-		free:      map[uint32][]reg{},
-		expiring:  map[int32][]slot{},
-		constants: map[constant]reg{},
+		free:      map[uint32][]ir.Reg{},
+		expiring:  map[int32][]ir.Slot{},
+		constants: map[constant]ir.Reg{},
 	}
 	d.Constant(1, ptx.Pred) // alwaysTrue
 	body := d.function.Body
@@ -82,19 +83,19 @@ func visit(operands []ptx.Operand, f func(*ptx.Operand)) {
 
 // place returns the row of a declared register, which the current instruction
 // reads or overwrites.
-func (d *decoder) place(register int32, overwritten bool) reg {
+func (d *decoder) place(register int32, overwritten bool) ir.Reg {
 	l := &d.file.lives[register]
 	if !l.placed {
 		bytes := ir.RowBytes(d.function.Registers[register].Type)
 		if overwritten && !l.lasting && d.In.Guard == ptx.NoGuard {
 			l.reg = d.recycle(bytes)
-			d.file.expiring[l.last] = append(d.file.expiring[l.last], slot{l.reg, bytes})
+			d.file.expiring[l.last] = append(d.file.expiring[l.last], ir.Slot{Reg: l.reg, Bytes: bytes})
 		} else {
 			l.reg = d.newRegister(bytes)
 		}
 		l.placed = true
 	}
-	d.touched = appendTyped(d.touched, l.reg, ir.RowBytes(d.function.Registers[register].Type))
+	d.touched = ir.AppendSlots(d.touched, l.reg, ir.RowBytes(d.function.Registers[register].Type))
 	return l.reg
 }
 
@@ -109,35 +110,35 @@ func (d *decoder) isUnused(op *ptx.Operand) bool {
 }
 
 // Temporary returns a register that lives as long as the current instruction.
-func (d *decoder) Temporary(t ptx.Type) reg {
-	s := slot{d.recycle(ir.RowBytes(t)), ir.RowBytes(t)}
+func (d *decoder) Temporary(t ptx.Type) ir.Reg {
+	s := ir.SlotOf(d.recycle(ir.RowBytes(t)), t)
 	d.file.scratch = append(d.file.scratch, s)
-	d.touched = appendTyped(d.touched, s.reg, s.bytes)
-	return s.reg
+	d.touched = ir.AppendSlots(d.touched, s.Reg, s.Bytes)
+	return s.Reg
 }
 
 // Constant returns a register that holds bits in every lane.
-func (d *decoder) Constant(bits uint64, t ptx.Type) reg {
+func (d *decoder) Constant(bits uint64, t ptx.Type) ir.Reg {
 	if t != ptx.Pred && t.Size() <= 4 {
 		bits = uint64(uint32(bits))
 	}
-	return d.intern(constant{slot: slot{bytes: ir.RowBytes(t)}, value: bits})
+	return d.intern(constant{Slot: ir.Slot{Bytes: ir.RowBytes(t)}, value: bits})
 }
 
 // Carry returns the predicate that is the carry flag.
-func (d *decoder) Carry() reg {
+func (d *decoder) Carry() ir.Reg {
 	if d.file.carry == 0 {
-		d.file.carry = d.newRegister(predicateBytes)
+		d.file.carry = d.newRegister(ir.PredicateBytes)
 	}
 	return d.file.carry
 }
 
-func (d *decoder) intern(key constant) reg {
+func (d *decoder) intern(key constant) ir.Reg {
 	r, ok := d.file.constants[key]
 	if !ok {
-		r = d.grow(key.bytes)
+		r = d.grow(key.Bytes)
 		d.file.constants[key] = r
-		key.reg = r
+		key.Reg = r
 		d.fn.constants = append(d.fn.constants, key) // The high half of a b128 stays zero.
 		if key.shared != nil {
 			d.fn.sharedVariables = append(d.fn.sharedVariables, key.shared)
@@ -152,13 +153,13 @@ func (d *decoder) releaseRegisters(index int32) {
 	delete(d.file.expiring, index)
 }
 
-func (f *registerFile) release(slots []slot) {
+func (f *registerFile) release(slots []ir.Slot) {
 	for _, s := range slots {
-		f.free[s.bytes] = append(f.free[s.bytes], s.reg)
+		f.free[s.Bytes] = append(f.free[s.Bytes], s.Reg)
 	}
 }
 
-func (d *decoder) recycle(bytes uint32) reg {
+func (d *decoder) recycle(bytes uint32) ir.Reg {
 	free := d.file.free[bytes]
 	if len(free) == 0 {
 		return d.newRegister(bytes)
@@ -167,36 +168,21 @@ func (d *decoder) recycle(bytes uint32) reg {
 	return free[len(free)-1]
 }
 
-func (d *decoder) newRegister(bytes uint32) reg {
+func (d *decoder) newRegister(bytes uint32) ir.Reg {
 	r := d.grow(bytes)
-	d.fn.state = appendSlots(d.fn.state, r, bytes)
+	d.fn.state = ir.AppendSlots(d.fn.state, r, bytes)
 	return r
 }
 
-// appendSlots appends a register, or the halves of a b128.
-func appendSlots(slots []slot, r reg, bytes uint32) []slot {
-	if bytes > wideRowBytes {
-		return append(slots, slot{r, wideRowBytes}, slot{r.High(), wideRowBytes})
-	}
-	return append(slots, slot{r, bytes})
-}
-
-func appendTyped(slots []ir.Slot, r reg, bytes uint32) []ir.Slot {
-	if bytes > wideRowBytes {
-		return append(slots, ir.Slot{Reg: r, Bytes: wideRowBytes}, ir.Slot{Reg: r.High(), Bytes: wideRowBytes})
-	}
-	return append(slots, ir.Slot{Reg: r, Bytes: bytes})
-}
-
-func (d *decoder) grow(bytes uint32) reg {
-	if bytes == predicateBytes {
-		if d.file.predicate%cacheLineBytes == 0 {
-			d.file.predicate = d.grow(cacheLineBytes)
+func (d *decoder) grow(bytes uint32) ir.Reg {
+	if bytes == ir.PredicateBytes {
+		if d.file.predicate%raw.CacheLineBytes == 0 {
+			d.file.predicate = d.grow(raw.CacheLineBytes)
 		}
-		d.file.predicate += predicateBytes
-		return d.file.predicate - predicateBytes
+		d.file.predicate += ir.PredicateBytes
+		return d.file.predicate - ir.PredicateBytes
 	}
-	r := reg(d.fn.registerBytes)
+	r := ir.Reg(d.fn.registerBytes)
 	if d.fn.registerBytes += bytes; d.fn.registerBytes > maxRegisterBytes {
 		d.Refuse("the registers and constants of %s exceed %d bytes for each warp", d.fn.name, maxRegisterBytes)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/kernel/fp"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
 // BenchmarkInstruction runs an instruction a thousand times in one warp.
@@ -15,7 +16,7 @@ func BenchmarkInstruction(b *testing.B) {
 		cvt.f32.f16 cvt.rn.f16.f32 cvt.rn.bf16.f32 cvt.sat.f32.f32 cvt.rni.f32.f32 cvt.rzi.s32.f32 cvt.rn.f32.f64 cvt.rn.f64.s64`) {
 		b.Run(name, func(b *testing.B) {
 			s, g := spell(name), newTestGPU(b)
-			trials := make([]trial, warpSize)
+			trials := make([]trial, ir.WarpSize)
 			for i := range trials {
 				trials[i].active = 1
 				for j, t := range s.operands[1:] {
@@ -27,7 +28,7 @@ func BenchmarkInstruction(b *testing.B) {
 			}
 			k, p := g.kernel(trialKernel(strings.Repeat(s.statement(), 1000), s.operands[0], 0), "k"), upload(g, trials)
 			for b.Loop() {
-				if err := g.run(k, 1, warpSize, p); err != nil {
+				if err := g.run(k, 1, ir.WarpSize, p); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/test/forms"
 )
@@ -70,9 +71,9 @@ func TestEverySpelling(t *testing.T) {
 			continue
 		}
 		tested[s.opcode] = true
-		trials := make([]trial, 3*warpSize)
+		trials := make([]trial, 3*ir.WarpSize)
 		for i := range trials {
-			trials[i] = trial{active: uint32(oneIf(i < 2*warpSize || rng.IntN(3) > 0)), flag: rng.Uint32N(2)}
+			trials[i] = trial{active: uint32(oneIf(i < 2*ir.WarpSize || rng.IntN(3) > 0)), flag: rng.Uint32N(2)}
 			for j, t := range s.operands[1:] {
 				trials[i].operands[j] = randomOperand(rng, t)
 			}

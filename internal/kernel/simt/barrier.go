@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
@@ -26,26 +27,26 @@ type tally struct{ threads, yes uint32 }
 
 // arrival is the lanes of a warp that are at a barrier.
 type arrival struct {
-	lanes    mask
-	skipping mask // lanes that were seen to go around an aligned barrier
+	lanes    ir.Mask
+	skipping ir.Mask // lanes that were seen to go around an aligned barrier
 	id       uint32
 	expected uint32
 	waits    bool // unlike bar.arrive
 	fn       *function
 	pc       int32
-	yes      mask // lanes with a true predicate
+	yes      ir.Mask // lanes with a true predicate
 }
 
 // barrierOp is a decoded bar or barrier.
 type barrierOp struct {
-	id, threads, predicate reg
+	id, threads, predicate ir.Reg
 	aligned, waits         bool
 }
 
 func decodeBarrier(d *decoder) {
 	d.Take("cta")
 	mode := d.Require("sync", "arrive", "red")
-	op := &barrierOp{aligned: d.Take("aligned") || d.In.Opcode == "bar", waits: mode != "arrive", predicate: alwaysTrue}
+	op := &barrierOp{aligned: d.Take("aligned") || d.In.Opcode == "bar", waits: mode != "arrive", predicate: ir.AlwaysTrue}
 	first, end := 0, len(d.In.Operands)
 	switch mode {
 	case "sync":
@@ -78,8 +79,8 @@ func (d *decoder) decodeBarrierResult() {
 	if op == "popc" {
 		t = ptx.U32
 	}
-	result := slot{d.Dst(0, d.TakeType(t)), ir.RowBytes(t)}
-	d.emit(func(w *warp, m mask) {
+	result := d.result(d.TakeType(t))
+	d.emit(func(w *warp, m ir.Mask) {
 		votes := w.votes
 		switch op {
 		case "and":
@@ -87,24 +88,24 @@ func (d *decoder) decodeBarrierResult() {
 		case "or":
 			votes.yes = min(votes.yes, 1)
 		}
-		result.fill(w, m, uint64(votes.yes))
+		w.Fill(result, m, uint64(votes.yes))
 	})
 }
 
-func (op *barrierOp) run(w *warp, m mask) {
+func (op *barrierOp) run(w *warp, m ir.Mask) {
 	lane, a := m.First(), &w.arrival
-	id, threads := w.u32(op.id)[lane], w.u32(op.threads)[lane]
-	if id >= namedBarriers || threads%warpSize != 0 || threads > maxBlockThreads {
+	id, threads := w.U32(op.id)[lane], w.U32(op.threads)[lane]
+	if id >= namedBarriers || threads%ir.WarpSize != 0 || threads > maxBlockThreads {
 		w.fail(lane, driver.ErrIllegalInstruction, "there is no barrier %d for %d threads: a block has %d barriers, each for a multiple of %d up to %d",
-			id, threads, namedBarriers, warpSize, maxBlockThreads)
+			id, threads, namedBarriers, ir.WarpSize, maxBlockThreads)
 	}
 	if a.lanes == 0 {
-		a.id, a.expected, a.waits, a.skipping, a.yes = id, threads/warpSize, op.waits, 0, 0
+		a.id, a.expected, a.waits, a.skipping, a.yes = id, threads/ir.WarpSize, op.waits, 0, 0
 	}
 	if op.aligned && threads == 0 && a.lanes == 0 {
 		w.compareWithBlock(&w.block.barriers[id], lane)
 	}
-	a.yes |= *w.pred(op.predicate) & m
+	a.yes |= *w.Pred(op.predicate) & m
 	if m == w.live {
 		a.lanes, w.held, w.stop = m, true, 0
 	} else {
@@ -117,7 +118,7 @@ func (op *barrierOp) run(w *warp, m mask) {
 
 // runPlain is __syncthreads. It does less for a converged warp that is neither the first
 // nor the last.
-func (op *barrierOp) runPlain(w *warp, m mask) {
+func (op *barrierOp) runPlain(w *warp, m ir.Mask) {
 	b := w.block
 	bar := &b.barriers[0]
 	if m != w.live || b.races != nil || bar.arrived == 0 || bar.fn != w.fn || bar.pc != w.pc || int(bar.arrived)+1 >= b.liveWarps {
@@ -126,16 +127,16 @@ func (op *barrierOp) runPlain(w *warp, m mask) {
 	}
 	w.arrival.lanes, w.arrival.id, w.held, w.stop = m, 0, true, 0
 	bar.arrived++
-	bar.waiting |= 1 << (w.index % warpSize)
+	bar.waiting |= 1 << (w.index % ir.WarpSize)
 }
 
-func (op *barrierOp) arriveInPart(w *warp, m mask, id uint32) {
+func (op *barrierOp) arriveInPart(w *warp, m ir.Mask, id uint32) {
 	a := &w.arrival
 	if a.lanes == 0 {
 		a.fn, a.pc = w.fn, w.pc
 	} else if a.id != id || op.aligned && (a.fn != w.fn || a.pc != w.pc) {
 		w.fail(m.First(), driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp is at another one, at PTX line %d",
-			dimText(w.thread(a.lanes.First())), a.fn.code[a.pc].line)
+			check.DimText(w.thread(a.lanes.First())), a.fn.code[a.pc].line)
 	}
 	if a.lanes |= m; a.lanes != w.live && op.aligned {
 		a.skipping |= w.lanesSkippingBarrier(m)
@@ -144,13 +145,13 @@ func (op *barrierOp) arriveInPart(w *warp, m mask, id uint32) {
 }
 
 // exitDuringBarrier handles lanes that exit while others of their warp wait.
-func (w *warp) exitDuringBarrier(lanes mask) {
+func (w *warp) exitDuringBarrier(lanes ir.Mask) {
 	a := &w.arrival
 	if skipped := lanes & a.skipping; skipped != 0 {
 		fn, pc := w.fn, w.pc
 		w.enter(a.fn)
-		if w.pc = a.pc; w.isNews(hazardBarrier) {
-			w.warn(a.lanes.First(), "divergent barrier: thread %s of the same warp went around it"+onToTheCodeAfter, dimText(w.thread(skipped.First())))
+		if w.pc = a.pc; w.isNews(check.HazardBarrier) {
+			w.warn(a.lanes.First(), "divergent barrier: thread %s of the same warp went around it"+onToTheCodeAfter, check.DimText(w.thread(skipped.First())))
 		}
 		w.enter(fn)
 		w.pc = pc
@@ -196,8 +197,8 @@ func (b *block) releaseIfComplete(id uint32) {
 	if bar.arrived < b.warpsAwaited(bar.expected) {
 		return
 	}
-	everyone := mask(bar.waiting).Count() == b.liveWarps
-	for index := range mask(bar.waiting).Lanes() {
+	everyone := ir.Mask(bar.waiting).Count() == b.liveWarps
+	for index := range ir.Mask(bar.waiting).Lanes() {
 		w := b.warps[index]
 		w.votes = bar.tally
 		w.resume()
@@ -216,7 +217,7 @@ func (b *block) releaseIfComplete(id uint32) {
 
 // releaseWithoutExited follows a warp's exit, which may complete a barrier.
 func (b *block) releaseWithoutExited() {
-	for id := range mask(b.barriersInUse).Lanes() {
+	for id := range ir.Mask(b.barriersInUse).Lanes() {
 		b.releaseIfComplete(uint32(id))
 	}
 }
@@ -231,8 +232,8 @@ func (w *warp) resume() {
 func whyAtBarrier(w *warp, _ int) string {
 	a := &w.arrival
 	if missing := w.live &^ a.lanes; missing != 0 {
-		return fmt.Sprintf("waits at barrier %d for thread %s of its warp", a.id, dimText(w.thread(missing.First())))
+		return fmt.Sprintf("waits at barrier %d for thread %s of its warp", a.id, check.DimText(w.thread(missing.First())))
 	}
 	bar := &w.block.barriers[a.id]
-	return fmt.Sprintf("waits at barrier %d, which has %d of its %d threads", a.id, bar.arrived*warpSize, w.block.warpsAwaited(bar.expected)*warpSize)
+	return fmt.Sprintf("waits at barrier %d, which has %d of its %d threads", a.id, bar.arrived*ir.WarpSize, w.block.warpsAwaited(bar.expected)*ir.WarpSize)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
@@ -62,8 +63,8 @@ func newCluster(wk *worker, s shape) *cluster {
 		b := &block{cluster: c, rank: rank, shared: make([]byte, s.sharedEnd, s.sharedEnd+max(sharedSlack, native.SharedSlack))}
 		for index := range warpsFor(threads) {
 			w := &warp{worker: wk, block: b, index: index, frames: map[*function]*frame{}}
-			for lane := range warpSize {
-				tid := coordinates(uint64(index*warpSize+lane), s.block)
+			for lane := range ir.WarpSize {
+				tid := coordinates(uint64(index*ir.WarpSize+lane), s.block)
 				w.tid[0][lane], w.tid[1][lane], w.tid[2][lane] = tid.X, tid.Y, tid.Z
 			}
 			b.warps = append(b.warps, w)
@@ -100,13 +101,13 @@ func (b *block) start(id driver.Dim, watched bool) {
 
 func (b *block) clearShared() {
 	if len(b.shared) > 0 {
-		clear(b.shared[b.warps[0].worker.kernel.shared.start():])
+		clear(b.shared[b.warps[0].worker.kernel.shared.Start():])
 	}
 }
 
 // lanesOf returns the lanes of a warp that have a thread.
-func (b *block) lanesOf(w *warp) mask {
-	return mask(uint64(1)<<min(volume(b.size)-uint64(w.index*warpSize), warpSize) - 1)
+func (b *block) lanesOf(w *warp) ir.Mask {
+	return ir.Mask(uint64(1)<<min(volume(b.size)-uint64(w.index*ir.WarpSize), ir.WarpSize) - 1)
 }
 
 // retire accounts for a warp whose last thread has exited.
@@ -176,7 +177,7 @@ func (c *cluster) unstick() {
 // failDeadlocked blames a stalled lane if there is one, since those at a barrier
 // are likely to be waiting for it.
 func (c *cluster) failDeadlocked() {
-	var waits []*Fault
+	var waits []*check.Fault
 	for _, state := range []pathState{stalled, atBarrier} {
 		for _, b := range c.blocks {
 			for _, w := range b.warps {
@@ -195,7 +196,7 @@ func (c *cluster) failDeadlocked() {
 
 // appendWaits describes the warp's paths in one state, except at lines that are
 // described already.
-func (w *warp) appendWaits(waits []*Fault, state pathState) []*Fault {
+func (w *warp) appendWaits(waits []*check.Fault, state pathState) []*check.Fault {
 	if w.active != 0 {
 		w.divert(w.active, w.pc, atBarrier)
 	}
@@ -208,7 +209,7 @@ func (w *warp) appendWaits(waits []*Fault, state pathState) []*Fault {
 			w.pc, p.why = p.pc-1, whyAtBarrier
 		}
 		f := w.fault(p.lanes.First(), driver.ErrLaunchFailed, "%s", p.why(w, p.lanes.First()))
-		if !slices.ContainsFunc(waits, func(other *Fault) bool { return other.Line == f.Line }) {
+		if !slices.ContainsFunc(waits, func(other *check.Fault) bool { return other.Line == f.Line }) {
 			waits = append(waits, f)
 		}
 	}

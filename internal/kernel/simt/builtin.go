@@ -7,7 +7,10 @@ import (
 	"math"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/printf"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // builtin is a system call of the PTX ABI.
@@ -28,7 +31,7 @@ func (d *decoder) emitBuiltin(site *callSite, name string) {
 	if results := site.results.size(); site.args.size() != b.argBytes || results != 0 && results != b.resultBytes {
 		d.Refuse("%s takes %d bytes of arguments and returns %d", name, b.argBytes, b.resultBytes)
 	}
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
 			var result [8]byte
 			binary.LittleEndian.PutUint64(result[:], b.run(w, lane, site.args.read(w, lane)))
@@ -67,13 +70,13 @@ type laneMemory struct {
 }
 
 func (m laneMemory) Value(address, size uint64) uint64 {
-	return readValue(hostAddressOf(m.w.bytes(m.lane, spaceGeneric, address, size, size, useRead)), int(size))
+	return raw.Read(raw.AddressOf(m.w.bytes(m.lane, space.Generic, address, size, size, useRead)), int(size))
 }
 
 func (m laneMemory) String(address uint64, limit int) string {
 	var text []byte
 	for ; address != 0 && len(text) < limit; address++ {
-		c := m.w.bytes(m.lane, spaceGeneric, address, 1, 1, useRead)[0]
+		c := m.w.bytes(m.lane, space.Generic, address, 1, 1, useRead)[0]
 		if c == 0 {
 			break
 		}

@@ -8,19 +8,16 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 func init() { define(decodeCall, "call") }
 
-// functionAlign spaces the addresses of functions, whose low bits C++ uses as flags.
-const functionAlign = 16
-
-func functionAddress(index int) uint64 { return codeWindow + uint64(index)*functionAlign }
-
 // place is where a function keeps one argument or result: in a register, or else
 // at an offset in its stack frame.
 type place struct {
-	register     slot
+	register     ir.Slot
 	offset, size uint32
 }
 
@@ -40,8 +37,8 @@ func (ps places) size() (bytes int) {
 func (ps places) read(w *warp, lane int) []byte {
 	b := w.worker.buffer[:0]
 	for _, p := range ps {
-		if p.register.bytes != 0 {
-			b = binary.LittleEndian.AppendUint64(b, p.register.get(w, lane))[:len(b)+int(p.size)]
+		if p.register.Bytes != 0 {
+			b = binary.LittleEndian.AppendUint64(b, w.Get(p.register, lane))[:len(b)+int(p.size)]
 		} else {
 			b = append(b, p.memory(w, lane)...)
 		}
@@ -53,10 +50,10 @@ func (ps places) read(w *warp, lane int) []byte {
 // write returns the bytes that are left over.
 func (ps places) write(w *warp, lane int, b []byte) []byte {
 	for _, p := range ps {
-		if p.register.bytes != 0 {
+		if p.register.Bytes != 0 {
 			var value [8]byte
 			copy(value[:], b[:p.size])
-			p.register.set(w, lane, binary.LittleEndian.Uint64(value[:]))
+			w.Set(p.register, lane, binary.LittleEndian.Uint64(value[:]))
 		} else {
 			copy(p.memory(w, lane), b)
 		}
@@ -66,11 +63,11 @@ func (ps places) write(w *warp, lane int, b []byte) []byte {
 }
 
 func (p place) memory(w *warp, lane int) []byte {
-	return w.stack.at(lane, w.u32(w.fn.framePointer)[lane]+p.offset).bytes(uint64(p.size))
+	return w.stack.at(lane, w.U32(w.fn.framePointer)[lane]+p.offset).Bytes(uint64(p.size))
 }
 
-func (ps places) withRegister(r reg, t ptx.Type) places {
-	for _, s := range appendSlots(nil, r, ir.RowBytes(t)) {
+func (ps places) withRegister(r ir.Reg, t ptx.Type) places {
+	for _, s := range ir.AppendSlots(nil, r, ir.RowBytes(t)) {
 		ps = append(ps, place{register: s, size: uint32(min(t.Size(), 8))})
 	}
 	return ps
@@ -91,7 +88,7 @@ func (d *decoder) formalPlaces(variables []*ptx.Variable) (ps places) {
 
 // actualPlaces decodes a call's list of arguments or results. Constants take their
 // types from the formal ones.
-func (d *decoder) actualPlaces(list []ptx.Operand, formals []*ptx.Variable, decode func(*ptx.Operand, ptx.Type) reg) (ps places) {
+func (d *decoder) actualPlaces(list []ptx.Operand, formals []*ptx.Variable, decode func(*ptx.Operand, ptx.Type) ir.Reg) (ps places) {
 	if n := len(list); n != len(formals) && (n+1 != len(formals) || !formals[n].Unsized) {
 		d.Refuse("the call has %d arguments or results where the function has %d", len(list), len(formals))
 	}
@@ -177,7 +174,7 @@ func decodeCall(d *decoder) {
 		}
 		callee := d.loaded.functions[signature.Index]
 		d.fn.callees = append(d.fn.callees, callee)
-		d.emit(func(w *warp, m mask) { w.call(site, callee, m) })
+		d.emit(func(w *warp, m ir.Mask) { w.call(site, callee, m) })
 	}
 }
 
@@ -213,21 +210,21 @@ func (d *decoder) indirectSignature(op *ptx.Operand) *ptx.Function {
 	return nil
 }
 
-func (d *decoder) emitIndirectCall(site *callSite, pointer reg) {
+func (d *decoder) emitIndirectCall(site *callSite, pointer ir.Reg) {
 	d.fn.callsIndirectly = true
 	functions := d.loaded.functions
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		for m != 0 {
-			address := w.u64(pointer)[m.First()]
-			index := (address - codeWindow) / functionAlign
-			if address%functionAlign != 0 || index >= uint64(len(functions)) || functions[index].code == nil || functions[index].kernel {
+			address := w.U64(pointer)[m.First()]
+			index, ok := space.FunctionAt(address, len(functions))
+			if !ok || functions[index].code == nil || functions[index].kernel {
 				w.fail(m.First(), driver.ErrInvalidPC, "indirect call to %#x, which is no device function of this module", address)
 			}
 			callee := functions[index]
 			if extra := site.args.size() - callee.params.size(); extra < 0 || extra > 0 && !callee.variadic || callee.results.size() != site.results.size() {
 				w.fail(m.First(), driver.ErrInvalidPC, "indirect call to %s, which does not match the call's prototype", callee.name)
 			}
-			alike := lanesEqual(w.u64(pointer), m, address)
+			alike := raw.LanesEqual(w.U64(pointer), m, address)
 			w.call(site, callee, alike)
 			m &^= alike
 		}
@@ -235,7 +232,7 @@ func (d *decoder) emitIndirectCall(site *callSite, pointer reg) {
 }
 
 // call moves lanes to the start of a function.
-func (w *warp) call(site *callSite, callee *function, lanes mask) {
+func (w *warp) call(site *callSite, callee *function, lanes ir.Mask) {
 	s, home, f := w.stack, w.frame, w.frameOf(callee)
 	frameBytes := int(callee.stackBytes) + site.args.size() - callee.params.size()
 	for lane := range lanes.Lanes() {
@@ -246,12 +243,12 @@ func (w *warp) call(site *callSite, callee *function, lanes mask) {
 		w.use(f)
 		if a.reentered {
 			for _, r := range callee.state {
-				s.saved[lane] = append(s.saved[lane], r.get(w, lane))
+				s.saved[lane] = append(s.saved[lane], w.Get(r, lane))
 			}
 		}
-		w.u32(callee.framePointer)[lane] = start
+		w.U32(callee.framePointer)[lane] = start
 		rest := callee.params.write(w, lane, args)
-		copy(s.at(lane, start+callee.stackBytes).bytes(uint64(len(rest))), rest)
+		copy(s.at(lane, start+callee.stackBytes).Bytes(uint64(len(rest))), rest)
 		w.use(home)
 	}
 	f.inside |= lanes
@@ -262,7 +259,7 @@ func (w *warp) call(site *callSite, callee *function, lanes mask) {
 }
 
 // leave returns lanes from the running function, each to its own caller.
-func (w *warp) leave(lanes mask) {
+func (w *warp) leave(lanes ir.Mask) {
 	s, callee, f := w.stack, w.fn, w.frame
 	for lane := range lanes.Lanes() {
 		last := len(s.calls[lane]) - 1
@@ -271,7 +268,7 @@ func (w *warp) leave(lanes mask) {
 		if a.reentered {
 			start := len(s.saved[lane]) - len(callee.state)
 			for i, r := range callee.state {
-				r.set(w, lane, s.saved[lane][start+i])
+				w.Set(r, lane, s.saved[lane][start+i])
 			}
 			s.saved[lane] = s.saved[lane][:start]
 		} else {

@@ -75,7 +75,7 @@ func TestEnginesAgreeOnChains(t *testing.T) {
 		var results [2][]uint64
 		for i, engine := range []Engine{Interpreter, Compiler} {
 			out := upload(g, make([]uint64, length*primitiveThreads))
-			if err := g.run(g.kernelOn(engine, text), primitiveThreads/warpSize, warpSize, upload(g, operands), out); err != nil {
+			if err := g.run(g.kernelOn(engine, text), primitiveThreads/ir.WarpSize, ir.WarpSize, upload(g, operands), out); err != nil {
 				t.Fatal(err)
 			}
 			results[i] = download[uint64](g, out, length*primitiveThreads)

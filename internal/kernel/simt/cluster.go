@@ -6,6 +6,7 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 func init() {
@@ -16,16 +17,16 @@ func init() {
 }
 
 // sharedAddress turns an address that must be in shared memory into a cluster address.
-func (w *warp) sharedAddress(lane int, s space, address uint64) uint64 {
-	s, inCluster := w.resolve(s, address)
-	if s != spaceShared && s != spaceCluster {
+func (w *warp) sharedAddress(lane int, s space.Space, address uint64) uint64 {
+	s, inCluster := space.Resolve(s, address)
+	if s != space.Shared && s != space.Cluster {
 		w.fail(lane, driver.ErrInvalidAddressSpace, "the generic address %#x is not in shared memory", address)
 	}
 	return inCluster
 }
 
 // locateShared finds the block that holds an address, and where in that block it is.
-func (w *warp) locateShared(lane int, s space, address uint64) (*block, uint64) {
+func (w *warp) locateShared(lane int, s space.Space, address uint64) (*block, uint64) {
 	return w.sharedOwner(lane, w.sharedAddress(lane, s, address))
 }
 
@@ -35,31 +36,31 @@ func (w *warp) clusterAddress(rank uint32, offset uint64) uint64 {
 	if rank == uint32(w.block.rank) {
 		return offset
 	}
-	return uint64(min(rank, 0xfe)+1)<<rankShift | offset
+	return uint64(min(rank, 0xfe)+1)<<space.RankShift | offset
 }
 
 func decodeMapAddress(d *decoder) {
 	d.Arity(3)
-	s, t := d.takeSpaceOf(spaceGeneric, spaceCluster), d.TakeType(ptx.U32, ptx.U64)
-	from, rank := slot{d.Src(1, t), ir.RowBytes(t)}, d.Src(2, ptx.U32)
-	to := slot{d.Dst(0, t), ir.RowBytes(t)}
-	d.emit(func(w *warp, m mask) {
+	s, t := d.takeSpaceOf(space.Generic, space.Cluster), d.TakeType(ptx.U32, ptx.U64)
+	from, rank := d.srcSlot(1, t), d.Src(2, ptx.U32)
+	to := d.result(t)
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			address := from.get(w, lane)
+			address := w.Get(from, lane)
 			inCluster := w.sharedAddress(lane, s, address)
-			to.set(w, lane, address-inCluster+w.clusterAddress(w.u32(rank)[lane], inCluster%(1<<rankShift)))
+			w.Set(to, lane, address-inCluster+w.clusterAddress(w.U32(rank)[lane], inCluster%(1<<space.RankShift)))
 		}
 	})
 }
 
 func decodeGetRank(d *decoder) {
 	d.Arity(2)
-	s, t := d.takeSpaceOf(spaceGeneric, spaceCluster), d.TakeType(ptx.U32, ptx.U64)
-	address, rank := slot{d.Src(1, t), ir.RowBytes(t)}, d.Dst(0, ptx.U32)
-	d.emit(func(w *warp, m mask) {
+	s, t := d.takeSpaceOf(space.Generic, space.Cluster), d.TakeType(ptx.U32, ptx.U64)
+	address, rank := d.srcSlot(1, t), d.Dst(0, ptx.U32)
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			owner, _ := w.locateShared(lane, s, address.get(w, lane))
-			w.u32(rank)[lane] = uint32(owner.rank)
+			owner, _ := w.locateShared(lane, s, w.Get(address, lane))
+			w.U32(rank)[lane] = uint32(owner.rank)
 		}
 	})
 }
@@ -79,7 +80,7 @@ func decodeClusterBarrier(d *decoder) {
 	}
 }
 
-func (w *warp) arriveAtCluster(m mask) {
+func (w *warp) arriveAtCluster(m ir.Mask) {
 	t := ensure(&w.tensor)
 	if again := m & t.arrived; again != 0 && !w.block.cluster.release() {
 		w.fail(again.First(), driver.ErrIllegalInstruction, "the thread arrives at barrier.cluster twice before the barrier completes")
@@ -89,7 +90,7 @@ func (w *warp) arriveAtCluster(m mask) {
 	w.synchronize()
 }
 
-func (w *warp) waitForCluster(m mask) {
+func (w *warp) waitForCluster(m ir.Mask) {
 	t := ensure(&w.tensor)
 	if m&t.arrived != 0 {
 		w.block.cluster.release()
@@ -130,8 +131,8 @@ func decodeElect(d *decoder) {
 	d.Require("sync")
 	members := d.Src(1, ptx.B32)
 	leader, elected := d.DstPair(ptx.B32)
-	d.emitSync(members, func(w *warp, m mask) {
-		fillLanes(w.u32(leader), m, uint32(m.First()))
-		w.setPred(elected, m, 1<<m.First())
+	d.emitSync(members, func(w *warp, m ir.Mask) {
+		w.Fill(ir.SlotOf(leader, ptx.B32), m, uint64(m.First()))
+		w.SetPred(elected, m, 1<<m.First())
 	})
 }

@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // collective is an instruction that the lanes named by a member mask execute
@@ -12,20 +15,20 @@ import (
 // spelled alike.
 type collective struct {
 	spelling string // empty if all members must be at this instruction
-	members  reg
+	members  ir.Reg
 	operands collectiveOperands
-	compute  func(w *warp, group mask, o *collectiveOperands)
+	compute  func(w *warp, group ir.Mask, o *collectiveOperands)
 }
 
 // collectiveOperands lists registers. Those that an instruction lacks are zero.
 type collectiveOperands struct {
-	in  [3]slot
-	out [2]slot
+	in  [3]ir.Slot
+	out [2]ir.Slot
 }
 
 // emitAligned appends a step that waits until all live lanes have converged on it.
 func (d *decoder) emitAligned(exec execFunc) {
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		if m == w.live {
 			exec(w, m)
 		} else {
@@ -40,16 +43,16 @@ func whyUnaligned(*warp, int) string {
 
 // emitSync appends a step that runs once for each group of lanes with the same
 // member mask, when all its live members have arrived.
-func (d *decoder) emitSync(members reg, exec execFunc) {
-	c := &collective{members: members, compute: func(w *warp, group mask, _ *collectiveOperands) { exec(w, group) }}
+func (d *decoder) emitSync(members ir.Reg, exec execFunc) {
+	c := &collective{members: members, compute: func(w *warp, group ir.Mask, _ *collectiveOperands) { exec(w, group) }}
 	d.emit(c.run)
 }
 
-func (c *collective) run(w *warp, m mask) {
-	masks := w.u32(c.members)
+func (c *collective) run(w *warp, m ir.Mask) {
+	masks := w.U32(c.members)
 	for m != 0 {
-		members := mask(masks[m.First()])
-		here := lanesEqual(masks, m, uint32(members))
+		members := ir.Mask(masks[m.First()])
+		here := raw.LanesEqual(masks, m, uint32(members))
 		m &^= here
 		if here&^members != 0 {
 			c.reportOutsider(w, here, members)
@@ -70,28 +73,28 @@ func (c *collective) run(w *warp, m mask) {
 // reportOutsider handles a mask that leaves out a lane that has it, which PTX leaves
 // undefined. That is only a hazard where a whole warp shuffles one value, as every
 // outcome is then the same.
-func (c *collective) reportOutsider(w *warp, here, members mask) {
+func (c *collective) reportOutsider(w *warp, here, members ir.Mask) {
 	const text = "bad member mask %#08x: it leaves out lane %d, which executes the instruction"
 	lane := (here &^ members).First()
-	uniform := func(values *[warpSize]uint32) bool { return lanesEqual(values, here, values[lane]) == w.live }
-	if !strings.HasPrefix(c.spelling, "shfl") || !uniform(w.u32(c.operands.in[0].reg)) {
+	uniform := func(values *[ir.WarpSize]uint32) bool { return raw.LanesEqual(values, here, values[lane]) == w.live }
+	if !strings.HasPrefix(c.spelling, "shfl") || !uniform(w.U32(c.operands.in[0].Reg)) {
 		w.fail(lane, driver.ErrIllegalInstruction, text, uint32(members), lane)
 	}
-	if w.isNews(hazardMask) {
+	if w.isNews(check.HazardMask) {
 		w.warn(lane, text, uint32(members), lane)
 	}
 }
 
 // runApart executes a collective whose other members wait at other instructions,
 // if they all do. Their operands meet in the worker's exchange.
-func (c *collective) runApart(w *warp, here, members mask) bool {
+func (c *collective) runApart(w *warp, here, members ir.Mask) bool {
 	home := w.fn
 	defer w.enter(home)
 	parts, found := []path{{fn: home, lanes: here, at: c}}, here
 	for _, p := range w.paths {
 		if p.at != nil && c.spelling != "" && p.at.spelling == c.spelling && (p.state == stalled || p.state == retrying) {
 			w.enter(p.fn)
-			if p.lanes = lanesEqual(w.u32(p.at.members), p.lanes, uint32(members)); p.lanes != 0 {
+			if p.lanes = raw.LanesEqual(w.U32(p.at.members), p.lanes, uint32(members)); p.lanes != 0 {
 				parts, found = append(parts, p), found|p.lanes
 			}
 		}
@@ -119,32 +122,32 @@ func (c *collective) runApart(w *warp, here, members mask) bool {
 // exchangeFor returns a warp that is nothing but registers, and operands in it of
 // the same kinds as o.
 func (wk *worker) exchangeFor(o *collectiveOperands) (*warp, *collectiveOperands) {
-	layout, next := *o, reg(0)
-	for _, slots := range [][]slot{layout.in[:], layout.out[:]} {
+	layout, next := *o, ir.Reg(0)
+	for _, slots := range [][]ir.Slot{layout.in[:], layout.out[:]} {
 		for i := range slots {
-			slots[i].reg = next
-			next += wideRowBytes
+			slots[i].Reg = next
+			next += ir.WideRowBytes
 		}
 	}
 	if wk.exchange == nil {
-		wk.exchange = &warp{registers: newRegisterFile(uint32(next))}
+		wk.exchange = &warp{Registers: raw.NewRegisters(uint32(next))}
 	}
 	return wk.exchange, &layout
 }
 
-func copyOperands(to *warp, targets []slot, from *warp, sources []slot, lanes mask) {
+func copyOperands(to *warp, targets []ir.Slot, from *warp, sources []ir.Slot, lanes ir.Mask) {
 	for i, source := range sources {
-		if source.bytes == 0 {
+		if source.Bytes == 0 {
 			continue
 		}
 		for lane := range lanes.Lanes() {
-			targets[i].set(to, lane, source.get(from, lane))
+			to.Set(targets[i], lane, from.Get(source, lane))
 		}
 	}
 }
 
 // withdraw takes lanes off the path that they are all on.
-func (w *warp) withdraw(lanes mask) {
+func (w *warp) withdraw(lanes ir.Mask) {
 	for i := range w.paths {
 		if w.paths[i].lanes &^= lanes; w.paths[i].lanes == 0 {
 			w.removePath(i)
@@ -156,8 +159,8 @@ func (w *warp) withdraw(lanes mask) {
 func whyAtCollective(w *warp, lane int) string {
 	for _, p := range w.paths {
 		if p.lanes.Has(lane) {
-			masks := w.u32(p.at.members)
-			missing := mask(masks[lane]) & w.live &^ lanesEqual(masks, p.lanes, masks[lane])
+			masks := w.U32(p.at.members)
+			missing := ir.Mask(masks[lane]) & w.live &^ raw.LanesEqual(masks, p.lanes, masks[lane])
 			return fmt.Sprintf("has a bad member mask %#08x: lane %d does not execute the instruction with the same mask", masks[lane], missing.First())
 		}
 	}

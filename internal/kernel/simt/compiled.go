@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/kernel/native"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // A warp is in one of three states. Compiled code stops only at the start of a segment, so
@@ -45,7 +46,7 @@ func (wk *worker) attach(code *native.Code) {
 	}
 	wk.engine = wk.spareEngine
 	x, grid := wk.engine.context, wk.launch.Grid
-	x.Grid, x.Args, x.TurnFuel = [3]uint32{grid.X, grid.Y, grid.Z}, uintptr(hostAddressOf(wk.args)), turnFuel
+	x.Grid, x.Args, x.TurnFuel = [3]uint32{grid.X, grid.Y, grid.Z}, uintptr(raw.AddressOf(wk.args)), turnFuel
 }
 
 // prepare gives a block's warps their state for the worker's code.
@@ -55,7 +56,7 @@ func (e *engine) prepare(b *block) {
 	}
 	var next *native.Warp
 	for _, w := range slices.Backward(b.warps) {
-		next = e.code.NewWarp(w.index, w.frameOf(w.worker.kernel.entry).registers, &w.tid, next)
+		next = e.code.NewWarp(w.index, w.frameOf(w.worker.kernel.entry).registers.Base, &w.tid, next)
 		w.compiled = compiledWarp{code: e.code, state: next}
 	}
 }
@@ -76,7 +77,7 @@ func (w *warp) startCompiled(e *engine) {
 
 func (w *warp) shareStack() {
 	if s := w.stack; s != nil {
-		w.compiled.state.Stack, w.compiled.state.StackStride = uintptr(hostAddressOf(s.memory)), s.stride
+		w.compiled.state.Stack, w.compiled.state.StackStride = uintptr(raw.AddressOf(s.memory)), s.stride
 	}
 }
 

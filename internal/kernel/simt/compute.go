@@ -7,6 +7,7 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/interpret"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // primitive is how the interpreter runs one kind of computing operation.
@@ -29,26 +30,26 @@ func (d *decoder) Emit(op *ir.Op) {
 
 // compute runs such a step. A primitive writes a whole register, so it goes through the
 // worker's scratch if that would overwrite lanes outside m.
-func (w *warp) compute(m mask) {
+func (w *warp) compute(m ir.Mask) {
 	in := &w.fn.code[w.pc]
 	if m == w.live {
-		in.compute(in.op, w.registers, unsafe.Add(w.registers, in.op.Dst), m)
+		in.compute(in.op, w.Base, unsafe.Add(w.Base, in.op.Dst), m)
 		return
 	}
 	result := w.worker.scratch
-	in.compute(in.op, w.registers, result, m)
+	in.compute(in.op, w.Base, result, m)
 	switch r := in.op.Dst; ir.RowBytes(in.op.Type) {
-	case predicateBytes:
-		w.setPred(r, m, *(*mask)(result))
-	case narrowRowBytes:
-		copyLanes(w.u32(r), (*[warpSize]uint32)(result), m)
+	case ir.PredicateBytes:
+		w.SetPred(r, m, *(*ir.Mask)(result))
+	case ir.NarrowRowBytes:
+		raw.CopyLanes(w.U32(r), (*[ir.WarpSize]uint32)(result), m)
 	default:
-		copyLanes(w.u64(r), (*[warpSize]uint64)(result), m)
+		raw.CopyLanes(w.U64(r), (*[ir.WarpSize]uint64)(result), m)
 	}
 }
 
 // describe says which primitive the last step is, for the compiler.
-func (d *decoder) describe(code ir.Code, t ptx.Type, dst reg, extra *ir.Extra, args ...reg) {
+func (d *decoder) describe(code ir.Code, t ptx.Type, dst ir.Reg, extra *ir.Extra, args ...ir.Reg) {
 	op := &ir.Op{Kind: ir.Kind{Code: code, Type: t, From: t}, Dst: dst, N: uint8(len(args)), Extra: extra}
 	copy(op.Args[:], args)
 	d.last().op = op

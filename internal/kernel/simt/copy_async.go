@@ -5,7 +5,11 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // An asynchronous copy is checked when it is issued, and happens as late as PTX
@@ -28,7 +32,7 @@ func copyAndPad(to, from []byte) { clear(to[copy(to, from):]) }
 
 // copyGroups holds a warp's copies in the groups that each lane commits.
 type copyGroups struct {
-	committed [warpSize]uint64
+	committed [ir.WarpSize]uint64
 	uneven    bool // the lanes have not always committed together
 	queue     []groupedCopy
 }
@@ -37,7 +41,7 @@ type copyGroups struct {
 type groupedCopy struct {
 	asyncCopy
 	rows  *copyRows
-	lanes mask
+	lanes ir.Mask
 	group uint64
 	line  int32
 	// missedBy is the line of a wait that came before the copy was committed, or zero.
@@ -48,21 +52,21 @@ type groupedCopy struct {
 
 // copyRows is a cp.async of the same size in each lane. Workers reuse them.
 type copyRows struct {
-	to, from [warpSize]hostAddress
+	to, from [ir.WarpSize]raw.Address
 	size     uint64
 	next     *copyRows // among the spare ones
 }
 
 //go:norace
-func (r *copyRows) perform(m mask) {
+func (r *copyRows) perform(m ir.Mask) {
 	for lane := range m.Lanes() {
 		switch to, from := r.to[lane], r.from[lane]; r.size {
 		case 16:
-			*at[[16]byte](to) = *at[[16]byte](from)
+			*raw.At[[16]byte](to) = *raw.At[[16]byte](from)
 		case 8:
-			*at[uint64](to) = *at[uint64](from)
+			*raw.At[uint64](to) = *raw.At[uint64](from)
 		default:
-			*at[uint32](to) = *at[uint32](from)
+			*raw.At[uint32](to) = *raw.At[uint32](from)
 		}
 	}
 }
@@ -71,9 +75,9 @@ func (g *copyGroups) add(w *warp, lane int, t asyncCopy) {
 	g.push(w, groupedCopy{asyncCopy: t, lanes: 1 << lane})
 }
 
-func (g *copyGroups) addRows(w *warp, m mask, to, from *[warpSize]hostAddress, size uint64) {
+func (g *copyGroups) addRows(w *warp, m ir.Mask, to, from *[ir.WarpSize]raw.Address, size uint64) {
 	for m != 0 {
-		r, alike := ensure(&w.worker.spareRows), lanesEqual(&g.committed, m, g.committed[m.First()])
+		r, alike := ensure(&w.worker.spareRows), raw.LanesEqual(&g.committed, m, g.committed[m.First()])
 		r.to, r.from, r.size, w.worker.spareRows = *to, *from, size, r.next
 		g.push(w, groupedCopy{rows: r, lanes: alike})
 		m &^= alike
@@ -82,14 +86,14 @@ func (g *copyGroups) addRows(w *warp, m mask, to, from *[warpSize]hostAddress, s
 
 func (g *copyGroups) push(w *warp, t groupedCopy) {
 	if len(g.queue) == maxAsyncCopies {
-		g.finishAll(w, allLanes)
+		g.finishAll(w, ir.AllLanes)
 	}
 	t.group, t.line = g.committed[t.lanes.First()], w.fn.code[w.pc].line
 	g.queue = append(g.queue, t)
 }
 
 // followedBy returns those of a copy's lanes that have since committed more than n groups, its own included.
-func (g *copyGroups) followedBy(t *groupedCopy, n uint64) (lanes mask) {
+func (g *copyGroups) followedBy(t *groupedCopy, n uint64) (lanes ir.Mask) {
 	if g.uneven {
 		for lane := range t.lanes.Lanes() {
 			if g.committed[lane]-t.group > n {
@@ -102,8 +106,8 @@ func (g *copyGroups) followedBy(t *groupedCopy, n uint64) (lanes mask) {
 	return lanes
 }
 
-func (g *copyGroups) commit(m mask) {
-	g.uneven = g.uneven || m != allLanes
+func (g *copyGroups) commit(m ir.Mask) {
+	g.uneven = g.uneven || m != ir.AllLanes
 	for lane := range m.Lanes() {
 		g.committed[lane]++
 	}
@@ -112,8 +116,8 @@ func (g *copyGroups) commit(m mask) {
 // wait finishes the committed groups of some lanes, but for the latest few. It does not
 // cover copies that are not committed. That is a bug if they never are, or if their
 // source then changes.
-func (g *copyGroups) wait(w *warp, m mask, latest uint64, bulk bool) {
-	g.finish(w, func(t *groupedCopy) mask {
+func (g *copyGroups) wait(w *warp, m ir.Mask, latest uint64, bulk bool) {
+	g.finish(w, func(t *groupedCopy) ir.Mask {
 		if t.missedBy == 0 && m&t.lanes&^g.followedBy(t, 0) != 0 {
 			if t.missedBy = w.fn.code[w.pc].line; bulk {
 				t.sourceThen = bytes.Clone(t.from)
@@ -123,8 +127,8 @@ func (g *copyGroups) wait(w *warp, m mask, latest uint64, bulk bool) {
 	})
 }
 
-func (g *copyGroups) finishAll(w *warp, m mask) {
-	g.finish(w, func(t *groupedCopy) mask { return m & t.lanes })
+func (g *copyGroups) finishAll(w *warp, m ir.Mask) {
+	g.finish(w, func(t *groupedCopy) ir.Mask { return m & t.lanes })
 }
 
 // exit finishes the copies of a warp that has ended.
@@ -134,18 +138,18 @@ func (g *copyGroups) exit(w *warp) {
 			t.reportMissed(w, "and never commits it")
 		}
 	}
-	g.finishAll(w, allLanes)
+	g.finishAll(w, ir.AllLanes)
 }
 
 func (t *groupedCopy) reportMissed(w *warp, consequence string) {
-	if w.isNews(hazardUncommitted) {
+	if w.isNews(check.HazardUncommitted) {
 		w.warn(t.lanes.First(), "missing commit_group: the thread waits at PTX line %d before it commits the copy of line %d, %s; a wait covers only committed copies",
 			t.missedBy, t.line, consequence)
 	}
 }
 
 // finish performs each copy in the lanes where it is due.
-func (g *copyGroups) finish(w *warp, due func(*groupedCopy) mask) {
+func (g *copyGroups) finish(w *warp, due func(*groupedCopy) ir.Mask) {
 	kept := g.queue[:0]
 	for i := range g.queue {
 		t := &g.queue[i]
@@ -182,17 +186,17 @@ func decodeCopy(d *decoder) {
 	switch {
 	case d.Take("commit_group"):
 		d.Arity(0)
-		d.emit(func(w *warp, m mask) { groups(w).commit(m) })
+		d.emit(func(w *warp, m ir.Mask) { groups(w).commit(m) })
 	case d.Take("wait_group"):
 		d.Arity(1)
 		_ = bulk && d.Take("read")
 		latest := d.Immediate(0)
-		d.emit(func(w *warp, m mask) { groups(w).wait(w, m, latest, bulk) })
+		d.emit(func(w *warp, m ir.Mask) { groups(w).wait(w, m, latest, bulk) })
 	case bulk:
 		decodeBulkCopy(d)
 	case d.Take("wait_all"):
 		d.Arity(0)
-		d.emit(func(w *warp, m mask) { w.copies().finishAll(w, m) })
+		d.emit(func(w *warp, m ir.Mask) { w.copies().finishAll(w, m) })
 	case d.Take("mbarrier"):
 		decodeCopyArrive(d)
 	default:
@@ -206,7 +210,7 @@ func decodeSmallCopy(d *decoder) {
 		sizes = sizes[2:]
 	}
 	d.Choice("L2::64B", "L2::128B", "L2::256B")
-	to, from := d.address(d.Operand(0), d.takeSpaceOf(spaceShared)), d.address(d.Operand(1), d.takeSpaceOf(spaceGlobal))
+	to, from := d.address(d.Operand(0), d.takeSpaceOf(space.Shared)), d.address(d.Operand(1), d.takeSpaceOf(space.Global))
 	size := d.Immediate(2)
 	if !slices.Contains(sizes, size) {
 		d.Refuse("cp-size is %d, and must be one of %v", size, sizes)
@@ -225,24 +229,24 @@ func decodeSmallCopy(d *decoder) {
 	default:
 		sourceSize = d.Src(3, ptx.U32)
 	}
-	target := &access{address: to, space: spaceShared, size: size, align: size, use: useWrite, writes: true, site: d.newSite()}
-	source := &access{address: from, space: spaceGlobal, size: size, align: size, use: useRead, site: d.newSite()}
-	d.emit(func(w *warp, m mask) {
+	target := &access{address: to, space: space.Shared, size: size, align: size, use: useWrite, writes: true, site: d.newSite()}
+	source := &access{address: from, space: space.Global, size: size, align: size, use: useRead, site: d.newSite()}
+	d.emit(func(w *warp, m ir.Mask) {
 		hosts, watched := w.locate(target, m)
-		targets, groups, sizes := *hosts, w.copies(), w.u32(sourceSize)
+		targets, groups, sizes := *hosts, w.copies(), w.U32(sourceSize)
 		for lane := range watched.Lanes() {
-			w.block.markWritten(uint64(targets[lane]-hostAddressOf(w.block.shared)), size)
+			w.block.markWritten(uint64(targets[lane]-raw.AddressOf(w.block.shared)), size)
 		}
-		whole := lanesEqual(sizes, m, uint32(size)) &^ *w.pred(ignored)
+		whole := raw.LanesEqual(sizes, m, uint32(size)) &^ *w.Pred(ignored)
 		sources, _ := w.locate(source, whole)
 		groups.addRows(w, whole, &targets, sources, size)
 		for lane := range (m &^ whole).Lanes() {
-			t := asyncCopy{to: targets[lane].bytes(size), move: copyAndPad}
+			t := asyncCopy{to: targets[lane].Bytes(size), move: copyAndPad}
 			switch n := uint64(sizes[lane]); {
 			case n > size:
 				w.fail(lane, driver.ErrIllegalInstruction, "cp.async has a src-size of %d bytes, more than its cp-size of %d", n, size)
-			case n > 0 && !w.pred(ignored).Has(lane):
-				t.from = w.bytes(lane, spaceGlobal, from.at(w, lane), n, size, useRead)
+			case n > 0 && !w.Pred(ignored).Has(lane):
+				t.from = w.bytes(lane, space.Global, from.at(w, lane), n, size, useRead)
 			}
 			groups.add(w, lane, t)
 		}
@@ -255,7 +259,7 @@ func decodeCopyArrive(d *decoder) {
 	d.Arity(1)
 	d.Require("arrive")
 	arrives := d.Take("noinc")
-	d.emitOnMBarrier(d.takeMBarrier(0, spaceShared), func(w *warp, lane int, b *mbarrier) {
+	d.emitOnMBarrier(d.takeMBarrier(0, space.Shared), func(w *warp, lane int, b *mbarrier) {
 		w.copies().finishAll(w, 1<<lane)
 		if arrives {
 			b.arrive(w, lane, 1)

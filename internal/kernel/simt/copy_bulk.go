@@ -4,7 +4,11 @@ import (
 	"encoding/binary"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 func init() {
@@ -22,7 +26,7 @@ var reductions = []string{"add", "min", "max", "inc", "dec", "and", "or", "xor"}
 // reducer returns a mover that combines each element into its target, or nil if
 // the type has no such operation.
 func reducer(operation string, t ptx.Type) mover {
-	combine, size := atomicOperation(operation, t), t.Size()
+	combine, size := isa.AtomicOperation(operation, t), t.Size()
 	if combine == nil {
 		return nil
 	}
@@ -30,7 +34,7 @@ func reducer(operation string, t ptx.Type) mover {
 		for i := 0; i < len(from); i += size {
 			var operand [8]byte
 			copy(operand[:], from[i:i+size])
-			atomicUpdate(to[i:i+size], combine, binary.LittleEndian.Uint64(operand[:]))
+			raw.Update(to[i:i+size], combine, binary.LittleEndian.Uint64(operand[:]))
 		}
 	}
 }
@@ -47,18 +51,18 @@ func (d *decoder) takeReducer(types ...ptx.Type) (mover, ptx.Type) {
 // delivery is the shared memory that a copy goes to, in one block or several, and
 // the mbarrier that counts its bytes there.
 type delivery struct {
-	space     space
+	space     space.Space
 	to        address
 	barrier   mbarrierOperand
 	multicast bool
-	blocks    reg
+	blocks    ir.Reg
 }
 
 // delivery decodes operand 0, the mbarrier in operand i and a multicast mask after it.
-func (d *decoder) delivery(s space, i int) *delivery {
+func (d *decoder) delivery(s space.Space, i int) *delivery {
 	d.Require(completesOnTx)
-	v := &delivery{space: s, to: d.address(d.Operand(0), s), barrier: mbarrierOperand{s, d.address(d.Operand(i), s), s != spaceShared}}
-	if v.multicast = s == spaceCluster && d.Take("multicast::cluster"); v.multicast {
+	v := &delivery{space: s, to: d.address(d.Operand(0), s), barrier: mbarrierOperand{s, d.address(d.Operand(i), s), s != space.Shared}}
+	if v.multicast = s == space.Cluster && d.Take("multicast::cluster"); v.multicast {
 		i++
 		v.blocks = d.Src(i, ptx.B16)
 	}
@@ -67,11 +71,11 @@ func (d *decoder) delivery(s space, i int) *delivery {
 }
 
 // targets is the ranks of the blocks that a lane's copy goes to.
-func (v *delivery) targets(w *warp, lane int, owner *block) mask {
+func (v *delivery) targets(w *warp, lane int, owner *block) ir.Mask {
 	if !v.multicast {
 		return 1 << owner.rank
 	}
-	ranks, size := mask(uint16(w.u32(v.blocks)[lane])), len(w.block.cluster.blocks)
+	ranks, size := ir.Mask(uint16(w.U32(v.blocks)[lane])), len(w.block.cluster.blocks)
 	if ranks>>size != 0 {
 		w.fail(lane, driver.ErrIllegalInstruction, "the multicast ctaMask is %#x, but the cluster has %d blocks", uint32(ranks), size)
 	}
@@ -82,9 +86,9 @@ func (v *delivery) targets(w *warp, lane int, owner *block) mask {
 // bytes, for each block that it goes to. That block's copy is at a cluster address.
 func (d *decoder) emitDelivery(v *delivery, issue func(w *warp, lane int, address uint64) (asyncCopy, uint64)) {
 	why := v.barrier.whyUninitialized
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		blocks := w.block.cluster.blocks
-		var early mask
+		var early ir.Mask
 	lanes:
 		for lane := range m.Lanes() {
 			owner, offset := w.locateShared(lane, v.space, v.to.at(w, lane))
@@ -128,13 +132,13 @@ func decodeBulkCopy(d *decoder) {
 		move, _ = d.takeReducer()
 		use = useUpdate
 	}
-	toSpace, fromSpace := d.takeSpaceOf(spaceGlobal, spaceShared, spaceCluster), d.takeSpaceOf(spaceGlobal, spaceShared)
+	toSpace, fromSpace := d.takeSpaceOf(space.Global, space.Shared, space.Cluster), d.takeSpaceOf(space.Global, space.Shared)
 	if toSpace == fromSpace {
 		d.Refuse("the source and the destination are in the same state space")
 	}
 	from, size := d.address(d.Operand(1), fromSpace), d.Src(2, ptx.U32)
-	issue := func(w *warp, lane int, s space, to uint64) (t asyncCopy, n uint64) {
-		if n = uint64(w.u32(size)[lane]); n%bulkAlignment != 0 {
+	issue := func(w *warp, lane int, s space.Space, to uint64) (t asyncCopy, n uint64) {
+		if n = uint64(w.U32(size)[lane]); n%bulkAlignment != 0 {
 			w.fail(lane, driver.ErrIllegalInstruction, "the size of a bulk copy is %d bytes, and must be a multiple of %d", n, bulkAlignment)
 		}
 		if n == 0 {
@@ -142,13 +146,13 @@ func decodeBulkCopy(d *decoder) {
 		}
 		return asyncCopy{w.bytes(lane, s, to, n, bulkAlignment, use), w.bytes(lane, fromSpace, from.at(w, lane), n, bulkAlignment, useRead), move}, n
 	}
-	if toSpace != spaceGlobal {
-		d.emitDelivery(d.delivery(toSpace, 3), func(w *warp, lane int, to uint64) (asyncCopy, uint64) { return issue(w, lane, spaceCluster, to) })
+	if toSpace != space.Global {
+		d.emitDelivery(d.delivery(toSpace, 3), func(w *warp, lane int, to uint64) (asyncCopy, uint64) { return issue(w, lane, space.Cluster, to) })
 		return
 	}
-	to := d.address(d.Operand(0), spaceGlobal)
+	to := d.address(d.Operand(0), space.Global)
 	d.emitBulkGroup(3, func(w *warp, lane int) asyncCopy {
-		t, _ := issue(w, lane, spaceGlobal, to.at(w, lane))
+		t, _ := issue(w, lane, space.Global, to.at(w, lane))
 		return t
 	})
 }
@@ -157,7 +161,7 @@ func decodeBulkCopy(d *decoder) {
 func (d *decoder) emitBulkGroup(operands int, issue func(w *warp, lane int) asyncCopy) {
 	d.Require("bulk_group")
 	d.takeCacheHint(operands)
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
 			w.bulkCopies().add(w, lane, issue(w, lane))
 		}
@@ -166,12 +170,12 @@ func (d *decoder) emitBulkGroup(operands int, issue func(w *warp, lane int) asyn
 
 func decodeBulkPrefetch(d *decoder, tensor bool) {
 	d.Require("L2")
-	d.takeSpaceOf(spaceGlobal)
+	d.takeSpaceOf(space.Global)
 	if tensor {
 		d.boxOperand(0)
 		d.takeCacheHint(1)
 	} else {
-		d.address(d.Operand(0), spaceGlobal)
+		d.address(d.Operand(0), space.Global)
 		d.Src(1, ptx.U32)
 		d.takeCacheHint(2)
 	}
@@ -194,12 +198,12 @@ func decodeAsyncReduction(d *decoder) {
 // decodeAsyncWrite decodes a bulk copy whose source is registers.
 func (d *decoder) decodeAsyncWrite(move mover, u use, t ptx.Type, elements int) {
 	values, size := d.SrcVector(1, t, elements), uint64(t.Size())
-	d.emitDelivery(d.delivery(d.takeSpaceOf(spaceGeneric, spaceCluster), 2), func(w *warp, lane int, to uint64) (asyncCopy, uint64) {
+	d.emitDelivery(d.delivery(d.takeSpaceOf(space.Generic, space.Cluster), 2), func(w *warp, lane int, to uint64) (asyncCopy, uint64) {
 		n := size * uint64(elements)
 		from := make([]byte, 0, n)
 		for _, r := range values {
-			from = append(from, w.rowBytes(r, warpSize*size)[uint64(lane)*size:][:size]...)
+			from = append(from, w.Row(r, ir.WarpSize*size)[uint64(lane)*size:][:size]...)
 		}
-		return asyncCopy{w.bytes(lane, spaceCluster, to, n, n, u), from, move}, n
+		return asyncCopy{w.bytes(lane, space.Cluster, to, n, n, u), from, move}, n
 	})
 }

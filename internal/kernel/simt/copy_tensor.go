@@ -6,9 +6,12 @@ import (
 	"runtime"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/fp"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
 
@@ -25,7 +28,7 @@ var tensorTypes = [...]ptx.Type{
 // boxOperand is "[tensorMap, {coordinates}]".
 type boxOperand struct {
 	tensorMap address
-	corner    []reg
+	corner    []ir.Reg
 }
 
 func (d *decoder) boxOperand(i int) *boxOperand {
@@ -37,7 +40,7 @@ func (d *decoder) boxOperand(i int) *boxOperand {
 	}
 	coordinates := op.Elements[1].Elements
 	op.Elements = op.Elements[:1]
-	b := &boxOperand{tensorMap: d.address(&op, spaceGeneric)}
+	b := &boxOperand{tensorMap: d.address(&op, space.Generic)}
 	for j := range coordinates {
 		b.corner = append(b.corner, d.Source(&coordinates[j], ptx.S32))
 	}
@@ -48,7 +51,7 @@ func (d *decoder) boxOperand(i int) *boxOperand {
 func (o *boxOperand) box(w *warp, lane int) (b tensormap.Box) {
 	address := o.tensorMap.at(w, lane)
 	var err error
-	switch b.TensorTiling, err = tensormap.Decode(w.tensorMap(lane, spaceGeneric, address, useRead)); {
+	switch b.TensorTiling, err = tensormap.Decode(w.tensorMap(lane, space.Generic, address, useRead)); {
 	case err != nil:
 		w.fail(lane, driver.ErrIllegalInstruction, "the tensorMap operand, %#x, is not valid: %v", address, err)
 	case int(b.Rank) != len(o.corner):
@@ -57,9 +60,9 @@ func (o *boxOperand) box(w *warp, lane int) (b tensormap.Box) {
 		w.fail(lane, driver.ErrIllegalInstruction, "the tensor map has an interleave, which the emulator does not support")
 	}
 	for i, r := range o.corner {
-		b.Corner[i] = int32(w.u32(r)[lane])
+		b.Corner[i] = int32(w.U32(r)[lane])
 	}
-	if start := int(b.Corner[0]) * tensormap.ElementSize(b.DataType); start%bulkAlignment != 0 && w.isNews(hazardBoxAlignment) {
+	if start := int(b.Corner[0]) * tensormap.ElementSize(b.DataType); start%bulkAlignment != 0 && w.isNews(check.HazardBoxAlignment) {
 		w.warn(lane, "coordinate 0 of a tensor copy is %d, so the box starts %d bytes into a row; a GPU needs a multiple of %d", b.Corner[0], start, bulkAlignment)
 	}
 	return b
@@ -81,13 +84,13 @@ type boxRow struct {
 // checkBox resolves a box at a cluster address.
 func (w *warp) checkBox(lane int, b tensormap.Box, address uint64, sharedUse, globalUse use) *boxCopy {
 	_, base := w.sharedOwner(lane, address)
-	c := &boxCopy{Box: b, base: uint32(base), tile: w.bytes(lane, spaceCluster, address, b.SharedBytes(), boxAlignment, sharedUse)}
+	c := &boxCopy{Box: b, base: uint32(base), tile: w.bytes(lane, space.Cluster, address, b.SharedBytes(), boxAlignment, sharedUse)}
 	c.rows = make([]boxRow, 0, b.Bytes()/uint64(b.RowBytes()))
 	for row := range b.Rows() {
 		c.rows = c.rows[:len(c.rows)+1]
 		r := &c.rows[len(c.rows)-1]
 		r.Shared, r.Start, r.End = row.Shared, row.Start, row.End
-		r.global = w.bytes(lane, spaceGlobal, row.Global, uint64(row.End-row.Start), 1, globalUse)
+		r.global = w.bytes(lane, space.Global, row.Global, uint64(row.End-row.Start), 1, globalUse)
 	}
 	return c
 }
@@ -162,12 +165,12 @@ func (c *boxCopy) store(move mover) {
 
 // decodeTensorCopy decodes cp.async.bulk.tensor and cp.reduce.async.bulk.tensor.
 func decodeTensorCopy(d *decoder) {
-	toSpace := d.takeSpaceOf(spaceGlobal, spaceShared, spaceCluster)
-	if toSpace == spaceGlobal {
+	toSpace := d.takeSpaceOf(space.Global, space.Shared, space.Cluster)
+	if toSpace == space.Global {
 		decodeTensorStore(d)
 		return
 	}
-	d.takeSpaceOf(spaceGlobal)
+	d.takeSpaceOf(space.Global)
 	from := d.boxOperand(1)
 	d.emitDelivery(d.delivery(toSpace, 2), func(w *warp, lane int, to uint64) (asyncCopy, uint64) {
 		c := w.checkBox(lane, from.box(w, lane), to, useWrite, useRead)
@@ -176,7 +179,7 @@ func decodeTensorCopy(d *decoder) {
 }
 
 func decodeTensorStore(d *decoder) {
-	to, from := d.boxOperand(0), d.address(d.Operand(1), d.takeSpaceOf(spaceShared))
+	to, from := d.boxOperand(0), d.address(d.Operand(1), d.takeSpaceOf(space.Shared))
 	operation := ""
 	if d.Take("reduce") {
 		operation = d.Require(reductions...)

@@ -4,6 +4,10 @@ import (
 	"slices"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // Histograms and counters add to a few global words from every thread, and cores
@@ -14,25 +18,25 @@ import (
 // anything could tell the difference.
 
 // count runs such an add.
-func (u *update) count(w *warp, m mask) {
-	wk, own := w.worker, hostAddressOf(w.block.shared)
-	s, values := &wk.sites[u.site], w.u32(u.operands[0].reg)
+func (u *update) count(w *warp, m ir.Mask) {
+	wk, own := w.worker, raw.AddressOf(w.block.shared)
+	s, values := &wk.sites[u.site], w.U32(u.operands[0].Reg)
 	hosts := u.prepare(w, m)
 	for lane := range m.Lanes() {
 		p := hosts[lane]
 		switch offset := uint64(p) + s.origin - s.start; {
-		case p-own < hostAddress(len(w.block.shared)):
-			*at[uint32](p) += values[lane]
+		case p-own < raw.Address(len(w.block.shared)):
+			*raw.At[uint32](p) += values[lane]
 		case offset < uint64(len(s.counts))*wordBytes:
 			s.counts[offset/wordBytes] += values[lane]
 		default:
-			atomic.AddUint32(at[uint32](p), values[lane])
+			atomic.AddUint32(raw.At[uint32](p), values[lane])
 		}
 	}
 	if s.adds++; s.adds == countAfter && wk.mayCount(s) {
 		s.counts = make([]uint32, s.region.Size/wordBytes)
 		wk.record(s, s.run)
-		s.run = Range{Start: s.start, End: s.start + s.region.Size} // so that no access extends it
+		s.run = check.Range{Start: s.start, End: s.start + s.region.Size} // so that no access extends it
 		wk.counting = append(wk.counting, s)
 		wk.closeWindows()
 	}
@@ -49,8 +53,8 @@ func (wk *worker) mayCount(s *site) bool {
 // publishCounts adds the worker's counts to global memory, and to its footprint.
 func (wk *worker) publishCounts() {
 	for _, s := range wk.counting {
-		words := unsafe.Slice(at[uint32](hostAddress(s.start-s.origin)), len(s.counts))
-		var run Range
+		words := unsafe.Slice(raw.At[uint32](raw.Address(s.start-s.origin)), len(s.counts))
+		var run check.Range
 		for i, n := range s.counts {
 			if n == 0 {
 				continue
@@ -58,7 +62,7 @@ func (wk *worker) publishCounts() {
 			atomic.AddUint32(&words[i], n)
 			if address := s.start + uint64(i)*wordBytes; address != run.End {
 				wk.record(s, run)
-				run = Range{Start: address, End: address}
+				run = check.Range{Start: address, End: address}
 			}
 			run.End += wordBytes
 		}
@@ -75,12 +79,12 @@ func (wk *worker) stopCounting() {
 	wk.publishCounts()
 	wk.closeWindows()
 	for _, s := range wk.counting {
-		s.counts, s.run = nil, Range{}
+		s.counts, s.run = nil, check.Range{}
 	}
 	wk.counting, wk.countsInPlace = wk.counting[:0], true
 }
 
 // isCounted reports whether a region lacks some of the worker's adds.
-func (wk *worker) isCounted(r *Region) bool {
+func (wk *worker) isCounted(r *check.Region) bool {
 	return slices.ContainsFunc(wk.counting, func(s *site) bool { return r.Overlaps(s.region) })
 }

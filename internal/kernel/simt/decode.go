@@ -52,8 +52,8 @@ type decoder struct {
 	branchTables map[int32][]int32 // the labels of each brx.idx, by its pc
 
 	// About the current instruction.
-	guard            reg
-	flip             mask
+	guard            ir.Reg
+	flip             ir.Mask
 	touched, changed []ir.Slot  // the registers that it names, and those that it may write
 	widening         []widening // steps that follow it
 }
@@ -131,18 +131,18 @@ func (d *decoder) decode(in *ptx.Instruction) {
 
 func (d *decoder) decodeGuard() {
 	in := d.In
-	if d.guard, d.flip = alwaysTrue, 0; in.Guard == ptx.NoGuard {
+	if d.guard, d.flip = ir.AlwaysTrue, 0; in.Guard == ptx.NoGuard {
 		return
 	}
 	guard := d.Source(&ptx.Operand{Kind: ptx.RegisterOperand, Index: in.Guard}, ptx.Pred)
 	if len(in.Operands) > 0 && (in.Operands[0].Kind == ptx.PairOperand || in.Operands[0].Kind == ptx.VectorOperand) && d.writesRegister(in.Guard) {
 		// Its later steps need the guard as it was.
 		saved := d.Temporary(ptx.Pred)
-		d.Move(ir.Slot{Reg: saved, Bytes: predicateBytes}, guard)
+		d.Move(ir.Slot{Reg: saved, Bytes: ir.PredicateBytes}, guard)
 		guard = saved
 	}
 	if d.guard = guard; in.GuardNegated {
-		d.flip = allLanes
+		d.flip = ir.AllLanes
 	}
 }
 

@@ -13,8 +13,10 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
@@ -69,7 +71,7 @@ func primitiveKernel(spellings []*spelling, index string) string {
 	return text.String() + "}"
 }
 
-const primitiveThreads = 64 * warpSize
+const primitiveThreads = 64 * ir.WarpSize
 
 // compiledSpellings returns instructions that between them have every kind of primitive.
 // Unless all is set, it leaves out most of the many conversions and comparisons.
@@ -113,7 +115,7 @@ func TestEnginesAgreeOnPrimitives(t *testing.T) {
 				var results [2][]uint64
 				for i, engine := range []Engine{Interpreter, Compiler} {
 					out := upload(g, make([]uint64, len(spellings)*primitiveThreads))
-					if err := g.run(g.kernelOn(engine, primitiveKernel(spellings, index)), primitiveThreads/warpSize, warpSize, in, out); err != nil {
+					if err := g.run(g.kernelOn(engine, primitiveKernel(spellings, index)), primitiveThreads/ir.WarpSize, ir.WarpSize, in, out); err != nil {
 						t.Fatal(err)
 					}
 					results[i] = download[uint64](g, out, len(spellings)*primitiveThreads)
@@ -121,7 +123,7 @@ func TestEnginesAgreeOnPrimitives(t *testing.T) {
 				for i := 0; i < len(results[0]); i++ {
 					s, thread, want, got := spellings[i/primitiveThreads], i%primitiveThreads, results[0][i], results[1][i]
 					if index == "r8" {
-						thread /= warpSize
+						thread /= ir.WarpSize
 					}
 					x, nans := [4]uint64{}, 0
 					for j := range x {
@@ -144,15 +146,15 @@ type outcome struct {
 	Memory                 [][]byte
 	Error                  string
 	Warnings               []string
-	Reads, Writes, Updates []Range
+	Reads, Writes, Updates []check.Range
 }
 
 // observe launches a kernel on buffers that start with given contents. The last has yet to be written.
 func observe(g *testGPU, k *Kernel, l Launch, buffers []uint64, contents []byte) (o outcome) {
 	for i, address := range buffers {
-		copy(hostAddress(address).bytes(uint64(len(contents))), contents)
+		copy(raw.Address(address).Bytes(uint64(len(contents))), contents)
 		if r, _ := g.Find(address); i == len(buffers)-1 {
-			*r = Region{Base: r.Base, Size: r.Size, Name: r.Name}
+			*r = check.Region{Base: r.Base, Size: r.Size, Name: r.Name}
 			r.TrackInitialization()
 			r.MarkWritten(address, uint64(len(contents))/8)
 		}
@@ -244,7 +246,7 @@ func TestEnginesAgreeAtTheBounds(t *testing.T) {
 		a := upload(g, make([]byte, bytes))
 		for _, direction := range []int32{1, -1} {
 			b := upload(g, []int32{direction, 0})
-			want, got := g.run(g.kernelOn(Interpreter, text), 2*bytes, warpSize, a, b), g.run(g.kernelOn(Compiler, text), 2*bytes, warpSize, a, b)
+			want, got := g.run(g.kernelOn(Interpreter, text), 2*bytes, ir.WarpSize, a, b), g.run(g.kernelOn(Compiler, text), 2*bytes, ir.WarpSize, a, b)
 			if !errors.Is(want, driver.ErrIllegalAddress) || fmt.Sprint(got) != fmt.Sprint(want) {
 				t.Errorf("%s, direction %d:\ncompiled:    %v\ninterpreted: %v", name, direction, got, want)
 			}

@@ -1,5 +1,10 @@
 package simt
 
+import (
+	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+)
+
 // An aligned barrier for the whole block must be the same instruction for all its
 // threads. Those that have exited do not count: hardware lets threads return before
 // a barrier, and programs rely on that. A thread that goes around a barrier and on
@@ -8,7 +13,7 @@ package simt
 
 // lanesSkippingBarrier returns the lanes that are bound for code that follows the
 // running barrier.
-func (w *warp) lanesSkippingBarrier(arriving mask) (skipping mask) {
+func (w *warp) lanesSkippingBarrier(arriving ir.Mask) (skipping ir.Mask) {
 	after := w.fn.following(w.pc)
 	if w.fn.worksIn(after, w.pc+1) {
 		skipping = w.active &^ arriving
@@ -33,7 +38,7 @@ func (fn *function) following(pc int32) []bool {
 		if in.flow == flowBranch && in.target > i {
 			after[in.target] = true
 		}
-		if in.flow == flowNext || in.guard != alwaysTrue {
+		if in.flow == flowNext || in.guard != ir.AlwaysTrue {
 			after[i+1] = true
 		}
 	}
@@ -49,7 +54,7 @@ func (fn *function) worksIn(marked []bool, pc int32) bool {
 			return true
 		case in.flow == flowNext:
 			pc++
-		case in.flow == flowBranch && in.guard == alwaysTrue && in.target > pc:
+		case in.flow == flowBranch && in.guard == ir.AlwaysTrue && in.target > pc:
 			pc = in.target
 		default:
 			return false
@@ -68,10 +73,10 @@ func (w *warp) compareWithBlock(bar *barrier, lane int) {
 	switch {
 	case bar.fn == nil:
 		bar.fn, bar.pc = w.fn, w.pc
-		if gone := b.worked; gone != nil && gone.fn == w.fn && w.fn.following(w.pc)[b.workedAt] && w.isNews(hazardBarrier) {
-			w.warn(lane, wentAround, dimText(gone.thread(0)), here.line)
+		if gone := b.worked; gone != nil && gone.fn == w.fn && w.fn.following(w.pc)[b.workedAt] && w.isNews(check.HazardBarrier) {
+			w.warn(lane, wentAround, check.DimText(gone.thread(0)), here.line)
 		}
-	case (bar.fn != w.fn || bar.pc != w.pc) && w.isNews(hazardBarrier):
+	case (bar.fn != w.fn || bar.pc != w.pc) && w.isNews(check.HazardBarrier):
 		w.warn(lane, "divergent barrier: other warps of the block are at another one, at PTX line %d", bar.fn.code[bar.pc].line)
 	}
 }
@@ -81,9 +86,9 @@ func (w *warp) compareWithBlock(bar *barrier, lane int) {
 func (w *warp) exitAfterWork(lane int) {
 	b := w.block
 	b.worked, b.workedAt = w, w.pc-1
-	for id := range mask(b.barriersInUse).Lanes() {
-		if bar := &b.barriers[id]; bar.fn == w.fn && w.fn.following(bar.pc)[b.workedAt] && w.isNews(hazardBarrier) {
-			w.warn(lane, wentAround, dimText(w.thread(lane)), w.fn.code[bar.pc].line)
+	for id := range ir.Mask(b.barriersInUse).Lanes() {
+		if bar := &b.barriers[id]; bar.fn == w.fn && w.fn.following(bar.pc)[b.workedAt] && w.isNews(check.HazardBarrier) {
+			w.warn(lane, wentAround, check.DimText(w.thread(lane)), w.fn.code[bar.pc].line)
 		}
 	}
 }

@@ -113,7 +113,7 @@ func (k *Kernel) program(block driver.Dim) *ir.Program {
 		p.Steps = append(p.Steps, ir.Step{Op: in.op, Guard: in.guard, Negated: in.flip != 0, Target: in.target})
 	}
 	for _, c := range fn.constants {
-		typed := ir.Constant{Slot: c.typed(), Value: c.value + k.shared.addresses[c.shared], Address: c.global || c.shared != nil}
+		typed := ir.Constant{Slot: c.Slot, Value: c.value + k.shared.Address(c.shared), Address: c.global || c.shared != nil}
 		if c.global {
 			typed.Value = 0
 		}

@@ -12,7 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/native/llc"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
@@ -112,7 +114,7 @@ func TestCompiledCodeSurvivesProtectedMemory(t *testing.T) {
 	} {
 		g := newTestGPU(t)
 		a := upload(g, make([]uint32, threads))
-		if err := unix.Mprotect(hostAddress(a+2*threads).bytes(2*threads), c.protection); err != nil {
+		if err := unix.Mprotect(raw.Address(a+2*threads).Bytes(2*threads), c.protection); err != nil {
 			t.Skip("pages are larger:", err)
 		}
 		err := g.run(g.kernelOn(Compiler, wrap("", c.body)), threads/64, 64, a, upload(g, make([]uint32, threads)))
@@ -146,7 +148,7 @@ var spreadKernel = wrap("", `mov.u32 %r2, %laneid; mad.wide.u32 %d1, %r2, 8, %a;
 
 // spreadTable makes allocations whose words are all their number, each with a shift of its own.
 func spreadTable(g *testGPU, allocations int) uint64 {
-	table := make([]uint64, warpSize)
+	table := make([]uint64, ir.WarpSize)
 	for lane := range table {
 		if table[lane] = table[lane%allocations]; lane < allocations {
 			r, _ := g.Find(upload(g, slices.Repeat([]uint32{uint32(lane)}, 1024)))
@@ -167,7 +169,7 @@ func TestLanesInDifferentAllocations(t *testing.T) {
 			t.Fatal(err)
 		}
 		for i, sum := range download[uint32](g, out, 2048) {
-			if want := uint32(64 * (i % warpSize % 5)); sum != want {
+			if want := uint32(64 * (i % ir.WarpSize % 5)); sum != want {
 				t.Fatalf("%s: thread %d has %d, want %d", engineNames[engine], i, sum, want)
 			}
 		}
@@ -177,7 +179,7 @@ func TestLanesInDifferentAllocations(t *testing.T) {
 // distantTable gives each lane a part of one allocation. The lanes then touch as many cache lines
 // as they do in 32 allocations.
 func distantTable(g *testGPU) uint64 {
-	base, table := upload(g, make([]uint32, warpSize*1024)), make([]uint64, warpSize)
+	base, table := upload(g, make([]uint32, ir.WarpSize*1024)), make([]uint64, ir.WarpSize)
 	for lane := range table {
 		table[lane] = base + 4096*uint64(lane)
 	}

@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // faultVariables is one line, so that a body starts on line 10.
@@ -59,7 +61,7 @@ func TestFaults(t *testing.T) {
 		g := newTestGPU(t)
 		g.lenient = true
 		_, _, err := program{declarations: faultVariables, body: c.body, block: 64}.launch(g, 0)
-		f, ok := errors.AsType[*Fault](err)
+		f, ok := errors.AsType[*check.Fault](err)
 		if !ok || !errors.Is(err, c.code) || f.Line != 10 || f.Thread.X != c.thread || !strings.Contains(f.Message, c.want) {
 			t.Errorf("%s\ngot %v\nwant %v in thread %d, with %q", c.body, err, c.code, c.thread, c.want)
 		}
@@ -98,11 +100,11 @@ func TestProtectedHostMemoryIsAFault(t *testing.T) {
 	g := newTestGPU(t)
 	page := unix.Getpagesize()
 	buffer := upload(g, make([]byte, 2*page))
-	if err := unix.Mprotect(hostAddress(buffer).bytes(2 * uint64(page))[page:], unix.PROT_NONE); err != nil {
+	if err := unix.Mprotect(raw.Address(buffer).Bytes(2 * uint64(page))[page:], unix.PROT_NONE); err != nil {
 		t.Fatal(err)
 	}
 	err := g.run(g.kernel(wrap("", "\nst.u32 [%ai], 1;"), "k"), page/64, 32, buffer)
-	if f, ok := errors.AsType[*Fault](err); !ok || f.Code != driver.ErrIllegalAddress || f.Line != 11 {
+	if f, ok := errors.AsType[*check.Fault](err); !ok || f.Code != driver.ErrIllegalAddress || f.Line != 11 {
 		t.Error(err)
 	}
 }
@@ -206,13 +208,13 @@ func TestHazards(t *testing.T) {
 func TestGlobalMemoryHazards(t *testing.T) {
 	g := newTestGPU(t)
 	copyKernel := g.kernel(wrap("", "ld.global.u32 %r2, [%ai]; st.global.u32 [%bi], %r2;"), "k")
-	var regions [3]*Region
+	var regions [3]*check.Region
 	for i := range regions {
 		regions[i], _ = g.allocate(1024, 1)
 		regions[i].TrackInitialization()
 	}
 	a, b, c := regions[0], regions[1], regions[2]
-	expect := func(from, to *Region, threads int, want string) {
+	expect := func(from, to *check.Region, threads int, want string) {
 		t.Helper()
 		if err := g.run(copyKernel, 1, threads, from.Base, to.Base); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

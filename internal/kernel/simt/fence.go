@@ -3,6 +3,7 @@ package simt
 import (
 	"sync/atomic"
 
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
 
@@ -29,7 +30,7 @@ func decodeFence(d *decoder) {
 		d.Choice(scopes...)
 	} else {
 		d.Require("cta", "cluster", "gpu", "gl", "sys")
-		d.emit(func(w *warp, _ mask) {
+		d.emit(func(w *warp, _ ir.Mask) {
 			w.worker.touched.fenced = true
 			w.worker.fence()
 		})
@@ -54,5 +55,5 @@ func decodeCreatePolicy(d *decoder) {
 	d.Choice(l2Evictions...)
 	d.Choice(l2Evictions...)
 	t := d.TakeType(ptx.B64)
-	d.Move(d.result(t).typed(), d.Constant(0, t))
+	d.Move(d.result(t), d.Constant(0, t))
 }

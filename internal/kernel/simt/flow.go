@@ -4,6 +4,7 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 func init() {
@@ -26,7 +27,7 @@ var (
 	exitOp   = &ir.Op{Kind: ir.Kind{Code: ir.Exit}}
 )
 
-func (w *warp) branch(m mask) { w.jump(m, w.fn.code[w.pc].target) }
+func (w *warp) branch(m ir.Mask) { w.jump(m, w.fn.code[w.pc].target) }
 
 func (d *decoder) label(op *ptx.Operand) int32 {
 	if op.Kind != ptx.LabelOperand {
@@ -36,7 +37,7 @@ func (d *decoder) label(op *ptx.Operand) int32 {
 }
 
 // jump sends some or all of the active lanes to another instruction.
-func (w *warp) jump(lanes mask, target int32) {
+func (w *warp) jump(lanes ir.Mask, target int32) {
 	if target <= w.pc {
 		w.spend()
 	}
@@ -60,28 +61,18 @@ func decodeIndexedBranch(d *decoder) {
 	for i := range labels {
 		labels[i] = d.label(&list.Elements[i])
 	}
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		for m != 0 {
-			i := w.u32(index)[m.First()]
+			i := w.U32(index)[m.First()]
 			if int(i) >= len(labels) {
 				w.fail(m.First(), driver.ErrInvalidPC, "brx.idx has %d targets, and the index is %d", len(labels), i)
 			}
-			alike := lanesEqual(w.u32(index), m, i)
+			alike := raw.LanesEqual(w.U32(index), m, i)
 			w.jump(alike, starts[labels[i]])
 			m &^= alike
 		}
 	})
 	d.last().flow, d.branchTables[int32(len(d.fn.code)-1)] = flowTable, labels
-}
-
-// lanesEqual returns the lanes of m that hold a value.
-func lanesEqual[T element](values *[warpSize]T, m mask, value T) mask {
-	for lane := range m.Lanes() {
-		if values[lane] != value {
-			m &^= 1 << lane
-		}
-	}
-	return m
 }
 
 func decodeLeave(d *decoder) {
@@ -99,7 +90,7 @@ func decodeLeave(d *decoder) {
 func decodeTrap(d *decoder) {
 	d.Arity(0)
 	name := d.In.Opcode
-	d.emit(func(w *warp, m mask) { w.fail(m.First(), driver.ErrLaunchFailed, "the thread executed %s", name) })
+	d.emit(func(w *warp, m ir.Mask) { w.fail(m.First(), driver.ErrLaunchFailed, "the thread executed %s", name) })
 }
 
 // decodeSleep takes the shortest sleep that the specification allows, which is
@@ -107,7 +98,7 @@ func decodeTrap(d *decoder) {
 func decodeSleep(d *decoder) {
 	d.Arity(1)
 	d.Src(0, d.TakeType(ptx.U32))
-	d.emit(func(w *warp, _ mask) {
+	d.emit(func(w *warp, _ ir.Mask) {
 		w.poll()
 		w.worker.drowsy = true
 	})

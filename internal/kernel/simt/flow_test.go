@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
 func TestControlFlow(t *testing.T) {
@@ -35,7 +37,7 @@ func TestLanesReconverge(t *testing.T) {
 		"setp.lt.u32 %p1, %t, 7; @%p1 call f; activemask.b32 %r15;",
 	} {
 		got, _, err := program{declarations: ".func f() { ret; }", body: body, want: always(0)}.launch(newTestGPU(t), 0)
-		if err != nil || mask(got[0]) != allLanes {
+		if err != nil || ir.Mask(got[0]) != ir.AllLanes {
 			t.Errorf("%s\nthe active mask is %#x; %v", body, got[0], err)
 		}
 	}

@@ -2,35 +2,32 @@ package simt
 
 import "github.com/cuasync/cuasync/internal/kernel/check"
 
-// Range is the addresses from Start up to but not including End.
-type Range = check.Range
-
 // Footprint is the global memory that a launch touched. Each list is sorted, and
 // its ranges neither overlap nor abut. The zero value is ready for use.
 type Footprint struct {
 	// Reads and Writes are the bytes of the plain accesses, and no others. An
 	// instruction that scatters widely is recorded only up to a limit.
-	Reads, Writes []Range
+	Reads, Writes []check.Range
 	// Updates is likewise the bytes of atomic updates, and of volatile and relaxed
 	// stores that are too long to be flags. These race only with plain accesses.
-	Updates []Range
+	Updates []check.Range
 	// Signals covers the reads that may poll, and the stores that may be flags. It may
 	// cover other bytes of the same regions too.
-	Signals []Range
+	Signals []check.Range
 	// Sent is the whole of each region that has had an atomic, volatile or relaxed
 	// write, which another kernel or the host may have been polling.
-	Sent []Range
+	Sent []check.Range
 	// Fenced reports whether the kernel executed a fence.
 	Fenced bool
 
-	stores    []Range // before they are sorted into flags and updates
+	stores    []check.Range // before they are sorted into flags and updates
 	witnesses []witness
 }
 
 // witness is the first access that an instruction made to a region.
 type witness struct {
-	Position
-	region *Region
+	check.Position
+	region *check.Region
 	use    use
 }
 
@@ -39,13 +36,13 @@ const maxWitnesses = 256
 
 // Where returns an instruction that read or wrote the region around an address, and
 // the first thread to execute it. The result is zero if none is known.
-func (f *Footprint) Where(address uint64, write bool) Position {
+func (f *Footprint) Where(address uint64, write bool) check.Position {
 	for _, w := range f.witnesses {
 		if address-w.region.Base < w.region.Size+w.region.Padding && w.use != useSignal && (w.use != useRead) == write {
 			return w.Position
 		}
 	}
-	return Position{}
+	return check.Position{}
 }
 
 // Reset empties the footprint, and keeps its storage.
@@ -63,11 +60,11 @@ type touched struct {
 }
 
 // noteRegion records the first access by an instruction to a region.
-func (t *touched) noteRegion(a *access, r *Region) {
+func (t *touched) noteRegion(a *access, r *check.Region) {
 	if a.use != useUpdate && a.use != useStore {
 		return
 	}
-	whole := Range{Start: r.Base, End: r.Base + r.Size}
+	whole := check.Range{Start: r.Base, End: r.Base + r.Size}
 	if t.sent.Add(whole); a.polls {
 		t.sets[useSignal].Add(whole)
 	}
@@ -75,7 +72,7 @@ func (t *touched) noteRegion(a *access, r *Region) {
 
 // backloggedRun is a range that vector code has left for Go to add to a set.
 type backloggedRun struct {
-	Range
+	check.Range
 	site *site // stored without a write barrier, as the worker keeps it alive
 }
 
@@ -90,7 +87,7 @@ func (wk *worker) clearBacklog() {
 }
 
 // record adds one of a site's runs to the footprint.
-func (wk *worker) record(s *site, run Range) {
+func (wk *worker) record(s *site, run check.Range) {
 	if run.Start == run.End {
 		return
 	}
@@ -127,8 +124,8 @@ func (wk *worker) collectFootprint(helpers []*worker) {
 		}
 	}
 	f.Reads, f.Writes, f.Updates = check.Coalesce(f.Reads), check.Coalesce(f.Writes), check.Coalesce(f.Updates)
-	wk.drainMarks(func(u use, sorted []Range) {
-		list := [...]*[]Range{useRead: &f.Reads, useWrite: &f.Writes, useUpdate: &f.Updates}[u]
+	wk.drainMarks(func(u use, sorted []check.Range) {
+		list := [...]*[]check.Range{useRead: &f.Reads, useWrite: &f.Writes, useUpdate: &f.Updates}[u]
 		*list = check.Merge(*list, sorted)
 	})
 	f.Signals, f.Sent = check.Coalesce(f.Signals), check.Coalesce(f.Sent)

@@ -4,6 +4,7 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/interpret"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // function is a decoded kernel or device function. Every warp has one register
@@ -18,13 +19,13 @@ type function struct {
 
 	registerBytes uint32
 	constants     []constant // what a new register file holds
-	state         []slot     // the other registers, which recursion saves
+	state         []ir.Slot  // the other registers, which recursion saves
 
 	// The function's frame on each thread's stack holds its param and local
 	// variables. framePointer is the register with the frame's local address.
 	stackBytes, stackAlign uint32
 	usesStack              bool
-	framePointer           reg
+	framePointer           ir.Reg
 	variadic               bool
 	params, results        places
 
@@ -37,14 +38,14 @@ type function struct {
 
 // constant is a register that has the same value in all lanes, for good.
 type constant struct {
-	slot
+	ir.Slot
 	value  uint64
 	global bool          // it is the address of a global variable
 	shared *ptx.Variable // if set, its address in the running kernel is added
 }
 
 // execFunc runs an instruction for the lanes of m, which is never empty.
-type execFunc func(w *warp, m mask)
+type execFunc func(w *warp, m ir.Mask)
 
 // instruction is a decoded instruction, or one step of it. Its size is vector.StepBytes.
 type instruction struct {
@@ -53,8 +54,8 @@ type instruction struct {
 	op       *ir.Op
 	compute  interpret.Func // of op, if that only computes
 	// The instruction runs in the lanes where guard differs from flip.
-	guard reg
-	flip  mask
+	guard ir.Reg
+	flip  ir.Mask
 
 	flow        flow
 	followsWork bool  // it is unguarded, and ends a basic block that has others
@@ -83,16 +84,15 @@ func (w *warp) enter(fn *function) {
 	}
 }
 
-func (w *warp) use(f *frame) { w.fn, w.frame, w.registers = f.fn, f, f.registers }
+func (w *warp) use(f *frame) { w.fn, w.frame, w.Registers = f.fn, f, f.registers }
 
 func (w *warp) frameOf(fn *function) *frame {
 	f := w.frames[fn]
 	if f == nil {
-		f = &frame{fn: fn, registers: newRegisterFile(fn.registerBytes)}
+		f = &frame{fn: fn, registers: raw.NewRegisters(fn.registerBytes)}
 		w.frames[fn] = f
-		view := warp{registers: f.registers}
 		for _, c := range fn.constants {
-			c.fill(&view, allLanes, c.value+w.worker.kernel.shared.addresses[c.shared])
+			f.registers.Fill(c.Slot, ir.AllLanes, c.value+w.worker.kernel.shared.Address(c.shared))
 		}
 	}
 	return f

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
 const randomBufferBytes = 16 << 10
@@ -23,7 +24,7 @@ type generator struct {
 func randomKernel(random *rand.Rand) (string, driver.Dim) {
 	g := &generator{Rand: random}
 	block := anyOf(g, []driver.Dim{{X: 64, Y: 1, Z: 1}, {X: 32, Y: 3, Z: 1}, {X: 16, Y: 4, Z: 1}, {X: 8, Y: 4, Z: 2}, {X: 50, Y: 1, Z: 1}, {X: 16, Y: 3, Z: 1}, {X: 5, Y: 7, Z: 2}, {X: 128, Y: 1, Z: 1}}...)
-	g.shuffles = volume(block)%warpSize == 0 && g.IntN(3) > 0
+	g.shuffles = volume(block)%ir.WarpSize == 0 && g.IntN(3) > 0
 	g.line(".reg .b32 %%x<8>, %%n<4>; .reg .b64 %%w<3>; .local .align 16 .b8 l[64]; mov.u64 %%w0, 1; mov.u64 %%w1, %%d0; mov.u64 %%w2, %%d0;")
 	for i, source := range []string{"%t", "%tid.y", "%ctaid.x", "%i", "%laneid", "3", "%ctaid.y", "%tid.z"} {
 		g.line("mov.u32 %%x%d, %s; setp.lt.u32 %%p%d, %%x%[1]d, 2; st.local.v2.u32 [l+%[4]d], {%%t, %%x%[1]d};", i, source, 1+i%3, 8*i)

@@ -13,7 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // testGPU is the least that a kernel needs around it. Its launches are strict
@@ -24,29 +26,29 @@ type testGPU struct {
 	patience time.Duration // after which a launch is canceled
 
 	mu             sync.Mutex
-	regions        []*Region
+	regions        []*check.Region
 	output, errors bytes.Buffer
-	warnings       []*Fault
+	warnings       []*check.Fault
 }
 
 func newTestGPU(t testing.TB) *testGPU { return &testGPU{t: t, patience: time.Minute} }
 
 const fuzzPatience = 20 * time.Millisecond
 
-func (g *testGPU) allocate(size, _ uint64) (*Region, error) {
+func (g *testGPU) allocate(size, _ uint64) (*check.Region, error) {
 	memory, err := unix.Mmap(-1, 0, int(size)+4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return nil, err
 	}
 	g.t.Cleanup(func() { _ = unix.Munmap(memory) })
-	r := &Region{Base: uint64(hostAddressOf(memory)), Size: size, Name: "a test buffer"}
+	r := &check.Region{Base: uint64(raw.AddressOf(memory)), Size: size, Name: "a test buffer"}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.regions = append(g.regions, r)
 	return r, nil
 }
 
-func (g *testGPU) Find(address uint64) (*Region, error) {
+func (g *testGPU) Find(address uint64) (*check.Region, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, r := range g.regions {
@@ -82,7 +84,7 @@ func (g *testGPU) load(text string) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Load(source, func(v *ptx.Variable) (*Region, error) { return g.allocate(max(v.Size, 1), v.Align) })
+	return Load(source, func(v *ptx.Variable) (*check.Region, error) { return g.allocate(max(v.Size, 1), v.Align) })
 }
 
 func (g *testGPU) kernel(text, name string) *Kernel { //nolint:unparam // It reads better with the name.
@@ -116,7 +118,7 @@ func (g *testGPU) launch(k *Kernel, l Launch, args ...any) error {
 		}
 	}
 	l.Memory, l.Strict, l.Output, l.Errors = g, !g.lenient, &g.output, &g.errors
-	l.Warn = func(f *Fault) { g.warnings = append(g.warnings, f) }
+	l.Warn = func(f *check.Fault) { g.warnings = append(g.warnings, f) }
 	if l.Cancel == nil {
 		l.Cancel = new(atomic.Bool)
 	}
@@ -131,10 +133,10 @@ func upload[T any](g *testGPU, values []T) uint64 {
 	if err != nil {
 		g.t.Fatal(err)
 	}
-	copy(unsafe.Slice(at[T](hostAddress(r.Base)), len(values)), values)
+	copy(unsafe.Slice(raw.At[T](raw.Address(r.Base)), len(values)), values)
 	return r.Base
 }
 
 func download[T any](_ *testGPU, address uint64, n int) []T {
-	return append([]T(nil), unsafe.Slice(at[T](hostAddress(address)), n)...)
+	return append([]T(nil), unsafe.Slice(raw.At[T](raw.Address(address)), n)...)
 }

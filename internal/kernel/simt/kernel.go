@@ -5,7 +5,10 @@ import (
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // Kernel is a module's entry function. Goroutines may share it, and must not
@@ -29,7 +32,7 @@ type Kernel struct {
 	variants []*variant
 
 	linked        sync.Once
-	shared        sharedLayout
+	shared        space.SharedLayout
 	registerBytes uint64 // of one warp, over all the functions that it may call
 }
 
@@ -81,8 +84,8 @@ func (k *Kernel) link() {
 		reserved = reserved || fn.usesReserved
 		k.registerBytes += uint64(fn.registerBytes)
 	}
-	k.shared = layOutShared(variables, reserved)
-	k.StaticSharedBytes = int(k.shared.staticBytes)
+	k.shared = space.LayOutShared(variables, reserved)
+	k.StaticSharedBytes = int(k.shared.StaticBytes())
 	k.LocalBytes = int(k.entry.stackBytes)
 }
 
@@ -113,8 +116,8 @@ func (k *Kernel) Check(l *Launch) error {
 	case len(l.Args) < k.ParamBytes:
 		return k.refuse(driver.ErrInvalidValue, "it takes %d bytes of arguments, and was given %d", k.ParamBytes, len(l.Args))
 	case required != driver.Dim{} && required != l.Block:
-		return k.refuse(driver.ErrInvalidValue, "block %s is not the %s of its .reqntid", dimText(l.Block), dimText(required))
-	case k.StaticSharedBytes > SharedPerMultiprocessor || k.shared.end(l.SharedBytes) > 1<<rankShift:
+		return k.refuse(driver.ErrInvalidValue, "block %s is not the %s of its .reqntid", check.DimText(l.Block), check.DimText(required))
+	case k.StaticSharedBytes > SharedPerMultiprocessor || k.shared.End(l.SharedBytes) > 1<<space.RankShift:
 		return k.refuse(driver.ErrLaunchOutOfResources, "%d bytes of static and %d of dynamic shared memory do not fit", k.StaticSharedBytes, l.SharedBytes)
 	case k.registerBytes*uint64(warpsFor(threads)) > maxRegisterBytes:
 		return k.refuse(driver.ErrLaunchOutOfResources, "the registers of a block of %d threads exceed %d bytes", threads, maxRegisterBytes)
@@ -140,9 +143,9 @@ func (k *Kernel) checkCluster(l *Launch) error {
 	case c == none:
 		return nil
 	case k.RequiredCluster != none && c != k.RequiredCluster:
-		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s is not the %s of its .reqnctapercluster", dimText(c), dimText(k.RequiredCluster))
+		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s is not the %s of its .reqnctapercluster", check.DimText(c), check.DimText(k.RequiredCluster))
 	case maxRank != 0 && volume(c) > maxRank:
-		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s exceeds the %d blocks of its .maxclusterrank", dimText(c), maxRank)
+		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s exceeds the %d blocks of its .maxclusterrank", check.DimText(c), maxRank)
 	}
 	return nil
 }
@@ -151,13 +154,13 @@ func (k *Kernel) refuse(code driver.Code, format string, args ...any) error {
 	return code.Errorf("kernel %s: "+format, append([]any{k.Name}, args...)...)
 }
 
-func warpsFor(threads uint64) int { return int((threads + warpSize - 1) / warpSize) }
+func warpsFor(threads uint64) int { return int((threads + ir.WarpSize - 1) / ir.WarpSize) }
 
 // Occupancy is how many blocks of a size a multiprocessor holds at once.
 func (k *Kernel) Occupancy(threads int, sharedBytes uint32) int {
 	const sharedUnit = 128 // hardware hands out shared memory in these
 	shared := (ReservedSharedPerBlock + k.StaticSharedBytes + int(sharedBytes) + sharedUnit - 1) &^ (sharedUnit - 1)
-	return min(BlocksPerMultiprocessor, ThreadsPerMultiprocessor/warpSize/warpsFor(uint64(max(threads, 1))), SharedPerMultiprocessor/shared)
+	return min(BlocksPerMultiprocessor, ThreadsPerMultiprocessor/ir.WarpSize/warpsFor(uint64(max(threads, 1))), SharedPerMultiprocessor/shared)
 }
 
 // residentBlocks is how many of a launch's blocks the device holds at once.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // Memory is the global memory that a launch may touch. Its methods are called
@@ -19,14 +20,11 @@ import (
 type Memory interface {
 	// Find returns the region that holds an address, padding included, or else an
 	// error that says what is there instead.
-	Find(address uint64) (*Region, error)
+	Find(address uint64) (*check.Region, error)
 	// Malloc and Free serve the device's heap. Malloc returns 0 when that is full.
 	Malloc(bytes uint64) uint64
 	Free(address uint64) error
 }
-
-// Region is one allocation or registered range.
-type Region = check.Region
 
 // Launch describes one run of a kernel.
 type Launch struct {
@@ -48,7 +46,7 @@ type Launch struct {
 	// Warn the first few hazards of each kind in the kernel. A launch calls them
 	// one at a time. Any may be nil.
 	Output, Errors io.Writer
-	Warn           func(*Fault)
+	Warn           func(*check.Fault)
 	// LongLoop, unless it is nil, is called when a block has gone round its loops so often that it may be
 	// waiting for another kernel or the host. Each of the launch's goroutines calls it at most once.
 	LongLoop func()
@@ -72,7 +70,7 @@ type launch struct {
 
 	// workspace is where cooperative groups keep the grid's barrier. It is on Go's
 	// heap, which does not move.
-	workspace *Region
+	workspace *check.Region
 	barrier   []byte
 
 	started time.Duration
@@ -82,7 +80,7 @@ type launch struct {
 	output  sync.Mutex
 	failure atomic.Pointer[error]
 
-	_       [cacheLineBytes]byte
+	_       [raw.CacheLineBytes]byte
 	claimed atomic.Uint64
 }
 
@@ -138,13 +136,13 @@ func (l *launch) plan(k *Kernel) {
 		size = driver.Dim{X: 1, Y: 1, Z: 1}
 	}
 	l.id = launches.Add(1)
-	l.shape = shape{block: l.Block, cluster: size, sharedEnd: k.shared.end(l.SharedBytes)}
+	l.shape = shape{block: l.Block, cluster: size, sharedEnd: k.shared.End(l.SharedBytes)}
 	l.clusters = driver.Dim{X: l.Grid.X / size.X, Y: l.Grid.Y / size.Y, Z: l.Grid.Z / size.Z}
 	l.count = volume(l.clusters)
 	l.claimed.Store(0)
 	if l.workspace = nil; l.Cooperative {
-		l.barrier = make([]byte, cacheLineBytes)
-		l.workspace = &Region{Base: uint64(hostAddressOf(l.barrier)), Size: cacheLineBytes, Name: "the grid's workspace"}
+		l.barrier = make([]byte, raw.CacheLineBytes)
+		l.workspace = &check.Region{Base: uint64(raw.AddressOf(l.barrier)), Size: raw.CacheLineBytes, Name: "the grid's workspace"}
 	}
 	l.stride, l.offset, l.workers = 1, 0, 1
 	if l.count == 1 {
@@ -168,7 +166,7 @@ func (l *launch) workspaceAddress() uint64 {
 	return l.workspace.Base
 }
 
-func (l *launch) find(address uint64) (*Region, error) {
+func (l *launch) find(address uint64) (*check.Region, error) {
 	if r := l.workspace; r != nil && address-r.Base < r.Size {
 		return r, nil
 	}

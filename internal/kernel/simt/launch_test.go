@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
 // wrap makes a kernel k(a, b) of a body, which starts on line 10. In it %a and %b
@@ -41,7 +42,7 @@ func (p program) launch(g *testGPU, seed uint64) (a, b []uint32, err error) {
 	g.t.Helper()
 	grid, block := max(p.grid, 1), p.block
 	if block == 0 {
-		block = warpSize
+		block = ir.WarpSize
 	}
 	body := p.body
 	if p.want != nil {

@@ -2,13 +2,14 @@ package simt
 
 import (
 	"bytes"
-	"math/bits"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/atomic128"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 func init() {
@@ -31,7 +32,7 @@ const maxAccessBytes = 16
 // transfer is a load or a store of one or more elements.
 type transfer struct {
 	access
-	elements []reg
+	elements []ir.Reg
 	bytes    int  // of each element
 	signed   bool // a loaded element is sign-extended to 32 bits
 	strong   bool // it is volatile, relaxed, acquire or release
@@ -64,8 +65,8 @@ func (d *decoder) decodeTransfer(u use, addressOperand int, ordering string) (x 
 		d.Refuse("a vector cannot have %d bytes", x.size)
 	}
 	op := d.Operand(addressOperand)
-	if x.space == spaceParam && !d.isArgument(op) {
-		x.space = spaceLocal
+	if x.space == space.Param && !d.isArgument(op) {
+		x.space = space.Local
 	}
 	x.address = d.address(op, x.space)
 	return x, t, n
@@ -105,11 +106,11 @@ func (d *decoder) isArgument(op *ptx.Operand) bool {
 }
 
 // halves replaces b128 registers with their halves.
-func halves(regs []reg, t ptx.Type) []reg {
+func halves(regs []ir.Reg, t ptx.Type) []ir.Reg {
 	if t != ptx.B128 {
 		return regs
 	}
-	var split []reg
+	var split []ir.Reg
 	for _, r := range regs {
 		split = append(split, r, r.High())
 	}
@@ -125,7 +126,7 @@ func decodeLoad(d *decoder) {
 	x.elements = halves(d.DstVector(0, d.loadedType(t), n), t)
 	known := d.Operand(1).Elements[0].Kind == ptx.VariableOperand
 	switch {
-	case x.space == spaceParam && known && x.offset%x.size == 0 && x.offset < d.argumentBytes && x.offset+x.size <= d.argumentBytes:
+	case x.space == space.Param && known && x.offset%x.size == 0 && x.offset < d.argumentBytes && x.offset+x.size <= d.argumentBytes:
 		d.emit(x.loadArgument)
 		d.describe(ir.Argument, t, 0, &ir.Extra{Value: x.offset, Access: x.typed()})
 		d.accelerateArgument(x)
@@ -154,7 +155,7 @@ func (d *decoder) loadedType(t ptx.Type) ptx.Type {
 func decodeStore(d *decoder) {
 	d.Choice("wb", "cg", "cs", "wt")
 	x, t, n := d.decodeTransfer(useWrite, 0, "release")
-	if x.space == spaceConst || x.space == spaceParam {
+	if x.space == space.Const || x.space == space.Param {
 		d.Refuse("the %v space is read-only", x.space)
 	}
 	x.elements = halves(d.SrcVector(1, t, n), t)
@@ -173,17 +174,17 @@ func (x *transfer) typed() *ir.Access {
 	return a
 }
 
-func (x *transfer) loadArgument(w *warp, m mask) {
+func (x *transfer) loadArgument(w *warp, m ir.Mask) {
 	for i, r := range x.elements {
-		value := readValue(hostAddressOf(w.worker.args[int(x.offset)+i*x.bytes:]), x.bytes)
+		value := raw.Read(raw.AddressOf(w.worker.args[int(x.offset)+i*x.bytes:]), x.bytes)
 		if spare := 64 - 8*x.bytes; x.signed {
 			value = uint64(int64(value<<spare) >> spare)
 		}
-		slot{r, uint32(max(x.bytes, 4)) * warpSize}.fill(w, m, value)
+		w.Fill(ir.Slot{Reg: r, Bytes: uint32(max(x.bytes, 4)) * ir.WarpSize}, m, value)
 	}
 }
 
-func (x *transfer) load(w *warp, m mask) {
+func (x *transfer) load(w *warp, m ir.Mask) {
 	hosts, watched := w.locate(&x.access, m)
 	for lane := range watched.Lanes() {
 		w.checkRace(&x.access, lane, hosts[lane], false)
@@ -191,7 +192,7 @@ func (x *transfer) load(w *warp, m mask) {
 	x.gather(w, hosts, m)
 }
 
-func (x *transfer) loadOrdered(w *warp, m mask) {
+func (x *transfer) loadOrdered(w *warp, m ir.Mask) {
 	hosts, watched := w.locate(&x.access, m)
 	x.gatherWhole(w, hosts, m)
 	w.worker.fence()
@@ -205,27 +206,27 @@ func (x *transfer) loadOrdered(w *warp, m mask) {
 		w.orderLanes()
 	}
 	first := hosts[m.First()]
-	w.observe(&x.access, first, readValue(first, x.bytes))
+	w.observe(&x.access, first, raw.Read(first, x.bytes))
 }
 
-func (x *transfer) store(w *warp, m mask) {
+func (x *transfer) store(w *warp, m ir.Mask) {
 	hosts, watched := w.locate(&x.access, m)
 	x.storeWatched(w, hosts, watched)
 	x.scatter(w, hosts, m&^watched)
 }
 
 // storeWatched stores in the lanes that the race detector is to be told of.
-func (x *transfer) storeWatched(w *warp, hosts *[warpSize]hostAddress, watched mask) {
+func (x *transfer) storeWatched(w *warp, hosts *[ir.WarpSize]raw.Address, watched ir.Mask) {
 	for lane := range watched.Lanes() {
 		var before [maxAccessBytes]byte
-		memory := hosts[lane].bytes(x.size)
+		memory := hosts[lane].Bytes(x.size)
 		copy(before[:], memory)
 		x.scatter(w, hosts, 1<<lane)
 		w.checkRace(&x.access, lane, hosts[lane], bytes.Equal(before[:x.size], memory))
 	}
 }
 
-func (x *transfer) storeOrdered(w *warp, m mask) {
+func (x *transfer) storeOrdered(w *warp, m ir.Mask) {
 	hosts, watched := w.locate(&x.access, m)
 	if x.volatile {
 		w.orderLanes()
@@ -233,7 +234,7 @@ func (x *transfer) storeOrdered(w *warp, m mask) {
 		m &^= watched
 	} else {
 		for lane := range watched.Lanes() {
-			w.block.markWritten(uint64(hosts[lane]-hostAddressOf(w.block.shared)), x.size)
+			w.block.markWritten(uint64(hosts[lane]-raw.AddressOf(w.block.shared)), x.size)
 		}
 	}
 	w.send()
@@ -243,7 +244,7 @@ func (x *transfer) storeOrdered(w *warp, m mask) {
 
 // gatherWhole reads all of a lane's elements in one access, as hardware does. Single-pass
 // scans rely on that to see a flag together with its value.
-func (x *transfer) gatherWhole(w *warp, hosts *[warpSize]hostAddress, m mask) {
+func (x *transfer) gatherWhole(w *warp, hosts *[ir.WarpSize]raw.Address, m ir.Mask) {
 	if len(x.elements) == 1 {
 		x.gather(w, hosts, m)
 		return
@@ -251,16 +252,16 @@ func (x *transfer) gatherWhole(w *warp, hosts *[warpSize]hostAddress, m mask) {
 	staged := &w.worker.staged
 	for lane := range m.Lanes() {
 		if x.size == maxAccessBytes {
-			staged.values[lane] = atomic128.Load(at[atomic128.Value](hosts[lane]))
+			staged.values[lane] = atomic128.Load(raw.At[atomic128.Value](hosts[lane]))
 		} else {
-			staged.values[lane][0] = readValue(hosts[lane], int(x.size))
+			staged.values[lane][0] = raw.Read(hosts[lane], int(x.size))
 		}
 	}
 	x.gather(w, staged.addresses(), m)
 }
 
 // scatterWhole likewise writes them in one access.
-func (x *transfer) scatterWhole(w *warp, hosts *[warpSize]hostAddress, m mask) {
+func (x *transfer) scatterWhole(w *warp, hosts *[ir.WarpSize]raw.Address, m ir.Mask) {
 	if len(x.elements) == 1 {
 		x.scatter(w, hosts, m)
 		return
@@ -269,118 +270,60 @@ func (x *transfer) scatterWhole(w *warp, hosts *[warpSize]hostAddress, m mask) {
 	x.scatter(w, staged.addresses(), m)
 	for lane := range m.Lanes() {
 		if x.size == maxAccessBytes {
-			atomic128.Store(at[atomic128.Value](hosts[lane]), staged.values[lane])
+			atomic128.Store(raw.At[atomic128.Value](hosts[lane]), staged.values[lane])
 		} else {
-			writeValue(hosts[lane], int(x.size), staged.values[lane][0])
+			raw.Write(hosts[lane], int(x.size), staged.values[lane][0])
 		}
 	}
 }
 
 // staging holds each lane's bytes between memory and registers.
 type staging struct {
-	values [warpSize]atomic128.Value
-	hosts  [warpSize]hostAddress
+	values [ir.WarpSize]atomic128.Value
+	hosts  [ir.WarpSize]raw.Address
 }
 
-func (s *staging) addresses() *[warpSize]hostAddress {
+func (s *staging) addresses() *[ir.WarpSize]raw.Address {
 	if s.hosts[0] == 0 {
 		for lane := range s.hosts {
-			s.hosts[lane] = hostAddress(unsafe.Pointer(&s.values[lane]))
+			s.hosts[lane] = raw.Address(unsafe.Pointer(&s.values[lane]))
 		}
 	}
 	return &s.hosts
 }
 
-func (x *transfer) gather(w *warp, hosts *[warpSize]hostAddress, m mask) {
+func (x *transfer) gather(w *warp, hosts *[ir.WarpSize]raw.Address, m ir.Mask) {
 	for i, r := range x.elements {
-		offset := hostAddress(i * x.bytes)
+		offset := raw.Address(i * x.bytes)
 		switch {
 		case x.bytes == 4:
-			gather[uint32](w.u32(r), hosts, offset, m)
+			raw.Gather[uint32](w.U32(r), hosts, offset, m)
 		case x.bytes == 8:
-			gather[uint64](w.u64(r), hosts, offset, m)
+			raw.Gather[uint64](w.U64(r), hosts, offset, m)
 		case x.bytes == 2 && x.signed:
-			gather[int16](w.u32(r), hosts, offset, m)
+			raw.Gather[int16](w.U32(r), hosts, offset, m)
 		case x.bytes == 2:
-			gather[uint16](w.u32(r), hosts, offset, m)
+			raw.Gather[uint16](w.U32(r), hosts, offset, m)
 		case x.signed:
-			gather[int8](w.u32(r), hosts, offset, m)
+			raw.Gather[int8](w.U32(r), hosts, offset, m)
 		default:
-			gather[uint8](w.u32(r), hosts, offset, m)
+			raw.Gather[uint8](w.U32(r), hosts, offset, m)
 		}
 	}
 }
 
-func (x *transfer) scatter(w *warp, hosts *[warpSize]hostAddress, m mask) {
+func (x *transfer) scatter(w *warp, hosts *[ir.WarpSize]raw.Address, m ir.Mask) {
 	for i, r := range x.elements {
-		offset := hostAddress(i * x.bytes)
+		offset := raw.Address(i * x.bytes)
 		switch x.bytes {
 		case 4:
-			scatter[uint32](w.u32(r), hosts, offset, m)
+			raw.Scatter[uint32](w.U32(r), hosts, offset, m)
 		case 8:
-			scatter[uint64](w.u64(r), hosts, offset, m)
+			raw.Scatter[uint64](w.U64(r), hosts, offset, m)
 		case 2:
-			scatter[uint16](w.u32(r), hosts, offset, m)
+			raw.Scatter[uint16](w.U32(r), hosts, offset, m)
 		default:
-			scatter[uint8](w.u32(r), hosts, offset, m)
+			raw.Scatter[uint8](w.U32(r), hosts, offset, m)
 		}
-	}
-}
-
-// stored is a type that memory holds.
-type stored interface {
-	int8 | uint8 | int16 | uint16 | uint32 | uint64
-}
-
-// Kernels synchronize in ways that Go's race detector cannot see, so it is kept
-// away from the functions that move their data.
-//
-//go:norace
-func gather[M stored, R uint32 | uint64](to *[warpSize]R, hosts *[warpSize]hostAddress, offset hostAddress, m mask) {
-	if m == allLanes {
-		for lane := range hosts {
-			to[lane] = R(*at[M](hosts[lane] + offset))
-		}
-		return
-	}
-	for ; m != 0; m &= m - 1 {
-		lane := bits.TrailingZeros32(uint32(m)) % warpSize
-		to[lane] = R(*at[M](hosts[lane] + offset))
-	}
-}
-
-//go:norace
-func scatter[M stored, R uint32 | uint64](from *[warpSize]R, hosts *[warpSize]hostAddress, offset hostAddress, m mask) {
-	for ; m != 0; m &= m - 1 {
-		lane := bits.TrailingZeros32(uint32(m)) % warpSize
-		*at[M](hosts[lane] + offset) = M(from[lane])
-	}
-}
-
-//go:norace
-func readValue(p hostAddress, size int) uint64 {
-	switch size {
-	case 4:
-		return uint64(*at[uint32](p))
-	case 8:
-		return *at[uint64](p)
-	case 2:
-		return uint64(*at[uint16](p))
-	default:
-		return uint64(*at[uint8](p))
-	}
-}
-
-//go:norace
-func writeValue(p hostAddress, size int, value uint64) {
-	switch size {
-	case 4:
-		*at[uint32](p) = uint32(value)
-	case 8:
-		*at[uint64](p) = value
-	case 2:
-		*at[uint16](p) = uint16(value)
-	default:
-		*at[uint8](p) = uint8(value)
 	}
 }

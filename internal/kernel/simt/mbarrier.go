@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
 // maxMBarrierCount bounds the arrivals and the bytes of a phase.
@@ -22,7 +24,7 @@ type mbarrier struct {
 
 	// The instruction that initialized it, and the threads that have run that.
 	initializer  *instruction
-	initializers [maxBlockThreads / warpSize]mask
+	initializers [maxBlockThreads / ir.WarpSize]ir.Mask
 }
 
 // initMBarrier lets many threads initialize one barrier, as MLIR's programs often
@@ -68,7 +70,7 @@ func (b *mbarrier) completeIfDue(w *warp, lane int) {
 	if b.pending > 0 || b.arrived < b.expected {
 		return
 	}
-	if b.arrived > b.expected && w.isNews(hazardByteCount) {
+	if b.arrived > b.expected && w.isNews(check.HazardByteCount) {
 		w.warn(lane, "%s; a GPU may complete it early, or never", b.excess())
 	}
 	b.land()

@@ -4,7 +4,9 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 func init() {
@@ -19,17 +21,17 @@ func init() {
 const mbarrierBytes = 8
 
 type mbarrierOperand struct {
-	space   space
+	space   space.Space
 	address address
 	remote  bool // it may be in another block
 }
 
 // takeMBarrier decodes operand i. The widest space that it may be in is the
 // block's shared memory or the cluster's.
-func (d *decoder) takeMBarrier(i int, widest space) mbarrierOperand {
+func (d *decoder) takeMBarrier(i int, widest space.Space) mbarrierOperand {
 	d.TakeType(ptx.B64)
-	s := d.takeSpaceOf(spaceGeneric, spaceShared, widest)
-	return mbarrierOperand{s, d.address(d.Operand(i), s), widest == spaceCluster && s != spaceShared}
+	s := d.takeSpaceOf(space.Generic, space.Shared, widest)
+	return mbarrierOperand{s, d.address(d.Operand(i), s), widest == space.Cluster && s != space.Shared}
 }
 
 func (o mbarrierOperand) locate(w *warp, lane int) (*block, uint64) {
@@ -47,7 +49,7 @@ func (o mbarrierOperand) whyUninitialized(w *warp, lane int) string {
 
 // each visits the barrier of each lane. Those whose barrier is missing are to wait
 // for it, since a thread that has not had its turn may be about to make it.
-func (o mbarrierOperand) each(w *warp, m mask, visit func(w *warp, lane int, b *mbarrier)) (missing mask) {
+func (o mbarrierOperand) each(w *warp, m ir.Mask, visit func(w *warp, lane int, b *mbarrier)) (missing ir.Mask) {
 	var (
 		b    *mbarrier
 		last uint64
@@ -68,7 +70,7 @@ func (o mbarrierOperand) each(w *warp, m mask, visit func(w *warp, lane int, b *
 
 func (d *decoder) emitOnMBarrier(o mbarrierOperand, exec func(w *warp, lane int, b *mbarrier)) {
 	why := o.whyUninitialized
-	d.emit(func(w *warp, m mask) { w.stall(o.each(w, m, exec), why) })
+	d.emit(func(w *warp, m ir.Mask) { w.stall(o.each(w, m, exec), why) })
 }
 
 // takeOrdering consumes a semantics and a scope. One goroutine runs a cluster, so
@@ -80,20 +82,20 @@ func (d *decoder) takeOrdering(semantics ...string) {
 
 func decodeMBarrierInit(d *decoder) {
 	d.Arity(2)
-	o, count := d.takeMBarrier(0, spaceShared), d.Src(1, ptx.U32)
-	d.emit(func(w *warp, m mask) {
+	o, count := d.takeMBarrier(0, space.Shared), d.Src(1, ptx.U32)
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
 			_, address := o.locate(w, lane)
-			w.bytes(lane, spaceShared, address, mbarrierBytes, mbarrierBytes, useWrite)
-			w.initMBarrier(lane, address, w.u32(count)[lane])
+			w.bytes(lane, space.Shared, address, mbarrierBytes, mbarrierBytes, useWrite)
+			w.initMBarrier(lane, address, w.U32(count)[lane])
 		}
 	})
 }
 
 func decodeMBarrierInvalidate(d *decoder) {
 	d.Arity(1)
-	o := d.takeMBarrier(0, spaceShared)
-	d.emit(func(w *warp, m mask) {
+	o := d.takeMBarrier(0, space.Shared)
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
 			_, address := o.locate(w, lane)
 			delete(w.block.mbarriers(), address)
@@ -105,11 +107,11 @@ func decodeMBarrierBytes(d *decoder) {
 	d.Arity(2)
 	d.takeOrdering("relaxed")
 	expects, bytes := d.In.Modifiers[0] == "expect_tx", d.Src(1, ptx.U32)
-	d.emitOnMBarrier(d.takeMBarrier(0, spaceCluster), func(w *warp, lane int, b *mbarrier) {
+	d.emitOnMBarrier(d.takeMBarrier(0, space.Cluster), func(w *warp, lane int, b *mbarrier) {
 		if expects {
-			b.addBytes(w, lane, &b.expected, w.u32(bytes)[lane])
+			b.addBytes(w, lane, &b.expected, w.U32(bytes)[lane])
 		} else {
-			b.addBytes(w, lane, &b.arrived, w.u32(bytes)[lane])
+			b.addBytes(w, lane, &b.arrived, w.U32(bytes)[lane])
 		}
 	})
 }
@@ -125,17 +127,17 @@ func decodeMBarrierArrive(d *decoder) {
 	} else if mustNotComplete || len(d.In.Operands) == 3 {
 		count = d.Src(2, ptx.U32)
 	}
-	o, state := d.takeMBarrier(1, spaceCluster), d.Dst(0, ptx.B64)
+	o, state := d.takeMBarrier(1, space.Cluster), d.Dst(0, ptx.B64)
 	d.emitOnMBarrier(o, func(w *warp, lane int, b *mbarrier) {
-		n := w.u32(count)[lane]
-		b.addBytes(w, lane, &b.expected, w.u32(bytes)[lane])
+		n := w.U32(count)[lane]
+		b.addBytes(w, lane, &b.expected, w.U32(bytes)[lane])
 		if mustNotComplete && n == b.pending && b.arrived >= b.expected {
 			w.fail(lane, driver.ErrIllegalInstruction, "a .noComplete arrival with a count of %d completes the phase: %v", n, b)
 		}
 		if drops {
 			b.count -= n
 		}
-		w.u64(state)[lane] = b.arrive(w, lane, n)
+		w.U64(state)[lane] = b.arrive(w, lane, n)
 	})
 }
 
@@ -149,7 +151,7 @@ func decodeMBarrierWait(d *decoder) {
 	}
 	d.takeOrdering("acquire", "relaxed")
 	parity := d.awaitedParity()
-	o, result := d.takeMBarrier(1, spaceShared), d.Dst(0, ptx.Pred)
+	o, result := d.takeMBarrier(1, space.Shared), d.Dst(0, ptx.Pred)
 	why := func(w *warp, lane int) string {
 		owner, address := o.locate(w, lane)
 		if b := owner.mbarriers()[address]; b != nil {
@@ -157,8 +159,8 @@ func decodeMBarrierWait(d *decoder) {
 		}
 		return o.whyUninitialized(w, lane)
 	}
-	d.emit(func(w *warp, m mask) {
-		var done mask
+	d.emit(func(w *warp, m ir.Mask) {
+		var done ir.Mask
 		o.each(w, m, func(w *warp, lane int, b *mbarrier) {
 			if b.hasCompleted(w, lane, parity(w, lane)) {
 				done |= 1 << lane
@@ -167,26 +169,26 @@ func decodeMBarrierWait(d *decoder) {
 		if done != 0 {
 			w.synchronize()
 		}
-		w.setPred(result, done|w.stallForAWhile(m&^done, why), done)
+		w.SetPred(result, done|w.stallForAWhile(m&^done, why), done)
 	})
 }
 
 func (d *decoder) awaitedParity() func(w *warp, lane int) uint32 {
 	if d.Take("parity") {
 		parity := d.Src(2, ptx.U32)
-		return func(w *warp, lane int) uint32 { return w.u32(parity)[lane] }
+		return func(w *warp, lane int) uint32 { return w.U32(parity)[lane] }
 	}
 	state := d.Src(2, ptx.B64)
-	return func(w *warp, lane int) uint32 { return uint32(w.u64(state)[lane] >> 32) }
+	return func(w *warp, lane int) uint32 { return uint32(w.U64(state)[lane] >> 32) }
 }
 
 func decodePendingCount(d *decoder) {
 	d.Arity(2)
 	d.TakeType(ptx.B64)
 	state, count := d.Src(1, ptx.B64), d.Dst(0, ptx.U32)
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			w.u32(count)[lane] = uint32(w.u64(state)[lane])
+			w.U32(count)[lane] = uint32(w.U64(state)[lane])
 		}
 	})
 }

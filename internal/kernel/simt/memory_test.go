@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+
+	"github.com/cuasync/cuasync/internal/kernel/check"
 )
 
 func TestMoves(t *testing.T) {
@@ -116,8 +118,8 @@ func TestFootprintKeepsSignalsApart(t *testing.T) {
 	if err := g.launch(k, Launch{Grid: along(1), Block: along(2), Footprint: &f}, a, b); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(f.Reads, []Range{{Start: a, End: a + 8}}) || !slices.Equal(f.Writes, []Range{{Start: b + 1, End: b + 2}, {Start: b + 5, End: b + 6}}) ||
-		!slices.Equal(f.Signals, []Range{{Start: b + 400, End: b + 404}}) || !f.Fenced || f.Where(a, false).Line != 10 || f.Where(b, true).Line != 11 {
+	if !slices.Equal(f.Reads, []check.Range{{Start: a, End: a + 8}}) || !slices.Equal(f.Writes, []check.Range{{Start: b + 1, End: b + 2}, {Start: b + 5, End: b + 6}}) ||
+		!slices.Equal(f.Signals, []check.Range{{Start: b + 400, End: b + 404}}) || !f.Fenced || f.Where(a, false).Line != 10 || f.Where(b, true).Line != 11 {
 		t.Errorf("with a at %d and b at %d, the footprint is %+v", a, b, f)
 	}
 }
@@ -126,13 +128,13 @@ func TestFootprintOfAtomicAndVolatileAccesses(t *testing.T) {
 	const loop = "mov.u32 %r2, 0; l: red.add.u32 [%a+8], 1; red.add.u32 [%a+16], 1; add.u32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, 200; @%p1 bra l;"
 	for _, c := range []struct {
 		body           string
-		reads, updates []Range // as offsets in a
+		reads, updates []check.Range // as offsets in a
 		signals        bool
 	}{
-		{body: loop, updates: []Range{{Start: 8, End: 12}, {Start: 16, End: 20}}},
-		{body: "atom.add.u32 %r2, [%a], 1; st.global.u32 [%bi], %r2;", updates: []Range{{Start: 0, End: 4}}},
-		{body: "l: atom.exch.b32 %r2, [%a], 1; setp.eq.u32 %p1, %r2, 0; @%p1 bra l;", updates: []Range{{Start: 0, End: 4}}, signals: true},
-		{body: "ld.volatile.u32 %r2, [%ai]; st.volatile.u32 [%ai+128], %r2;", reads: []Range{{Start: 0, End: 128}}, updates: []Range{{Start: 128, End: 256}}},
+		{body: loop, updates: []check.Range{{Start: 8, End: 12}, {Start: 16, End: 20}}},
+		{body: "atom.add.u32 %r2, [%a], 1; st.global.u32 [%bi], %r2;", updates: []check.Range{{Start: 0, End: 4}}},
+		{body: "l: atom.exch.b32 %r2, [%a], 1; setp.eq.u32 %p1, %r2, 0; @%p1 bra l;", updates: []check.Range{{Start: 0, End: 4}}, signals: true},
+		{body: "ld.volatile.u32 %r2, [%ai]; st.volatile.u32 [%ai+128], %r2;", reads: []check.Range{{Start: 0, End: 128}}, updates: []check.Range{{Start: 128, End: 256}}},
 		{body: "st.volatile.u32 [%a], 1;", signals: true},
 	} {
 		g := newTestGPU(t)
@@ -141,9 +143,9 @@ func TestFootprintOfAtomicAndVolatileAccesses(t *testing.T) {
 		if err := g.launch(g.kernel(wrap("", c.body), "k"), Launch{Grid: along(1), Block: along(32), Footprint: &f}, a, upload(g, make([]uint32, 64))); err != nil {
 			t.Fatal(err)
 		}
-		inA := func(got, want Range) bool { return got == Range{Start: a + want.Start, End: a + want.End} }
+		inA := func(got, want check.Range) bool { return got == check.Range{Start: a + want.Start, End: a + want.End} }
 		if !slices.EqualFunc(f.Reads, c.reads, inA) || !slices.EqualFunc(f.Updates, c.updates, inA) ||
-			len(f.Signals) > 0 != c.signals || !slices.Equal(f.Sent, []Range{{Start: a, End: a + 256}}) {
+			len(f.Signals) > 0 != c.signals || !slices.Equal(f.Sent, []check.Range{{Start: a, End: a + 256}}) {
 			t.Errorf("%s\nwith a at %d, the footprint is %+v", c.body, a, f)
 		}
 	}
@@ -153,12 +155,12 @@ func TestFootprintOfAtomicAndVolatileAccesses(t *testing.T) {
 // registered ranges that touch.
 type freshRegions struct{ *testGPU }
 
-func (g freshRegions) Find(address uint64) (*Region, error) {
+func (g freshRegions) Find(address uint64) (*check.Region, error) {
 	r, err := g.testGPU.Find(address)
 	if err != nil {
 		return nil, err
 	}
-	return &Region{Base: r.Base, Size: r.Size}, nil
+	return &check.Region{Base: r.Base, Size: r.Size}, nil
 }
 
 func TestAThreadSeesItsOwnAdditions(t *testing.T) {

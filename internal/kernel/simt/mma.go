@@ -9,6 +9,8 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // This file has mma, and what the three generations of it share.
@@ -17,20 +19,16 @@ func init() { define(decodeMMA, "mma") }
 
 // fragmentRegisters are the registers that hold a matrix fragment.
 type fragmentRegisters struct {
-	regs     []reg
+	regs     []ir.Reg
 	rowBytes uint64
 }
 
-func (d *decoder) fragment(i int, f *matrix.Fragment, vector func(int, ptx.Type, int) []reg) fragmentRegisters {
+func (d *decoder) fragment(i int, f *matrix.Fragment, vector func(int, ptx.Type, int) []ir.Reg) fragmentRegisters {
 	t := ptx.B32
 	if f.Element == matrix.F64 {
 		t = ptx.B64
 	}
 	return fragmentRegisters{vector(i, t, f.Registers()), uint64(ir.RowBytes(t))}
-}
-
-func (w *warp) rowBytes(r reg, size uint64) []byte {
-	return (hostAddress(w.registers) + hostAddress(r)).bytes(size)
 }
 
 // offsets says where the registers are in the register file.
@@ -41,20 +39,20 @@ func (f fragmentRegisters) offsets() (offsets []uint32) {
 	return offsets
 }
 
-func (w *warp) registerFile() []byte { return w.rowBytes(0, uint64(w.fn.registerBytes)) }
+func (w *warp) registerFile() []byte { return w.Row(0, uint64(w.fn.registerBytes)) }
 
 // read reuses room to return the fragment's bytes.
 func (f fragmentRegisters) read(w *warp, room []byte) []byte {
 	room = room[:0]
 	for _, r := range f.regs {
-		room = append(room, w.rowBytes(r, f.rowBytes)...)
+		room = append(room, w.Row(r, f.rowBytes)...)
 	}
 	return room
 }
 
 func (f fragmentRegisters) write(w *warp, bytes []byte) {
 	for _, r := range f.regs {
-		bytes = bytes[copy(w.rowBytes(r, f.rowBytes), bytes):]
+		bytes = bytes[copy(w.Row(r, f.rowBytes), bytes):]
 	}
 }
 
@@ -63,8 +61,8 @@ func (d *decoder) emitWarpWide(exec func(w *warp, o *matrix.Operands)) {
 	d.Require("sync")
 	d.Take("aligned") // implied before PTX 6.3
 	opcode := d.In.Opcode
-	d.emitAligned(func(w *warp, m mask) {
-		if m != allLanes {
+	d.emitAligned(func(w *warp, m ir.Mask) {
+		if m != ir.AllLanes {
 			w.fail(m.First(), driver.ErrIllegalInstruction, "%s needs all 32 lanes of the warp, but only lanes %#08x execute it", opcode, uint32(m))
 		}
 		exec(w, &w.worker.matrices)
@@ -74,10 +72,10 @@ func (d *decoder) emitWarpWide(exec func(w *warp, o *matrix.Operands)) {
 // moveRow copies between a row of a matrix in memory and a dense copy, for an access
 // that a whole warp makes. Only other warps can race with it. Tiles may have unused
 // parts, so it may read unwritten memory.
-func (w *warp) moveRow(lane int, s space, address, align uint64, u use, dense []byte) {
+func (w *warp) moveRow(lane int, s space.Space, address, align uint64, u use, dense []byte) {
 	size := uint64(len(dense))
 	memory := w.bytes(lane, s, address, size, align, u)
-	if s, _ = w.resolve(s, address); s == spaceShared && w.block.races != nil {
+	if s, _ = space.Resolve(s, address); s == space.Shared && w.block.races != nil {
 		w.watchRow(&access{space: s, size: size, use: u, writes: u == useWrite}, lane, memory, dense)
 	}
 	if u == useWrite {
@@ -90,7 +88,7 @@ func (w *warp) moveRow(lane int, s space, address, align uint64, u use, dense []
 // watchRow tells the race detector that a row is about to be moved.
 func (w *warp) watchRow(a *access, lane int, memory, dense []byte) {
 	w.orderLanes()
-	w.checkRace(a, lane, hostAddressOf(memory), a.writes && bytes.Equal(memory, dense))
+	w.checkRace(a, lane, raw.AddressOf(memory), a.writes && bytes.Equal(memory, dense))
 	w.orderLanes()
 }
 
@@ -159,7 +157,7 @@ func (d *decoder) sparsity(i int, p *matrix.Product) sparsity {
 	if selector >= uint64(p.Selectors) {
 		d.Refuse("the sparsity selector is %d, and must be below %d in this shape", selector, p.Selectors)
 	}
-	return sparsity{fragmentRegisters{[]reg{d.Src(i, ptx.B32)}, narrowRowBytes}, int(selector)}
+	return sparsity{fragmentRegisters{[]ir.Reg{d.Src(i, ptx.B32)}, ir.NarrowRowBytes}, int(selector)}
 }
 
 // multiply runs a product whose A, B and C are in o.

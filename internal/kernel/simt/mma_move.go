@@ -1,8 +1,11 @@
 package simt
 
 import (
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // ldmatrix, stmatrix and movmatrix move tiles of 8 by 8 16-bit elements. Four
@@ -24,35 +27,35 @@ type (
 // storedTiles is tiles in shared memory, with a lane giving the address of each row.
 type storedTiles struct {
 	access
-	registers  []reg
+	registers  []ir.Reg
 	transposed bool
 }
 
 // storedTiles decodes the modifiers, the address in operand i, and the other operand.
-func (d *decoder) storedTiles(i int, u use, vector func(int, ptx.Type, int) []reg) *storedTiles {
+func (d *decoder) storedTiles(i int, u use, vector func(int, ptx.Type, int) []ir.Reg) *storedTiles {
 	d.Arity(2)
 	d.Require("m8n8")
 	d.TakeType(ptx.B16)
 	s := &storedTiles{transposed: d.Take("trans")}
-	s.access = access{space: d.takeSpaceOf(spaceGeneric, spaceShared), size: tileRowBytes, align: tileRowBytes, use: u, writes: u == useWrite, site: d.newSite()}
+	s.access = access{space: d.takeSpaceOf(space.Generic, space.Shared), size: tileRowBytes, align: tileRowBytes, use: u, writes: u == useWrite, site: d.newSite()}
 	s.address = d.address(d.Operand(i), s.space)
 	s.registers = vector(1-i, ptx.B32, int(d.Require("x1", "x2", "x4")[1]-'0'))
 	return s
 }
 
-func (s *storedTiles) locate(w *warp) (hosts *[warpSize]hostAddress, watched mask) {
-	return w.locate(&s.access, allLanes>>(warpSize-len(s.registers)*matrix.TileSide))
+func (s *storedTiles) locate(w *warp) (hosts *[ir.WarpSize]raw.Address, watched ir.Mask) {
+	return w.locate(&s.access, ir.AllLanes>>(ir.WarpSize-len(s.registers)*matrix.TileSide))
 }
 
 func (s *storedTiles) load(w *warp, _ *matrix.Operands) {
 	hosts, watched := s.locate(w)
 	for lane := range watched.Lanes() {
-		w.watchRow(&s.access, lane, hosts[lane].bytes(tileRowBytes), nil)
+		w.watchRow(&s.access, lane, hosts[lane].Bytes(tileRowBytes), nil)
 	}
 	for i, r := range s.registers {
-		t := (*tile)(w.rowBytes(r, matrix.TileBytes))
-		for row, host := range (*[matrix.TileSide]hostAddress)(hosts[i*matrix.TileSide:]) {
-			*(*tileRow)(t[row*tileRowBytes:]) = *at[tileRow](host)
+		t := (*tile)(w.Row(r, matrix.TileBytes))
+		for row, host := range (*[matrix.TileSide]raw.Address)(hosts[i*matrix.TileSide:]) {
+			*(*tileRow)(t[row*tileRowBytes:]) = *raw.At[tileRow](host)
 		}
 		if s.transposed {
 			matrix.Transpose(t)
@@ -63,13 +66,13 @@ func (s *storedTiles) load(w *warp, _ *matrix.Operands) {
 func (s *storedTiles) store(w *warp, _ *matrix.Operands) {
 	hosts, watched := s.locate(w)
 	for i, r := range s.registers {
-		t := tile(w.rowBytes(r, matrix.TileBytes))
+		t := tile(w.Row(r, matrix.TileBytes))
 		if s.transposed {
 			matrix.Transpose(&t)
 		}
 		for row := range matrix.TileSide {
 			lane := i*matrix.TileSide + row
-			memory, dense := hosts[lane].bytes(tileRowBytes), t[row*tileRowBytes:][:tileRowBytes]
+			memory, dense := hosts[lane].Bytes(tileRowBytes), t[row*tileRowBytes:][:tileRowBytes]
 			if watched.Has(lane) {
 				w.watchRow(&s.access, lane, memory, dense)
 			}
@@ -88,7 +91,7 @@ func decodeMoveMatrix(d *decoder) {
 	d.TakeType(ptx.B16)
 	from, to := d.Src(1, ptx.B32), d.Dst(0, ptx.B32)
 	d.emitWarpWide(func(w *warp, _ *matrix.Operands) {
-		*w.u32(to) = *w.u32(from)
-		matrix.Transpose((*tile)(w.rowBytes(to, narrowRowBytes)))
+		*w.U32(to) = *w.U32(from)
+		matrix.Transpose((*tile)(w.Row(to, ir.NarrowRowBytes)))
 	})
 }

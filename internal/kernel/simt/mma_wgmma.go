@@ -2,8 +2,10 @@ package simt
 
 import (
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
 
@@ -29,13 +31,13 @@ func (d *decoder) emitWarpgroupStep(immediates int, exec execFunc) {
 	d.emitAligned(exec)
 }
 
-func doNothing(*warp, mask) {}
+func doNothing(*warp, ir.Mask) {}
 
 // waitForWarpgroup keeps a warpgroup in step, as its shared products do on a GPU.
 // Its warps leave a wgmma.wait_group once all have reached it, in order, and each
 // gives way at its next loop. Otherwise one could run to its end, and reuse shared
 // memory, before another had read its operands.
-func (w *warp) waitForWarpgroup(m mask) {
+func (w *warp) waitForWarpgroup(m ir.Mask) {
 	t, first := ensure(&w.tensor), w.index&^(warpgroupWarps-1)
 	t.groupWaitsReached = t.groupWaitsLeft + 1
 	for _, peer := range w.block.warps[first:min(first+warpgroupWarps, len(w.block.warps))] {
@@ -70,7 +72,7 @@ func decodeSetMaxRegisters(d *decoder) {
 // sharedMatrix is a multiplicand that a descriptor points at.
 type sharedMatrix struct {
 	name       string
-	descriptor reg
+	descriptor ir.Reg
 	transposed bool
 	// The part that one warp reads, and how far the next warp's part is.
 	lines, chunks         uint32
@@ -89,14 +91,14 @@ func (d *decoder) sharedMatrix(name string, i int, f *matrix.Fragment, rows int,
 
 // read reuses room to return the warp's part, without its swizzle.
 func (s *sharedMatrix) read(w *warp, room []byte) []byte {
-	bits, shared := w.u64(s.descriptor)[0], w.block.shared
+	bits, shared := w.U64(s.descriptor)[0], w.block.shared
 	descriptor := matrix.ParseDescriptor(bits, s.transposed)
 	quarter := uint32(w.index % warpgroupWarps)
 	part := matrix.Part{FirstLine: quarter * s.warpLines, Lines: s.lines, FirstChunk: quarter * s.warpChunks, Chunks: s.chunks}
 	room = sized(room, part.Bytes())
-	if address, ok := descriptor.Gather(room, shared, sharedStart, part); !ok {
+	if address, ok := descriptor.Gather(room, shared, space.SharedStart, part); !ok {
 		w.fail(0, driver.ErrIllegalAddress, "the matrix descriptor of %s, %#016x, leads to shared address %#x, outside the block's %#x to %#x",
-			s.name, bits, address, sharedStart, len(shared))
+			s.name, bits, address, space.SharedStart, len(shared))
 	}
 	return room
 }
@@ -155,10 +157,10 @@ func decodeWGMMA(d *decoder) {
 			if !f.SharedA {
 				a = file
 			}
-			tiled.Run(o, file, a, o.B, w.pred(accumulate).Has(0))
+			tiled.Run(o, file, a, o.B, w.Pred(accumulate).Has(0))
 			return
 		}
-		if o.C = c.read(w, o.C); !w.pred(accumulate).Has(0) {
+		if o.C = c.read(w, o.C); !w.Pred(accumulate).Has(0) {
 			clear(o.C)
 		}
 		w.multiply(p, o, s, result)

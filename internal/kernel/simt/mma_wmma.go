@@ -4,8 +4,10 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 func init() {
@@ -27,9 +29,9 @@ func decodeWMMAProduct(d *decoder) {
 type storedMatrix struct {
 	*matrix.Fragment
 	columnMajor bool
-	space       space
+	space       space.Space
 	address     address
-	stride      reg // in elements
+	stride      ir.Reg // in elements
 	lines       int
 }
 
@@ -40,7 +42,7 @@ func (d *decoder) storedMatrix(role matrix.Role, i int) *storedMatrix {
 	if err != nil {
 		d.Refuse("%v", err)
 	}
-	s := &storedMatrix{Fragment: f, columnMajor: d.takeColumnMajor(), space: d.takeSpaceOf(spaceGeneric, spaceGlobal, spaceShared), lines: f.Rows}
+	s := &storedMatrix{Fragment: f, columnMajor: d.takeColumnMajor(), space: d.takeSpaceOf(space.Generic, space.Global, space.Shared), lines: f.Rows}
 	if s.columnMajor {
 		s.lines = f.Cols
 	}
@@ -60,8 +62,8 @@ func (s *storedMatrix) denseBytes() int { return s.Rows * s.Cols * s.Element.Bit
 
 // move reads the matrix into a dense copy, or writes it from one.
 func (s *storedMatrix) move(w *warp, dense []byte, u use) {
-	start, stride := s.address.at(w, 0), w.u32(s.stride)
-	for lane := range warpSize {
+	start, stride := s.address.at(w, 0), w.U32(s.stride)
+	for lane := range ir.WarpSize {
 		if s.address.at(w, lane) != start || stride[lane] != stride[0] {
 			w.fail(lane, driver.ErrIllegalInstruction, "wmma needs one address and stride for the warp, but this lane has %#x and %d, and lane 0 has %#x and %d",
 				s.address.at(w, lane), stride[lane], start, stride[0])

@@ -16,20 +16,22 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/native/llc"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // Module is a loaded module. Goroutines may share it.
 type Module struct {
 	functions []*function // by ptx.Function.Index
 	kernels   map[string]*Kernel
-	globals   map[string]*Region
-	regions   map[*ptx.Variable]*Region
-	files     map[int32]string
-	callers   []ptx.Location
+	globals   map[string]*check.Region
+	regions   map[*ptx.Variable]*check.Region
+	sources   *check.Sources
 
 	engine       Engine
 	findCompiler func() (*llc.Compiler, error)
@@ -38,7 +40,7 @@ type Module struct {
 
 // Allocator provides the memory of a module's variable, at least one byte. The caller of [Load]
 // owns that memory, also when Load fails.
-type Allocator func(v *ptx.Variable) (*Region, error)
+type Allocator func(v *ptx.Variable) (*check.Region, error)
 
 // Load decodes a module and initializes its variables. It refuses an instruction,
 // modifier or operand that it cannot execute, or that the module's target or version
@@ -48,7 +50,7 @@ func Load(source *ptx.Module, allocate Allocator) (*Module, error) {
 }
 
 // LoadSharing is Load, but the variables in shared have their memory and values already.
-func LoadSharing(source *ptx.Module, allocate Allocator, shared map[*ptx.Variable]*Region) (*Module, error) {
+func LoadSharing(source *ptx.Module, allocate Allocator, shared map[*ptx.Variable]*check.Region) (*Module, error) {
 	if source.AddressSize != 64 {
 		return nil, driver.ErrInvalidPTX.Errorf("the PTX has %d-bit addresses; only .address_size 64 is supported", source.AddressSize)
 	}
@@ -58,10 +60,9 @@ func LoadSharing(source *ptx.Module, allocate Allocator, shared map[*ptx.Variabl
 	}
 	m := &Module{
 		kernels: map[string]*Kernel{},
-		globals: map[string]*Region{},
-		regions: map[*ptx.Variable]*Region{},
-		files:   source.Files,
-		callers: source.Callers,
+		globals: map[string]*check.Region{},
+		regions: map[*ptx.Variable]*check.Region{},
+		sources: &check.Sources{Files: source.Files, Callers: source.Callers},
 
 		engine:       engine,
 		findCompiler: FindCompiler,
@@ -90,7 +91,7 @@ func (m *Module) Kernel(name string) (*Kernel, bool) {
 }
 
 // Global returns the memory of a module-level global or constant variable.
-func (m *Module) Global(name string) (*Region, bool) {
+func (m *Module) Global(name string) (*check.Region, bool) {
 	r, ok := m.globals[name]
 	return r, ok
 }
@@ -175,13 +176,13 @@ func deviceVariables(source *ptx.Module) (found []*ptx.Variable) {
 }
 
 func (m *Module) initialize(v *ptx.Variable) error {
-	memory := hostAddress(m.regions[v].Base + m.regions[v].Shift).bytes(v.Size)
+	memory := raw.Address(m.regions[v].Base + m.regions[v].Shift).Bytes(v.Size)
 	clear(memory[copy(memory, v.Init):])
 	for _, r := range v.Relocations {
 		var address uint64
 		switch {
 		case r.Function != nil:
-			address = functionAddress(r.Function.Index)
+			address = space.FunctionAddress(r.Function.Index)
 		case m.regions[r.Variable] != nil:
 			address = m.regions[r.Variable].Base
 		default:

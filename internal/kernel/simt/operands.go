@@ -5,36 +5,37 @@ import (
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // srcSlot, result and resultPair are src, dst and dstPair for code that handles
 // registers of any kind. A result is the first operand.
-func (d *decoder) srcSlot(i int, t ptx.Type) slot { return slot{d.Src(i, t), ir.RowBytes(t)} }
-func (d *decoder) result(t ptx.Type) slot         { return slot{d.Dst(0, t), ir.RowBytes(t)} }
+func (d *decoder) srcSlot(i int, t ptx.Type) ir.Slot { return ir.SlotOf(d.Src(i, t), t) }
+func (d *decoder) result(t ptx.Type) ir.Slot         { return ir.SlotOf(d.Dst(0, t), t) }
 
-func (d *decoder) resultPair(t ptx.Type) [2]slot {
+func (d *decoder) resultPair(t ptx.Type) [2]ir.Slot {
 	r, p := d.DstPair(t)
-	return [2]slot{{r, ir.RowBytes(t)}, {p, predicateBytes}}
+	return [2]ir.Slot{ir.SlotOf(r, t), ir.SlotOf(p, ptx.Pred)}
 }
 
 // Source returns a register that holds an operand as type t. It may emit a step
 // that computes it.
-func (d *decoder) Source(op *ptx.Operand, t ptx.Type) reg {
+func (d *decoder) Source(op *ptx.Operand, t ptx.Type) ir.Reg {
 	switch op.Kind {
 	case ptx.RegisterOperand:
 		return d.sourceRegister(op, t)
 	case ptx.SpecialOperand:
 		d.requireOpcode(op, "mov", "cvt")
 		r := d.Temporary(t)
-		d.changed = appendTyped(d.changed, r, ir.RowBytes(t))
-		d.readSpecial(op, slot{r, ir.RowBytes(t)})
+		d.changed = ir.AppendSlots(d.changed, r, ir.RowBytes(t))
+		d.readSpecial(op, ir.SlotOf(r, t))
 		return r
 	case ptx.VariableOperand:
 		d.requireOpcode(op, "mov", "cvt", "cvta", "mapa", "getctarank", "isspacep")
 		return d.addressValue(op, t)
 	case ptx.FunctionOperand:
 		d.requireDefinition(d.module.Functions[op.Index])
-		return d.Constant(functionAddress(int(op.Index)), t)
+		return d.Constant(space.FunctionAddress(int(op.Index)), t)
 	}
 	bits, ok := op.Constant(t)
 	if !ok {
@@ -49,7 +50,7 @@ func (d *decoder) requireOpcode(op *ptx.Operand, opcodes ...string) {
 	}
 }
 
-func (d *decoder) sourceRegister(op *ptx.Operand, t ptx.Type) reg {
+func (d *decoder) sourceRegister(op *ptx.Operand, t ptx.Type) ir.Reg {
 	declared := d.declaredType(op, t)
 	r := d.place(op.Index, false)
 	switch {
@@ -67,14 +68,14 @@ func (d *decoder) sourceRegister(op *ptx.Operand, t ptx.Type) reg {
 
 // widening is a result that has yet to be extended into its register.
 type widening struct {
-	to, from         reg
+	to, from         ir.Reg
 	toType, fromType ptx.Type
 }
 
 // Destination returns the register to which a result of type t is to be written.
 // If the declared register is wider, a step that extends the result follows.
-func (d *decoder) Destination(op *ptx.Operand, t ptx.Type) reg {
-	var r reg
+func (d *decoder) Destination(op *ptx.Operand, t ptx.Type) ir.Reg {
+	var r ir.Reg
 	switch {
 	case op.Kind == ptx.SinkOperand:
 		r = d.Temporary(t)
@@ -86,7 +87,7 @@ func (d *decoder) Destination(op *ptx.Operand, t ptx.Type) reg {
 	default:
 		r = d.place(op.Index, true)
 	}
-	d.changed = appendTyped(d.changed, r, ir.RowBytes(t))
+	d.changed = ir.AppendSlots(d.changed, r, ir.RowBytes(t))
 	return r
 }
 

@@ -1,6 +1,10 @@
 package simt
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+)
 
 // A warp runs its lowest pc first, which makes lanes reconverge only if every join
 // comes after the code that leads to it, and every loop's exits after its body.
@@ -26,10 +30,10 @@ func (d *decoder) reorder() {
 	for i, b := range blocks {
 		moved[b.start] = int32(len(code))
 		code = append(code, old[b.start:b.end]...)
-		code[len(code)-1].followsWork = b.end-b.start > 1 && old[b.end-1].guard == alwaysTrue
+		code[len(code)-1].followsWork = b.end-b.start > 1 && old[b.end-1].guard == ir.AlwaysTrue
 		follows := func(pc int32) bool { return i+1 < len(blocks) && blocks[i+1].start == pc }
 		switch last := old[b.end-1]; {
-		case last.flow == flowBranch && last.guard == alwaysTrue && follows(last.target):
+		case last.flow == flowBranch && last.guard == ir.AlwaysTrue && follows(last.target):
 			code = code[:len(code)-1]
 		case b.next != nil && !follows(b.next.start):
 			code = append(code, instruction{exec: (*warp).branch, op: branchOp, flow: flowBranch, target: b.next.start, line: last.line, source: last.source})
@@ -78,7 +82,7 @@ func (d *decoder) basicBlocks() *basicBlock {
 	for pc := range int32(len(code)) {
 		if next := startingAt[pc+1]; next != nil {
 			b.end, b.successors = pc+1, targets[pc]
-			if code[pc].flow == flowNext || code[pc].guard != alwaysTrue {
+			if code[pc].flow == flowNext || code[pc].guard != ir.AlwaysTrue {
 				b.next, b.successors = next, append(b.successors, next)
 			}
 			b = next

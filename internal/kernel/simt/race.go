@@ -4,6 +4,9 @@ import (
 	"math"
 
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // watch has the race detector see all of a block's shared memory, within the worker's budget.
@@ -33,24 +36,24 @@ func (b *block) markWritten(address, size uint64) {
 }
 
 // checkRace shows the detector one lane's access to a watched block.
-func (w *warp) checkRace(a *access, lane int, host hostAddress, unchanged bool) {
+func (w *warp) checkRace(a *access, lane int, host raw.Address, unchanged bool) {
 	w.worker.watchBudget--
-	address := uint64(host - hostAddressOf(w.block.shared))
-	if address < sharedStart {
+	address := uint64(host - raw.AddressOf(w.block.shared))
+	if address < space.SharedStart {
 		return // The reserved bytes follow rules of their own.
 	}
 	race, initialized := w.block.races.Check(&check.Access{
-		Address: address, Size: a.size, Thread: w.index*warpSize + lane, Line: w.fn.code[w.pc].line, Kind: a.kind, Writes: a.writes, Unchanged: unchanged,
+		Address: address, Size: a.size, Thread: w.index*ir.WarpSize + lane, Line: w.fn.code[w.pc].line, Kind: a.kind, Writes: a.writes, Unchanged: unchanged,
 	})
-	if race.Found && w.isNews(hazardRace) {
+	if race.Found && w.isNews(check.HazardRace) {
 		verb := "read"
 		if race.Wrote {
 			verb = "write"
 		}
 		w.warn(lane, "shared-memory race: no barrier orders this %s of %s after the %s by thread %s at PTX line %d",
-			a.String(), w.sharedPlace(address), verb, dimText(w.block.warps[race.Thread/warpSize].thread(race.Thread%warpSize)), race.Line)
+			a.String(), w.sharedPlace(address), verb, check.DimText(w.block.warps[race.Thread/ir.WarpSize].thread(race.Thread%ir.WarpSize)), race.Line)
 	}
-	if a.reads && !initialized && w.isNews(hazardUninitialized) {
+	if a.reads && !initialized && w.isNews(check.HazardUninitialized) {
 		w.warn(lane, "%s of uninitialized shared memory: nothing in this block has written %s", a.String(), w.sharedPlace(address))
 	}
 }

@@ -3,6 +3,8 @@ package simt
 import (
 	"strings"
 	"testing"
+
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // Each thread passes n barriers, with a store of its own before each. Then, if racy is set or the
@@ -52,7 +54,7 @@ func TestLaunchWithOtherInputsIsWatchedAgain(t *testing.T) {
 		if err := g.run(k, 1, threads, flag, barriers, uint32(0)); err != nil || len(g.warnings) > 0 {
 			t.Fatal(err, g.warnings)
 		}
-		*at[uint32](hostAddress(flag)) = c.flagged
+		*raw.At[uint32](raw.Address(flag)) = c.flagged
 		if err := g.launch(k, Launch{Grid: along(1), Block: along(threads), Uploads: c.uploads}, flag, barriers, c.racy); err != nil {
 			t.Fatal(err)
 		}

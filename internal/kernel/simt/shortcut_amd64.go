@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 	"github.com/cuasync/cuasync/internal/kernel/vector"
 )
 
@@ -29,14 +30,14 @@ func (in *instruction) finishShortcut(pc int32) {
 	switch {
 	case in.flow == flowBranch:
 		in.shortcut = vectors.Branch(in.guard, in.flip, in.target-pc)
-	case in.guard != alwaysTrue:
+	case in.guard != ir.AlwaysTrue:
 		in.shortcut = shortcut{}
 	}
 	in.shortcut.Finish(pc)
 }
 
 // setShortcut gives the last step a handler.
-func (d *decoder) setShortcut(handler string, value uint64, regs ...reg) {
+func (d *decoder) setShortcut(handler string, value uint64, regs ...ir.Reg) {
 	d.last().shortcut = vectors.Call(handler, value, regs...)
 }
 
@@ -47,26 +48,26 @@ func (d *decoder) accelerate(r recipe, op *ir.Op) {
 	}
 }
 
-func (d *decoder) accelerateSpecial(name string, axis int, to slot) {
-	if to.bytes != narrowRowBytes || axis < 0 {
+func (d *decoder) accelerateSpecial(name string, axis int, to ir.Slot) {
+	if to.Bytes != ir.NarrowRowBytes || axis < 0 {
 		return
 	}
 	var b block
 	switch component := uint64(axis) * wordBytes; name {
 	case "%tid":
-		d.setShortcut("threadID", uint64(unsafe.Offsetof(warp{}.tid))+component*warpSize, to.reg)
+		d.setShortcut("threadID", uint64(unsafe.Offsetof(warp{}.tid))+component*ir.WarpSize, to.Reg)
 	case "%ctaid":
-		d.setShortcut("blockField", uint64(unsafe.Offsetof(b.id))+component, to.reg)
+		d.setShortcut("blockField", uint64(unsafe.Offsetof(b.id))+component, to.Reg)
 	case "%ntid":
-		d.setShortcut("blockField", uint64(unsafe.Offsetof(b.size))+component, to.reg)
+		d.setShortcut("blockField", uint64(unsafe.Offsetof(b.size))+component, to.Reg)
 	case "%nctaid":
-		d.setShortcut("blockField", uint64(unsafe.Offsetof(b.grid))+component, to.reg)
+		d.setShortcut("blockField", uint64(unsafe.Offsetof(b.grid))+component, to.Reg)
 	}
 }
 
 func (d *decoder) accelerateShuffle(c *collective, mode int) {
 	if o := &c.operands; c.spelling != "" {
-		d.setShortcut(shuffleModes[mode]+"Shuffle", uint64(c.members), o.out[0].reg, o.in[0].reg, o.in[1].reg, o.in[2].reg, o.out[1].reg)
+		d.setShortcut(shuffleModes[mode]+"Shuffle", uint64(c.members), o.out[0].Reg, o.in[0].Reg, o.in[1].Reg, o.in[2].Reg, o.out[1].Reg)
 	}
 }
 
@@ -94,11 +95,11 @@ func (d *decoder) accelerateTransfer(x *transfer) {
 }
 
 func (d *decoder) accelerateCount(u *update) {
-	d.accelerateAccess(&u.access, "count", []reg{u.operands[0].reg})
+	d.accelerateAccess(&u.access, "count", []ir.Reg{u.operands[0].Reg})
 }
 
-func (d *decoder) accelerateAccess(a *access, mover string, elements []reg) {
-	if a.space == spaceLocal || a.space == spaceParam || a.narrow && a.space != spaceShared {
+func (d *decoder) accelerateAccess(a *access, mover string, elements []ir.Reg) {
+	if a.space == space.Local || a.space == space.Param || a.narrow && a.space != space.Shared {
 		return
 	}
 	d.last().shortcut = vectors.Access(vector.Access{
@@ -123,7 +124,7 @@ func _() {
 		vs   vector.Site
 		vr   vector.BackloggedRun
 	)
-	_ = same[unsafe.Offsetof(w.registers)^unsafe.Offsetof(vw.Registers)|(unsafe.Sizeof(w.registers)^unsafe.Sizeof(vw.Registers))]
+	_ = same[unsafe.Offsetof(w.Base)^unsafe.Offsetof(vw.Registers)|(unsafe.Sizeof(w.Base)^unsafe.Sizeof(vw.Registers))]
 	_ = same[unsafe.Offsetof(w.worker)^unsafe.Offsetof(vw.Worker)|(unsafe.Sizeof(w.worker)^unsafe.Sizeof(vw.Worker))]
 	_ = same[unsafe.Offsetof(w.block)^unsafe.Offsetof(vw.Block)|(unsafe.Sizeof(w.block)^unsafe.Sizeof(vw.Block))]
 	_ = same[unsafe.Offsetof(w.active)^unsafe.Offsetof(vw.Active)|(unsafe.Sizeof(w.active)^unsafe.Sizeof(vw.Active))]
@@ -152,7 +153,7 @@ func _() {
 	_ = same[unsafe.Sizeof(instruction{})^vector.StepBytes]
 	_ = same[maxFragments^vector.MaxFragments]
 	_ = same[sharedSlack^vector.SharedSlack]
-	_ = same[spaceShared^vector.SpaceShared]
+	_ = same[space.Shared^vector.SpaceShared]
 	_ = same[useWrite^vector.UseWrite]
 	_ = same[useUpdate^vector.UseUpdate]
 }

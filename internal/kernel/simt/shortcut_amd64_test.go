@@ -135,7 +135,7 @@ func compareArithmetic(t *testing.T) {
 			}
 			in := make([][5]uint64, threads)
 			for i := range in {
-				warp := i / warpSize
+				warp := i / ir.WarpSize
 				for j, operand := range operandTypes(spelling) {
 					in[i][j] = awkwardWord(random, operand, warp%2 == 0)
 				}
@@ -170,9 +170,9 @@ func compareArithmetic(t *testing.T) {
 // No two threads share an element unless repeats is set.
 func accessPattern(random *rand.Rand, threads int, repeats bool) []int32 {
 	indices := make([]int32, threads)
-	for start := 0; start < threads; start += warpSize {
+	for start := 0; start < threads; start += ir.WarpSize {
 		order, kind, dropped := random.Perm(64), random.IntN(6), random.IntN(3) == 0
-		for lane := range warpSize {
+		for lane := range ir.WarpSize {
 			offset := []int{lane, lane + 3, lane + lane/16*16, 2 * lane, order[lane], lane}[kind]
 			if kind == 5 && repeats {
 				offset = lane / 16
@@ -220,12 +220,12 @@ func compareMoves(t *testing.T) {
 				data[i] = byte(1 + random.IntN(255))
 			}
 			var pairs [][2]int32
-			var reads, writes []Range
+			var reads, writes []check.Range
 			for i := range threads {
 				if pairs = append(pairs, [2]int32{from[i], to[i]}); from[i] >= 0 && to[i] >= 0 {
 					r, w, n := uint64(int(from[i])*form.size), uint64(int(to[i])*form.size), uint64(form.size)
 					copy(want[w:w+n], data[r:])
-					reads, writes = append(reads, Range{Start: r, End: r + n}), append(writes, Range{Start: w, End: w + n})
+					reads, writes = append(reads, check.Range{Start: r, End: r + n}), append(writes, check.Range{Start: w, End: w + n})
 				}
 			}
 			for _, k := range []*Kernel{fast, plain} {
@@ -255,10 +255,10 @@ func compareMoves(t *testing.T) {
 }
 
 // within returns the ranges in a buffer, relative to its start.
-func within(ranges []Range, base uint64, size int) (found []Range) {
+func within(ranges []check.Range, base uint64, size int) (found []check.Range) {
 	for _, r := range ranges {
 		if r.Start-base < uint64(size) {
-			found = append(found, Range{Start: r.Start - base, End: r.End - base})
+			found = append(found, check.Range{Start: r.Start - base, End: r.End - base})
 		}
 	}
 	return found

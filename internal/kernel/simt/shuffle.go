@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 func init() {
@@ -21,7 +23,7 @@ func init() {
 func (d *decoder) emitCollective(c *collective, n int, synchronizes bool) {
 	if !synchronizes {
 		d.Arity(n)
-		d.emit(func(w *warp, m mask) { c.compute(w, m, &c.operands) })
+		d.emit(func(w *warp, m ir.Mask) { c.compute(w, m, &c.operands) })
 		return
 	}
 	d.Arity(n + 1)
@@ -40,40 +42,40 @@ func decodeShuffle(d *decoder) {
 	if mode < 0 {
 		d.Refuse("one of the modifiers %v is required", shuffleModes)
 	}
-	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, t), d.srcSlot(2, t), d.srcSlot(3, t)}, out: d.resultPair(t)}}
+	c := &collective{operands: collectiveOperands{in: [3]ir.Slot{d.srcSlot(1, t), d.srcSlot(2, t), d.srcSlot(3, t)}, out: d.resultPair(t)}}
 	in := d.In
 	d.fn.origins = &origins{d.function, d.file.lives}
-	c.compute = func(w *warp, group mask, o *collectiveOperands) {
-		values, b, c, result := *w.u32(o.in[0].reg), w.u32(o.in[1].reg), w.u32(o.in[2].reg), w.u32(o.out[0].reg)
+	c.compute = func(w *warp, group ir.Mask, o *collectiveOperands) {
+		values, b, c, result := *w.U32(o.in[0].Reg), w.U32(o.in[1].Reg), w.U32(o.in[2].Reg), w.U32(o.out[0].Reg)
 		var (
-			inRange, read mask
-			sources       [warpSize]uint8
+			inRange, read ir.Mask
+			sources       [ir.WarpSize]uint8
 		)
 		for lane := range group.Lanes() {
-			from, ok := shuffleSource(mode, lane, int(b[lane]%warpSize), int(c[lane]))
+			from, ok := shuffleSource(mode, lane, int(b[lane]%ir.WarpSize), int(c[lane]))
 			if ok {
 				inRange |= 1 << lane
 			} else {
 				from = lane
 			}
-			from &= warpSize - 1
+			from &= ir.WarpSize - 1
 			result[lane], sources[lane], read = values[from], uint8(from), read|1<<from
 		}
 		if read&^group != 0 || w.undefined != nil {
 			w.noteShuffle(in, group, &sources)
 		}
-		w.setPred(o.out[1].reg, group, inRange)
+		w.SetPred(o.out[1].Reg, group, inRange)
 	}
 	d.emitCollective(c, 4, d.Take("sync"))
 	if o := &c.operands; c.spelling != "" {
-		d.describe(ir.Shuffle, t, o.out[0].reg, &ir.Extra{Value: uint64(mode), InRange: o.out[1].reg}, o.in[0].reg, o.in[1].reg, o.in[2].reg, c.members)
+		d.describe(ir.Shuffle, t, o.out[0].Reg, &ir.Extra{Value: uint64(mode), InRange: o.out[1].Reg}, o.in[0].Reg, o.in[1].Reg, o.in[2].Reg, c.members)
 	}
 	d.accelerateShuffle(c, mode)
 }
 
 func shuffleSource(mode, lane, b, c int) (from int, inRange bool) {
-	segment := c >> 8 & (warpSize - 1)
-	bound := lane&segment | c&(warpSize-1)&^segment
+	segment := c >> 8 & (ir.WarpSize - 1)
+	bound := lane&segment | c&(ir.WarpSize-1)&^segment
 	switch ir.ShuffleMode(mode) {
 	case ir.ShuffleUp:
 		return lane - b, lane-b >= bound
@@ -92,9 +94,9 @@ func decodeVote(d *decoder) {
 	if mode == "ballot" {
 		t = ptx.B32
 	}
-	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, ptx.Pred)}, out: [2]slot{d.result(d.TakeType(t))}}}
-	c.compute = func(w *warp, group mask, o *collectiveOperands) {
-		yes := *w.pred(o.in[0].reg) & group
+	c := &collective{operands: collectiveOperands{in: [3]ir.Slot{d.srcSlot(1, ptx.Pred)}, out: [2]ir.Slot{d.result(d.TakeType(t))}}}
+	c.compute = func(w *warp, group ir.Mask, o *collectiveOperands) {
+		yes := *w.Pred(o.in[0].Reg) & group
 		var result uint64
 		switch {
 		case mode == "ballot":
@@ -102,10 +104,10 @@ func decodeVote(d *decoder) {
 		case yes == group, mode == "any" && yes != 0, mode == "uni" && yes == 0:
 			result = 1
 		}
-		o.out[0].fill(w, group, result)
+		w.Fill(o.out[0], group, result)
 	}
 	if d.emitCollective(c, 2, d.Take("sync")); c.spelling != "" {
-		d.describe(ir.Ballot, t, c.operands.out[0].reg, &ir.Extra{Value: uint64(slices.Index(voteModes, mode))}, c.operands.in[0].reg, c.members)
+		d.describe(ir.Ballot, t, c.operands.out[0].Reg, &ir.Extra{Value: uint64(slices.Index(voteModes, mode))}, c.operands.in[0].Reg, c.members)
 		d.last().op.From = ptx.Pred
 	}
 }
@@ -113,20 +115,20 @@ func decodeVote(d *decoder) {
 func decodeMatch(d *decoder) {
 	all := d.Require("any", "all") == "all"
 	d.Require("sync")
-	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, d.TakeType(ptx.B32, ptx.B64))}, out: d.resultPair(ptx.B32)}}
-	c.compute = func(w *warp, group mask, o *collectiveOperands) {
-		var values [warpSize]uint64
+	c := &collective{operands: collectiveOperands{in: [3]ir.Slot{d.srcSlot(1, d.TakeType(ptx.B32, ptx.B64))}, out: d.resultPair(ptx.B32)}}
+	c.compute = func(w *warp, group ir.Mask, o *collectiveOperands) {
+		var values [ir.WarpSize]uint64
 		for lane := range group.Lanes() {
-			values[lane] = o.in[0].get(w, lane)
+			values[lane] = w.Get(o.in[0], lane)
 		}
 		for rest := group; rest != 0; {
-			alike := lanesEqual(&values, rest, values[rest.First()])
+			alike := raw.LanesEqual(&values, rest, values[rest.First()])
 			result := alike
 			if all && alike != group {
 				result = 0
 			}
-			o.out[0].fill(w, alike, uint64(result))
-			w.setPred(o.out[1].reg, alike, result)
+			w.Fill(o.out[0], alike, uint64(result))
+			w.SetPred(o.out[1].Reg, alike, result)
 			rest &^= alike
 		}
 	}
@@ -135,25 +137,25 @@ func decodeMatch(d *decoder) {
 
 func decodeWarpReduction(d *decoder) {
 	op, t := d.Require("add", "min", "max", "and", "or", "xor"), d.TakeType(ptx.U32, ptx.S32, ptx.B32)
-	combine := atomicOperation(op, t)
+	combine := isa.AtomicOperation(op, t)
 	if combine == nil {
 		d.Refuse("operation .%s does not apply to this type", op)
 	}
-	c := &collective{operands: collectiveOperands{in: [3]slot{d.srcSlot(1, t)}, out: [2]slot{d.result(t)}}}
-	c.compute = func(w *warp, group mask, o *collectiveOperands) {
-		values := w.u32(o.in[0].reg)
+	c := &collective{operands: collectiveOperands{in: [3]ir.Slot{d.srcSlot(1, t)}, out: [2]ir.Slot{d.result(t)}}}
+	c.compute = func(w *warp, group ir.Mask, o *collectiveOperands) {
+		values := w.U32(o.in[0].Reg)
 		total := values[group.First()]
 		for lane := range (group & (group - 1)).Lanes() {
 			total = uint32(combine(uint64(total), uint64(values[lane])))
 		}
-		o.out[0].fill(w, group, uint64(total))
+		w.Fill(o.out[0], group, uint64(total))
 	}
 	d.emitCollective(c, 2, true)
 }
 
 func decodeWarpBarrier(d *decoder) {
 	d.Require("sync")
-	c := &collective{compute: func(*warp, mask, *collectiveOperands) {}}
+	c := &collective{compute: func(*warp, ir.Mask, *collectiveOperands) {}}
 	d.emitCollective(c, 0, true)
 	d.describe(ir.SyncWarp, ptx.B32, 0, nil, c.members)
 }
@@ -161,6 +163,6 @@ func decodeWarpBarrier(d *decoder) {
 func decodeActiveMask(d *decoder) {
 	d.Arity(1)
 	result := d.result(d.TakeType(ptx.B32))
-	d.emit(func(w *warp, m mask) { result.fill(w, m, uint64(m)) })
-	d.describe(ir.Special, ptx.B32, result.reg, &ir.Extra{Value: uint64(ir.ActiveMask)})
+	d.emit(func(w *warp, m ir.Mask) { w.Fill(result, m, uint64(m)) })
+	d.describe(ir.Special, ptx.B32, result.Reg, &ir.Extra{Value: uint64(ir.ActiveMask)})
 }

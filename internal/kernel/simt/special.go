@@ -8,6 +8,7 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // extentSpecials are the special registers with components that a warp's lanes share.
@@ -24,7 +25,7 @@ var extentSpecials = map[string]func(*warp) driver.Dim{
 // uniformSpecials are the scalar ones that they share.
 var uniformSpecials = map[string]func(*warp) uint64{
 	"%warpid":              func(w *warp) uint64 { return uint64(w.index) },
-	"%nwarpid":             func(*warp) uint64 { return ThreadsPerMultiprocessor / warpSize },
+	"%nwarpid":             func(*warp) uint64 { return ThreadsPerMultiprocessor / ir.WarpSize },
 	"%smid":                multiprocessorOf,
 	"%nsmid":               func(*warp) uint64 { return Multiprocessors },
 	"%gridid":              func(w *warp) uint64 { return w.worker.launch.id },
@@ -33,7 +34,7 @@ var uniformSpecials = map[string]func(*warp) uint64{
 	"%cluster_nctarank":    func(w *warp) uint64 { return uint64(len(w.block.cluster.blocks)) },
 	"%dynamic_smem_size":   func(w *warp) uint64 { return uint64(w.worker.launch.SharedBytes) },
 	"%total_smem_size":     totalShared,
-	"%aggr_smem_size":      func(w *warp) uint64 { return totalShared(w) + sharedStart },
+	"%aggr_smem_size":      func(w *warp) uint64 { return totalShared(w) + space.SharedStart },
 	"%envreg1":             func(w *warp) uint64 { return w.worker.launch.workspaceAddress() >> 32 },
 	"%envreg2":             func(w *warp) uint64 { return w.worker.launch.workspaceAddress() },
 	"%clock":               cycles,
@@ -57,11 +58,11 @@ var laneSpecials = map[string]func(lane int) uint32{
 // reservedSpecials locate the shared memory that NVIDIA's libraries keep for
 // themselves. Cooperative groups synchronize large tiles through it.
 var reservedSpecials = map[string]uint64{
-	"%reserved_smem_offset_begin": reservedStart,
-	"%reserved_smem_offset_0":     reservedStart,
-	"%reserved_smem_offset_1":     2 * reservedStart,
-	"%reserved_smem_offset_end":   sharedStart,
-	"%reserved_smem_offset_cap":   sharedStart,
+	"%reserved_smem_offset_begin": space.ReservedStart,
+	"%reserved_smem_offset_0":     space.ReservedStart,
+	"%reserved_smem_offset_1":     2 * space.ReservedStart,
+	"%reserved_smem_offset_end":   space.SharedStart,
+	"%reserved_smem_offset_cap":   space.SharedStart,
 }
 
 // zeroSpecials matches the counters and the rest of the driver's registers, which read as zero.
@@ -74,7 +75,7 @@ func multiprocessorOf(w *warp) uint64 {
 
 // totalShared counts in the allocation unit of sm_80 and later.
 func totalShared(w *warp) uint64 {
-	return alignUp(w.worker.kernel.shared.staticBytes+uint64(w.worker.launch.SharedBytes), 128)
+	return space.AlignUp(w.worker.kernel.shared.StaticBytes()+uint64(w.worker.launch.SharedBytes), 128)
 }
 
 // cycles is a clock of 1 GHz.
@@ -94,8 +95,8 @@ func decodeMove(d *decoder) {
 }
 
 // readSpecial emits a step that copies a special register.
-func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
-	if to.bytes > wideRowBytes || op.Not || op.Minus {
+func (d *decoder) readSpecial(op *ptx.Operand, to ir.Slot) {
+	if to.Bytes > ir.WideRowBytes || op.Not || op.Minus {
 		d.Refuse("%s cannot be read this way", op.Name)
 	}
 	name, component, _ := strings.Cut(op.Name, ".")
@@ -108,10 +109,10 @@ func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 	case uniform != nil:
 	case reservedSpecials[op.Name] != 0:
 		d.fn.usesReserved = true
-		d.Move(to.typed(), d.intern(constant{slot: slot{bytes: to.bytes}, value: reservedSpecials[op.Name]}))
+		d.Move(to, d.intern(constant{Slot: ir.Slot{Bytes: to.Bytes}, value: reservedSpecials[op.Name]}))
 		return
 	case zeroSpecials.MatchString(op.Name), axis == 3 && (extent != nil || name == "%tid"):
-		d.Move(to.typed(), d.intern(constant{slot: slot{bytes: to.bytes}}))
+		d.Move(to, d.intern(constant{Slot: ir.Slot{Bytes: to.Bytes}}))
 		return
 	case name == "%tid" && axis >= 0:
 		d.emitByLane(to, func(w *warp, lane int) uint32 { return w.tid[axis][lane] })
@@ -129,7 +130,7 @@ func (d *decoder) readSpecial(op *ptx.Operand, to slot) {
 	default:
 		d.Refuse("%s is neither a declared register nor a supported special one", op.Name)
 	}
-	d.emit(func(w *warp, m mask) { to.fill(w, m, uniform(w)) })
+	d.emit(func(w *warp, m ir.Mask) { w.Fill(to, m, uniform(w)) })
 	d.describeSpecial(name, axis, to)
 }
 
@@ -137,17 +138,17 @@ var typedSpecials = map[string]ir.SpecialKind{
 	"%tid": ir.ThreadID, "%ntid": ir.BlockSize, "%ctaid": ir.BlockID, "%nctaid": ir.GridSize, "%warpid": ir.WarpID, "%laneid": ir.LaneID,
 }
 
-func (d *decoder) describeSpecial(name string, axis int, to slot) {
-	if kind, ok := typedSpecials[name]; ok && to.bytes == narrowRowBytes {
-		d.describe(ir.Special, ptx.U32, to.reg, &ir.Extra{Value: uint64(kind) + uint64(max(axis, 0))})
+func (d *decoder) describeSpecial(name string, axis int, to ir.Slot) {
+	if kind, ok := typedSpecials[name]; ok && to.Bytes == ir.NarrowRowBytes {
+		d.describe(ir.Special, ptx.U32, to.Reg, &ir.Extra{Value: uint64(kind) + uint64(max(axis, 0))})
 		d.accelerateSpecial(name, axis, to)
 	}
 }
 
-func (d *decoder) emitByLane(to slot, value func(w *warp, lane int) uint32) {
-	d.emit(func(w *warp, m mask) {
+func (d *decoder) emitByLane(to ir.Slot, value func(w *warp, lane int) uint32) {
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			to.set(w, lane, uint64(value(w, lane)))
+			w.Set(to, lane, uint64(value(w, lane)))
 		}
 	})
 }

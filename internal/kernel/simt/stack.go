@@ -2,8 +2,11 @@ package simt
 
 import (
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 func init() {
@@ -18,18 +21,18 @@ func init() {
 type stack struct {
 	memory []byte // stride bytes for each lane
 	stride uint32
-	top    [warpSize]uint32
-	calls  [warpSize][]activation
-	saved  [warpSize][]uint64 // the registers of functions that were entered again
+	top    [ir.WarpSize]uint32
+	calls  [ir.WarpSize][]activation
+	saved  [ir.WarpSize][]uint64 // the registers of functions that were entered again
 }
 
-func (s *stack) at(lane int, address uint32) hostAddress {
-	return hostAddressOf(s.memory) + hostAddress(lane)*hostAddress(s.stride) + hostAddress(address)
+func (s *stack) at(lane int, address uint32) raw.Address {
+	return raw.AddressOf(s.memory) + raw.Address(lane)*raw.Address(s.stride) + raw.Address(address)
 }
 
 // holds reports whether a plain access is aligned and inside a lane's live frames.
 func (s *stack) holds(lane int, address uint64, a *access) bool {
-	return s != nil && address < maxStackBytes && address+a.size <= uint64(s.top[lane]) && address&(a.align-1) == 0 && (!a.reads || !a.writes)
+	return s != nil && address < space.MaxStackBytes && address+a.size <= uint64(s.top[lane]) && address&(a.align-1) == 0 && (!a.reads || !a.writes)
 }
 
 // layOutFrame places the function's parameters and variables. Local variables come
@@ -48,12 +51,12 @@ func (d *decoder) layOutFrame() {
 	}
 	var variables []*ptx.Variable
 	fn.stackAlign = 16
-	for _, space := range []ptx.Space{ptx.Param, ptx.Local} {
+	for _, in := range []ptx.Space{ptx.Param, ptx.Local} {
 		for _, list := range candidates {
 			for _, v := range list {
-				if v.Space == space && !v.Unsized {
+				if v.Space == in && !v.Unsized {
 					variables = append(variables, v)
-					fn.stackAlign = max(fn.stackAlign, uint32(min(v.Align, maxStackBytes)))
+					fn.stackAlign = max(fn.stackAlign, uint32(min(v.Align, space.MaxStackBytes)))
 				}
 			}
 		}
@@ -62,8 +65,8 @@ func (d *decoder) layOutFrame() {
 		variables = append(variables, f.Params[len(f.Params)-1])
 	}
 	offsets, size := ptx.Layout(variables)
-	if size > maxStackBytes {
-		panic(isa.Refusal{Err: f.Pos.Errorf("the stack frame of %s has %d bytes; the limit is %d", f.Name, size, maxStackBytes)})
+	if size > space.MaxStackBytes {
+		panic(isa.Refusal{Err: f.Pos.Errorf("the stack frame of %s has %d bytes; the limit is %d", f.Name, size, space.MaxStackBytes)})
 	}
 	for i, v := range variables {
 		d.locals[v] = offsets[i]
@@ -73,7 +76,7 @@ func (d *decoder) layOutFrame() {
 		fn.framePointer = d.Constant(0, ptx.U32)
 		return
 	}
-	fn.framePointer = d.newRegister(narrowRowBytes)
+	fn.framePointer = d.newRegister(ir.NarrowRowBytes)
 	fn.params, fn.results = d.formalPlaces(f.Params), d.formalPlaces(f.Results)
 }
 
@@ -83,7 +86,7 @@ func (w *warp) resetStack() {
 	}
 	s, size := w.stack, w.worker.kernel.entry.stackBytes
 	s.reserve(max(size, 1))
-	for lane := range warpSize {
+	for lane := range ir.WarpSize {
 		s.top[lane], s.calls[lane], s.saved[lane] = size, s.calls[lane][:0], s.saved[lane][:0]
 	}
 	for _, f := range w.frames {
@@ -95,9 +98,9 @@ func (s *stack) reserve(bytes uint32) {
 	if bytes <= s.stride {
 		return
 	}
-	stride := uint32(alignUp(uint64(max(bytes, 2*s.stride)), cacheLineBytes))
-	memory := make([]byte, stride*warpSize)
-	for lane := range uint32(warpSize) {
+	stride := uint32(space.AlignUp(uint64(max(bytes, 2*s.stride)), raw.CacheLineBytes))
+	memory := make([]byte, stride*ir.WarpSize)
+	for lane := range uint32(ir.WarpSize) {
 		copy(memory[lane*stride:], s.memory[lane*s.stride:][:s.stride])
 	}
 	s.memory, s.stride = memory, stride
@@ -107,10 +110,10 @@ func (s *stack) reserve(bytes uint32) {
 func (w *warp) push(lane int, bytes, align uint64) uint32 {
 	const activationBytes, registerBytes = 16, 4 // roughly what hardware would use
 	s := w.stack
-	start := alignUp(uint64(s.top[lane]), align)
+	start := space.AlignUp(uint64(s.top[lane]), align)
 	hidden := uint64(activationBytes*len(s.calls[lane]) + registerBytes*len(s.saved[lane]))
-	if bytes > maxStackBytes || start+bytes+hidden > maxStackBytes {
-		w.fail(lane, driver.ErrHardwareStackError, "stack overflow: %d more bytes at call depth %d exceed the %d of a thread", bytes, len(s.calls[lane]), maxStackBytes)
+	if bytes > space.MaxStackBytes || start+bytes+hidden > space.MaxStackBytes {
+		w.fail(lane, driver.ErrHardwareStackError, "stack overflow: %d more bytes at call depth %d exceed the %d of a thread", bytes, len(s.calls[lane]), space.MaxStackBytes)
 	}
 	s.reserve(uint32(start + bytes))
 	s.top[lane] = uint32(start + bytes)
@@ -124,14 +127,14 @@ func decodeAlloca(d *decoder) {
 	if len(d.In.Operands) == 3 {
 		align = d.Immediate(2)
 	}
-	if align == 0 || align&(align-1) != 0 || align > maxStackBytes {
+	if align == 0 || align&(align-1) != 0 || align > space.MaxStackBytes {
 		d.Refuse("%d is no alignment", align)
 	}
 	size, result := d.srcSlot(1, t), d.result(t)
 	d.fn.usesStack = true
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			result.set(w, lane, uint64(w.push(lane, size.get(w, lane), max(align, 8))))
+			w.Set(result, lane, uint64(w.push(lane, w.Get(size, lane), max(align, 8))))
 		}
 	})
 }
@@ -140,9 +143,9 @@ func decodeStackSave(d *decoder) {
 	d.Arity(1)
 	result := d.result(d.TakeType(ptx.U32, ptx.U64))
 	d.fn.usesStack = true
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			result.set(w, lane, uint64(w.stack.top[lane]))
+			w.Set(result, lane, uint64(w.stack.top[lane]))
 		}
 	})
 }
@@ -151,10 +154,10 @@ func decodeStackRestore(d *decoder) {
 	d.Arity(1)
 	saved, fn := d.srcSlot(0, d.TakeType(ptx.U32, ptx.U64)), d.fn
 	fn.usesStack = true
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			top := saved.get(w, lane)
-			if top > uint64(w.stack.top[lane]) || top < uint64(w.u32(fn.framePointer)[lane]+fn.stackBytes) {
+			top := w.Get(saved, lane)
+			if top > uint64(w.stack.top[lane]) || top < uint64(w.U32(fn.framePointer)[lane]+fn.stackBytes) {
 				w.fail(lane, driver.ErrHardwareStackError, "stackrestore to %#x, which no stacksave of this call gave", top)
 			}
 			w.stack.top[lane] = uint32(top)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
 // The state of the tensor family. Each is nil until an instruction needs it.
@@ -13,11 +14,11 @@ type (
 		copies, bulkCopies copyGroups
 		// arrived and released are the lanes that have reached the cluster barrier,
 		// before and after it completes, and have not yet waited for it.
-		arrived, released mask
+		arrived, released ir.Mask
 		// How many times the warp has reached a wgmma.wait_group, and left one.
 		groupWaitsReached, groupWaitsLeft uint64
 		// expired is the lanes that give up at their next stallForAWhile.
-		expired mask
+		expired ir.Mask
 		retries int
 	}
 	blockTensor struct {
@@ -29,27 +30,11 @@ type (
 	}
 )
 
-// The hazards of the tensor family.
-const (
-	hazardByteCount hazard = 1 << (16 + iota)
-	hazardBoxAlignment
-	hazardUncommitted
-)
-
 func ensure[T any](state **T) *T {
 	if *state == nil {
 		*state = new(T)
 	}
 	return *state
-}
-
-// takeSpaceOf consumes the first state space, which must be among those allowed.
-func (d *decoder) takeSpaceOf(allowed ...space) space {
-	s := d.takeSpace()
-	if !slices.Contains(allowed, s) {
-		d.Refuse("a state space is missing or not allowed here")
-	}
-	return s
 }
 
 // exit is called when the warp's last thread has exited. Copies that nothing has
@@ -80,13 +65,13 @@ func (b *block) mbarriers() map[uint64]*mbarrier {
 }
 
 // stallForAWhile stalls lanes, except for those that it returns, which give up.
-func (w *warp) stallForAWhile(lanes mask, why func(*warp, int) string) (expired mask) {
+func (w *warp) stallForAWhile(lanes ir.Mask, why func(*warp, int) string) (expired ir.Mask) {
 	if lanes == 0 {
 		return 0
 	}
 	t := ensure(&w.tensor)
 	if t.retries++; t.retries%patientRetries == 0 {
-		t.expired = allLanes
+		t.expired = ir.AllLanes
 	}
 	expired = lanes & t.expired
 	t.expired &^= lanes
@@ -104,7 +89,7 @@ func (t *clusterTensor) stuck(c *cluster) (progressed bool) {
 	t.waiting = false
 	t.timeOuts++
 	for _, w := range c.warps {
-		ensure(&w.tensor).expired = allLanes
+		ensure(&w.tensor).expired = ir.AllLanes
 	}
 	return true
 }

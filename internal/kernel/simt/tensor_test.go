@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
 
@@ -159,7 +160,7 @@ func TestExpectingTooFewBytesWarnsUnlessStrict(t *testing.T) {
 	g.mustRunTensor(1, expectBytes(16)+"cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [smem], [%p0], 32, [bar];"+
 		awaitBar+show("%p1", 32), upload(g, words), out)
 	expectWords(g, out, words...)
-	if !slices.ContainsFunc(g.warnings, func(f *Fault) bool { return strings.Contains(f.Message, "txCount") }) {
+	if !slices.ContainsFunc(g.warnings, func(f *check.Fault) bool { return strings.Contains(f.Message, "txCount") }) {
 		t.Errorf("the warnings are %v", g.warnings)
 	}
 }

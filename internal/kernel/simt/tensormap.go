@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 	"github.com/cuasync/cuasync/internal/kernel/tensormap"
 )
 
@@ -17,7 +19,7 @@ func init() {
 
 const tensorMapBytes = uint64(len(driver.TensorMap{}))
 
-func (w *warp) tensorMap(lane int, s space, address uint64, u use) *driver.TensorMap {
+func (w *warp) tensorMap(lane int, s space.Space, address uint64, u use) *driver.TensorMap {
 	return (*driver.TensorMap)(w.bytes(lane, s, address, tensorMapBytes, tensormap.Alignment, u))
 }
 
@@ -42,11 +44,11 @@ func decodeTensorMapReplace(d *decoder) {
 	if field.Choices > 0 && d.Immediate(last) >= field.Choices {
 		d.Refuse("the new .%s is %d, and must be below %d", field.Name, d.Immediate(last), field.Choices)
 	}
-	s := d.takeSpaceOf(spaceGeneric, spaceGlobal, spaceShared)
+	s := d.takeSpaceOf(space.Generic, space.Global, space.Shared)
 	target, value := d.address(d.Operand(0), s), d.srcSlot(last, d.TakeType(t))
-	d.emit(func(w *warp, m mask) {
+	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			field.Replace(w.tensorMap(lane, s, target.at(w, lane), useWrite), int(dimension), value.get(w, lane))
+			field.Replace(w.tensorMap(lane, s, target.at(w, lane), useWrite), int(dimension), w.Get(value, lane))
 		}
 	})
 }
@@ -57,13 +59,13 @@ func decodeTensorMapCopy(d *decoder) {
 		d.Require(modifier)
 	}
 	d.Require(scopes...)
-	to, from := d.address(d.Operand(0), d.takeSpaceOf(spaceGlobal)), d.address(d.Operand(1), d.takeSpaceOf(spaceShared))
+	to, from := d.address(d.Operand(0), d.takeSpaceOf(space.Global)), d.address(d.Operand(1), d.takeSpaceOf(space.Shared))
 	if size := d.Immediate(2); size != tensorMapBytes {
 		d.Refuse("the size is %d, and must be %d", size, tensorMapBytes)
 	}
-	d.emitAligned(func(w *warp, m mask) {
+	d.emitAligned(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			*w.tensorMap(lane, spaceGlobal, to.at(w, lane), useWrite) = *w.tensorMap(lane, spaceShared, from.at(w, lane), useRead)
+			*w.tensorMap(lane, space.Global, to.at(w, lane), useWrite) = *w.tensorMap(lane, space.Shared, from.at(w, lane), useRead)
 		}
 		w.worker.fence()
 	})

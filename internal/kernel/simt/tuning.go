@@ -17,7 +17,6 @@ const (
 	maxBlockThreads = 1024
 	maxParamBytes   = 32764
 	maxConstBytes   = 64 << 10
-	maxStackBytes   = 512 << 10 // per thread
 	namedBarriers   = 16
 )
 

@@ -4,6 +4,7 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // A shuffle from a lane that takes no part gives an undefined value. While a warp
@@ -16,7 +17,7 @@ type origins struct {
 }
 
 // noteShuffle follows a shuffle in which each lane of a group has read the lane in from.
-func (w *warp) noteShuffle(in *ptx.Instruction, group mask, from *[warpSize]uint8) {
+func (w *warp) noteShuffle(in *ptx.Instruction, group ir.Mask, from *[ir.WarpSize]uint8) {
 	if w.worker == nil { // the members met from different instructions
 		return
 	}
@@ -30,7 +31,7 @@ func (w *warp) noteShuffle(in *ptx.Instruction, group mask, from *[warpSize]uint
 }
 
 // followUndefined precedes a step of a warp that may hold undefined values.
-func (w *warp) followUndefined(in *instruction, m mask) {
+func (w *warp) followUndefined(in *instruction, m ir.Mask) {
 	if w.worker.followBudget--; w.worker.followBudget <= 0 || w.undefined.Empty() {
 		w.undefined = nil
 		return
@@ -40,8 +41,8 @@ func (w *warp) followUndefined(in *instruction, m mask) {
 		return
 	}
 	source := &o.source.Body[in.origin-1]
-	if used := w.undefined.Step((*warpValues)(w), o.source, source, uint32(m)); used.Lanes != 0 && w.isNews(hazardUndefined) {
-		w.warn(mask(used.Lanes).First(), "%s uses an undefined value: the shuffle at PTX line %d read it from a lane that has exited, does not exist or is outside its member mask",
+	if used := w.undefined.Step((*warpValues)(w), o.source, source, uint32(m)); used.Lanes != 0 && w.isNews(check.HazardUndefined) {
+		w.warn(ir.Mask(used.Lanes).First(), "%s uses an undefined value: the shuffle at PTX line %d read it from a lane that has exited, does not exist or is outside its member mask",
 			source.Mnemonic(), used.Line)
 	}
 }
@@ -52,11 +53,11 @@ type warpValues warp
 func (v *warpValues) Register(index int32, lane int) uint64 {
 	o := v.fn.origins
 	t := o.source.Registers[index].Type
-	value := slot{o.registers[index].reg, ir.RowBytes(t)}.get((*warp)(v), lane)
+	value := v.Get(ir.SlotOf(o.registers[index].reg, t), lane)
 	if t == ptx.Pred {
 		return value
 	}
 	return value & (1<<(8*t.Size()) - 1)
 }
 
-func (*warpValues) IsLocal(address uint64) bool { return address-localWindow < windowBytes }
+func (*warpValues) IsLocal(address uint64) bool { return space.IsLocal(address) }

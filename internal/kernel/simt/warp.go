@@ -2,10 +2,11 @@ package simt
 
 import (
 	"math"
-	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // warp is 32 threads that are scheduled independently and executed together.
@@ -17,21 +18,21 @@ import (
 // Between turns, lanes stay active only if they are all the live ones.
 type warp struct {
 	// The fields up to pc are laid out as vector.Warp.
-	registers unsafe.Pointer // of the running function
-	worker    *worker
-	block     *block
-	active    mask  // the lanes of the running path
-	live      mask  // lanes that exist and have not exited
-	fuel      int32 // backward branches left in this turn
-	pc, stop  int32 // The running path stops once its pc reaches stop.
-	fn        *function
+	raw.Registers // of the running function
+	worker        *worker
+	block         *block
+	active        ir.Mask // the lanes of the running path
+	live          ir.Mask // lanes that exist and have not exited
+	fuel          int32   // backward branches left in this turn
+	pc, stop      int32   // The running path stops once its pc reaches stop.
+	fn            *function
 
 	paths []path
 
-	polled    bool  // it has waited for another thread in this turn
-	longTurns int32 // turns that have ended with the fuel spent
-	stalled   mask  // lanes that the running path's last instruction could not serve
-	held      bool  // all its lanes are active, and wait at a barrier
+	polled    bool    // it has waited for another thread in this turn
+	longTurns int32   // turns that have ended with the fuel spent
+	stalled   ir.Mask // lanes that the running path's last instruction could not serve
+	held      bool    // all its lanes are active, and wait at a barrier
 	arrival   arrival
 	votes     tally // of the barrier that released it last
 
@@ -39,7 +40,7 @@ type warp struct {
 
 	index     int
 	launchID  uint64 // of the launch whose prologue it has run
-	tid       [3][warpSize]uint32
+	tid       [3][ir.WarpSize]uint32
 	frame     *frame // of the running function
 	frames    map[*function]*frame
 	stack     *stack // nil until the warp needs one
@@ -50,8 +51,8 @@ type warp struct {
 // frame is a warp's register file for one function.
 type frame struct {
 	fn        *function
-	registers unsafe.Pointer
-	inside    mask // lanes with an activation of the function
+	registers raw.Registers
+	inside    ir.Mask // lanes with an activation of the function
 }
 
 // path is a set of lanes that are at the same instruction.
@@ -59,7 +60,7 @@ type path struct {
 	fn    *function
 	pc    int32
 	depth int32
-	lanes mask
+	lanes ir.Mask
 	state pathState
 	why   func(w *warp, lane int) string // what stalled lanes wait for
 	at    *collective                    // where stalled lanes wait, if lanes elsewhere may join them
@@ -80,7 +81,7 @@ func (w *warp) thread(lane int) driver.Dim {
 }
 
 // start puts the lanes at the kernel's first instruction.
-func (w *warp) start(lanes mask) {
+func (w *warp) start(lanes ir.Mask) {
 	entry := w.worker.kernel.entry
 	w.enter(entry)
 	w.pc, w.active, w.live, w.longTurns = 0, lanes, lanes, 0
@@ -240,7 +241,7 @@ func (w *warp) interpret() {
 
 func (w *warp) step() {
 	in := &w.fn.code[w.pc]
-	if m := w.active & (*w.pred(in.guard) ^ in.flip); m != 0 {
+	if m := w.active & (*w.Pred(in.guard) ^ in.flip); m != 0 {
 		if w.undefined != nil {
 			w.followUndefined(in, m)
 		}
@@ -251,7 +252,7 @@ func (w *warp) step() {
 
 // divert takes lanes off the running path, which then stops, and returns the path
 // of the running function that they are now on.
-func (w *warp) divert(lanes mask, pc int32, state pathState) *path {
+func (w *warp) divert(lanes ir.Mask, pc int32, state pathState) *path {
 	w.active &^= lanes
 	w.stop = 0
 	var depth int32
@@ -281,7 +282,7 @@ func (w *warp) divert(lanes mask, pc int32, state pathState) *path {
 
 // stall makes lanes try the running instruction again later. If their cluster
 // gets stuck, why says what one of them waits for.
-func (w *warp) stall(lanes mask, why func(w *warp, lane int) string) {
+func (w *warp) stall(lanes ir.Mask, why func(w *warp, lane int) string) {
 	if lanes != 0 {
 		w.stalled |= lanes
 		w.divert(lanes, w.pc, stalled).why = why
@@ -303,7 +304,7 @@ func (w *warp) spend() {
 }
 
 // exit ends the threads of some active lanes.
-func (w *warp) exit(lanes mask) {
+func (w *warp) exit(lanes ir.Mask) {
 	w.active &^= lanes
 	if w.live &^= lanes; w.active == 0 || w.arrival.lanes != 0 {
 		w.stop = 0

@@ -5,9 +5,12 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/native"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
 // Compiled code touches memory only through windows. The interpreter runs a segment whose
@@ -17,7 +20,7 @@ import (
 // openWindow is what a window was last opened on.
 type openWindow struct {
 	start, size uint64
-	region      *Region
+	region      *check.Region
 	others      int
 	counting    bool
 	shared      bool
@@ -35,13 +38,13 @@ func (w *warp) openWindow(e *engine, i int) {
 	op := w.fn.code[need.Steps[0]].op
 	s := &wk.sites[op.Access.Site]
 	next := openWindow{start: s.start, size: s.room + need.Size - 1, region: s.region, others: len(s.others), counting: s.counts != nil}
-	if s.space == spaceShared {
+	if s.space == space.Shared {
 		next.shared, next.origin = true, s.origin
 	}
 	switch {
 	case op.Access.Space == ir.Param:
 		next = openWindow{size: uint64(len(wk.args))}
-	case s.room == 0 || next.shared && s.start-s.origin < sharedStart, op.Code == ir.Reduce && !wk.mayReduce(op, s):
+	case s.room == 0 || next.shared && s.start-s.origin < space.SharedStart, op.Code == ir.Reduce && !wk.mayReduce(op, s):
 		return
 	}
 	for _, step := range need.Steps[1:] {
@@ -57,7 +60,7 @@ func (w *warp) openWindow(e *engine, i int) {
 	}
 	if len(wk.marks) > maxMarkedRegions {
 		wk.closeWindows()
-		wk.drainMarks(func(u use, sorted []Range) {
+		wk.drainMarks(func(u use, sorted []check.Range) {
 			for _, r := range sorted {
 				wk.touched.sets[u].AddToList(r)
 			}
@@ -67,7 +70,7 @@ func (w *warp) openWindow(e *engine, i int) {
 	case next.shared:
 		wk.openShared(i)
 	case next.region == nil:
-		wk.openPrivate(i, native.Memory{Size: next.size, Host: uintptr(hostAddressOf(wk.args))})
+		wk.openPrivate(i, native.Memory{Size: next.size, Host: uintptr(raw.AddressOf(wk.args))})
 	case next.counting:
 		wk.openPrivate(i, native.Memory{Start: s.start, Size: wordBytes * uint64(len(s.counts)), Host: uintptr(unsafe.Pointer(&s.counts[0]))})
 	default:
@@ -86,7 +89,7 @@ func (w *warp) openWindow(e *engine, i int) {
 // mayReduce reports whether compiled code may take over a site's atomic updates.
 func (wk *worker) mayReduce(op *ir.Op, s *site) bool {
 	switch {
-	case s.space == spaceShared: // Only global memory flushes subnormals.
+	case s.space == space.Shared: // Only global memory flushes subnormals.
 		return op.Type != ptx.F32 || op.Access.Space == ir.Shared
 	case s.written != nil || len(s.others) > 0:
 		return false
@@ -99,7 +102,7 @@ func (wk *worker) mayReduce(op *ir.Op, s *site) bool {
 // memoryOf describes the global region that a site is bound to.
 func (wk *worker) memoryOf(s *site, unit uint64) (m native.Memory, ok bool) {
 	r := s.region
-	m.Start, m.Written = alignUp(r.Base, unit), s.written
+	m.Start, m.Written = space.AlignUp(r.Base, unit), s.written
 	if m.Start-r.Base >= r.Size || m.Start != r.Base && s.written != nil {
 		return m, false
 	}
@@ -139,8 +142,8 @@ func (wk *worker) openShared(i int) {
 	e := wk.engine
 	o, window := &e.windows[i], &e.context.Windows[i]
 	if window.Close(); !e.context.Watched {
-		start := alignUp(o.start, e.code.Windows[i].Size)
-		wk.openPrivate(i, native.Memory{Start: start, Size: o.size - min(start-o.start, o.size), Host: uintptr(hostAddressOf(e.block.shared)) + uintptr(start-o.origin)})
+		start := space.AlignUp(o.start, e.code.Windows[i].Size)
+		wk.openPrivate(i, native.Memory{Start: start, Size: o.size - min(start-o.start, o.size), Host: uintptr(raw.AddressOf(e.block.shared)) + uintptr(start-o.origin)})
 	}
 }
 
@@ -183,7 +186,7 @@ func (wk *worker) takeMarks(other *worker) {
 
 // drainMarks empties the worker's marks, and calls f with the ranges of each use in order of
 // their starts. No window may be open.
-func (wk *worker) drainMarks(f func(u use, sorted []Range)) {
+func (wk *worker) drainMarks(f func(u use, sorted []check.Range)) {
 	if len(wk.marks) == 0 {
 		return
 	}
@@ -195,7 +198,7 @@ func (wk *worker) drainMarks(f func(u use, sorted []Range)) {
 	slices.SortFunc(memories, func(a, b markedMemory) int { return cmp.Or(cmp.Compare(a.use, b.use), cmp.Compare(a.start, b.start)) })
 	for i, m := range memories {
 		wk.marks[m].Drain(func(first, end uint64) {
-			ranges = append(ranges, Range{Start: m.start + first*m.unit, End: m.start + end*m.unit})
+			ranges = append(ranges, check.Range{Start: m.start + first*m.unit, End: m.start + end*m.unit})
 		})
 		if i+1 < len(memories) && memories[i+1].use == m.use && memories[i+1].start >= m.start+m.size {
 			continue // The next one's ranges all come later.

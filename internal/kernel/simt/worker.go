@@ -9,8 +9,11 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
 	"github.com/cuasync/cuasync/internal/kernel/native"
+	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // worker runs clusters of one kernel on one goroutine. It keeps one resident at a
@@ -53,15 +56,15 @@ type worker struct {
 	engine      *engine // nil while the worker interprets
 	spareEngine *engine
 	marks       map[markedMemory]*native.Marks
-	drained     []Range // these two only keep their storage
+	drained     []check.Range // these two only keep their storage
 	memories    []markedMemory
 
-	hosts    [warpSize]hostAddress
+	hosts    [ir.WarpSize]raw.Address
 	staged   staging
 	buffer   []byte
 	exchange *warp
 
-	_   [cacheLineBytes]byte
+	_   [raw.CacheLineBytes]byte
 	own launch // used when this is the launch's first worker
 }
 
@@ -73,7 +76,7 @@ func (k *Kernel) newWorker() *worker {
 		kernel:  k,
 		sites:   make([]site, k.entry.sitesEnd),
 		args:    make([]byte, k.ParamBytes),
-		scratch: newRegisterFile(2 * narrowRowBytes),
+		scratch: raw.NewRegisters(2 * ir.NarrowRowBytes).Base,
 	}
 }
 
@@ -207,7 +210,7 @@ func (wk *worker) wait(rounds int) {
 func (wk *worker) recoverFault() {
 	switch r := recover().(type) {
 	case nil:
-	case *Fault:
+	case *check.Fault:
 		wk.launch.fail(r)
 	case interface{ Addr() uintptr }:
 		w := wk.running

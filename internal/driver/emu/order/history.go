@@ -6,7 +6,6 @@ import (
 	"sort"
 
 	"github.com/cuasync/cuasync/internal/kernel/check"
-	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
 const (
@@ -53,8 +52,8 @@ type access struct {
 	updates       ranges      // atomic, so they race only with reads and writes
 	signals       check.Range // a hull
 	sent          bool        // it made an atomic or volatile write, which something may have polled
-	reader        simt.Position
-	writer        simt.Position
+	reader        check.Position
+	writer        check.Position
 }
 
 // listTouched lists the allocations in an operation's footprint, once each.
