@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/cuasync/cuasync/cmd/libcuda/core"
@@ -46,7 +47,7 @@ func (o jitOptions) log(key int32, text string) {
 func (o jitOptions) report(err error) error {
 	o.log(infoLog, "")
 	if err != nil {
-		o.log(errorLog, err.Error())
+		o.log(errorLog, strings.TrimSuffix(err.Error(), " ("+driver.CodeOf(err).Error()+")")) // The caller has the code.
 	} else {
 		o.log(errorLog, "")
 	}
