@@ -1,6 +1,7 @@
 // Package emu is the back end that runs on the CPU. It keeps the CUDA driver's
 // rules for streams, events, memory, modules and graphs, hands kernels to
-// package simt, and reports the bugs that a GPU would let pass.
+// package simt, and reports the bugs that a GPU would let pass. Package heap
+// places its allocations, and package order finds missing dependencies.
 //
 // One lock per Driver guards all bookkeeping. Kernels, copies and host
 // functions run without it.

@@ -23,7 +23,7 @@ type arena struct {
 	areas      int    // that are alive
 }
 
-// hide gives an area that is at its bytes addresses of its own.
+// hide gives an area new addresses from an arena. Its bytes stay where they are.
 func (h *Heap[T]) hide(a *area[T]) error {
 	last := len(h.arenas) - 1
 	if last < 0 || h.arenas[last].size-h.arenas[last].taken < a.size {
