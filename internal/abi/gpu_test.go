@@ -3,6 +3,7 @@ package abi_test
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 func TestGPUClient(t *testing.T) {
 	c := buildClient(t, "gpu")
 	// Only the NVIDIA back end lets C launch and wait by itself.
-	for name, env := range map[string][]string{"emulator": {"CUASYNC_BACKEND=emulator"}, "driver": testenv.DriverEnv(t)} {
+	for name, env := range map[string][]string{"emulator": {"CUASYNC_BACKEND=emulator"}, "driver": append(testenv.DriverEnv(t), "CUASYNC_MEMORY_POOL=on")} {
 		t.Run(name, func(t *testing.T) {
 			for _, variable := range append(env, "KERNELS=../device/testdata/kernels.ptx") {
 				key, value, _ := strings.Cut(variable, "=")
@@ -26,10 +27,38 @@ func TestGPUClient(t *testing.T) {
 				for _, scenario := range []string{"host_streams 0", "short_lived_host_streams 200", "host_capture 0"} {
 					c.expect(t, scenario, 0, endOfMain)
 				}
+				// The client uses the driver itself, so by default its frees go there.
+				for _, scenario := range []string{"short_lived_host_streams 200", "host_capture 0", "free_after_token 300", "CUASYNC_WORKERS=1 waiting_tasks 600", "tensor_maps 1"} {
+					c.expect(t, "CUASYNC_MEMORY_POOL=auto "+scenario, 0, endOfMain)
+				}
 			}
 			checkMistakes(t, c)
 			checkTrace(t, c)
 		})
+	}
+}
+
+func TestAFreeWaitsForTheHostsOwnWork(t *testing.T) {
+	if *variant == "arm64" {
+		t.Skip("the emulated driver is built for this machine only")
+	}
+	c, folder, env := buildClient(t, "sharing"), t.TempDir(), testenv.DriverEnv(t)
+	for _, variable := range env {
+		key, value, _ := strings.Cut(variable, "=")
+		t.Setenv(key, value)
+	}
+	driverFolder, _, _ := strings.Cut(os.Getenv("LD_LIBRARY_PATH"), ":")
+	for name, flags := range map[string][]string{"opens.so": nil, "linked.so": {"-DLINKED", "-Wl,--no-as-needed", "-L" + driverFolder, "-l:libcuda.so.1"}} {
+		args := append([]string{"-shared", "-fPIC", "-o", filepath.Join(folder, name), "testdata/sharing/other/other.c"}, flags...)
+		if out, err := exec.Command("gcc", args...).CombinedOutput(); err != nil {
+			t.Fatalf("gcc: %v\n%s", err, out)
+		}
+	}
+	t.Chdir(folder)
+	for _, scenario := range []string{
+		"OTHER=libcuda.so.1 before 0", "OTHER=libcuda.so.1 passes_a_stream 0", "OTHER=./opens.so later 0", "OTHER=./linked.so later 0",
+	} {
+		c.expect(t, scenario, 0, endOfMain)
 	}
 }
 

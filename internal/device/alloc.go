@@ -75,6 +75,24 @@ func (s *Stream) Free(b *Block) error {
 	return b.Free(by)
 }
 
+// SeesAllWork reports whether [Stream.Free] can tell when a block is no longer in use. It cannot
+// where the host program gives the driver work of its own, unless the settings vouch for that.
+func (rt *Runtime) SeesAllWork() bool {
+	shareable, ok := rt.driver.(driver.Shareable)
+	return !ok || rt.memoryPool == "on" || !rt.hostStreams.Load() && !shareable.HasOtherUser()
+}
+
+// FreeInDriver is Free for a block that work of the host program's may still use. After our own
+// work so far, the driver frees it and so waits for the host's as it sees fit. That has happened
+// when the result completes, unless held work may use the block. It does not block.
+func (s *Stream) FreeInDriver(b *Block) (async.Awaitable, error) {
+	by, err := s.freer()
+	if err != nil {
+		return nil, err
+	}
+	return b.FreeInDriver(by, s.dev.rt.barrier())
+}
+
 // freer describes the stream. It waits for the lock, which a long copy may hold, only if
 // the stream could be capturing or held.
 func (s *Stream) freer() (memory.Freer, error) {

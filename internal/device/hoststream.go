@@ -41,6 +41,9 @@ func (d *Device) HostStream(handle driver.Stream) *Stream {
 	if handle == PerThreadStream {
 		return d.adopt(handle, perThread)
 	}
+	if handle > PerThreadStream {
+		d.rt.hostStreams.Store(true)
+	}
 	return d.adopt(handle, visited)
 }
 

@@ -27,6 +27,8 @@ type Runtime struct {
 	modules  module.Group
 	// hostPins says that the host program has pinned memory of its own.
 	hostPins atomic.Bool
+	// hostStreams says that it has passed in a stream of its own.
+	hostStreams atomic.Bool
 	freezer
 }
 

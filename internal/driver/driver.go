@@ -38,6 +38,13 @@ type Driver interface {
 	Open(ordinal int) (Context, error)
 }
 
+// Shareable is a Driver that other code in the process can give work too.
+type Shareable interface {
+	// HasOtherUser reports whether there are signs of such code. It is cheap unless a
+	// library has been loaded since the last call.
+	HasOtherUser() bool
+}
+
 // Context is one device's context. Every method may be called from any
 // goroutine, and leaves the calling thread's own context in place. Errors match
 // a [Code] under errors.Is. After a sticky error every method that touches the

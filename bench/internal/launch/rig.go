@@ -100,7 +100,7 @@ func (r *Rig) Command(program string, args ...string) *exec.Cmd {
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		// A launch that blocks would never return from a gate kernel.
 		return strings.HasPrefix(setting, "CUASYNC_") || strings.HasPrefix(setting, "CUDA_LAUNCH_BLOCKING=")
-	}), "CUASYNC_BACKEND=cuda")
+	}), "CUASYNC_BACKEND=cuda", "BENCH_DRIVER=libcuda.so.1")
 	if r.driver != SystemDriver {
 		// Ours are relative, since the variable cannot hold a path with a colon in it.
 		cmd.Env = append(cmd.Env, strings.TrimSuffix("LD_LIBRARY_PATH="+string(r.driver)+":"+os.Getenv("LD_LIBRARY_PATH"), ":"))

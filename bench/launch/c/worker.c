@@ -23,9 +23,11 @@ struct share {
   uint64_t driver_calls;
 };
 
-// driver_calls is this thread's count from the empty driver; other drivers keep none.
+// driver_calls is this thread's count from the empty driver; other drivers keep none. Its name
+// comes from outside, as cuasync takes a program that has that name for a user of the driver.
 static uint64_t driver_calls(void) {
-  void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  const char *name = getenv("BENCH_DRIVER");
+  void *driver = name ? dlopen(name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
   if (!driver) return 0;
   uint64_t (*count)(void) = dlsym(driver, "empty_driver_calls");
   dlclose(driver);

@@ -16,7 +16,8 @@ uintptr_t mgpuMemAlloc(uint64_t bytes, gpu_handle stream, uint8_t host_shared) {
 void mgpuMemFree(uintptr_t memory, gpu_handle stream) {
   CUASYNC_ENTER();
   stream = gpu_stream(stream);
-  WAIT_WHILE(goFree(memory, stream, waited));
+  bool freed = false;
+  WAIT_WHILE(freed ? 0 : goFree(memory, stream, waited, &freed));
 }
 
 void mgpuMemcpy(uintptr_t destination, uintptr_t source, size_t bytes, gpu_handle stream) {

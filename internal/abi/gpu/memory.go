@@ -56,8 +56,10 @@ func awaitOnce(waited C.bool, barrier func() async.Awaitable) C.uint64_t {
 	return await(barrier())
 }
 
+// goFree sets freed if it is not to be called again after the wait.
+//
 //export goFree
-func goFree(address C.uintptr_t, stream C.gpu_handle, waited C.bool) C.uint64_t {
+func goFree(address C.uintptr_t, stream C.gpu_handle, waited C.bool, freed *C.bool) C.uint64_t {
 	defer process.Guard()
 	if address == 0 || refuseCapture(stream, "free memory") {
 		return noWait
@@ -69,13 +71,20 @@ func goFree(address C.uintptr_t, stream C.gpu_handle, waited C.bool) C.uint64_t 
 		}
 		return noWait
 	}
-	token := awaitOnce(waited, func() async.Awaitable {
-		if h := gpuHandle(stream); h.ofHost() {
-			// This marks the program's own work there. The free below meets the same error.
-			_ = visitHostStream(h, func(*device.Stream) error { return nil })
-		}
-		return gpus().FreeBarrier(b)
-	})
+	if h := gpuHandle(stream); h.ofHost() && !bool(waited) {
+		// This marks the program's own work there. The free below meets the same error.
+		_ = visitHostStream(h, func(*device.Stream) error { return nil })
+	}
+	if !gpus().SeesAllWork() {
+		var wait async.Awaitable
+		onStream(stream, func(s *device.Stream) (err error) {
+			wait, err = s.FreeInDriver(b)
+			return err
+		})
+		*freed = true
+		return await(wait)
+	}
+	token := awaitOnce(waited, func() async.Awaitable { return gpus().FreeBarrier(b) })
 	if token == noWait {
 		onStream(stream, func(s *device.Stream) error { return s.Free(b) })
 	}

@@ -17,18 +17,13 @@ type Freer struct {
 // Free gives the block back without waiting. Its memory stays valid for all work
 // submitted so far, on any stream.
 func (b *Block) Free(by Freer) error {
-	if !b.end() {
-		return driver.ErrInvalidValue.Errorf("the %d bytes at %#x have been freed already", b.bytes, b.ptr)
-	}
-	for _, attached := range b.attachments() {
-		_ = attached.Free(by) // It is gone already if its device has closed.
+	if err := b.retire(by); err != nil {
+		return err
 	}
 	p, e := b.pool, b.pool.epochs
 	entry, r, ready := deferred{chunk: b.chunk}, Issued, false
 	switch {
-	// Work that was held before the block existed does not name it, so a stream that is
-	// held for long need not keep all later frees waiting.
-	case by.Held || b.holds != e.holds.Load() && e.work.Held():
+	case b.heldWorkMayUse(by):
 		r = All
 	case !by.Busy:
 		ready = e.work.Quiet(0)
@@ -51,6 +46,53 @@ func (b *Block) Free(by Freer) error {
 		p.trim()
 	}
 	return nil
+}
+
+// FreeInDriver gives the block to the driver, and never to a later allocation. It does not block.
+// The driver's call is made once earlier, which may be nil, has completed, and the result
+// completes after that. If held work may use the block, the call is put off further, and the
+// result is earlier.
+func (b *Block) FreeInDriver(by Freer, earlier async.Awaitable) (async.Awaitable, error) {
+	if err := b.retire(by); err != nil {
+		return nil, err
+	}
+	p := b.pool
+	free := func() error { return p.Driver.Free(b.kind, b.ptr) }
+	if b.heldWorkMayUse(by) {
+		p.Later(All, free)
+		return earlier, nil
+	}
+	done := async.NewToken()
+	go func() {
+		defer done.Complete(nil)
+		if earlier != nil {
+			_ = earlier.Wait(context.Background()) // Work that has failed is over too.
+		}
+		p.epochs.acting.Lock()
+		defer p.epochs.acting.Unlock()
+		if !p.closed {
+			p.Lost(free())
+		}
+	}()
+	return done, nil
+}
+
+// retire ends the block and frees those that are attached to it.
+func (b *Block) retire(by Freer) error {
+	if !b.end() {
+		return driver.ErrInvalidValue.Errorf("the %d bytes at %#x have been freed already", b.bytes, b.ptr)
+	}
+	for _, attached := range b.attachments() {
+		_ = attached.Free(by) // It is gone already if its device has closed.
+	}
+	return nil
+}
+
+// heldWorkMayUse leaves out work that was held before the block existed, so that a stream
+// which is held for long does not keep all later frees waiting.
+func (b *Block) heldWorkMayUse(by Freer) bool {
+	e := b.pool.epochs
+	return by.Held || b.holds != e.holds.Load() && e.work.Held()
 }
 
 // freesAtOnce reports whether the driver is told of a free at once, which lets one that

@@ -25,7 +25,7 @@ type Options struct {
 type Pool struct {
 	Options
 	epochs *Epochs
-	closed bool // guarded by the releaser's lock
+	closed bool // changed under both of the releaser's locks
 
 	live  [shards]liveShard
 	cache cache

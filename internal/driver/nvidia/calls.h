@@ -32,6 +32,11 @@ nv_load_status nv_load(char *reason, size_t capacity);
 // nv_missing_symbol names a required symbol that the library lacks, or is null.
 const char *nv_missing_symbol(void);
 
+// nv_has_other_user reports whether other code in the process is known to use the
+// driver, or has been said to by nv_note_other_user. That never becomes false again.
+bool nv_has_other_user(void);
+void nv_note_other_user(void);
+
 nv_result nv_init(void);
 nv_reply nv_driver_version(void);
 nv_reply nv_device_count(void);

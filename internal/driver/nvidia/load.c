@@ -26,6 +26,7 @@ static bool absent(const char *reason) {
 }
 
 nv_load_status nv_load(char *reason, size_t capacity) {
+  if (dlopen(LIBRARY, RTLD_LAZY | RTLD_NOLOAD)) nv_note_other_user();
   void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
   if (!library) {
     snprintf(reason, capacity, "%s", dlerror());

@@ -76,6 +76,10 @@ func (*library) Name() string       { return "cuda" }
 func (l *library) Version() int     { return l.version }
 func (l *library) DeviceCount() int { return l.devices }
 
+var _ driver.Shareable = (*library)(nil)
+
+func (*library) HasOtherUser() bool { return bool(C.nv_has_other_user()) }
+
 func (l *library) Open(ordinal int) (driver.Context, error) {
 	if ordinal < 0 || ordinal >= l.devices {
 		return nil, driver.ErrInvalidDevice.Errorf("there is no device %d: the driver has %d", ordinal, l.devices)
