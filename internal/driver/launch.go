@@ -75,8 +75,14 @@ func (i *Info) checkCluster(grid, cluster Dim) error {
 
 // UnpackExtra returns the packed arguments that the last parameter of cuLaunchKernel
 // names. That is a C array of keys, each followed by its value, up to a key of zero.
-// The result is not a copy.
-func UnpackExtra(list unsafe.Pointer) ([]byte, error) {
+// The result is not a copy, and is nil if list is. A launch that has params can have no list.
+func UnpackExtra(params, list unsafe.Pointer) ([]byte, error) {
+	switch {
+	case list == nil:
+		return nil, nil
+	case params != nil:
+		return nil, ErrInvalidValue.Errorf("a launch takes its arguments from kernelParams or from extra, not from both")
+	}
 	const keyEnd, keyBuffer, keySize = 0, 1, 2
 	type pair struct {
 		key   uintptr

@@ -76,13 +76,8 @@ func launch(config *launchConfig, function uintptr, cooperative bool, params, ex
 			return err
 		}
 		l.Cooperative, l.Params = l.Cooperative || cooperative, params
-		if extra != nil {
-			if params != nil {
-				return driver.ErrInvalidValue.Errorf("a launch takes its arguments from kernelParams or from extra, not from both")
-			}
-			if l.Packed, err = driver.UnpackExtra(extra); err != nil {
-				return err
-			}
+		if l.Packed, err = driver.UnpackExtra(params, extra); err != nil {
+			return err
 		}
 		return c.Launch(&l, s)
 	})

@@ -72,17 +72,11 @@ func configOf(l *C.struct_gpu_launch) (c module.Shape, err error) {
 
 // argumentsOf checks the form of the arguments, and returns them if they are packed.
 func argumentsOf(l *C.struct_gpu_launch, k *module.Kernel) ([]byte, error) {
-	switch want := len(k.Params()); {
-	case l.params != nil && l.extra != nil:
-		return nil, driver.ErrInvalidValue.Errorf("both params and extra are given")
-	case l.extra != nil:
-		packed, err := driver.UnpackExtra(unsafe.Pointer(l.extra))
-		return packed[:min(len(packed), k.ArgBytes())], err
-	case l.count > 0 && uint64(l.count) < uint64(want):
+	if want := len(k.Params()); l.extra == nil && l.count > 0 && uint64(l.count) < uint64(want) {
 		return nil, driver.ErrInvalidValue.Errorf("it takes %d arguments, but %d were given", want, l.count)
-	default:
-		return nil, nil
 	}
+	packed, err := driver.UnpackExtra(unsafe.Pointer(l.params), unsafe.Pointer(l.extra))
+	return packed[:min(len(packed), k.ArgBytes())], err
 }
 
 func fillPermit(out *C.struct_gpu_permit, l *C.struct_gpu_launch, k *module.Kernel, d *device.Device) {
