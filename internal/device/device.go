@@ -142,21 +142,6 @@ func (d *Device) Close() (err error) {
 	return err
 }
 
-// Reopen closes a device that has failed, and opens it again. That resets its context
-// unless another library in the process has retained it. All that the old device had
-// is gone either way, and the error says why the new one is no better.
-func (d *Device) Reopen() (*Device, error) {
-	_ = d.Close() // It returns the failure that the caller knows.
-	fresh, err := d.rt.Device(d.ordinal)
-	if err == nil {
-		err = fresh.health.Check(fresh.ctx.Synchronize())
-	}
-	if err != nil {
-		return fresh, fmt.Errorf("device %d cannot be reset, because another library holds its context or the driver needs a new process: %w", d.ordinal, err)
-	}
-	return fresh, nil
-}
-
 // pendingWork is the [health.Device] of a device.
 type pendingWork struct{ *Device }
 

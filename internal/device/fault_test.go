@@ -111,3 +111,19 @@ func TestCloseFinishesWorkAndFailsWhatIsHeld(t *testing.T) {
 	expect(t, "freed", b.Freed(), true)
 	expect(t, "opened anew", must(r.rt.Device(0)) != r.Device, true)
 }
+
+// A GPU's driver may keep a fault in any of these ways.
+func TestAResetThatFailsSaysSoEachTime(t *testing.T) {
+	for call, code := range map[string]driver.Code{"Open": driver.ErrIllegalAddress, "CreateStream": driver.ErrDeviceUnavailable} {
+		t.Run(call, func(t *testing.T) {
+			r := newRig(t, emu.Options{})
+			r.health.Stop(driver.ErrIllegalAddress)
+			r.refuse.Store(call, code)
+			for range 2 {
+				r.fails(r.rt.Reset(func(*Device) {}), code, "device 0 cannot be reset", "new process")
+			}
+			r.refuse.Delete(call)
+			r.ok(r.rt.Reset(func(*Device) {}), must(r.rt.Device(0)).Err())
+		})
+	}
+}

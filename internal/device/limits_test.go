@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -133,6 +134,42 @@ func TestAPageableCopyWaitsOutsideTheDriver(t *testing.T) {
 	r.await(wait)
 	expect(t, "the wait afterwards", must(s.TryCopy(driver.Ptr(host), b.Ptr(), 4, host)), nil)
 	expect(t, "copied", *pageable, 7)
+}
+
+// lateContext reaches pageable memory, and makes each copy as late as CUDA allows.
+type lateContext struct {
+	driver.Context
+	copies []func() error
+}
+
+func (c *lateContext) Info() *driver.Info {
+	info := *c.Context.Info()
+	info.ReachesPageable = true
+	return &info
+}
+
+func (c *lateContext) Copy(dst, src driver.Ptr, bytes uint64, s driver.Stream) error {
+	c.copies = append(c.copies, func() error { return c.Context.Copy(dst, src, bytes, s) })
+	return nil
+}
+
+func (c *lateContext) SynchronizeStream(s driver.Stream) (err error) {
+	for _, each := range c.copies {
+		err = errors.Join(err, each())
+	}
+	c.copies = nil
+	return errors.Join(err, c.Context.SynchronizeStream(s))
+}
+
+func TestWriteIsDoneWithItsSliceWhereTheDeviceReachesPageableMemory(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	s := r.rt.Adopt(&lateContext{Context: must(r.emu.Open(0))}, 0).NewStream()
+	b, text := must(s.Alloc(driver.DeviceMemory, 3)), []byte("old")
+	r.ok(s.Write(b.Ptr(), text))
+	copy(text, "new")
+	r.ok(s.Read(text, b.Ptr()))
+	r.sync(s)
+	expect(t, "what was written", string(text), "old")
 }
 
 func TestAQueryThatFailsSparesTheDevice(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -160,6 +161,18 @@ func TestRegistrationTracksBytes(t *testing.T) {
 	r.eventually("segments are unregistered", func() bool { return r.Stats().Registrations == 0 })
 }
 
+func TestClosingADeviceEndsItsRegistrationsAlone(t *testing.T) {
+	r := newRig(t, emu.Options{Devices: 2})
+	host, closing := address(hostPage()), must(r.rt.Device(1))
+	r.ok(r.rt.Register(closing, host, 4096), r.register(host+8, 4), closing.Close())
+	s := r.NewStream()
+	r.launch(s, "add", host+8, 1)
+	r.sync(s)
+	r.ok(r.unregister(host+8), r.register(host, 4096), r.unregister(host))
+	expect(t, "pinned ranges", r.Stats().Registrations, 0)
+	expect(t, "nothing is registered", r.rt.registry.Empty(), true)
+}
+
 func TestRepeatedRegistrationPinsAnew(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	host := hostPage()
@@ -168,7 +181,8 @@ func TestRepeatedRegistrationPinsAnew(t *testing.T) {
 	expect(t, "calls", fmt.Sprint(calls), "map[Register:1 Unregister:1]")
 }
 
-// Register is called without its barrier here, as if other threads had got in after that.
+// There is no barrier here, as if other threads had got in after that. The length of the first
+// turn makes no difference.
 func TestRepeatedRegistrationPinsAnewOnABusyDevice(t *testing.T) {
 	r := newGPURig(t)
 	host, stop := address(hostPage()), async.NewToken()
@@ -188,18 +202,18 @@ func TestRepeatedRegistrationPinsAnewOnABusyDevice(t *testing.T) {
 			}
 		})
 	}
-	const times = 5
+	turns := []time.Duration{time.Nanosecond, time.Microsecond, firstTurn, time.Hour}
 	calls := r.calls(func() {
-		for range times {
+		for _, turn := range turns {
 			before := launches.Load()
 			r.eventually("more launches", func() bool { return launches.Load() > before+10 })
-			r.ok(r.rt.Register(r.Device, host, 4096))
+			r.rt.repin(host, 4096, turn)
 		}
 	})
 	stop.Complete(nil)
 	users.Wait()
 	r.ok(r.Synchronize(r.ctx), r.Device.ctx.DestroyStream(hostStream.ds.handle), hostStream.Close())
-	expect(t, "new pinnings", calls["Register"], times)
+	expect(t, "new pinnings", calls["Register"], uint64(len(turns)))
 }
 
 func TestPinningAnewLetsThroughTheKernelThatAnotherWaitsFor(t *testing.T) {

@@ -32,7 +32,7 @@ func (rt *Runtime) Register(d *Device, p driver.Ptr, bytes uint64) error {
 		return err
 	}
 	if rt.registry.Overlaps(p, bytes) {
-		sched.Blocking(func() { rt.repin(p, bytes) })
+		sched.Blocking(func() { rt.repin(p, bytes, firstTurn) })
 	}
 	if err := rt.registry.Register(d.memory, p, bytes); err != nil {
 		return d.health.Explain(err, "registering %d bytes of host memory at %#x", bytes, p)
@@ -51,10 +51,18 @@ func (rt *Runtime) UnregisterBarrier(p driver.Ptr) async.Awaitable {
 // Unregister undoes one Register at p, after the wait of UnregisterBarrier.
 func (rt *Runtime) Unregister(p driver.Ptr) error { return rt.registry.Unregister(p) }
 
-// repin pins anew what is registered of a range. If the running kernels outlast a freeze,
-// they may need the work that it kept back, so that is let through before a longer one.
-func (rt *Runtime) repin(p driver.Ptr, bytes uint64) {
-	for patience := firstFreeze; !rt.whileIdle(patience, func() { rt.registry.Repin(p, bytes) }); patience *= 2 {
+// repin pins anew what is registered of a range, at a moment when no kernel runs.
+//
+// Two things could keep that moment away. Other threads may keep the device busy, so their new
+// work has to be kept back. But a running kernel may be waiting for that very work, and nothing
+// tells such a kernel from a slow one. So the two sides take turns, as threads do on one core:
+// new work is kept back for a turn, and then flows until the kernels of that turn have ended.
+// Each turn is twice as long as the last, so one outlasts any kernel that ends by itself.
+//
+// The end of a turn gives nothing up. Its length decides how soon repin returns, but not
+// whether it does, nor what it has done by then.
+func (rt *Runtime) repin(p driver.Ptr, bytes uint64, turn time.Duration) {
+	for ; !rt.whileIdle(turn, func() { rt.registry.Repin(p, bytes) }); turn *= 2 {
 		if wait := rt.barrier(); wait != nil {
 			block(wait)
 		}
@@ -68,12 +76,12 @@ type freezer struct {
 	freezing sync.RWMutex
 }
 
-// whileIdle keeps new work back, waits for the issued work, and calls f. It gives up after
-// the given time and reports false, since a running kernel may be waiting for the new work.
+// whileIdle keeps new work back, waits for the issued work, and calls f. If the turn ends
+// first, it lets the new work go and reports false.
 //
 // A busy driver stream is stopped by its owner's lock, and an idle one by frozen. That is set
 // before the busy flags are read, and occupy does the reverse, so one of the two sees the other.
-func (rt *Runtime) whileIdle(patience time.Duration, f func()) bool {
+func (rt *Runtime) whileIdle(turn time.Duration, f func()) bool {
 	rt.freezing.Lock()
 	defer rt.freezing.Unlock()
 	rt.frozen.Store(true)
@@ -91,7 +99,7 @@ func (rt *Runtime) whileIdle(patience time.Duration, f func()) bool {
 				if owner != nil && owner.probe() {
 					break
 				}
-				if time.Since(start) > patience {
+				if time.Since(start) > turn {
 					return false
 				}
 				poll.Pause(time.Since(start))

@@ -205,6 +205,9 @@ func (d refusingDriver) Name() string {
 }
 
 func (d refusingDriver) Open(ordinal int) (driver.Context, error) {
+	if err := (refusingContext{rig: d.rig}).refusal("Open"); err != nil {
+		return nil, err
+	}
 	ctx, err := d.Driver.Open(ordinal)
 	return refusingContext{ctx, d.rig}, err
 }

@@ -1,13 +1,16 @@
 package device
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/cuasync/cuasync/internal/device/memory"
 	"github.com/cuasync/cuasync/internal/device/module"
+	"github.com/cuasync/cuasync/internal/device/syncset"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/settings"
 )
@@ -20,6 +23,9 @@ type Runtime struct {
 
 	mu   sync.Mutex // guards changes to open
 	open atomic.Pointer[[]*Device]
+
+	// unreset has the ordinals of the devices that Reset has closed, and has yet to get back.
+	unreset syncset.Set[int]
 
 	streams  atomic.Uint64 // how many have been made
 	epochs   *memory.Epochs
@@ -110,6 +116,38 @@ func (rt *Runtime) Close() error {
 		problems = append(problems, d.Close())
 	}
 	return errors.Join(problems...)
+}
+
+// Reset closes each device that has failed, after passing it to closing, and opens it again.
+// That resets its context unless another library in the process has retained it. All that the
+// old device had is gone either way. The error names each device that is still of no use, also
+// from an earlier call.
+func (rt *Runtime) Reset(closing func(*Device)) error {
+	for _, d := range rt.Devices() {
+		if d.Err() != nil {
+			closing(d)
+			_ = d.Close() // It returns the failure that the caller knows.
+			rt.unreset.Add(d.ordinal)
+		}
+	}
+	var problems []error
+	for _, ordinal := range slices.Sorted(slices.Values(rt.unreset.List())) {
+		if err := rt.reopen(ordinal); err != nil {
+			problems = append(problems, fmt.Errorf("device %d cannot be reset, because another library holds its context "+
+				"or the driver keeps the fault; it takes a new process to use the device again: %w", ordinal, err))
+		} else {
+			rt.unreset.Remove(ordinal)
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (rt *Runtime) reopen(ordinal int) error {
+	d, err := rt.Device(ordinal)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(d.Err(), d.health.Check(d.ctx.Synchronize()))
 }
 
 func (rt *Runtime) opened(ordinal int) *Device {

@@ -15,7 +15,7 @@ import (
 // points into it.
 //
 // A copy from or to pageable memory, or between two kinds of host memory, first waits for
-// the stream's earlier work, and is done with the host's memory when it returns. On a held
+// the stream's earlier work, and is done with Go memory when it returns. On a held
 // stream it returns at once, and uses the memory in its turn.
 func (s *Stream) Copy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) error {
 	wait, err := s.TryCopy(dst, src, bytes, keep)
@@ -40,6 +40,9 @@ func (s *Stream) TryCopy(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer)
 
 func (s *Stream) copyStep(dst, src driver.Ptr, bytes uint64, keep unsafe.Pointer) step {
 	transfer, stagesDst, stagesSrc := (*Stream).copyPieces, s.dev.lingers(dst, bytes), s.dev.lingers(src, bytes)
+	if keep != nil {
+		transfer = (*Stream).copyGoMemory
+	}
 	if stagesDst || stagesSrc {
 		transfer = func(s *Stream, dst, src driver.Ptr, bytes uint64) error {
 			return s.copyStaged(dst, src, bytes, stagesDst, stagesSrc)
@@ -153,6 +156,17 @@ func (s *Stream) copyPieces(dst, src driver.Ptr, bytes uint64) error {
 	}
 }
 
+// copyGoMemory is copyPieces for pageable memory that may change or be collected once it returns.
+// The driver must go through a buffer of its own, and so is done with the memory by then,
+// unless the device can reach pageable memory.
+func (s *Stream) copyGoMemory(dst, src driver.Ptr, bytes uint64) error {
+	err := s.copyPieces(dst, src, bytes)
+	if err == nil && s.dev.info.ReachesPageable && !s.capturing() {
+		err = s.dev.ctx.SynchronizeStream(s.ds.handle)
+	}
+	return err
+}
+
 // lingers reports whether the driver may take pageable memory for pages that it pinned earlier.
 func (d *Device) lingers(p driver.Ptr, bytes uint64) bool {
 	return d.rt.registry.Lingers(p, bytes) && !d.ctx.Locate(p).OnDevice
@@ -177,7 +191,7 @@ func (s *Stream) copyStaged(dst, src driver.Ptr, bytes uint64, stagesDst, stages
 	if stagesSrc {
 		err = copyOnHost(staged, src, bytes)
 	} else {
-		err = s.copyPieces(staged, src, bytes)
+		err = s.copyGoMemory(staged, src, bytes)
 	}
 	switch {
 	case err != nil:
@@ -185,7 +199,7 @@ func (s *Stream) copyStaged(dst, src driver.Ptr, bytes uint64, stagesDst, stages
 	case stagesDst:
 		return copyOnHost(dst, staged, bytes)
 	default:
-		return s.copyPieces(dst, staged, bytes)
+		return s.copyGoMemory(dst, staged, bytes)
 	}
 }
 

@@ -21,8 +21,8 @@ const (
 	// waiterSpin covers a small kernel, so that waiting for one wakes no thread.
 	waiterSpin = 20 * time.Microsecond
 
-	// firstFreeze is how long new work is first kept back, to pin host memory anew.
-	firstFreeze = 10 * time.Millisecond
+	// firstTurn is how long new work is first kept back, to pin host memory anew: see repin.
+	firstTurn = 10 * time.Millisecond
 
 	// fewMarks is how many events a driver stream collects before it looks for passed ones.
 	fewMarks = 64

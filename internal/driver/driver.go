@@ -131,8 +131,8 @@ type Memory interface {
 	Register(p Ptr, bytes uint64) error
 	Unregister(p Ptr) error
 	Locate(p Ptr) Location
-	// Copy is cuMemcpyAsync: the addresses decide the direction. Pageable host
-	// memory is no longer in use when it returns, so it may block.
+	// Copy is cuMemcpyAsync: the addresses decide the direction. With pageable host
+	// memory it may block, and is done with that memory when it returns unless Info.ReachesPageable.
 	Copy(dst, src Ptr, bytes uint64, s Stream) error
 	// CopyRows is like Copy for several rows.
 	CopyRows(r Rows, s Stream) error
@@ -244,6 +244,8 @@ type Info struct {
 	SharedBytesOptedIn int
 	// QueueDepth is how many unfinished operations a stream takes without blocking.
 	QueueDepth int
+	// ReachesPageable says that the device can use host memory that is not pinned, as on Grace Hopper.
+	ReachesPageable bool
 
 	// ChecksMemory says that the back end reports overruns and uses after a free,
 	// and that Free leaves memory valid for the work submitted before it.

@@ -42,23 +42,20 @@ func goReset() C.bool {
 	abandonCaptures()
 	rt := gpus()
 	rt.Drain()
-	var failure error
 	for _, d := range rt.Devices() {
 		if err := d.Failure(); err != nil && firstTelling(err) {
 			process.Fail(err)
 		}
-		if d.Health().ForgetKept(); d.Err() == nil {
-			continue
-		}
+		d.Health().ForgetKept()
+	}
+	failure := rt.Reset(func(d *device.Device) {
 		if fault := faultIn(d.Err()); fault != nil {
 			cured.Store(fault, nil)
 		}
 		for _, f := range resetHooks.All() {
 			f(d)
 		}
-		_, err := d.Reopen()
-		failure = cmp.Or(failure, err)
-	}
+	})
 	for i := range slots {
 		slots[i].forgetFailed()
 	}

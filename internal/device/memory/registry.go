@@ -24,7 +24,7 @@ type Registry struct {
 
 // hostRange stands for all the program's registrations at one address.
 type hostRange struct {
-	count    int
+	pools    []*Pool // through which each was made
 	ends     []driver.Ptr
 	segments []*segment
 }
@@ -57,7 +57,7 @@ func (r *Registry) Register(pool *Pool, p driver.Ptr, bytes uint64) error {
 	if err := r.pin(pool, p, end); err != nil {
 		return err
 	}
-	r.addRange(p, end)
+	r.addRange(pool, p, end)
 	return nil
 }
 
@@ -89,15 +89,15 @@ func (r *Registry) Repin(p driver.Ptr, bytes uint64) {
 	}
 }
 
-// rescue pins the ranges that relied on a segment of which part has been unmapped.
-// A range that cannot be pinned has been freed.
+// rescue pins the ranges that relied on a segment which is gone, because part of it has been
+// unmapped or its device has closed. A range that cannot be pinned has been freed.
 func (r *Registry) rescue(lost *segment) {
 	for start, h := range r.ranges {
 		if !slices.Contains(h.segments, lost) {
 			continue
 		}
 		for _, end := range h.ends {
-			if r.pin(lost.pool, start, end) == nil {
+			if r.pin(h.pools[0], start, end) == nil {
 				r.use(h, start, end)
 			}
 		}
@@ -138,7 +138,7 @@ func (s *segment) inSharedBlock(b *Block) bool {
 	return b.kind != driver.DeviceMemory && b.ptr <= s.start && s.end <= b.ptr+driver.Ptr(b.bytes)
 }
 
-func (r *Registry) addRange(start, end driver.Ptr) {
+func (r *Registry) addRange(pool *Pool, start, end driver.Ptr) {
 	if r.ranges == nil {
 		r.ranges = map[driver.Ptr]*hostRange{}
 	}
@@ -148,7 +148,7 @@ func (r *Registry) addRange(start, end driver.Ptr) {
 		r.ranges[start] = h
 		r.count.Add(1)
 	}
-	h.count++
+	h.pools = append(h.pools, pool)
 	if !slices.Contains(h.ends, end) {
 		h.ends = append(h.ends, end)
 	}
@@ -171,7 +171,7 @@ func (r *Registry) Releases(p driver.Ptr) bool {
 	r.changing.Lock()
 	defer r.changing.Unlock()
 	h := r.ranges[p]
-	return h != nil && h.count == 1 && slices.ContainsFunc(h.segments, func(s *segment) bool { return s.users == 1 })
+	return h != nil && len(h.pools) == 1 && slices.ContainsFunc(h.segments, func(s *segment) bool { return s.users == 1 })
 }
 
 // Unregister undoes one Register at p. The caller has waited for the issued work. Memory
@@ -208,17 +208,24 @@ func (r *Registry) dropRange(start driver.Ptr) (unused []*segment, ok bool) {
 	if h == nil {
 		return nil, false
 	}
-	if h.count--; h.count == 0 {
-		delete(r.ranges, start)
-		r.count.Add(-1)
-		for _, s := range h.segments {
-			if s.users--; s.users == 0 {
-				s.lingers.Store(true)
-				unused = append(unused, s)
-			}
+	h.pools = h.pools[:len(h.pools)-1]
+	return r.forgetIfUnused(start, h), true
+}
+
+// forgetIfUnused returns the segments that nothing needs any more.
+func (r *Registry) forgetIfUnused(start driver.Ptr, h *hostRange) (unused []*segment) {
+	if len(h.pools) > 0 {
+		return nil
+	}
+	delete(r.ranges, start)
+	r.count.Add(-1)
+	for _, s := range h.segments {
+		if s.users--; s.users == 0 {
+			s.lingers.Store(true)
+			unused = append(unused, s)
 		}
 	}
-	return unused, true
+	return unused
 }
 
 func (r *Registry) unregister(segments []*segment) {
@@ -229,11 +236,20 @@ func (r *Registry) unregister(segments []*segment) {
 	}
 }
 
-// Close unpins what was registered through a pool's device.
+// Close undoes the registrations that were made through a pool's device. Those of other devices
+// stay, and are pinned anew where they relied on this one.
 func (r *Registry) Close(pool *Pool) {
 	r.changing.Lock()
 	defer r.changing.Unlock()
-	r.unregister(r.segmentsOf(pool))
+	for start, h := range r.ranges {
+		h.pools = slices.DeleteFunc(h.pools, func(p *Pool) bool { return p == pool })
+		r.unregister(r.forgetIfUnused(start, h))
+	}
+	lost := r.segmentsOf(pool)
+	r.unregister(lost)
+	for _, s := range lost {
+		r.rescue(s)
+	}
 }
 
 func (r *Registry) segmentsOf(pool *Pool) []*segment {

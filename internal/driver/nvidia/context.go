@@ -82,6 +82,7 @@ func describe(device C.int) (driver.Info, error) {
 		MaxThreads:         attribute(C.NV_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
 		SharedBytes:        attribute(C.NV_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
 		SharedBytesOptedIn: attribute(C.NV_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+		ReachesPageable:    attribute(C.NV_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0,
 		QueueDepth:         driver.HardwareQueueDepth,
 	}
 	// A GPU that offers no opt-in may report zero for it.
