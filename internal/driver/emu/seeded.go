@@ -67,11 +67,11 @@ func (d *Driver) addNeed(p point) {
 		return
 	}
 	p.stream.needed = p.count
-	needs := d.seeded.needs
-	for len(needs) > 0 && needs[len(needs)-1].reached() {
-		needs = needs[:len(needs)-1]
+	t := d.seeded
+	for len(t.needs) > 0 && t.needs[len(t.needs)-1].reached() {
+		t.needs = t.needs[:len(t.needs)-1]
 	}
-	d.seeded.needs = append(needs, need{p, d.now})
+	t.needs = append(t.needs, need{p, d.now})
 	d.offerTurn()
 }
 

@@ -178,7 +178,7 @@ func (pl *plan) held(s *segment, set registerSet, inside bool) (list []native.He
 func (pl *plan) describe(id int) *native.Segment {
 	s := pl.segments[id]
 	described, touched := s.Segment, pl.held(s, s.touches, true)
-	described.Held, described.Touched = append(touched, pl.held(s, s.touches, false)...), len(touched)
+	described.Held, described.Touched = slices.Concat(touched, pl.held(s, s.touches, false)), len(touched)
 	if s.Reached && !s.isControl() {
 		described.Results = pl.held(pl.segments[id+1], s.writes, true)
 	}
