@@ -92,7 +92,7 @@ func (s *Stream) place(e *Event) {
 			err = s.begin()
 		}
 	}
-	e.doom = cmp.Or(s.err, err)
+	e.streamErr = cmp.Or(s.err, err)
 	if len(s.remote) > 0 {
 		e.remote, e.crosses, s.remote = s.remote, true, []*Event{e}
 	}
@@ -162,7 +162,7 @@ func (s *Stream) forgetFailure() {
 	if s.err != nil || slices.ContainsFunc(s.remote, (*Event).failed) {
 		s.err, s.tail = nil, nil
 		s.waits = slices.DeleteFunc(s.waits, (*Event).failed)
-		s.remote = slices.DeleteFunc(s.remote, func(e *Event) bool { return e.failed() || e.doom != nil })
+		s.remote = slices.DeleteFunc(s.remote, func(e *Event) bool { return e.failed() || e.streamErr != nil })
 	}
 }
 
@@ -186,7 +186,7 @@ func (s *Stream) stepFor(dep async.Awaitable) step {
 // follows, so a stream that just passes an event on needs no driver stream.
 func (s *Stream) await(e *Event) {
 	ready, err := e.done.Poll()
-	if err = cmp.Or(err, e.doom); err != nil {
+	if err = cmp.Or(err, e.streamErr); err != nil {
 		s.poison(health.DependencyFailed(err))
 		return
 	}

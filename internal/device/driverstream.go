@@ -11,9 +11,9 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
-// driverStream is a CUstream with the events that are pending in it. It has one owner
-// at a time, and only the owner, holding its own lock, adds anything to it. One that is
-// not busy has no marks.
+// driverStream is a CUstream with its marks, which are the events recorded in it that the
+// device is not yet known to have passed. One Stream owns it at a time, and only that, holding
+// its own lock, adds anything to it. One that is not busy has no marks.
 type driverStream struct {
 	dev      *Device
 	handle   driver.Stream
@@ -77,7 +77,7 @@ func (ds *driverStream) record(e *Event) {
 func (ds *driverStream) mark() *Event {
 	e := ds.last
 	current := e != nil && e.entry == ds.entries && ds.role == pooled && ds.dev.Err() == nil
-	if current && e.doom == nil && !e.crosses && !e.timed {
+	if current && e.streamErr == nil && !e.crosses && !e.timed {
 		return e
 	}
 	e = &Event{dev: ds.dev}

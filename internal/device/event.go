@@ -28,8 +28,8 @@ type Event struct {
 	timed  bool
 	// private says that only the trace knows of the event, so it need not complete.
 	private bool
-	// doom is the error of a stream that had failed before this position.
-	doom error
+	// streamErr is the error of a stream that had failed before this position.
+	streamErr error
 	// remote are earlier events on other devices. A wait on the device carries their
 	// order but not their failure. They are dropped on completion; crosses stays.
 	remote  []*Event
@@ -159,7 +159,7 @@ func (e *Event) finish(err error) {
 	}
 	remote := e.remote
 	e.remote = nil
-	if err = cmp.Or(e.doom, err); err != nil || all(remote, (*Event).succeeded) {
+	if err = cmp.Or(e.streamErr, err); err != nil || all(remote, (*Event).succeeded) {
 		e.done.Complete(err)
 		return
 	}

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/device/memory"
+	"github.com/cuasync/cuasync/internal/device/syncset"
 )
 
 // A fence is an event behind the work of every busy driver stream. It is how anything waits
@@ -33,6 +35,8 @@ type countdown struct {
 	left atomic.Int64
 	err  atomic.Pointer[error]
 	done func(error)
+	// events, if not nil, collects the events in place of waiting for them.
+	events *syncset.Set[*Event]
 }
 
 func (c *countdown) add() { c.left.Add(1) }
@@ -50,9 +54,14 @@ func (c *countdown) finish(err error) {
 	}
 }
 
-// await adds an event. Work that has failed is over too, so only a doubt is an error.
+// await adds an event. Work that has failed is over too, so the only error is a doubt about
+// whether it has finished.
 func (c *countdown) await(e *Event) {
-	if !e.succeeded() {
+	switch {
+	case e.succeeded():
+	case c.events != nil:
+		c.events.Add(e)
+	default:
 		c.add()
 		e.Notify(func(error) { c.finish(e.doubt) })
 	}
@@ -116,13 +125,24 @@ func (ds *driverStream) fence(c *countdown, wait bool) bool {
 }
 
 // awaitFence waits for the device's work so far. It fails only if ctx ends, or by a doubt.
+// It registers no callbacks, which a cancelled wait would leave behind.
 func (d *Device) awaitFence(ctx context.Context, r memory.Reach) error {
-	passed := async.NewToken()
-	c := &countdown{done: passed.Complete}
+	recorded := async.NewToken()
+	c := &countdown{done: recorded.Complete, events: new(syncset.Set[*Event])}
 	c.add()
 	d.fence(r, c)
 	c.finish(nil)
-	return passed.Wait(ctx)
+	if err := recorded.Wait(ctx); err != nil {
+		return err
+	}
+	var doubt error
+	for _, e := range c.events.List() {
+		if err := e.Wait(ctx); !e.ready() {
+			return err
+		}
+		doubt = cmp.Or(doubt, e.doubt)
+	}
+	return doubt
 }
 
 func (rt *Runtime) holdsWork() bool {

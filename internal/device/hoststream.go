@@ -35,7 +35,7 @@ func (d *Device) AdoptStream(handle driver.Stream) *Stream {
 	return s
 }
 
-// HostStream is AdoptStream for a driver stream whose end will not be told. The result
+// HostStream is AdoptStream for a driver stream that may be destroyed without notice. The result
 // may be used only inside [Stream.Visit], apart from closing it.
 func (d *Device) HostStream(handle driver.Stream) *Stream {
 	if handle == PerThreadStream {

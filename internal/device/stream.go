@@ -16,15 +16,15 @@ import (
 
 var errStreamClosed = fmt.Errorf("the stream is %w", health.ErrClosed)
 
-// Stream is an order of work. It costs the driver nothing until it has work, and
+// Stream runs its work in order. It costs the driver nothing until it has work, and
 // one that is never closed leaks nothing.
 //
 // After a dependency or held work fails, the stream drops all later work, and
 // its operations and events give that error, up to the next Recover.
 type Stream struct {
 	mu sync.Mutex
-	// plain says that the last operation was a launch of lastKernel, so that another
-	// launch changes none of the state below. Method lock clears it.
+	// plain says that the last operation was a launch, of lastKernel. Another launch then
+	// changes none of the state below, and may skip the checks. Method lock clears it.
 	plain      bool
 	lastKernel *module.Function
 	launch     driver.Launch
@@ -56,8 +56,9 @@ type Stream struct {
 	closed        atomic.Bool
 	capture       *Capture // while the stream records a graph
 
-	// visitors counts those who vouch for the host program's driver stream, which may
-	// meanwhile get work that is not told of. hostCaptures says that it records a graph.
+	// These are for a driver stream of the host program's. While visitors is above zero, its
+	// handle is known to be alive, and the host may be adding work that we do not see.
+	// hostCaptures says that the host records a graph on it.
 	visitors     int
 	hostCaptures bool
 }
@@ -125,7 +126,7 @@ func (s *Stream) usable() error {
 	return s.failure()
 }
 
-// poison drops all later work.
+// poison fails the stream, which then drops all later work.
 func (s *Stream) poison(err error) {
 	s.err, s.tail = cmp.Or(s.err, err), nil
 }
@@ -157,6 +158,7 @@ func (s *Stream) rested() bool {
 	return !s.dirty
 }
 
+// rest notes that the driver stream's work has finished.
 func (s *Stream) rest() {
 	if s.dirty && s.visitors == 0 {
 		s.dirty = false

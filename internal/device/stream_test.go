@@ -209,6 +209,27 @@ func TestManyWaitersNeedOnePoller(t *testing.T) {
 	r.eventually("the poller lets go", func() bool { return !ds.polled.Load() })
 }
 
+func TestCancelledSynchronizesLeaveNothingBehind(t *testing.T) {
+	r := newRig(t, emu.Options{})
+	r.ok(r.NewStream().After(async.NewToken()))
+	cancelled, cancel := context.WithCancel(r.ctx)
+	cancel()
+	liveObjects := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapObjects)
+	}
+	const times = 5000
+	before := liveObjects()
+	for range times {
+		r.fails(r.Synchronize(cancelled), context.Canceled)
+	}
+	if more := liveObjects() - before; more > times/2 {
+		t.Errorf("%d waits left %d objects", times, more)
+	}
+}
+
 func TestEventsArePooled(t *testing.T) {
 	r := newRig(t, emu.Options{})
 	s := r.NewStream()

@@ -1,6 +1,6 @@
 // Package driver is the interface that a back end implements. It mirrors the
 // CUDA driver's objects and rules, and holds no policy: pools, caches and
-// completion live in package device.
+// completion live in package device and those below it.
 package driver
 
 import "unsafe"

@@ -92,7 +92,7 @@ func captureWait(waiter, awaited C.gpu_handle, anew bool) bool {
 	return inCapture(awaited, func(from *member) (err error) {
 		m := members[gpuHandle(waiter)]
 		if m == nil {
-			m, err = from.enlist(waiter, anew)
+			m, err = from.admit(waiter, anew)
 		}
 		if err == nil && m.capture != from.capture {
 			err = driver.ErrStreamCaptureMerge.Errorf("a stream of one capture cannot wait for a stream of another")
@@ -115,9 +115,9 @@ func (c *capture) dependOn(h C.gpu_handle) error {
 	return err
 }
 
-// enlist makes a member. Its own stream follows the first one's from now on, as it
+// admit makes a member. Its own stream follows the first one's from now on, as it
 // would have without the capture.
-func (c *capture) enlist(h C.gpu_handle, anew bool) (*member, error) {
+func (c *capture) admit(h C.gpu_handle, anew bool) (*member, error) {
 	if !anew {
 		if err := c.dependOn(h); err != nil {
 			return nil, err
@@ -151,8 +151,8 @@ func goBeginCapture(h C.gpu_handle) {
 	members[gpuHandle(h)] = &member{capture: c}
 }
 
-// dismiss takes all members out of a capture. The caller holds captureMu.
-func (c *capture) dismiss() {
+// removeMembers takes all members out of a capture. The caller holds captureMu.
+func (c *capture) removeMembers() {
 	for h, m := range members {
 		if m.capture == c {
 			delete(members, h)
@@ -166,7 +166,7 @@ func abandonCaptures() {
 	captureMu.Lock()
 	defer captureMu.Unlock()
 	for _, m := range members {
-		m.dismiss()
+		m.removeMembers()
 		m.Abandon()
 	}
 }
@@ -179,7 +179,7 @@ func goEndCapture(h C.gpu_handle) C.gpu_handle {
 	var c *capture
 	inCapture(h, func(m *member) error {
 		c = m.capture
-		c.dismiss()
+		c.removeMembers()
 		return nil
 	})
 	var g *device.Graph

@@ -52,7 +52,7 @@ typedef int (*gpu_synchronizer)(uintptr_t stream);
 struct gpu_slot {
   uint64_t word;
   uint64_t serial;
-  // Set for the whole of a wait. Go then neither reuses that driver stream nor lends another.
+  // Set for the whole of a wait. Go then neither reuses that driver stream nor leases another.
   uint32_t waiting;
 
   gpu_launcher launch;

@@ -81,7 +81,7 @@ func openHostStream(key hostStreamKey) *hostStream {
 	defer t.Unlock()
 	s := t.table[key]
 	if s == nil {
-		if len(t.table) >= max(t.sweepAt, fewQueues) {
+		if len(t.table) >= max(t.sweepAt, fewEntries) {
 			forgetHostStreams(func(s *hostStream) bool { return s.Idle(true) })
 			t.sweepAt = 2 * len(t.table)
 		}

@@ -27,7 +27,7 @@ func (s *slot) Grant(direct *device.Direct, handle driver.Stream, idle bool, roo
 
 func (s *slot) Recall(u *device.Usage) bool {
 	// The fields are read while the word is locked, since the slot may be leased to
-	// another queue as soon as the lease has ended.
+	// another entry as soon as the lease has ended.
 	word := atomic.LoadUint64(s.word())
 	handle := word &^ C.LEASE_MASK
 	if locked := handle | C.LEASE_LOCKED; word == locked || !atomic.CompareAndSwapUint64(s.word(), word, locked) {

@@ -76,8 +76,8 @@ func goReset() C.bool {
 func (s *slot) forgetFailed() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.others, func(_ gpuHandle, q *queue) bool { return q.Failed() && q.Close() == nil })
-	if q := s.resident; q != nil && q.Failed() && q.Close() == nil {
+	maps.DeleteFunc(s.others, func(_ gpuHandle, e *entry) bool { return e.Failed() && e.Close() == nil })
+	if e := s.resident; e != nil && e.Failed() && e.Close() == nil {
 		s.resident = nil
 		atomic.StoreUint64(s.word(), 0)
 	}

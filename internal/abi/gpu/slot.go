@@ -20,29 +20,29 @@ type gpuHandle uint64
 func (h gpuHandle) tag() int    { return int(h >> C.GPU_TAG_SHIFT) }
 func (h gpuHandle) device() int { return int(h >> C.GPU_DEVICE_SHIFT % C.GPU_MAX_DEVICES) }
 
-// queue is the state behind a stream or event handle. An event is a stream that
+// entry is the state behind a stream or event handle. An event is a stream that
 // waits for the recorded position and has no work, so either serves as the other.
-// A handle with no queue is an idle stream, or an event that is complete.
-type queue struct {
+// A handle with no entry is an idle stream, or an event that is complete.
+type entry struct {
 	*device.Stream
 	slot  *slot
 	users int // calls that are using it; guarded by the slot's lock
 }
 
-// slot has the queues of the handles that name it. The resident is the one that
+// slot has the entries of the handles that name it. The resident is the one that
 // last got work. Its handle is in the word shared with C, and only it is ever leased.
 type slot struct {
 	mu       sync.Mutex
 	shared   *C.struct_gpu_slot
-	resident *queue
-	others   map[gpuHandle]*queue
+	resident *entry
+	others   map[gpuHandle]*entry
 	sweepAt  int
 
 	_ cpu.CacheLinePad
 }
 
-// fewQueues is how many a slot collects before it looks for finished ones.
-const fewQueues = 32
+// fewEntries is how many a slot collects before it looks for finished ones.
+const fewEntries = 32
 
 var slots [C.GPU_SLOTS]slot
 
@@ -82,26 +82,26 @@ func peekAtStream(h gpuHandle, use func(*device.Stream) error) error {
 	return use(s.resident.Stream)
 }
 
-// findQueue returns a handle's queue, or nil if it has none. The caller releases it.
-func findQueue(h gpuHandle) (*queue, error) {
+// findEntry returns a handle's entry, or nil if it has none. The caller releases it.
+func findEntry(h gpuHandle) (*entry, error) {
 	s, resident, err := lockSlot(h)
 	if err != nil {
 		return nil, err
 	}
 	defer s.mu.Unlock()
-	q := s.resident
+	e := s.resident
 	if resident != h {
-		q = s.others[h]
+		e = s.others[h]
 	}
-	if q != nil {
-		q.users++
+	if e != nil {
+		e.users++
 	}
-	return q, nil
+	return e, nil
 }
 
-// openQueue makes a handle's queue the resident, and makes one if there is none.
+// openEntry makes a handle's entry the resident, and makes one if there is none.
 // With anew, an earlier one is dropped. The caller releases it.
-func openQueue(h gpuHandle, anew bool) (*queue, error) {
+func openEntry(h gpuHandle, anew bool) (*entry, error) {
 	s, resident, err := lockSlot(h)
 	if err != nil {
 		return nil, err
@@ -121,10 +121,10 @@ func (s *slot) makeResident(h, resident gpuHandle, anew bool) error {
 	if err != nil {
 		return err
 	}
-	old, q := s.resident, s.others[h]
+	old, e := s.resident, s.others[h]
 	delete(s.others, h)
 	if anew {
-		q = nil
+		e = nil
 	}
 	switch {
 	case old == nil:
@@ -132,38 +132,38 @@ func (s *slot) makeResident(h, resident gpuHandle, anew bool) error {
 		if resident != h {
 			s.keep(resident, old)
 		}
-	case q == nil && old.Device() == d:
-		q = old // It brings its driver stream along.
+	case e == nil && old.Device() == d:
+		e = old // It brings its driver stream along.
 	default:
 		_ = old.Close() // It has no error to give.
 	}
-	if q == nil {
-		q = &queue{Stream: d.NewStream(), slot: s}
+	if e == nil {
+		e = &entry{Stream: d.NewStream(), slot: s}
 	}
-	s.resident = q
+	s.resident = e
 	atomic.StoreUint64(s.word(), uint64(h))
 	return nil
 }
 
-func (q *queue) forgettable(ask bool) bool { return q.users == 0 && q.Idle(ask) }
+func (e *entry) forgettable(ask bool) bool { return e.users == 0 && e.Idle(ask) }
 
-func (s *slot) keep(h gpuHandle, q *queue) {
-	if len(s.others) >= max(s.sweepAt, fewQueues) {
-		maps.DeleteFunc(s.others, func(_ gpuHandle, q *queue) bool { return q.forgettable(true) && q.Close() == nil })
+func (s *slot) keep(h gpuHandle, e *entry) {
+	if len(s.others) >= max(s.sweepAt, fewEntries) {
+		maps.DeleteFunc(s.others, func(_ gpuHandle, e *entry) bool { return e.forgettable(true) && e.Close() == nil })
 		s.sweepAt = 2 * len(s.others)
 	}
 	if s.others == nil {
-		s.others = map[gpuHandle]*queue{}
+		s.others = map[gpuHandle]*entry{}
 	}
-	s.others[h] = q
+	s.others[h] = e
 }
 
-// release ends a call's use of the queue, and lets C make the next launch if it can.
-func (q *queue) release() {
-	s := q.slot
+// release ends a call's use of the entry, and lets C make the next launch if it can.
+func (e *entry) release() {
+	s := e.slot
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if q.users--; q.users == 0 && q == s.resident && !capturing() {
-		q.Offer(s)
+	if e.users--; e.users == 0 && e == s.resident && !capturing() {
+		e.Offer(s)
 	}
 }

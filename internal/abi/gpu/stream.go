@@ -29,17 +29,17 @@ func useStream(h gpuHandle, a access, use func(*device.Stream) error) (err error
 	if h.ofHost() {
 		return visitHostStream(h, use)
 	}
-	var q *queue
+	var found *entry
 	if h = h.withoutDriver(); a == toRead {
-		q, err = findQueue(h)
+		found, err = findEntry(h)
 	} else {
-		q, err = openQueue(h, a == toReplace)
+		found, err = openEntry(h, a == toReplace)
 	}
-	if q == nil {
+	if found == nil {
 		return err
 	}
-	defer q.release()
-	return use(q.Stream)
+	defer found.release()
+	return use(found.Stream)
 }
 
 // onStream adds work to a handle's stream, and reports its error.

@@ -7,7 +7,7 @@
 // while no device is busy, or when memory has run out, because cuMemFree may wait for
 // every running kernel.
 //
-// Nothing here waits for a device. An allocation that has to returns what to wait for.
+// An allocation that would have to wait for a device returns what to wait for instead.
 // Every exported type is safe for concurrent use.
 package memory
 

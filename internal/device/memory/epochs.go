@@ -62,12 +62,12 @@ type fence struct {
 	passed async.Token
 }
 
-// NewEpochs starts the first epoch. A patient driver is one whose frees and unloads may
-// wait for running kernels.
-func NewEpochs(work Work, patient bool) *Epochs {
+// NewEpochs starts the first epoch. driverWaits says that the driver's frees and unloads
+// may wait for running kernels.
+func NewEpochs(work Work, driverWaits bool) *Epochs {
 	e := &Epochs{work: work}
 	e.current.Store(1)
-	e.patient = patient
+	e.driverWaits = driverWaits
 	return e
 }
 

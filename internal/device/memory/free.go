@@ -127,8 +127,8 @@ func (p *Pool) trim() {
 	})
 }
 
-// Trim gives the driver back the cached memory. What a device may still use, and with a
-// patient driver everything, follows when no device is busy.
+// Trim gives the driver back the cached memory. What a device may still use follows when no
+// device is busy, and so does everything if the driver's frees wait for kernels.
 func (p *Pool) Trim() {
 	p.Later(Issued, p.freeReady)
 	if p.HeldBytes() > 0 {

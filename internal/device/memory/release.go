@@ -10,8 +10,8 @@ import (
 // releaser gives the driver back what the program has given up, at a moment when that
 // cannot block. Its goroutine exists only while it has something to try.
 type releaser struct {
-	patient bool
-	queued  atomic.Int64 // the number of releases
+	driverWaits bool
+	queued      atomic.Int64 // the number of releases
 
 	mu             sync.Mutex
 	releases       [reaches][]release // oldest first
@@ -38,16 +38,16 @@ func (p *Pool) Later(r Reach, call func() error) {
 		e.queued.Add(1)
 	}
 	e.mu.Unlock()
-	if !e.patient {
+	if !e.driverWaits {
 		e.Release()
 	}
 	e.wakeReleaser()
 }
 
-// Release makes the calls that have been put off and need no more waiting. With a patient
-// driver, a kernel that starts meanwhile may hold it up.
+// Release makes the calls that have been put off and need no more waiting. If the driver
+// waits in those calls, a kernel that starts meanwhile may hold it up.
 func (e *Epochs) Release() {
-	if e.Collect() || !e.patient {
+	if e.Collect() || !e.driverWaits {
 		e.runDue()
 	}
 }
