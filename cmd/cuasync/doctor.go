@@ -13,7 +13,7 @@ import (
 	"github.com/cuasync/cuasync/internal/device/backend"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/nvidia"
-	"github.com/cuasync/cuasync/internal/kernel/simt"
+	"github.com/cuasync/cuasync/internal/kernel/engine"
 )
 
 // checkup prints findings, and remembers those that would stop cuasync run.
@@ -70,11 +70,11 @@ func (c *checkup) checkBackend() {
 
 // checkEngine says what runs the emulator's kernels.
 func (c *checkup) checkEngine() {
-	engine, err := simt.ChosenEngine()
-	switch compiler, missing := simt.FindCompiler(); {
-	case err != nil || engine == simt.Compiler && missing != nil:
+	choice, err := engine.Chosen()
+	switch compiler, missing := engine.FindCompiler(); {
+	case err != nil || choice == engine.Compiler && missing != nil:
 		c.needed("kernels", "", cmp.Or(err, missing))
-	case engine == simt.Interpreter:
+	case choice == engine.Interpreter:
 		c.report("kernels", "the emulator interprets them, as CUASYNC_ENGINE says")
 	case missing != nil:
 		c.report("kernels", "the emulator interprets them, which is slower: %v", missing)

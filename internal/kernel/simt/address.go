@@ -3,27 +3,14 @@ package simt
 import (
 	"slices"
 
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
-// address is a decoded address operand: a register plus a constant.
-type address struct {
-	base   ir.Reg
-	narrow bool // the register has 32 bits, and the sum wraps at that
-	offset uint64
-}
-
-func (a address) at(w *warp, lane int) uint64 {
-	if a.narrow {
-		return uint64(w.U32(a.base)[lane] + uint32(a.offset))
-	}
-	return w.U64(a.base)[lane] + a.offset
-}
-
 // address decodes "[base+offset]" as an address in a space.
-func (d *decoder) address(op *ptx.Operand, s space.Space) address {
+func (d *decoder) address(op *ptx.Operand, s space.Space) access.Operand {
 	if op.Kind != ptx.AddressOperand {
 		d.Refuse("an address in brackets is expected")
 	}
@@ -33,46 +20,46 @@ func (d *decoder) address(op *ptx.Operand, s space.Space) address {
 		a, home := d.variable(base.Variable)
 		if s == space.Generic {
 			a = d.widened(a)
-			a.offset += home.Window()
+			a.Offset += home.Window()
 		} else if s != home && (s != space.Cluster || home != space.Shared) {
 			d.Refuse("%s is in the %v space, not the %v space", base.Name, home, s)
 		}
-		a.offset += base.Value + op.Value
+		a.Offset += base.Value + op.Value
 		return a
 	case base.Kind == ptx.RegisterOperand && d.function.Registers[base.Index].Type.Size() == 4:
-		return address{base: d.Source(base, ptx.B32), narrow: true, offset: op.Value}
+		return access.Operand{Base: d.Source(base, ptx.B32), Narrow: true, Offset: op.Value}
 	default:
-		return address{base: d.Source(base, ptx.B64), offset: op.Value}
+		return access.Operand{Base: d.Source(base, ptx.B64), Offset: op.Value}
 	}
 }
 
 // widened returns the same address with a base of 64 bits, to which a window can be added.
-func (d *decoder) widened(a address) address {
-	if a.narrow {
+func (d *decoder) widened(a access.Operand) access.Operand {
+	if a.Narrow {
 		wide := d.Temporary(ptx.B64)
-		d.Resize(wide, ptx.B64, a.base, ptx.B32)
-		a.base, a.narrow = wide, false
+		d.Resize(wide, ptx.B64, a.Base, ptx.B32)
+		a.Base, a.Narrow = wide, false
 	}
 	return a
 }
 
 // variable returns a variable's address in its own space. Parameters other than a
 // kernel's own are local.
-func (d *decoder) variable(v *ptx.Variable) (address, space.Space) {
+func (d *decoder) variable(v *ptx.Variable) (access.Operand, space.Space) {
 	if offset, ok := d.arguments[v]; ok {
-		return address{base: d.Constant(0, ptx.B64), offset: offset}, space.Param
+		return access.Operand{Base: d.Constant(0, ptx.B64), Offset: offset}, space.Param
 	}
 	if offset, ok := d.locals[v]; ok {
-		return address{base: d.fn.framePointer, narrow: true, offset: offset}, space.Local
+		return access.Operand{Base: d.fn.framePointer, Narrow: true, Offset: offset}, space.Local
 	}
 	if v.Space == ptx.Shared {
-		return address{base: d.intern(constant{Slot: ir.Slot{Bytes: ir.NarrowRowBytes}, shared: v}), narrow: true}, space.Shared
+		return access.Operand{Base: d.intern(constant{Slot: ir.Slot{Bytes: ir.NarrowRowBytes}, shared: v}), Narrow: true}, space.Shared
 	}
 	region := d.loaded.regions[v]
 	if region == nil {
 		d.Refuse("%v variable %s is not defined in this module", v.Space, v.Name)
 	}
-	a := address{base: d.intern(constant{Slot: ir.Slot{Bytes: ir.WideRowBytes}, value: region.Base, global: true})}
+	a := access.Operand{Base: d.intern(constant{Slot: ir.Slot{Bytes: ir.WideRowBytes}, value: region.Base, global: true})}
 	if v.Space == ptx.Const {
 		return a, space.Const
 	}
@@ -93,11 +80,11 @@ func (d *decoder) addressValue(op *ptx.Operand, t ptx.Type) ir.Reg {
 	}
 	if t.Size() == 8 {
 		a = d.widened(a)
-	} else if !a.narrow {
-		return d.Constant(a.offset+op.Value, t) // of a kernel's parameter
+	} else if !a.Narrow {
+		return d.Constant(a.Offset+op.Value, t) // of a kernel's parameter
 	}
 	result := d.Temporary(t)
-	d.Offset(result, a.base, t, a.offset+op.Value)
+	d.Offset(result, a.Base, t, a.Offset+op.Value)
 	return result
 }
 
@@ -150,7 +137,7 @@ func (w *warp) pointsInto(s space.Space, generic uint64) bool {
 	actual, address := space.Resolve(space.Generic, generic)
 	switch actual {
 	case space.Global:
-		if r, err := w.worker.launch.Memory.Find(address); err == nil && r.ReadOnly {
+		if w.Checker.IsConstant(address) {
 			return s == space.Const
 		}
 	case space.Shared:
@@ -165,9 +152,9 @@ func (w *warp) pointsInto(s space.Space, generic uint64) bool {
 	return s == actual
 }
 
-func (a *access) typed(elements []ir.Reg, bytes int) *ir.Access {
-	typed := &ir.Access{Base: ir.Slot{Reg: a.base, Bytes: ir.WideRowBytes}, Offset: a.offset, Elements: elements, Bytes: bytes, Site: a.site}
-	if a.narrow {
+func typed(a *access.Spec, elements []ir.Reg, bytes int) *ir.Access {
+	typed := &ir.Access{Base: ir.Slot{Reg: a.Base, Bytes: ir.WideRowBytes}, Offset: a.Offset, Elements: elements, Bytes: bytes, Site: a.Site}
+	if a.Narrow {
 		typed.Base.Bytes = ir.NarrowRowBytes
 	}
 	return typed

@@ -1,6 +1,7 @@
 package simt
 
 import (
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/atomic128"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
@@ -14,7 +15,7 @@ func init() { define(decodeAtomic, "atom", "red") }
 
 // update is a decoded atom or red.
 type update struct {
-	access
+	access.Spec
 	t                 ptx.Type
 	operands, results []ir.Slot // by element; red has no results
 	expected          []ir.Slot // of cas
@@ -27,47 +28,47 @@ func decodeAtomic(d *decoder) {
 	d.Choice(scopes...)
 	noFlush := d.Take("noftz")
 	op := d.Require("add", "cas", "exch", "and", "or", "xor", "inc", "dec", "min", "max")
-	u := &update{access: access{space: d.takeSpace(), use: useUpdate, reads: op != "exch", writes: true, site: d.newSite()}}
+	u := &update{Spec: access.Spec{Space: d.takeSpace(), Use: access.Update, Reads: op != "exch", Writes: true, Site: d.newSite()}}
 	n := d.TakeVector()
 	u.t = d.TakeType()
-	u.size = uint64(n * u.t.Size())
-	u.align, u.shared = u.size, isa.AtomicOperation(op, u.t)
+	u.Size = uint64(n * u.t.Size())
+	u.Align, u.shared = u.Size, isa.AtomicOperation(op, u.t)
 	if u.global = u.shared; u.t == ptx.F32 {
 		u.global = isa.AddFlushing
 	}
 	returns := d.In.Opcode == "atom"
 	swaps := op == "cas" && u.t.IsBits() && u.t != ptx.B8 || op == "exch" && u.t == ptx.B128
 	switch {
-	case u.shared == nil && !swaps, !returns && (op == "cas" || op == "exch"), n > 1 && !u.t.IsFloat(), u.size > 16:
+	case u.shared == nil && !swaps, !returns && (op == "cas" || op == "exch"), n > 1 && !u.t.IsFloat(), u.Size > 16:
 		d.Refuse("operation .%s does not apply to this type", op)
 	case op == "add" && u.t == ptx.S64, u.t.IsFloat() && op != "add" && n == 1:
 		d.Refuse("PTX has no atomic .%s of one .%v", op, u.t)
 	case noFlush != (u.t.IsFloat() && u.t != ptx.F32 && u.t != ptx.F64):
 		d.Refuse(".noftz goes with the half-precision types, and they with it")
-	case u.space > space.Cluster:
+	case u.Space > space.Cluster:
 		d.Refuse("atomics need global or shared memory")
 	}
 	d.decodeAtomicOperands(u, n, returns, op == "cas")
-	if u.kind = check.AtomicAccess; u.results != nil {
+	if u.Kind = check.AtomicAccess; u.results != nil {
 		p := d.polling()
-		if u.polls = p.Polls(d.index) || acquires && p.Tested(d.index); u.polls {
-			u.kind = check.PollingAtomic
+		if u.Polls = p.Polls(d.index) || acquires && p.Tested(d.index); u.Polls {
+			u.Kind = check.PollingAtomic
 		}
 	}
-	u.counts = relaxed && op == "add" && !u.t.IsFloat() && u.t.Size() == 4 && u.results == nil
+	u.Counts = relaxed && op == "add" && !u.t.IsFloat() && u.t.Size() == 4 && u.results == nil
 	switch {
 	case u.t == ptx.B128:
 		d.emit(u.swapWide)
-	case u.counts:
+	case u.Counts:
 		d.emit(u.count)
 		d.accelerateCount(u)
 	default:
 		d.emit(u.run)
 	}
 	if combine, ok := reductionCodes[op]; ok && u.results == nil && n == 1 && !noFlush {
-		typed := u.typed([]ir.Reg{u.operands[0].Reg}, u.t.Size())
+		typed := typed(&u.Spec, []ir.Reg{u.operands[0].Reg}, u.t.Size())
 		typed.Combine = combine
-		d.describeAccess(ir.Reduce, u.t, u.space, typed)
+		d.describeAccess(ir.Reduce, u.t, u.Space, typed)
 	}
 }
 
@@ -86,7 +87,7 @@ func (d *decoder) decodeAtomicOperands(u *update, n int, returns, compares bool)
 			u.results = slots(d.DstVector(0, u.t, n))
 		}
 	}
-	u.address = d.address(d.Operand(next), u.space)
+	u.Operand = d.address(d.Operand(next), u.Space)
 	if compares {
 		next++
 		u.expected = slots(d.SrcVector(next, u.t, n))
@@ -97,15 +98,15 @@ func (d *decoder) decodeAtomicOperands(u *update, n int, returns, compares bool)
 
 // prepare does what an update needs before it touches memory.
 func (u *update) prepare(w *warp, m ir.Mask) *[ir.WarpSize]raw.Address {
-	hosts, watched := w.locate(&u.access, m)
-	if u.polls {
+	hosts, watched := w.Locate(&u.Spec, m)
+	if u.Polls {
 		w.synchronize()
 	}
 	for lane := range watched.Lanes() {
-		w.checkRace(&u.access, lane, hosts[lane], false)
+		w.checkRace(&u.Spec, lane, hosts[lane], false)
 	}
-	if !u.counts {
-		w.worker.stopCounting()
+	if !u.Counts {
+		w.Checker.StopCounting()
 	}
 	if u.results != nil { // It may be a ticket for what another thread has written.
 		w.synchronize()
@@ -113,6 +114,10 @@ func (u *update) prepare(w *warp, m ir.Mask) *[ir.WarpSize]raw.Address {
 		w.send()
 	}
 	return hosts
+}
+
+func (u *update) count(w *warp, m ir.Mask) {
+	w.Count(&u.Spec, u.prepare(w, m), w.U32(u.operands[0].Reg), m)
 }
 
 func (u *update) run(w *warp, m ir.Mask) {
@@ -130,14 +135,14 @@ func (u *update) run(w *warp, m ir.Mask) {
 		}
 		global = shared
 	}
-	own := raw.AddressOf(w.block.shared)
+	own := raw.AddressOf(w.block.Shared)
 	for lane := range m.Lanes() {
 		if u.expected != nil {
 			expected = w.Get(u.expected[0], lane) & used
 		}
 		for i, operand := range u.operands {
 			p, value := hosts[lane]+raw.Address(i*size), w.Get(operand, lane)&used
-			if p-own < raw.Address(len(w.block.shared)) {
+			if p-own < raw.Address(len(w.block.Shared)) {
 				old = raw.Read(p, size)
 				raw.Write(p, size, shared(old, value))
 			} else {
@@ -149,7 +154,7 @@ func (u *update) run(w *warp, m ir.Mask) {
 		}
 	}
 	if u.results != nil {
-		w.observe(&u.access, first, w.Get(u.results[0], m.First()))
+		w.observe(&u.Spec, first, w.Get(u.results[0], m.First()))
 	}
 }
 
@@ -167,5 +172,5 @@ func (u *update) swapWide(w *warp, m ir.Mask) {
 			w.Set(result, lane, old[i])
 		}
 	}
-	w.observe(&u.access, hosts[m.First()], old[0]^old[1])
+	w.observe(&u.Spec, hosts[m.First()], old[0]^old[1])
 }

@@ -96,7 +96,7 @@ func (op *barrierOp) run(w *warp, m ir.Mask) {
 	lane, a := m.First(), &w.arrival
 	id, threads := w.U32(op.id)[lane], w.U32(op.threads)[lane]
 	if id >= namedBarriers || threads%ir.WarpSize != 0 || threads > maxBlockThreads {
-		w.fail(lane, driver.ErrIllegalInstruction, "there is no barrier %d for %d threads: a block has %d barriers, each for a multiple of %d up to %d",
+		w.Fail(lane, driver.ErrIllegalInstruction, "there is no barrier %d for %d threads: a block has %d barriers, each for a multiple of %d up to %d",
 			id, threads, namedBarriers, ir.WarpSize, maxBlockThreads)
 	}
 	if a.lanes == 0 {
@@ -121,7 +121,7 @@ func (op *barrierOp) run(w *warp, m ir.Mask) {
 func (op *barrierOp) runPlain(w *warp, m ir.Mask) {
 	b := w.block
 	bar := &b.barriers[0]
-	if m != w.live || b.races != nil || bar.arrived == 0 || bar.fn != w.fn || bar.pc != w.pc || int(bar.arrived)+1 >= b.liveWarps {
+	if m != w.live || b.Races != nil || bar.arrived == 0 || bar.fn != w.fn || bar.pc != w.pc || int(bar.arrived)+1 >= b.liveWarps {
 		op.run(w, m)
 		return
 	}
@@ -135,7 +135,7 @@ func (op *barrierOp) arriveInPart(w *warp, m ir.Mask, id uint32) {
 	if a.lanes == 0 {
 		a.fn, a.pc = w.fn, w.pc
 	} else if a.id != id || op.aligned && (a.fn != w.fn || a.pc != w.pc) {
-		w.fail(m.First(), driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp is at another one, at PTX line %d",
+		w.Fail(m.First(), driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp is at another one, at PTX line %d",
 			check.DimText(w.thread(a.lanes.First())), a.fn.code[a.pc].line)
 	}
 	if a.lanes |= m; a.lanes != w.live && op.aligned {
@@ -150,8 +150,8 @@ func (w *warp) exitDuringBarrier(lanes ir.Mask) {
 	if skipped := lanes & a.skipping; skipped != 0 {
 		fn, pc := w.fn, w.pc
 		w.enter(a.fn)
-		if w.pc = a.pc; w.isNews(check.HazardBarrier) {
-			w.warn(a.lanes.First(), "divergent barrier: thread %s of the same warp went around it"+onToTheCodeAfter, check.DimText(w.thread(skipped.First())))
+		if w.pc = a.pc; w.IsNews(check.HazardBarrier) {
+			w.Warn(a.lanes.First(), "divergent barrier: thread %s of the same warp went around it"+onToTheCodeAfter, check.DimText(w.thread(skipped.First())))
 		}
 		w.enter(fn)
 		w.pc = pc
@@ -166,7 +166,7 @@ func (w *warp) arrive() {
 	a, b := &w.arrival, w.block
 	bar := &b.barriers[a.id]
 	if bar.arrived > 0 && b.warpsAwaited(bar.expected) != b.warpsAwaited(a.expected) {
-		w.fail(w.live.First(), driver.ErrLaunchFailed, "divergent barrier: this thread expects %d warps at barrier %d, and those there already expect %d",
+		w.Fail(w.live.First(), driver.ErrLaunchFailed, "divergent barrier: this thread expects %d warps at barrier %d, and those there already expect %d",
 			b.warpsAwaited(a.expected), a.id, b.warpsAwaited(bar.expected))
 	}
 	bar.arrived++
@@ -174,8 +174,8 @@ func (w *warp) arrive() {
 	bar.expected = a.expected
 	bar.tally.threads += uint32(a.lanes.Count())
 	bar.tally.yes += uint32(a.yes.Count())
-	if b.races != nil {
-		b.races.Arrive(w.index, a.id)
+	if b.Races != nil {
+		b.Races.Arrive(w.index, a.id)
 	}
 	if a.waits {
 		bar.waiting |= 1 << w.index
@@ -202,13 +202,13 @@ func (b *block) releaseIfComplete(id uint32) {
 		w := b.warps[index]
 		w.votes = bar.tally
 		w.resume()
-		if b.races != nil && !everyone {
-			b.races.Pass(index, id)
+		if b.Races != nil && !everyone {
+			b.Races.Pass(index, id)
 		}
 	}
-	if b.races != nil && everyone {
-		if b.races.SyncBlock(); b.warps[0].worker.watchBudget < b.watchedUntil {
-			b.races = nil
+	if b.Races != nil && everyone {
+		if b.Races.SyncBlock(); b.warps[0].worker.watchBudget < b.watchedUntil {
+			b.Races = nil
 		}
 	}
 	*bar = barrier{}

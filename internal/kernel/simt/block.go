@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/native"
@@ -14,9 +15,7 @@ import (
 
 // block is one thread block. It is reused for block after block of the same shape.
 type block struct {
-	// These two are laid out as vector.Block.
-	shared []byte       // indexed by shared address
-	races  *check.Races // nil unless the block's shared memory is watched
+	access.Block // It comes first, for package vector.
 
 	id, size, grid driver.Dim
 	cluster        *cluster
@@ -60,9 +59,11 @@ func newCluster(wk *worker, s shape) *cluster {
 	c := &cluster{shape: s}
 	threads := volume(s.block)
 	for rank := range int(volume(s.cluster)) {
-		b := &block{cluster: c, rank: rank, shared: make([]byte, s.sharedEnd, s.sharedEnd+max(sharedSlack, native.SharedSlack))}
+		b := &block{cluster: c, rank: rank}
+		b.Shared = make([]byte, s.sharedEnd, s.sharedEnd+max(sharedSlack, native.SharedSlack))
 		for index := range warpsFor(threads) {
 			w := &warp{worker: wk, block: b, index: index, frames: map[*function]*frame{}}
+			w.Warp = access.NewWarp(&wk.checker, &b.Block, w)
 			for lane := range ir.WarpSize {
 				tid := coordinates(uint64(index*ir.WarpSize+lane), s.block)
 				w.tid[0][lane], w.tid[1][lane], w.tid[2][lane] = tid.X, tid.Y, tid.Z
@@ -87,11 +88,11 @@ func (c *cluster) start(id driver.Dim, watched bool) {
 
 func (b *block) start(id driver.Dim, watched bool) {
 	b.size, b.grid = b.cluster.shape.block, b.warps[0].worker.launch.Grid
-	b.id, b.liveWarps, b.tensor, b.races, b.worked = id, len(b.warps), nil, nil, nil
+	b.id, b.liveWarps, b.tensor, b.Races, b.worked = id, len(b.warps), nil, nil, nil
 	if b.barriersInUse != 0 {
 		b.barriers, b.barriersInUse = [namedBarriers]barrier{}, 0
 	}
-	if b.clearShared(); watched && len(b.shared) > 0 {
+	if b.clearShared(); watched && len(b.Shared) > 0 {
 		b.watch()
 	}
 	for _, w := range b.warps {
@@ -100,8 +101,8 @@ func (b *block) start(id driver.Dim, watched bool) {
 }
 
 func (b *block) clearShared() {
-	if len(b.shared) > 0 {
-		clear(b.shared[b.warps[0].worker.kernel.shared.Start():])
+	if len(b.Shared) > 0 {
+		clear(b.Shared[b.warps[0].worker.kernel.shared.Start():])
 	}
 }
 
@@ -142,7 +143,7 @@ func (c *cluster) round(wk *worker) {
 			shuffle(wk.random, c.warps)
 		}
 		waiting := c.warps
-		if c.progressed = false; wk.engine != nil {
+		if c.progressed = false; wk.compiled != nil {
 			if segment, ok := c.commonSegment(wk); ok {
 				var next int
 				pass, next = c.runTogether(wk, pass, segment)

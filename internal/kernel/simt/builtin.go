@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/printf"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
@@ -39,7 +40,7 @@ func (d *decoder) emitBuiltin(site *callSite, name string) {
 		}
 		if name == "__assertfail" {
 			a := w.readAssertion(m.First(), site.args.read(w, m.First()))
-			w.fail(m.First(), driver.ErrAssert, "assertion `%s` failed at %s:%d", a.text, a.file, a.line)
+			w.Fail(m.First(), driver.ErrAssert, "assertion `%s` failed at %s:%d", a.text, a.file, a.line)
 		}
 	})
 }
@@ -70,13 +71,13 @@ type laneMemory struct {
 }
 
 func (m laneMemory) Value(address, size uint64) uint64 {
-	return raw.Read(raw.AddressOf(m.w.bytes(m.lane, space.Generic, address, size, size, useRead)), int(size))
+	return raw.Read(raw.AddressOf(m.w.Bytes(m.lane, space.Generic, address, size, size, access.Read)), int(size))
 }
 
 func (m laneMemory) String(address uint64, limit int) string {
 	var text []byte
 	for ; address != 0 && len(text) < limit; address++ {
-		c := m.w.bytes(m.lane, space.Generic, address, 1, 1, useRead)[0]
+		c := m.w.Bytes(m.lane, space.Generic, address, 1, 1, access.Read)[0]
 		if c == 0 {
 			break
 		}
@@ -106,25 +107,14 @@ func printAssertion(w *warp, lane int, args []byte) uint64 {
 }
 
 func deviceMalloc(w *warp, _ int, args []byte) uint64 {
-	w.worker.changeHeap()
-	return w.worker.launch.Memory.Malloc(binary.LittleEndian.Uint64(args))
+	return w.Checker.Malloc(binary.LittleEndian.Uint64(args))
 }
 
 func deviceFree(w *warp, lane int, args []byte) uint64 {
-	address := binary.LittleEndian.Uint64(args)
-	if address == 0 {
-		return 0
+	if address := binary.LittleEndian.Uint64(args); address != 0 {
+		if err := w.Checker.Free(address); err != nil {
+			w.Fail(lane, driver.ErrIllegalAddress, "free(%#x): %v", address, err)
+		}
 	}
-	if err := w.worker.launch.Memory.Free(address); err != nil {
-		w.fail(lane, driver.ErrIllegalAddress, "free(%#x): %v", address, err)
-	}
-	w.worker.changeHeap()
 	return 0
-}
-
-// changeHeap accounts for an address that gets a new owner: the heap orders that one
-// after the last, and what the sites know of the address no longer holds.
-func (wk *worker) changeHeap() {
-	wk.touched.fenced = true
-	wk.releaseSites()
 }

@@ -63,7 +63,7 @@ func (ps places) write(w *warp, lane int, b []byte) []byte {
 }
 
 func (p place) memory(w *warp, lane int) []byte {
-	return w.stack.at(lane, w.U32(w.fn.framePointer)[lane]+p.offset).Bytes(uint64(p.size))
+	return w.stack.At(lane, w.U32(w.fn.framePointer)[lane]+p.offset).Bytes(uint64(p.size))
 }
 
 func (ps places) withRegister(r ir.Reg, t ptx.Type) places {
@@ -218,11 +218,11 @@ func (d *decoder) emitIndirectCall(site *callSite, pointer ir.Reg) {
 			address := w.U64(pointer)[m.First()]
 			index, ok := space.FunctionAt(address, len(functions))
 			if !ok || functions[index].code == nil || functions[index].kernel {
-				w.fail(m.First(), driver.ErrInvalidPC, "indirect call to %#x, which is no device function of this module", address)
+				w.Fail(m.First(), driver.ErrInvalidPC, "indirect call to %#x, which is no device function of this module", address)
 			}
 			callee := functions[index]
 			if extra := site.args.size() - callee.params.size(); extra < 0 || extra > 0 && !callee.variadic || callee.results.size() != site.results.size() {
-				w.fail(m.First(), driver.ErrInvalidPC, "indirect call to %s, which does not match the call's prototype", callee.name)
+				w.Fail(m.First(), driver.ErrInvalidPC, "indirect call to %s, which does not match the call's prototype", callee.name)
 			}
 			alike := raw.LanesEqual(w.U64(pointer), m, address)
 			w.call(site, callee, alike)
@@ -236,7 +236,7 @@ func (w *warp) call(site *callSite, callee *function, lanes ir.Mask) {
 	s, home, f := w.stack, w.frame, w.frameOf(callee)
 	frameBytes := int(callee.stackBytes) + site.args.size() - callee.params.size()
 	for lane := range lanes.Lanes() {
-		a := activation{site: site, caller: home, returnPC: w.pc + 1, callerTop: s.top[lane], reentered: f.inside.Has(lane)}
+		a := activation{site: site, caller: home, returnPC: w.pc + 1, callerTop: s.Top[lane], reentered: f.inside.Has(lane)}
 		s.calls[lane] = append(s.calls[lane], a)
 		start := w.push(lane, uint64(frameBytes), uint64(callee.stackAlign))
 		args := site.args.read(w, lane)
@@ -248,7 +248,7 @@ func (w *warp) call(site *callSite, callee *function, lanes ir.Mask) {
 		}
 		w.U32(callee.framePointer)[lane] = start
 		rest := callee.params.write(w, lane, args)
-		copy(s.at(lane, start+callee.stackBytes).Bytes(uint64(len(rest))), rest)
+		copy(s.At(lane, start+callee.stackBytes).Bytes(uint64(len(rest))), rest)
 		w.use(home)
 	}
 	f.inside |= lanes
@@ -274,7 +274,7 @@ func (w *warp) leave(lanes ir.Mask) {
 		} else {
 			f.inside &^= 1 << lane
 		}
-		s.calls[lane], s.top[lane] = s.calls[lane][:last], a.callerTop
+		s.calls[lane], s.Top[lane] = s.calls[lane][:last], a.callerTop
 		w.use(a.caller)
 		a.site.results.write(w, lane, results)
 		w.divert(1<<lane, a.returnPC, runnable)

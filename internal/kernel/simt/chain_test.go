@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cuasync/cuasync/internal/kernel/engine"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
@@ -73,9 +74,9 @@ func TestEnginesAgreeOnChains(t *testing.T) {
 			operands[i] = randomOperand(random, []ptx.Type{ptx.U64, ptx.U32, ptx.F32}[random.IntN(3)])
 		}
 		var results [2][]uint64
-		for i, engine := range []Engine{Interpreter, Compiler} {
+		for i, choice := range []engine.Choice{engine.Interpreter, engine.Compiler} {
 			out := upload(g, make([]uint64, length*primitiveThreads))
-			if err := g.run(g.kernelOn(engine, text), primitiveThreads/ir.WarpSize, ir.WarpSize, upload(g, operands), out); err != nil {
+			if err := g.run(g.kernelOn(choice, text), primitiveThreads/ir.WarpSize, ir.WarpSize, upload(g, operands), out); err != nil {
 				t.Fatal(err)
 			}
 			results[i] = download[uint64](g, out, length*primitiveThreads)
@@ -97,7 +98,7 @@ func TestDistanceFromALargeConstant(t *testing.T) {
 	requireCompiler(t)
 	const large = 0xe72d62144958dc1d
 	g := newTestGPU(t)
-	k := g.kernelOn(Compiler, wrap("", fmt.Sprintf(`cvt.u64.u32 %%d1, %%i; sad.u64 %%d2, %#x, %%d1, 0;
+	k := g.kernelOn(engine.Compiler, wrap("", fmt.Sprintf(`cvt.u64.u32 %%d1, %%i; sad.u64 %%d2, %#x, %%d1, 0;
 		setp.gt.u64 %%p1, %%d1, %#[1]x; sub.u64 %%d3, %%d1, %#[1]x; sub.u64 %%d4, %#[1]x, %%d1; selp.u64 %%d3, %%d3, %%d4, %%p1;
 		mad.wide.u32 %%d5, %%i, 16, %%a; st.global.v2.u64 [%%d5], {%%d2, %%d3};`, uint64(large))))
 	out := upload(g, make([]uint64, 256))

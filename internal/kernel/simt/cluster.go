@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
+	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/space"
@@ -20,7 +22,7 @@ func init() {
 func (w *warp) sharedAddress(lane int, s space.Space, address uint64) uint64 {
 	s, inCluster := space.Resolve(s, address)
 	if s != space.Shared && s != space.Cluster {
-		w.fail(lane, driver.ErrInvalidAddressSpace, "the generic address %#x is not in shared memory", address)
+		w.Fail(lane, driver.ErrInvalidAddressSpace, "the generic address %#x is not in shared memory", address)
 	}
 	return inCluster
 }
@@ -83,7 +85,7 @@ func decodeClusterBarrier(d *decoder) {
 func (w *warp) arriveAtCluster(m ir.Mask) {
 	t := ensure(&w.tensor)
 	if again := m & t.arrived; again != 0 && !w.block.cluster.release() {
-		w.fail(again.First(), driver.ErrIllegalInstruction, "the thread arrives at barrier.cluster twice before the barrier completes")
+		w.Fail(again.First(), driver.ErrIllegalInstruction, "the thread arrives at barrier.cluster twice before the barrier completes")
 	}
 	t.arrived |= m
 	t.released &^= m
@@ -135,4 +137,25 @@ func decodeElect(d *decoder) {
 		w.Fill(ir.SlotOf(leader, ptx.B32), m, uint64(m.First()))
 		w.SetPred(elected, m, 1<<m.First())
 	})
+}
+
+// sharedOwner returns the block that a shared::cluster address points into, and the
+// address in that block.
+func (w *warp) sharedOwner(lane int, address uint64) (*block, uint64) {
+	blocks, tag := w.block.cluster.blocks, address>>space.RankShift
+	switch {
+	case tag == 0:
+		return w.block, address
+	case tag > uint64(len(blocks)):
+		w.Fail(lane, driver.ErrIllegalAddress, "out-of-bounds shared address %#x: it is in none of the cluster's %d blocks", address, len(blocks))
+	case blocks[tag-1].liveWarps == 0:
+		w.Fail(lane, driver.ErrIllegalAddress, "shared address %#x is in block %s, which has exited", address, check.DimText(blocks[tag-1].id))
+	}
+	return blocks[tag-1], address & (1<<space.RankShift - 1)
+}
+
+// Peer is sharedOwner for the checks of package access.
+func (w *warp) Peer(lane int, address uint64) (*access.Block, uint64) {
+	owner, offset := w.sharedOwner(lane, address)
+	return &owner.Block, offset
 }

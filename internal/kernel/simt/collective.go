@@ -78,10 +78,10 @@ func (c *collective) reportOutsider(w *warp, here, members ir.Mask) {
 	lane := (here &^ members).First()
 	uniform := func(values *[ir.WarpSize]uint32) bool { return raw.LanesEqual(values, here, values[lane]) == w.live }
 	if !strings.HasPrefix(c.spelling, "shfl") || !uniform(w.U32(c.operands.in[0].Reg)) {
-		w.fail(lane, driver.ErrIllegalInstruction, text, uint32(members), lane)
+		w.Fail(lane, driver.ErrIllegalInstruction, text, uint32(members), lane)
 	}
-	if w.isNews(check.HazardMask) {
-		w.warn(lane, text, uint32(members), lane)
+	if w.IsNews(check.HazardMask) {
+		w.Warn(lane, text, uint32(members), lane)
 	}
 }
 
@@ -130,7 +130,8 @@ func (wk *worker) exchangeFor(o *collectiveOperands) (*warp, *collectiveOperands
 		}
 	}
 	if wk.exchange == nil {
-		wk.exchange = &warp{Registers: raw.NewRegisters(uint32(next))}
+		wk.exchange = new(warp)
+		wk.exchange.Registers = raw.NewRegisters(uint32(next))
 	}
 	return wk.exchange, &layout
 }

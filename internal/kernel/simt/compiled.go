@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/cuasync/cuasync/internal/kernel/access"
+	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/native"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
@@ -29,11 +31,11 @@ type compiledWarp struct {
 	changes  int    // how often it has failed to stay with compiled code in this block
 }
 
-// engine is a worker's part.
-type engine struct {
+// compiledWorker is a worker's part in it.
+type compiledWorker struct {
 	code    *native.Code
 	context *native.Context
-	windows []openWindow
+	windows *access.Windows
 	block   *block // that the windows on shared memory look into
 	inside  bool   // compiled code is running
 	paths   []native.Path
@@ -41,16 +43,18 @@ type engine struct {
 
 // attach makes the worker run compiled code for the rest of the launch.
 func (wk *worker) attach(code *native.Code) {
-	if wk.spareEngine == nil || wk.spareEngine.code != code {
-		wk.spareEngine = &engine{code: code, context: code.NewContext(), windows: make([]openWindow, len(code.Windows))}
+	if wk.spareCompiled == nil || wk.spareCompiled.code != code {
+		x, steps := code.NewContext(), wk.kernel.entry.code
+		wk.spareCompiled = &compiledWorker{code: code, context: x, windows: access.NewWindows(code, x, func(step int32) *ir.Op { return steps[step].op })}
 	}
-	wk.engine = wk.spareEngine
-	x, grid := wk.engine.context, wk.launch.Grid
-	x.Grid, x.Args, x.TurnFuel = [3]uint32{grid.X, grid.Y, grid.Z}, uintptr(raw.AddressOf(wk.args)), turnFuel
+	wk.compiled = wk.spareCompiled
+	wk.checker.UseWindows(wk.compiled.windows)
+	x, grid := wk.compiled.context, wk.launch.Grid
+	x.Grid, x.Args, x.TurnFuel = [3]uint32{grid.X, grid.Y, grid.Z}, uintptr(raw.AddressOf(wk.checker.Args())), turnFuel
 }
 
 // prepare gives a block's warps their state for the worker's code.
-func (e *engine) prepare(b *block) {
+func (e *compiledWorker) prepare(b *block) {
 	if b.warps[0].compiled.code == e.code {
 		return
 	}
@@ -62,7 +66,7 @@ func (e *engine) prepare(b *block) {
 }
 
 // startCompiled follows start.
-func (w *warp) startCompiled(e *engine) {
+func (w *warp) startCompiled(e *compiledWorker) {
 	e.prepare(w.block)
 	c, first := &w.compiled, int32(0)
 	if id := w.worker.launch.id; c.prepared == id {
@@ -77,7 +81,8 @@ func (w *warp) startCompiled(e *engine) {
 
 func (w *warp) shareStack() {
 	if s := w.stack; s != nil {
-		w.compiled.state.Stack, w.compiled.state.StackStride = uintptr(raw.AddressOf(s.memory)), s.stride
+		start, stride := s.Extent()
+		w.compiled.state.Stack, w.compiled.state.StackStride = uintptr(start), stride
 	}
 }
 
@@ -95,11 +100,11 @@ func (w *warp) stopAt(segment int32) {
 }
 
 // run runs compiled code in a block.
-func (e *engine) run(b *block, w *warp, segment int32) (last *warp, at int32, why native.Reason) {
+func (e *compiledWorker) run(b *block, w *warp, segment int32) (last *warp, at int32, why native.Reason) {
 	x := e.context
-	if watched := b.races != nil; e.block != b || x.Watched != watched {
+	if watched := b.Races != nil; e.block != b || x.Watched != watched {
 		e.block, x.Watched = b, watched
-		w.worker.moveSharedWindows()
+		w.Checker.MoveSharedWindows(b.Shared)
 	}
 	x.Block, x.Fuel, e.inside = [3]uint32{b.id.X, b.id.Y, b.id.Z}, w.fuel, true
 	index, at, why := x.Run(w.compiled.state, segment)
@@ -109,7 +114,7 @@ func (e *engine) run(b *block, w *warp, segment int32) (last *warp, at int32, wh
 }
 
 // runCompiled is run for as long as compiled code can do it. What is left is the interpreter's.
-func (w *warp) runCompiled(e *engine) {
+func (w *warp) runCompiled(e *compiledWorker) {
 	c := &w.compiled
 	if c.mode == interpreted && !w.adopt(e) {
 		return
@@ -144,13 +149,13 @@ func (w *warp) runCompiled(e *engine) {
 	}
 }
 
-func (w *warp) spill(e *engine) {
+func (w *warp) spill(e *compiledWorker) {
 	e.code.Spill(w.compiled.state, e.code.Segments[w.compiled.segment])
 	w.compiled.mode = spilled
 }
 
 // finishSegment interprets the rest of a spilled segment, unless the running path stops first.
-func (w *warp) finishSegment(e *engine) (finished bool) {
+func (w *warp) finishSegment(e *compiledWorker) (finished bool) {
 	c := &w.compiled
 	s := e.code.Segments[c.segment]
 	w.stop = s.End
@@ -159,7 +164,7 @@ func (w *warp) finishSegment(e *engine) (finished bool) {
 	}
 	w.stop = math.MaxInt32
 	for _, i := range s.Windows {
-		w.openWindow(e, i)
+		w.Checker.OpenWindow(i)
 	}
 	// A warp that has polled its fuel away gives way where the interpreter would have it.
 	if w.fuel <= 0 || w.undefined != nil || !e.code.Reload(c.state, s) {
@@ -172,7 +177,7 @@ func (w *warp) finishSegment(e *engine) (finished bool) {
 }
 
 // release hands the warp over to the interpreter.
-func (w *warp) release(e *engine) {
+func (w *warp) release(e *compiledWorker) {
 	c := &w.compiled
 	e.code.Release(c.state, e.code.Segments[c.segment], c.mode == spilled, func(p native.Path) {
 		w.paths = append(w.paths, path{fn: w.fn, pc: p.Step, lanes: p.Lanes})
@@ -184,7 +189,7 @@ func (w *warp) release(e *engine) {
 
 // adopt hands it to compiled code, if that can go on from where its lanes are. A change
 // costs as much as dozens of steps, so a warp that keeps coming back tries ever more seldom.
-func (w *warp) adopt(e *engine) bool {
+func (w *warp) adopt(e *compiledWorker) bool {
 	e.prepare(w.block)
 	c := &w.compiled
 	if w.fuel <= 0 || w.undefined != nil || w.arrival.lanes != 0 {
@@ -213,7 +218,7 @@ func (w *warp) adopt(e *engine) bool {
 }
 
 // blame returns the warp that has faulted in compiled code, and puts it at the step that did.
-func (e *engine) blame(address uintptr) *warp {
+func (e *compiledWorker) blame(address uintptr) *warp {
 	w := e.block.warps[e.context.Running()]
 	segment, step := e.context.Blame(address)
 	w.stopAt(segment)

@@ -8,19 +8,20 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/vector"
 )
 
 // primitive is how the interpreter runs one kind of computing operation.
 type primitive struct {
 	run    interpret.Func
-	recipe recipe
+	recipe vector.Recipe
 }
 
 // Emit appends a step that computes an operation.
 func (d *decoder) Emit(op *ir.Op) {
 	p, ok := d.loaded.primitives[op.Kind]
 	if !ok {
-		p = primitive{interpret.Lookup(op.Kind), recipeFor(op.Kind)}
+		p = primitive{interpret.Lookup(op.Kind), vector.RecipeFor(op.Kind)}
 		d.loaded.primitives[op.Kind] = p
 	}
 	d.emit((*warp).compute)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
@@ -142,8 +143,8 @@ func (g *copyGroups) exit(w *warp) {
 }
 
 func (t *groupedCopy) reportMissed(w *warp, consequence string) {
-	if w.isNews(check.HazardUncommitted) {
-		w.warn(t.lanes.First(), "missing commit_group: the thread waits at PTX line %d before it commits the copy of line %d, %s; a wait covers only committed copies",
+	if w.IsNews(check.HazardUncommitted) {
+		w.Warn(t.lanes.First(), "missing commit_group: the thread waits at PTX line %d before it commits the copy of line %d, %s; a wait covers only committed copies",
 			t.missedBy, t.line, consequence)
 	}
 }
@@ -229,24 +230,24 @@ func decodeSmallCopy(d *decoder) {
 	default:
 		sourceSize = d.Src(3, ptx.U32)
 	}
-	target := &access{address: to, space: space.Shared, size: size, align: size, use: useWrite, writes: true, site: d.newSite()}
-	source := &access{address: from, space: space.Global, size: size, align: size, use: useRead, site: d.newSite()}
+	target := &access.Spec{Operand: to, Space: space.Shared, Size: size, Align: size, Use: access.Write, Writes: true, Site: d.newSite()}
+	source := &access.Spec{Operand: from, Space: space.Global, Size: size, Align: size, Use: access.Read, Site: d.newSite()}
 	d.emit(func(w *warp, m ir.Mask) {
-		hosts, watched := w.locate(target, m)
+		hosts, watched := w.Locate(target, m)
 		targets, groups, sizes := *hosts, w.copies(), w.U32(sourceSize)
 		for lane := range watched.Lanes() {
-			w.block.markWritten(uint64(targets[lane]-raw.AddressOf(w.block.shared)), size)
+			w.block.MarkWritten(uint64(targets[lane]-raw.AddressOf(w.block.Shared)), size)
 		}
 		whole := raw.LanesEqual(sizes, m, uint32(size)) &^ *w.Pred(ignored)
-		sources, _ := w.locate(source, whole)
+		sources, _ := w.Locate(source, whole)
 		groups.addRows(w, whole, &targets, sources, size)
 		for lane := range (m &^ whole).Lanes() {
 			t := asyncCopy{to: targets[lane].Bytes(size), move: copyAndPad}
 			switch n := uint64(sizes[lane]); {
 			case n > size:
-				w.fail(lane, driver.ErrIllegalInstruction, "cp.async has a src-size of %d bytes, more than its cp-size of %d", n, size)
+				w.Fail(lane, driver.ErrIllegalInstruction, "cp.async has a src-size of %d bytes, more than its cp-size of %d", n, size)
 			case n > 0 && !w.Pred(ignored).Has(lane):
-				t.from = w.bytes(lane, space.Global, from.at(w, lane), n, size, useRead)
+				t.from = w.Bytes(lane, space.Global, from.At(w.Registers, lane), n, size, access.Read)
 			}
 			groups.add(w, lane, t)
 		}

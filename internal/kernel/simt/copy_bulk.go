@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
@@ -52,7 +53,7 @@ func (d *decoder) takeReducer(types ...ptx.Type) (mover, ptx.Type) {
 // the mbarrier that counts its bytes there.
 type delivery struct {
 	space     space.Space
-	to        address
+	to        access.Operand
 	barrier   mbarrierOperand
 	multicast bool
 	blocks    ir.Reg
@@ -77,7 +78,7 @@ func (v *delivery) targets(w *warp, lane int, owner *block) ir.Mask {
 	}
 	ranks, size := ir.Mask(uint16(w.U32(v.blocks)[lane])), len(w.block.cluster.blocks)
 	if ranks>>size != 0 {
-		w.fail(lane, driver.ErrIllegalInstruction, "the multicast ctaMask is %#x, but the cluster has %d blocks", uint32(ranks), size)
+		w.Fail(lane, driver.ErrIllegalInstruction, "the multicast ctaMask is %#x, but the cluster has %d blocks", uint32(ranks), size)
 	}
 	return ranks
 }
@@ -91,10 +92,10 @@ func (d *decoder) emitDelivery(v *delivery, issue func(w *warp, lane int, addres
 		var early ir.Mask
 	lanes:
 		for lane := range m.Lanes() {
-			owner, offset := w.locateShared(lane, v.space, v.to.at(w, lane))
+			owner, offset := w.locateShared(lane, v.space, v.to.At(w.Registers, lane))
 			barrierOwner, barrier := v.barrier.locate(w, lane)
 			if barrierOwner != owner {
-				w.fail(lane, driver.ErrIllegalInstruction, "the copy goes to block %d of the cluster, but its mbarrier is in block %d", owner.rank, barrierOwner.rank)
+				w.Fail(lane, driver.ErrIllegalInstruction, "the copy goes to block %d of the cluster, but its mbarrier is in block %d", owner.rank, barrierOwner.rank)
 			}
 			targets := v.targets(w, lane, owner)
 			for rank := range targets.Lanes() {
@@ -126,11 +127,11 @@ func decodeBulkCopy(d *decoder) {
 		decodeTensorCopy(d)
 		return
 	}
-	move, use := mover(copyAndPad), useWrite
+	move, use := mover(copyAndPad), access.Write
 	if d.Take("reduce") {
 		d.Take("noftz")
 		move, _ = d.takeReducer()
-		use = useUpdate
+		use = access.Update
 	}
 	toSpace, fromSpace := d.takeSpaceOf(space.Global, space.Shared, space.Cluster), d.takeSpaceOf(space.Global, space.Shared)
 	if toSpace == fromSpace {
@@ -139,12 +140,12 @@ func decodeBulkCopy(d *decoder) {
 	from, size := d.address(d.Operand(1), fromSpace), d.Src(2, ptx.U32)
 	issue := func(w *warp, lane int, s space.Space, to uint64) (t asyncCopy, n uint64) {
 		if n = uint64(w.U32(size)[lane]); n%bulkAlignment != 0 {
-			w.fail(lane, driver.ErrIllegalInstruction, "the size of a bulk copy is %d bytes, and must be a multiple of %d", n, bulkAlignment)
+			w.Fail(lane, driver.ErrIllegalInstruction, "the size of a bulk copy is %d bytes, and must be a multiple of %d", n, bulkAlignment)
 		}
 		if n == 0 {
 			return asyncCopy{move: move}, 0
 		}
-		return asyncCopy{w.bytes(lane, s, to, n, bulkAlignment, use), w.bytes(lane, fromSpace, from.at(w, lane), n, bulkAlignment, useRead), move}, n
+		return asyncCopy{w.Bytes(lane, s, to, n, bulkAlignment, use), w.Bytes(lane, fromSpace, from.At(w.Registers, lane), n, bulkAlignment, access.Read), move}, n
 	}
 	if toSpace != space.Global {
 		d.emitDelivery(d.delivery(toSpace, 3), func(w *warp, lane int, to uint64) (asyncCopy, uint64) { return issue(w, lane, space.Cluster, to) })
@@ -152,7 +153,7 @@ func decodeBulkCopy(d *decoder) {
 	}
 	to := d.address(d.Operand(0), space.Global)
 	d.emitBulkGroup(3, func(w *warp, lane int) asyncCopy {
-		t, _ := issue(w, lane, space.Global, to.at(w, lane))
+		t, _ := issue(w, lane, space.Global, to.At(w.Registers, lane))
 		return t
 	})
 }
@@ -185,18 +186,18 @@ func decodeBulkPrefetch(d *decoder, tensor bool) {
 func decodeAsyncStore(d *decoder) {
 	d.Choice("weak", "cluster")
 	elements := d.TakeVector()
-	d.decodeAsyncWrite(copyAndPad, useWrite, d.TakeType(ptx.B32, ptx.U32, ptx.S32, ptx.F32, ptx.B64, ptx.U64, ptx.S64, ptx.F64), elements)
+	d.decodeAsyncWrite(copyAndPad, access.Write, d.TakeType(ptx.B32, ptx.U32, ptx.S32, ptx.F32, ptx.B64, ptx.U64, ptx.S64, ptx.F64), elements)
 }
 
 func decodeAsyncReduction(d *decoder) {
 	d.Require("relaxed")
 	d.Require("cluster")
 	move, t := d.takeReducer(ptx.B32, ptx.U32, ptx.S32, ptx.U64)
-	d.decodeAsyncWrite(move, useUpdate, t, 1)
+	d.decodeAsyncWrite(move, access.Update, t, 1)
 }
 
 // decodeAsyncWrite decodes a bulk copy whose source is registers.
-func (d *decoder) decodeAsyncWrite(move mover, u use, t ptx.Type, elements int) {
+func (d *decoder) decodeAsyncWrite(move mover, u access.Use, t ptx.Type, elements int) {
 	values, size := d.SrcVector(1, t, elements), uint64(t.Size())
 	d.emitDelivery(d.delivery(d.takeSpaceOf(space.Generic, space.Cluster), 2), func(w *warp, lane int, to uint64) (asyncCopy, uint64) {
 		n := size * uint64(elements)
@@ -204,6 +205,6 @@ func (d *decoder) decodeAsyncWrite(move mover, u use, t ptx.Type, elements int) 
 		for _, r := range values {
 			from = append(from, w.Row(r, ir.WarpSize*size)[uint64(lane)*size:][:size]...)
 		}
-		return asyncCopy{w.bytes(lane, space.Cluster, to, n, n, u), from, move}, n
+		return asyncCopy{w.Bytes(lane, space.Cluster, to, n, n, u), from, move}, n
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"runtime"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/fp"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
@@ -27,7 +28,7 @@ var tensorTypes = [...]ptx.Type{
 
 // boxOperand is "[tensorMap, {coordinates}]".
 type boxOperand struct {
-	tensorMap address
+	tensorMap access.Operand
 	corner    []ir.Reg
 }
 
@@ -49,21 +50,21 @@ func (d *decoder) boxOperand(i int) *boxOperand {
 
 // box reads a lane's tensor map and coordinates.
 func (o *boxOperand) box(w *warp, lane int) (b tensormap.Box) {
-	address := o.tensorMap.at(w, lane)
+	address := o.tensorMap.At(w.Registers, lane)
 	var err error
-	switch b.TensorTiling, err = tensormap.Decode(w.tensorMap(lane, space.Generic, address, useRead)); {
+	switch b.TensorTiling, err = tensormap.Decode(w.tensorMap(lane, space.Generic, address, access.Read)); {
 	case err != nil:
-		w.fail(lane, driver.ErrIllegalInstruction, "the tensorMap operand, %#x, is not valid: %v", address, err)
+		w.Fail(lane, driver.ErrIllegalInstruction, "the tensorMap operand, %#x, is not valid: %v", address, err)
 	case int(b.Rank) != len(o.corner):
-		w.fail(lane, driver.ErrIllegalInstruction, "the copy has %d coordinates, but the tensorRank of its tensor map is %d", len(o.corner), b.Rank)
+		w.Fail(lane, driver.ErrIllegalInstruction, "the copy has %d coordinates, but the tensorRank of its tensor map is %d", len(o.corner), b.Rank)
 	case b.Interleave != tensormap.InterleaveNone:
-		w.fail(lane, driver.ErrIllegalInstruction, "the tensor map has an interleave, which the emulator does not support")
+		w.Fail(lane, driver.ErrIllegalInstruction, "the tensor map has an interleave, which the emulator does not support")
 	}
 	for i, r := range o.corner {
 		b.Corner[i] = int32(w.U32(r)[lane])
 	}
-	if start := int(b.Corner[0]) * tensormap.ElementSize(b.DataType); start%bulkAlignment != 0 && w.isNews(check.HazardBoxAlignment) {
-		w.warn(lane, "coordinate 0 of a tensor copy is %d, so the box starts %d bytes into a row; a GPU needs a multiple of %d", b.Corner[0], start, bulkAlignment)
+	if start := int(b.Corner[0]) * tensormap.ElementSize(b.DataType); start%bulkAlignment != 0 && w.IsNews(check.HazardBoxAlignment) {
+		w.Warn(lane, "coordinate 0 of a tensor copy is %d, so the box starts %d bytes into a row; a GPU needs a multiple of %d", b.Corner[0], start, bulkAlignment)
 	}
 	return b
 }
@@ -82,15 +83,15 @@ type boxRow struct {
 }
 
 // checkBox resolves a box at a cluster address.
-func (w *warp) checkBox(lane int, b tensormap.Box, address uint64, sharedUse, globalUse use) *boxCopy {
+func (w *warp) checkBox(lane int, b tensormap.Box, address uint64, sharedUse, globalUse access.Use) *boxCopy {
 	_, base := w.sharedOwner(lane, address)
-	c := &boxCopy{Box: b, base: uint32(base), tile: w.bytes(lane, space.Cluster, address, b.SharedBytes(), boxAlignment, sharedUse)}
+	c := &boxCopy{Box: b, base: uint32(base), tile: w.Bytes(lane, space.Cluster, address, b.SharedBytes(), boxAlignment, sharedUse)}
 	c.rows = make([]boxRow, 0, b.Bytes()/uint64(b.RowBytes()))
 	for row := range b.Rows() {
 		c.rows = c.rows[:len(c.rows)+1]
 		r := &c.rows[len(c.rows)-1]
 		r.Shared, r.Start, r.End = row.Shared, row.Start, row.End
-		r.global = w.bytes(lane, space.Global, row.Global, uint64(row.End-row.Start), 1, globalUse)
+		r.global = w.Bytes(lane, space.Global, row.Global, uint64(row.End-row.Start), 1, globalUse)
 	}
 	return c
 }
@@ -173,7 +174,7 @@ func decodeTensorCopy(d *decoder) {
 	d.takeSpaceOf(space.Global)
 	from := d.boxOperand(1)
 	d.emitDelivery(d.delivery(toSpace, 2), func(w *warp, lane int, to uint64) (asyncCopy, uint64) {
-		c := w.checkBox(lane, from.box(w, lane), to, useWrite, useRead)
+		c := w.checkBox(lane, from.box(w, lane), to, access.Write, access.Read)
 		return asyncCopy{move: c.load}, c.Bytes()
 	})
 }
@@ -188,14 +189,14 @@ func decodeTensorStore(d *decoder) {
 		b := to.box(w, lane)
 		for i, coordinate := range b.Corner {
 			if coordinate < 0 {
-				w.fail(lane, driver.ErrIllegalInstruction, "coordinate %d of a tensor store is %d, and must not be negative", i, coordinate)
+				w.Fail(lane, driver.ErrIllegalInstruction, "coordinate %d of a tensor store is %d, and must not be negative", i, coordinate)
 			}
 		}
-		move, use := mover(copyAndPad), useWrite
+		move, use := mover(copyAndPad), access.Write
 		if operation != "" {
-			move, use = w.tensorReducer(lane, operation, tensorTypes[b.DataType]), useUpdate
+			move, use = w.tensorReducer(lane, operation, tensorTypes[b.DataType]), access.Update
 		}
-		c := w.checkBox(lane, b, from.at(w, lane), useRead, use)
+		c := w.checkBox(lane, b, from.At(w.Registers, lane), access.Read, use)
 		return asyncCopy{from: c.tile, move: func(_, _ []byte) { c.store(move) }}
 	})
 }
@@ -207,7 +208,7 @@ func (w *warp) tensorReducer(lane int, operation string, t ptx.Type) mover {
 	}
 	move := reducer(operation, operand)
 	if move == nil {
-		w.fail(lane, driver.ErrIllegalInstruction, "there is no .%s for a tensor map whose tensorDataType is %v", operation, t)
+		w.Fail(lane, driver.ErrIllegalInstruction, "there is no .%s for a tensor map whose tensorDataType is %v", operation, t)
 	}
 	return move
 }

@@ -168,3 +168,16 @@ func (d *decoder) emit(exec execFunc) {
 
 // last is the step emitted last.
 func (d *decoder) last() *instruction { return &d.fn.code[len(d.fn.code)-1] }
+
+// polling analyses the function when its first volatile or atomic access is decoded.
+func (d *decoder) polling() *check.Polling {
+	if d.polls == nil {
+		d.polls = check.FindPolling(d.function)
+	}
+	return d.polls
+}
+
+func (d *decoder) newSite() int {
+	d.fn.sitesEnd++
+	return d.fn.sitesEnd - 1
+}

@@ -13,7 +13,9 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/engine"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
@@ -22,7 +24,7 @@ import (
 
 // requireCompiler skips a test, or in CI fails it, if there is no LLVM.
 func requireCompiler(t testing.TB) {
-	if _, err := FindCompiler(); err != nil && runtime.GOARCH != "amd64" {
+	if _, err := engine.FindCompiler(); err != nil && runtime.GOARCH != "amd64" {
 		t.Skip(err)
 	} else if err != nil {
 		testenv.Missing(t, "%v", err)
@@ -30,17 +32,17 @@ func requireCompiler(t testing.TB) {
 }
 
 // kernelOn loads a kernel k for one engine.
-func (g *testGPU) kernelOn(engine Engine, text string) *Kernel {
+func (g *testGPU) kernelOn(choice engine.Choice, text string) *Kernel {
 	g.t.Helper()
 	k := g.kernel(text, "k")
-	k.module.engine = engine
+	k.policy.Choice = choice
 	return k
 }
 
 // wasCompiled fails the test unless the kernel has had compiled code.
 func wasCompiled(t testing.TB, k *Kernel) {
 	t.Helper()
-	if k.variants[0].code.Load() == nil {
+	if k.variants[0].Code() == nil {
 		t.Error("the kernel was not compiled")
 	}
 }
@@ -113,9 +115,9 @@ func TestEnginesAgreeOnPrimitives(t *testing.T) {
 			in := upload(g, operands)
 			for _, index := range []string{"r7", "r8"} {
 				var results [2][]uint64
-				for i, engine := range []Engine{Interpreter, Compiler} {
+				for i, choice := range []engine.Choice{engine.Interpreter, engine.Compiler} {
 					out := upload(g, make([]uint64, len(spellings)*primitiveThreads))
-					if err := g.run(g.kernelOn(engine, primitiveKernel(spellings, index)), primitiveThreads/ir.WarpSize, ir.WarpSize, in, out); err != nil {
+					if err := g.run(g.kernelOn(choice, primitiveKernel(spellings, index)), primitiveThreads/ir.WarpSize, ir.WarpSize, in, out); err != nil {
 						t.Fatal(err)
 					}
 					results[i] = download[uint64](g, out, len(spellings)*primitiveThreads)
@@ -159,7 +161,7 @@ func observe(g *testGPU, k *Kernel, l Launch, buffers []uint64, contents []byte)
 			r.MarkWritten(address, uint64(len(contents))/8)
 		}
 	}
-	var f Footprint
+	var f access.Footprint
 	g.warnings, l.Footprint = nil, &f
 	if err := g.launch(k, l, buffers[0], buffers[1]); err != nil {
 		o.Error = err.Error()
@@ -176,7 +178,7 @@ func observe(g *testGPU, k *Kernel, l Launch, buffers []uint64, contents []byte)
 
 func TestEnginesAgreeOnRandomKernels(t *testing.T) {
 	requireCompiler(t)
-	compiler, _ := FindCompiler()
+	compiler, _ := engine.FindCompiler()
 	compareOnRandomKernels(t, 0, max(*thorough, 16), compiler.Path)
 }
 
@@ -195,7 +197,7 @@ func compareOnRandomKernels(t *testing.T, first uint64, n int, llc string) {
 				contents[i] = byte(random.Uint32())
 			}
 			buffers := []uint64{upload(g, contents), upload(g, contents)}
-			interpreted, compiled := g.kernelOn(Interpreter, text), withCompiler(g.kernelOn(Compiler, text), llc)
+			interpreted, compiled := g.kernelOn(engine.Interpreter, text), withCompiler(g.kernelOn(engine.Compiler, text), llc)
 			for _, schedule := range []uint64{0, 1 + seed, 0} {
 				l := Launch{Grid: driver.Dim{X: 7, Y: 3, Z: 1}, Block: block, Seed: schedule}
 				want, got := observe(g, interpreted, l, buffers, contents), observe(g, compiled, l, buffers, contents)
@@ -246,7 +248,7 @@ func TestEnginesAgreeAtTheBounds(t *testing.T) {
 		a := upload(g, make([]byte, bytes))
 		for _, direction := range []int32{1, -1} {
 			b := upload(g, []int32{direction, 0})
-			want, got := g.run(g.kernelOn(Interpreter, text), 2*bytes, ir.WarpSize, a, b), g.run(g.kernelOn(Compiler, text), 2*bytes, ir.WarpSize, a, b)
+			want, got := g.run(g.kernelOn(engine.Interpreter, text), 2*bytes, ir.WarpSize, a, b), g.run(g.kernelOn(engine.Compiler, text), 2*bytes, ir.WarpSize, a, b)
 			if !errors.Is(want, driver.ErrIllegalAddress) || fmt.Sprint(got) != fmt.Sprint(want) {
 				t.Errorf("%s, direction %d:\ncompiled:    %v\ninterpreted: %v", name, direction, got, want)
 			}
@@ -265,7 +267,7 @@ func TestEnginesAgreeOnTheSchedule(t *testing.T) {
 		mov.u32 %r3, 40; passes: `+mix+` bar.sync 0; sub.s32 %r3, %r3, 1; setp.gt.s32 %p1, %r3, 0; @%p1 bra passes;
 		add.u32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, 2; @%p1 bra outer;`)
 	g, seen := newTestGPU(t), map[uint32]bool{}
-	kernels := []*Kernel{g.kernelOn(Interpreter, text), g.kernelOn(Compiler, text)}
+	kernels := []*Kernel{g.kernelOn(engine.Interpreter, text), g.kernelOn(engine.Compiler, text)}
 	for seed := range uint64(4) {
 		var words [2]uint32
 		for i, k := range kernels {

@@ -73,11 +73,11 @@ func (w *warp) compareWithBlock(bar *barrier, lane int) {
 	switch {
 	case bar.fn == nil:
 		bar.fn, bar.pc = w.fn, w.pc
-		if gone := b.worked; gone != nil && gone.fn == w.fn && w.fn.following(w.pc)[b.workedAt] && w.isNews(check.HazardBarrier) {
-			w.warn(lane, wentAround, check.DimText(gone.thread(0)), here.line)
+		if gone := b.worked; gone != nil && gone.fn == w.fn && w.fn.following(w.pc)[b.workedAt] && w.IsNews(check.HazardBarrier) {
+			w.Warn(lane, wentAround, check.DimText(gone.thread(0)), here.line)
 		}
-	case (bar.fn != w.fn || bar.pc != w.pc) && w.isNews(check.HazardBarrier):
-		w.warn(lane, "divergent barrier: other warps of the block are at another one, at PTX line %d", bar.fn.code[bar.pc].line)
+	case (bar.fn != w.fn || bar.pc != w.pc) && w.IsNews(check.HazardBarrier):
+		w.Warn(lane, "divergent barrier: other warps of the block are at another one, at PTX line %d", bar.fn.code[bar.pc].line)
 	}
 }
 
@@ -87,8 +87,8 @@ func (w *warp) exitAfterWork(lane int) {
 	b := w.block
 	b.worked, b.workedAt = w, w.pc-1
 	for id := range ir.Mask(b.barriersInUse).Lanes() {
-		if bar := &b.barriers[id]; bar.fn == w.fn && w.fn.following(bar.pc)[b.workedAt] && w.isNews(check.HazardBarrier) {
-			w.warn(lane, wentAround, check.DimText(w.thread(lane)), w.fn.code[bar.pc].line)
+		if bar := &b.barriers[id]; bar.fn == w.fn && w.fn.following(bar.pc)[b.workedAt] && w.IsNews(check.HazardBarrier) {
+			w.Warn(lane, wentAround, check.DimText(w.thread(lane)), w.fn.code[bar.pc].line)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/engine"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/native/llc"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
@@ -38,14 +39,14 @@ func checkDoubling(t *testing.T, g *testGPU, k *Kernel) {
 
 // heat launches it until its compilation has ended, and returns how.
 func heat(t *testing.T, g *testGPU, k *Kernel) error {
-	for checkDoubling(t, g, k); !k.variants[0].isDue.Load() && k.variants[0].code.Load() == nil; {
+	for checkDoubling(t, g, k); k.variants[0].WantsTime(); {
 		checkDoubling(t, g, k)
 	}
-	return k.compile(k.variants[0], false)
+	return k.variants[0].Compile()
 }
 
 func withCompiler(k *Kernel, path string) *Kernel {
-	k.module.findCompiler = func() (*llc.Compiler, error) { return llc.NewCompiler(path), nil }
+	k.policy.FindCompiler = func() (*llc.Compiler, error) { return llc.NewCompiler(path), nil }
 	return k
 }
 
@@ -53,13 +54,13 @@ func TestHotKernelIsCompiledAndCached(t *testing.T) {
 	requireCompiler(t)
 	folder, g := t.TempDir(), newTestGPU(t)
 	t.Setenv("CUASYNC_CACHE", filepath.Join(folder, "cache"))
-	installed, _ := FindCompiler()
+	installed, _ := engine.FindCompiler()
 	llc, log := filepath.Join(folder, "llc"), filepath.Join(folder, "log")
 	if err := os.WriteFile(llc, fmt.Appendf(nil, "#!/bin/sh\nprintf . >>'%s'\nexec '%s' \"$@\"\n", log, installed.Path), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	load := func(when, wantRuns string) {
-		k := withCompiler(g.kernelOn(Automatic, wrap("", doubling)), llc)
+		k := withCompiler(g.kernelOn(engine.Automatic, wrap("", doubling)), llc)
 		if err := heat(t, g, k); err != nil {
 			t.Fatal(err)
 		}
@@ -84,13 +85,13 @@ func TestFailingCompilerCostsOnlySpeed(t *testing.T) {
 	t.Setenv("CUASYNC_CACHE", t.TempDir())
 	for _, llc := range []string{"/bin/false", "/bin/true", "/no/such/llc"} {
 		g := newTestGPU(t)
-		k := withCompiler(g.kernelOn(Automatic, wrap("", doubling)), llc)
+		k := withCompiler(g.kernelOn(engine.Automatic, wrap("", doubling)), llc)
 		if heat(t, g, k) == nil {
 			t.Errorf("%s has compiled the kernel", llc)
 		}
 		checkDoubling(t, g, k)
 		p := upload(g, make([]uint32, 32))
-		if err := g.run(withCompiler(g.kernelOn(Compiler, wrap("", doubling)), llc), 1, 32, p, p); err == nil || !strings.Contains(err.Error(), llc) {
+		if err := g.run(withCompiler(g.kernelOn(engine.Compiler, wrap("", doubling)), llc), 1, 32, p, p); err == nil || !strings.Contains(err.Error(), llc) {
 			t.Errorf("with the compiler forced, got %v, want an error about %s", err, llc)
 		}
 	}
@@ -117,7 +118,7 @@ func TestCompiledCodeSurvivesProtectedMemory(t *testing.T) {
 		if err := unix.Mprotect(raw.Address(a+2*threads).Bytes(2*threads), c.protection); err != nil {
 			t.Skip("pages are larger:", err)
 		}
-		err := g.run(g.kernelOn(Compiler, wrap("", c.body)), threads/64, 64, a, upload(g, make([]uint32, threads)))
+		err := g.run(g.kernelOn(engine.Compiler, wrap("", c.body)), threads/64, 64, a, upload(g, make([]uint32, threads)))
 		if !errors.Is(err, driver.ErrIllegalAddress) || !strings.Contains(err.Error(), "PTX line 11: the host has unmapped or protected") {
 			t.Errorf("%s: got %v", c.name, err)
 		}
@@ -128,7 +129,7 @@ func TestCompiledCodeSurvivesProtectedMemory(t *testing.T) {
 func TestBlocksStartWithAllTheirLanes(t *testing.T) {
 	requireCompiler(t)
 	g := newTestGPU(t)
-	k := g.kernelOn(Compiler, spellingHeader+".entry k(.param .u64 counts) {"+spellingRegisters+`ld.param.u64 d0, [counts];
+	k := g.kernelOn(engine.Compiler, spellingHeader+".entry k(.param .u64 counts) {"+spellingRegisters+`ld.param.u64 d0, [counts];
 		mov.u32 r0, %tid.x; and.b32 r1, r0, 1;
 		loop: mov.u32 r2, %ctaid.x; mad.lo.u32 r2, r2, 32, r0; mad.wide.u32 d1, r2, 4, d0;
 		ld.global.u32 r3, [d1]; add.u32 r4, r3, 1; st.global.u32 [d1], r4; setp.lt.u32 p0, r3, r1; @p0 bra loop; }`)
@@ -162,15 +163,15 @@ func spreadTable(g *testGPU, allocations int) uint64 {
 
 func TestLanesInDifferentAllocations(t *testing.T) {
 	requireCompiler(t)
-	for _, engine := range []Engine{Interpreter, Compiler} {
+	for _, choice := range []engine.Choice{engine.Interpreter, engine.Compiler} {
 		g := newTestGPU(t)
 		out := upload(g, make([]uint32, 2048))
-		if err := g.run(g.kernelOn(engine, spreadKernel), 16, 128, spreadTable(g, 5), out); err != nil {
+		if err := g.run(g.kernelOn(choice, spreadKernel), 16, 128, spreadTable(g, 5), out); err != nil {
 			t.Fatal(err)
 		}
 		for i, sum := range download[uint32](g, out, 2048) {
 			if want := uint32(64 * (i % ir.WarpSize % 5)); sum != want {
-				t.Fatalf("%s: thread %d has %d, want %d", engineNames[engine], i, sum, want)
+				t.Fatalf("%s: thread %d has %d, want %d", choice, i, sum, want)
 			}
 		}
 	}
@@ -197,11 +198,11 @@ func BenchmarkLanesInDifferentAllocations(b *testing.B) {
 		{"32", func(g *testGPU) uint64 { return spreadTable(g, 32) }},
 		{"1-far-apart", distantTable},
 	}
-	for _, engine := range []Engine{Interpreter, Compiler} {
+	for _, choice := range []engine.Choice{engine.Interpreter, engine.Compiler} {
 		for _, c := range tables {
-			b.Run(fmt.Sprint(engineNames[engine], "/", c.name), func(b *testing.B) {
+			b.Run(fmt.Sprint(choice, "/", c.name), func(b *testing.B) {
 				g := newTestGPU(b)
-				k, table, out := g.kernelOn(engine, spreadKernel), c.make(g), upload(g, make([]uint32, 1<<17))
+				k, table, out := g.kernelOn(choice, spreadKernel), c.make(g), upload(g, make([]uint32, 1<<17))
 				launch := func() {
 					if err := g.run(k, 1<<10, 1<<7, table, out); err != nil {
 						b.Fatal(err)

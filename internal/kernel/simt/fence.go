@@ -1,8 +1,6 @@
 package simt
 
 import (
-	"sync/atomic"
-
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
@@ -11,14 +9,6 @@ func init() {
 	define(decodeFence, "fence", "membar")
 	define(decodeHint, "prefetch", "prefetchu", "applypriority", "discard", "griddepcontrol", "pmevent")
 	define(decodeCreatePolicy, "createpolicy")
-}
-
-// fence orders the worker's memory accesses as other cores see them. On arm64 it
-// takes a release followed by an acquire.
-func (wk *worker) fence() {
-	wk.stopCounting()
-	atomic.AddUint32(&wk.fences, 1)
-	atomic.LoadUint32(&wk.fences)
 }
 
 func decodeFence(d *decoder) {
@@ -30,10 +20,7 @@ func decodeFence(d *decoder) {
 		d.Choice(scopes...)
 	} else {
 		d.Require("cta", "cluster", "gpu", "gl", "sys")
-		d.emit(func(w *warp, _ ir.Mask) {
-			w.worker.touched.fenced = true
-			w.worker.fence()
-		})
+		d.emit(func(w *warp, _ ir.Mask) { w.Checker.KernelFence() })
 	}
 	d.Choice("sc", "acq_rel", "acquire", "release")
 	d.Choice("sync_restrict::shared::cluster", "sync_restrict::shared::cta")

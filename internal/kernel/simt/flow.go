@@ -65,7 +65,7 @@ func decodeIndexedBranch(d *decoder) {
 		for m != 0 {
 			i := w.U32(index)[m.First()]
 			if int(i) >= len(labels) {
-				w.fail(m.First(), driver.ErrInvalidPC, "brx.idx has %d targets, and the index is %d", len(labels), i)
+				w.Fail(m.First(), driver.ErrInvalidPC, "brx.idx has %d targets, and the index is %d", len(labels), i)
 			}
 			alike := raw.LanesEqual(w.U32(index), m, i)
 			w.jump(alike, starts[labels[i]])
@@ -90,7 +90,7 @@ func decodeLeave(d *decoder) {
 func decodeTrap(d *decoder) {
 	d.Arity(0)
 	name := d.In.Opcode
-	d.emit(func(w *warp, m ir.Mask) { w.fail(m.First(), driver.ErrLaunchFailed, "the thread executed %s", name) })
+	d.emit(func(w *warp, m ir.Mask) { w.Fail(m.First(), driver.ErrLaunchFailed, "the thread executed %s", name) })
 }
 
 // decodeSleep takes the shortest sleep that the specification allows, which is

@@ -5,6 +5,7 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/vector"
 )
 
 // function is a decoded kernel or device function. Every warp has one register
@@ -49,7 +50,7 @@ type execFunc func(w *warp, m ir.Mask)
 
 // instruction is a decoded instruction, or one step of it. Its size is vector.StepBytes.
 type instruction struct {
-	shortcut shortcut
+	shortcut vector.Shortcut
 	exec     execFunc
 	op       *ir.Op
 	compute  interpret.Func // of op, if that only computes

@@ -1,13 +1,17 @@
 package simt
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/cuasync/cuasync/internal/kernel/engine"
+)
 
 // LLVM divides by a constant through the high half of a 128-bit product. The compiler
 // tracks the known bits of a value in 64, and must not take those above for zeros.
 func TestCompiledHighProductKeepsItsBits(t *testing.T) {
 	requireCompiler(t)
 	g := newTestGPU(t)
-	k := g.kernelOn(Compiler, wrap("", `{ .reg .b64 %x; ld.global.u32 %r2, [%ai]; cvt.u64.u32 %x, %r2;
+	k := g.kernelOn(engine.Compiler, wrap("", `{ .reg .b64 %x; ld.global.u32 %r2, [%ai]; cvt.u64.u32 %x, %r2;
 		mul.hi.u64 %x, %x, 0xaaaaaaaaaaaaaaab; shr.u64 %x, %x, 1; cvt.u32.u64 %r2, %x;
 		and.b32 %r2, %r2, 1; st.global.u32 [%bi], %r2; }`))
 	in := make([]uint32, 4096)

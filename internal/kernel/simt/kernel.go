@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/engine"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/space"
@@ -25,6 +26,7 @@ type Kernel struct {
 	module   *Module
 	entry    *function
 	tuning   ptx.Tuning
+	policy   engine.Policy
 	workers  sync.Pool
 	warnings [32]atomic.Int32 // by kind of hazard
 
@@ -49,6 +51,7 @@ func newKernel(m *Module, f *ptx.Function) (*Kernel, error) {
 		module:          m,
 		entry:           m.functions[f.Index],
 		tuning:          f.Tuning,
+		policy:          m.policy,
 	}
 	for i, p := range f.Params {
 		k.Params = append(k.Params, driver.Param{Offset: uint32(offsets[i]), Size: uint32(p.Size)})

@@ -10,21 +10,11 @@ import (
 	"time"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/engine"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
-
-// Memory is the global memory that a launch may touch. Its methods are called
-// from several goroutines. A region that Find has returned must stay mapped until
-// the launch ends.
-type Memory interface {
-	// Find returns the region that holds an address, padding included, or else an
-	// error that says what is there instead.
-	Find(address uint64) (*check.Region, error)
-	// Malloc and Free serve the device's heap. Malloc returns 0 when that is full.
-	Malloc(bytes uint64) uint64
-	Free(address uint64) error
-}
 
 // Launch describes one run of a kernel.
 type Launch struct {
@@ -34,7 +24,7 @@ type Launch struct {
 	Cooperative bool
 	Args        []byte // laid out as Kernel.Params says
 
-	Memory Memory
+	Memory access.Memory
 	// Seed picks the order of blocks and warps. Zero is the order of their indices.
 	Seed uint64
 	// Strict makes hazards faults, and watches the shared memory of every block.
@@ -51,8 +41,8 @@ type Launch struct {
 	// waiting for another kernel or the host. Each of the launch's goroutines calls it at most once.
 	LongLoop func()
 
-	Cancel    *atomic.Bool // stops the launch when set; may be nil
-	Footprint *Footprint   // is overwritten with the memory touched; may be nil
+	Cancel    *atomic.Bool      // stops the launch when set; may be nil
+	Footprint *access.Footprint // is overwritten with the memory touched; may be nil
 }
 
 // launch is what the workers of a running launch share.
@@ -73,12 +63,13 @@ type launch struct {
 	workspace *check.Region
 	barrier   []byte
 
-	started time.Duration
-	workers uint64
-	helpers []*worker
-	helping sync.WaitGroup
-	output  sync.Mutex
-	failure atomic.Pointer[error]
+	started  time.Duration
+	workers  uint64
+	helpers  []*worker
+	checkers []*access.Checker // those of the helpers
+	helping  sync.WaitGroup
+	output   sync.Mutex
+	failure  atomic.Pointer[error]
 
 	_       [raw.CacheLineBytes]byte
 	claimed atomic.Uint64
@@ -102,8 +93,8 @@ func (k *Kernel) Run(l *Launch) error {
 	if run.first = wk; run.variant == nil || run.variant.block != l.Block {
 		run.variant = k.variantFor(l.Block)
 	}
-	if k.module.engine == Compiler {
-		if err := k.compile(run.variant, false); err != nil {
+	if k.policy.Choice == engine.Compiler {
+		if err := run.variant.Compile(); err != nil {
 			return k.refuse(driver.ErrLaunchFailed, "CUASYNC_ENGINE is compiler, but %w", err)
 		}
 	}
@@ -111,7 +102,9 @@ func (k *Kernel) Run(l *Launch) error {
 	run.plan(k)
 	wk.work(run)
 	run.helping.Wait()
-	wk.noteTime(run.variant)
+	if wk.rounds > 1 && run.variant.WantsTime() {
+		run.variant.NoteLaunch(time.Since(epoch) - run.started)
+	}
 	if failure := run.failure.Load(); failure != nil {
 		// Workers that stopped halfway are not fit for reuse.
 		if l.Footprint != nil {
@@ -119,13 +112,14 @@ func (k *Kernel) Run(l *Launch) error {
 		}
 		return *failure
 	}
-	wk.collectFootprint(run.helpers)
+	wk.checker.Collect(l.Footprint, run.checkers)
 	for _, helper := range run.helpers {
 		helper.launch = nil
 		k.workers.Put(helper)
 	}
 	clear(run.helpers)
-	run.Launch, run.helpers = Launch{}, run.helpers[:0]
+	clear(run.checkers)
+	run.Launch, run.helpers, run.checkers = Launch{}, run.helpers[:0], run.checkers[:0]
 	k.workers.Put(wk)
 	return nil
 }
@@ -143,6 +137,7 @@ func (l *launch) plan(k *Kernel) {
 	if l.workspace = nil; l.Cooperative {
 		l.barrier = make([]byte, raw.CacheLineBytes)
 		l.workspace = &check.Region{Base: uint64(raw.AddressOf(l.barrier)), Size: raw.CacheLineBytes, Name: "the grid's workspace"}
+		l.Memory = withWorkspace{l.Memory, l.workspace}
 	}
 	l.stride, l.offset, l.workers = 1, 0, 1
 	if l.count == 1 {
@@ -166,11 +161,17 @@ func (l *launch) workspaceAddress() uint64 {
 	return l.workspace.Base
 }
 
-func (l *launch) find(address uint64) (*check.Region, error) {
-	if r := l.workspace; r != nil && address-r.Base < r.Size {
-		return r, nil
+// withWorkspace is the memory of a cooperative launch.
+type withWorkspace struct {
+	access.Memory
+	workspace *check.Region
+}
+
+func (m withWorkspace) Find(address uint64) (*check.Region, error) {
+	if address-m.workspace.Base < m.workspace.Size {
+		return m.workspace, nil
 	}
-	return l.Memory.Find(address)
+	return m.Memory.Find(address)
 }
 
 func gcd(a, b uint64) uint64 {
@@ -215,7 +216,7 @@ func (l *launch) recruit(k *Kernel) bool {
 	l.workers = min(uint64(min(runtime.GOMAXPROCS(0), runtime.NumCPU())), left+1)
 	for range l.workers - 1 {
 		helper := k.newWorker()
-		l.helpers = append(l.helpers, helper)
+		l.helpers, l.checkers = append(l.helpers, helper), append(l.checkers, &helper.checker)
 		l.helping.Go(func() { helper.work(l) })
 	}
 	return true

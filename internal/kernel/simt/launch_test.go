@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
@@ -254,7 +255,7 @@ func TestWarmLaunchesDoNotAllocate(t *testing.T) {
 	g := newTestGPU(t)
 	k := g.kernel(wrap(".shared .u32 s;", "st.shared.u32 [s], 1; bar.sync 0; ld.u32 %r2, [%a]; st.u32 [%bi], %r2;"), "k")
 	args := download[byte](g, upload(g, []uint64{upload(g, []uint32{1}), upload(g, make([]uint32, 128))}), 16)
-	l := &Launch{Grid: along(1), Block: along(128), Args: args, Memory: g, Footprint: new(Footprint)}
+	l := &Launch{Grid: along(1), Block: along(128), Args: args, Memory: g, Footprint: new(access.Footprint)}
 	// Under the race detector a sync.Pool drops workers at random, so the best run counts.
 	fewest := 1.0
 	for range 50 {

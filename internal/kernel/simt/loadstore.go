@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"unsafe"
 
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/atomic128"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
@@ -26,12 +27,9 @@ var (
 	}
 )
 
-// maxAccessBytes is the size of the widest vector.
-const maxAccessBytes = 16
-
 // transfer is a load or a store of one or more elements.
 type transfer struct {
-	access
+	access.Spec
 	elements []ir.Reg
 	bytes    int  // of each element
 	signed   bool // a loaded element is sign-extended to 32 bits
@@ -49,8 +47,8 @@ func (d *decoder) takeCacheHint(n int) {
 }
 
 // decodeTransfer decodes what ld and st share, except the elements.
-func (d *decoder) decodeTransfer(u use, addressOperand int, ordering string) (x *transfer, t ptx.Type, n int) {
-	x = &transfer{access: access{use: u, reads: u == useRead, writes: u == useWrite, site: d.newSite()}}
+func (d *decoder) decodeTransfer(u access.Use, addressOperand int, ordering string) (x *transfer, t ptx.Type, n int) {
+	x = &transfer{Spec: access.Spec{Use: u, Reads: u == access.Read, Writes: u == access.Write, Site: d.newSite()}}
 	d.Take("mmio")
 	if !d.Take("weak") {
 		d.takeStrength(x, ordering)
@@ -58,17 +56,17 @@ func (d *decoder) decodeTransfer(u use, addressOperand int, ordering string) (x 
 	d.Choice("L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate")
 	d.Choice(l2Evictions...)
 	d.takeCacheHint(2)
-	x.space, n, t = d.takeSpace(), d.TakeVector(), d.TakeType(memoryTypes...)
-	x.size = uint64(n * t.Size())
-	x.align, x.bytes = x.size, min(t.Size(), 8)
-	if x.size > maxAccessBytes {
-		d.Refuse("a vector cannot have %d bytes", x.size)
+	x.Space, n, t = d.takeSpace(), d.TakeVector(), d.TakeType(memoryTypes...)
+	x.Size = uint64(n * t.Size())
+	x.Align, x.bytes = x.Size, min(t.Size(), 8)
+	if x.Size > access.MaxBytes {
+		d.Refuse("a vector cannot have %d bytes", x.Size)
 	}
 	op := d.Operand(addressOperand)
-	if x.space == space.Param && !d.isArgument(op) {
-		x.space = space.Local
+	if x.Space == space.Param && !d.isArgument(op) {
+		x.Space = space.Local
 	}
-	x.address = d.address(op, x.space)
+	x.Operand = d.address(op, x.Space)
 	return x, t, n
 }
 
@@ -80,18 +78,18 @@ func (d *decoder) takeStrength(x *transfer, ordering string) {
 		return
 	}
 	d.Choice(scopes...)
-	x.strong, x.volatile, x.use, x.reads = true, strength == 0, useSignal, false
+	x.strong, x.volatile, x.Use, x.Reads = true, strength == 0, access.Signal, false
 	switch p := d.polling(); {
-	case x.writes:
-		if x.kind = check.VolatileStore; strength < 2 && !p.Fenced {
-			x.use = useStore
+	case x.Writes:
+		if x.Kind = check.VolatileStore; strength < 2 && !p.Fenced {
+			x.Use = access.Store
 		}
 	case !x.volatile || p.Polls(d.index):
-		x.polls = true
+		x.Polls = true
 	case p.Tested(d.index):
-		x.kind = check.TestedLoad
+		x.Kind = check.TestedLoad
 	default:
-		x.use = useRead
+		x.Use = access.Read
 	}
 }
 
@@ -121,20 +119,20 @@ func decodeLoad(d *decoder) {
 	d.Choice("ca", "cg", "cs", "lu", "cv")
 	d.Choice("L2::64B", "L2::128B", "L2::256B")
 	d.Take("nc")
-	x, t, n := d.decodeTransfer(useRead, 1, "acquire")
+	x, t, n := d.decodeTransfer(access.Read, 1, "acquire")
 	x.signed = t.IsSigned()
 	x.elements = halves(d.DstVector(0, d.loadedType(t), n), t)
 	known := d.Operand(1).Elements[0].Kind == ptx.VariableOperand
 	switch {
-	case x.space == space.Param && known && x.offset%x.size == 0 && x.offset < d.argumentBytes && x.offset+x.size <= d.argumentBytes:
+	case x.Space == space.Param && known && x.Offset%x.Size == 0 && x.Offset < d.argumentBytes && x.Offset+x.Size <= d.argumentBytes:
 		d.emit(x.loadArgument)
-		d.describe(ir.Argument, t, 0, &ir.Extra{Value: x.offset, Access: x.typed()})
+		d.describe(ir.Argument, t, 0, &ir.Extra{Value: x.Offset, Access: x.typed()})
 		d.accelerateArgument(x)
 	case x.strong:
 		d.emit(x.loadOrdered)
 	default:
 		d.emit(x.load)
-		d.describeAccess(ir.Load, t, x.space, x.typed())
+		d.describeAccess(ir.Load, t, x.Space, x.typed())
 		d.accelerateTransfer(x)
 	}
 }
@@ -154,9 +152,9 @@ func (d *decoder) loadedType(t ptx.Type) ptx.Type {
 
 func decodeStore(d *decoder) {
 	d.Choice("wb", "cg", "cs", "wt")
-	x, t, n := d.decodeTransfer(useWrite, 0, "release")
-	if x.space == space.Const || x.space == space.Param {
-		d.Refuse("the %v space is read-only", x.space)
+	x, t, n := d.decodeTransfer(access.Write, 0, "release")
+	if x.Space == space.Const || x.Space == space.Param {
+		d.Refuse("the %v space is read-only", x.Space)
 	}
 	x.elements = halves(d.SrcVector(1, t, n), t)
 	if x.strong {
@@ -164,19 +162,19 @@ func decodeStore(d *decoder) {
 		return
 	}
 	d.emit(x.store)
-	d.describeAccess(ir.Store, t, x.space, x.typed())
+	d.describeAccess(ir.Store, t, x.Space, x.typed())
 	d.accelerateTransfer(x)
 }
 
 func (x *transfer) typed() *ir.Access {
-	a := x.access.typed(x.elements, x.bytes)
+	a := typed(&x.Spec, x.elements, x.bytes)
 	a.Signed = x.signed
 	return a
 }
 
 func (x *transfer) loadArgument(w *warp, m ir.Mask) {
 	for i, r := range x.elements {
-		value := raw.Read(raw.AddressOf(w.worker.args[int(x.offset)+i*x.bytes:]), x.bytes)
+		value := raw.Read(raw.AddressOf(w.Checker.Args()[int(x.Offset)+i*x.bytes:]), x.bytes)
 		if spare := 64 - 8*x.bytes; x.signed {
 			value = uint64(int64(value<<spare) >> spare)
 		}
@@ -185,32 +183,32 @@ func (x *transfer) loadArgument(w *warp, m ir.Mask) {
 }
 
 func (x *transfer) load(w *warp, m ir.Mask) {
-	hosts, watched := w.locate(&x.access, m)
+	hosts, watched := w.Locate(&x.Spec, m)
 	for lane := range watched.Lanes() {
-		w.checkRace(&x.access, lane, hosts[lane], false)
+		w.checkRace(&x.Spec, lane, hosts[lane], false)
 	}
 	x.gather(w, hosts, m)
 }
 
 func (x *transfer) loadOrdered(w *warp, m ir.Mask) {
-	hosts, watched := w.locate(&x.access, m)
+	hosts, watched := w.Locate(&x.Spec, m)
 	x.gatherWhole(w, hosts, m)
-	w.worker.fence()
-	if x.polls {
+	w.Checker.Fence()
+	if x.Polls {
 		w.synchronize()
 	} else {
 		w.orderLanes()
 		for lane := range watched.Lanes() {
-			w.checkRace(&x.access, lane, hosts[lane], false)
+			w.checkRace(&x.Spec, lane, hosts[lane], false)
 		}
 		w.orderLanes()
 	}
 	first := hosts[m.First()]
-	w.observe(&x.access, first, raw.Read(first, x.bytes))
+	w.observe(&x.Spec, first, raw.Read(first, x.bytes))
 }
 
 func (x *transfer) store(w *warp, m ir.Mask) {
-	hosts, watched := w.locate(&x.access, m)
+	hosts, watched := w.Locate(&x.Spec, m)
 	x.storeWatched(w, hosts, watched)
 	x.scatter(w, hosts, m&^watched)
 }
@@ -218,27 +216,27 @@ func (x *transfer) store(w *warp, m ir.Mask) {
 // storeWatched stores in the lanes that the race detector is to be told of.
 func (x *transfer) storeWatched(w *warp, hosts *[ir.WarpSize]raw.Address, watched ir.Mask) {
 	for lane := range watched.Lanes() {
-		var before [maxAccessBytes]byte
-		memory := hosts[lane].Bytes(x.size)
+		var before [access.MaxBytes]byte
+		memory := hosts[lane].Bytes(x.Size)
 		copy(before[:], memory)
 		x.scatter(w, hosts, 1<<lane)
-		w.checkRace(&x.access, lane, hosts[lane], bytes.Equal(before[:x.size], memory))
+		w.checkRace(&x.Spec, lane, hosts[lane], bytes.Equal(before[:x.Size], memory))
 	}
 }
 
 func (x *transfer) storeOrdered(w *warp, m ir.Mask) {
-	hosts, watched := w.locate(&x.access, m)
+	hosts, watched := w.Locate(&x.Spec, m)
 	if x.volatile {
 		w.orderLanes()
 		x.storeWatched(w, hosts, watched)
 		m &^= watched
 	} else {
 		for lane := range watched.Lanes() {
-			w.block.markWritten(uint64(hosts[lane]-raw.AddressOf(w.block.shared)), x.size)
+			w.block.MarkWritten(uint64(hosts[lane]-raw.AddressOf(w.block.Shared)), x.Size)
 		}
 	}
 	w.send()
-	w.worker.fence()
+	w.Checker.Fence()
 	x.scatterWhole(w, hosts, m)
 }
 
@@ -251,10 +249,10 @@ func (x *transfer) gatherWhole(w *warp, hosts *[ir.WarpSize]raw.Address, m ir.Ma
 	}
 	staged := &w.worker.staged
 	for lane := range m.Lanes() {
-		if x.size == maxAccessBytes {
+		if x.Size == access.MaxBytes {
 			staged.values[lane] = atomic128.Load(raw.At[atomic128.Value](hosts[lane]))
 		} else {
-			staged.values[lane][0] = raw.Read(hosts[lane], int(x.size))
+			staged.values[lane][0] = raw.Read(hosts[lane], int(x.Size))
 		}
 	}
 	x.gather(w, staged.addresses(), m)
@@ -269,10 +267,10 @@ func (x *transfer) scatterWhole(w *warp, hosts *[ir.WarpSize]raw.Address, m ir.M
 	staged := &w.worker.staged
 	x.scatter(w, staged.addresses(), m)
 	for lane := range m.Lanes() {
-		if x.size == maxAccessBytes {
+		if x.Size == access.MaxBytes {
 			atomic128.Store(raw.At[atomic128.Value](hosts[lane]), staged.values[lane])
 		} else {
-			raw.Write(hosts[lane], int(x.size), staged.values[lane][0])
+			raw.Write(hosts[lane], int(x.Size), staged.values[lane][0])
 		}
 	}
 }

@@ -32,7 +32,7 @@ type mbarrier struct {
 // together, so here the latecomers change nothing.
 func (w *warp) initMBarrier(lane int, address uint64, count uint32) {
 	if count < 1 || count > maxMBarrierCount {
-		w.fail(lane, driver.ErrIllegalInstruction, "the count of mbarrier.init is %d, and must be 1 to %d", count, maxMBarrierCount)
+		w.Fail(lane, driver.ErrIllegalInstruction, "the count of mbarrier.init is %d, and must be 1 to %d", count, maxMBarrierCount)
 	}
 	b, in := w.block.mbarriers()[address], &w.fn.code[w.pc]
 	if b == nil || b.initializer != in || b.count != count || b.initializers[w.index].Has(lane) {
@@ -70,8 +70,8 @@ func (b *mbarrier) completeIfDue(w *warp, lane int) {
 	if b.pending > 0 || b.arrived < b.expected {
 		return
 	}
-	if b.arrived > b.expected && w.isNews(check.HazardByteCount) {
-		w.warn(lane, "%s; a GPU may complete it early, or never", b.excess())
+	if b.arrived > b.expected && w.IsNews(check.HazardByteCount) {
+		w.Warn(lane, "%s; a GPU may complete it early, or never", b.excess())
 	}
 	b.land()
 	b.phase++
@@ -83,7 +83,7 @@ func (b *mbarrier) completeIfDue(w *warp, lane int) {
 func (b *mbarrier) arrive(w *warp, lane int, count uint32) (state uint64) {
 	b.completeIfDue(w, lane)
 	if count < 1 || count > b.pending {
-		w.fail(lane, driver.ErrIllegalInstruction, "an arrival has a count of %d, but %v", count, b)
+		w.Fail(lane, driver.ErrIllegalInstruction, "an arrival has a count of %d, but %v", count, b)
 	}
 	state = uint64(b.phase)<<32 | uint64(b.pending)
 	b.pending -= count
@@ -97,7 +97,7 @@ func (b *mbarrier) arrive(w *warp, lane int, count uint32) (state uint64) {
 // addBytes adds to the expected or to the arrived bytes.
 func (b *mbarrier) addBytes(w *warp, lane int, total *uint64, bytes uint32) {
 	if bytes > maxMBarrierCount {
-		w.fail(lane, driver.ErrIllegalInstruction, "the txCount is %d bytes, and must be at most %d", bytes, maxMBarrierCount)
+		w.Fail(lane, driver.ErrIllegalInstruction, "the txCount is %d bytes, and must be at most %d", bytes, maxMBarrierCount)
 	}
 	b.completeIfDue(w, lane)
 	*total += uint64(bytes)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/space"
@@ -22,7 +23,7 @@ const mbarrierBytes = 8
 
 type mbarrierOperand struct {
 	space   space.Space
-	address address
+	address access.Operand
 	remote  bool // it may be in another block
 }
 
@@ -35,9 +36,9 @@ func (d *decoder) takeMBarrier(i int, widest space.Space) mbarrierOperand {
 }
 
 func (o mbarrierOperand) locate(w *warp, lane int) (*block, uint64) {
-	owner, offset := w.locateShared(lane, o.space, o.address.at(w, lane))
+	owner, offset := w.locateShared(lane, o.space, o.address.At(w.Registers, lane))
 	if owner != w.block && !o.remote {
-		w.fail(lane, driver.ErrIllegalInstruction, "this operation needs an mbarrier of the thread's own block, not one of block %d of the cluster", owner.rank)
+		w.Fail(lane, driver.ErrIllegalInstruction, "this operation needs an mbarrier of the thread's own block, not one of block %d of the cluster", owner.rank)
 	}
 	return owner, offset
 }
@@ -55,7 +56,7 @@ func (o mbarrierOperand) each(w *warp, m ir.Mask, visit func(w *warp, lane int, 
 		last uint64
 	)
 	for lane := range m.Lanes() {
-		if address := o.address.at(w, lane); b == nil || address != last {
+		if address := o.address.At(w.Registers, lane); b == nil || address != last {
 			owner, offset := o.locate(w, lane)
 			b, last = owner.mbarriers()[offset], address
 		}
@@ -86,7 +87,7 @@ func decodeMBarrierInit(d *decoder) {
 	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
 			_, address := o.locate(w, lane)
-			w.bytes(lane, space.Shared, address, mbarrierBytes, mbarrierBytes, useWrite)
+			w.Bytes(lane, space.Shared, address, mbarrierBytes, mbarrierBytes, access.Write)
 			w.initMBarrier(lane, address, w.U32(count)[lane])
 		}
 	})
@@ -132,7 +133,7 @@ func decodeMBarrierArrive(d *decoder) {
 		n := w.U32(count)[lane]
 		b.addBytes(w, lane, &b.expected, w.U32(bytes)[lane])
 		if mustNotComplete && n == b.pending && b.arrived >= b.expected {
-			w.fail(lane, driver.ErrIllegalInstruction, "a .noComplete arrival with a count of %d completes the phase: %v", n, b)
+			w.Fail(lane, driver.ErrIllegalInstruction, "a .noComplete arrival with a count of %d completes the phase: %v", n, b)
 		}
 		if drops {
 			b.count -= n

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 )
 
@@ -114,7 +115,7 @@ func TestFootprintKeepsSignalsApart(t *testing.T) {
 	g := newTestGPU(t)
 	k := g.kernel(wrap("", "ld.u32 %r2, [%ai];\nst.u8 [%bi+1], %r2;\nmembar.gl; st.volatile.u32 [%b+400], 1;"), "k")
 	a, b := upload(g, make([]uint32, 128)), upload(g, make([]uint32, 128))
-	var f Footprint
+	var f access.Footprint
 	if err := g.launch(k, Launch{Grid: along(1), Block: along(2), Footprint: &f}, a, b); err != nil {
 		t.Fatal(err)
 	}
@@ -139,7 +140,7 @@ func TestFootprintOfAtomicAndVolatileAccesses(t *testing.T) {
 	} {
 		g := newTestGPU(t)
 		a := upload(g, make([]uint32, 64))
-		var f Footprint
+		var f access.Footprint
 		if err := g.launch(g.kernel(wrap("", c.body), "k"), Launch{Grid: along(1), Block: along(32), Footprint: &f}, a, upload(g, make([]uint32, 64))); err != nil {
 			t.Fatal(err)
 		}

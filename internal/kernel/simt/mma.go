@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/fp"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
@@ -63,7 +64,7 @@ func (d *decoder) emitWarpWide(exec func(w *warp, o *matrix.Operands)) {
 	opcode := d.In.Opcode
 	d.emitAligned(func(w *warp, m ir.Mask) {
 		if m != ir.AllLanes {
-			w.fail(m.First(), driver.ErrIllegalInstruction, "%s needs all 32 lanes of the warp, but only lanes %#08x execute it", opcode, uint32(m))
+			w.Fail(m.First(), driver.ErrIllegalInstruction, "%s needs all 32 lanes of the warp, but only lanes %#08x execute it", opcode, uint32(m))
 		}
 		exec(w, &w.worker.matrices)
 	})
@@ -72,13 +73,13 @@ func (d *decoder) emitWarpWide(exec func(w *warp, o *matrix.Operands)) {
 // moveRow copies between a row of a matrix in memory and a dense copy, for an access
 // that a whole warp makes. Only other warps can race with it. Tiles may have unused
 // parts, so it may read unwritten memory.
-func (w *warp) moveRow(lane int, s space.Space, address, align uint64, u use, dense []byte) {
+func (w *warp) moveRow(lane int, s space.Space, address, align uint64, u access.Use, dense []byte) {
 	size := uint64(len(dense))
-	memory := w.bytes(lane, s, address, size, align, u)
-	if s, _ = space.Resolve(s, address); s == space.Shared && w.block.races != nil {
-		w.watchRow(&access{space: s, size: size, use: u, writes: u == useWrite}, lane, memory, dense)
+	memory := w.Bytes(lane, s, address, size, align, u)
+	if s, _ = space.Resolve(s, address); s == space.Shared && w.block.Races != nil {
+		w.watchRow(&access.Spec{Space: s, Size: size, Use: u, Writes: u == access.Write}, lane, memory, dense)
 	}
-	if u == useWrite {
+	if u == access.Write {
 		copy(memory, dense)
 	} else {
 		copy(dense, memory)
@@ -86,9 +87,9 @@ func (w *warp) moveRow(lane int, s space.Space, address, align uint64, u use, de
 }
 
 // watchRow tells the race detector that a row is about to be moved.
-func (w *warp) watchRow(a *access, lane int, memory, dense []byte) {
+func (w *warp) watchRow(a *access.Spec, lane int, memory, dense []byte) {
 	w.orderLanes()
-	w.checkRace(a, lane, raw.AddressOf(memory), a.writes && bytes.Equal(memory, dense))
+	w.checkRace(a, lane, raw.AddressOf(memory), a.Writes && bytes.Equal(memory, dense))
 	w.orderLanes()
 }
 
@@ -164,7 +165,7 @@ func (d *decoder) sparsity(i int, p *matrix.Product) sparsity {
 func (w *warp) multiply(p *matrix.Product, o *matrix.Operands, s sparsity, result fragmentRegisters) {
 	o.Metadata, o.Selector = s.metadata.read(w, o.Metadata), s.selector
 	if err := p.Run(o); err != nil {
-		w.fail(0, driver.ErrIllegalInstruction, "%v", err)
+		w.Fail(0, driver.ErrIllegalInstruction, "%v", err)
 	}
 	result.write(w, o.D)
 }

@@ -1,6 +1,7 @@
 package simt
 
 import (
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
@@ -26,31 +27,31 @@ type (
 
 // storedTiles is tiles in shared memory, with a lane giving the address of each row.
 type storedTiles struct {
-	access
+	access.Spec
 	registers  []ir.Reg
 	transposed bool
 }
 
 // storedTiles decodes the modifiers, the address in operand i, and the other operand.
-func (d *decoder) storedTiles(i int, u use, vector func(int, ptx.Type, int) []ir.Reg) *storedTiles {
+func (d *decoder) storedTiles(i int, u access.Use, vector func(int, ptx.Type, int) []ir.Reg) *storedTiles {
 	d.Arity(2)
 	d.Require("m8n8")
 	d.TakeType(ptx.B16)
 	s := &storedTiles{transposed: d.Take("trans")}
-	s.access = access{space: d.takeSpaceOf(space.Generic, space.Shared), size: tileRowBytes, align: tileRowBytes, use: u, writes: u == useWrite, site: d.newSite()}
-	s.address = d.address(d.Operand(i), s.space)
+	s.Spec = access.Spec{Space: d.takeSpaceOf(space.Generic, space.Shared), Size: tileRowBytes, Align: tileRowBytes, Use: u, Writes: u == access.Write, Site: d.newSite()}
+	s.Operand = d.address(d.Operand(i), s.Space)
 	s.registers = vector(1-i, ptx.B32, int(d.Require("x1", "x2", "x4")[1]-'0'))
 	return s
 }
 
 func (s *storedTiles) locate(w *warp) (hosts *[ir.WarpSize]raw.Address, watched ir.Mask) {
-	return w.locate(&s.access, ir.AllLanes>>(ir.WarpSize-len(s.registers)*matrix.TileSide))
+	return w.Locate(&s.Spec, ir.AllLanes>>(ir.WarpSize-len(s.registers)*matrix.TileSide))
 }
 
 func (s *storedTiles) load(w *warp, _ *matrix.Operands) {
 	hosts, watched := s.locate(w)
 	for lane := range watched.Lanes() {
-		w.watchRow(&s.access, lane, hosts[lane].Bytes(tileRowBytes), nil)
+		w.watchRow(&s.Spec, lane, hosts[lane].Bytes(tileRowBytes), nil)
 	}
 	for i, r := range s.registers {
 		t := (*tile)(w.Row(r, matrix.TileBytes))
@@ -74,15 +75,15 @@ func (s *storedTiles) store(w *warp, _ *matrix.Operands) {
 			lane := i*matrix.TileSide + row
 			memory, dense := hosts[lane].Bytes(tileRowBytes), t[row*tileRowBytes:][:tileRowBytes]
 			if watched.Has(lane) {
-				w.watchRow(&s.access, lane, memory, dense)
+				w.watchRow(&s.Spec, lane, memory, dense)
 			}
 			copy(memory, dense)
 		}
 	}
 }
 
-func decodeLoadMatrix(d *decoder)  { d.emitWarpWide(d.storedTiles(1, useRead, d.DstVector).load) }
-func decodeStoreMatrix(d *decoder) { d.emitWarpWide(d.storedTiles(0, useWrite, d.SrcVector).store) }
+func decodeLoadMatrix(d *decoder)  { d.emitWarpWide(d.storedTiles(1, access.Read, d.DstVector).load) }
+func decodeStoreMatrix(d *decoder) { d.emitWarpWide(d.storedTiles(0, access.Write, d.SrcVector).store) }
 
 func decodeMoveMatrix(d *decoder) {
 	d.Arity(2)

@@ -91,13 +91,13 @@ func (d *decoder) sharedMatrix(name string, i int, f *matrix.Fragment, rows int,
 
 // read reuses room to return the warp's part, without its swizzle.
 func (s *sharedMatrix) read(w *warp, room []byte) []byte {
-	bits, shared := w.U64(s.descriptor)[0], w.block.shared
+	bits, shared := w.U64(s.descriptor)[0], w.block.Shared
 	descriptor := matrix.ParseDescriptor(bits, s.transposed)
 	quarter := uint32(w.index % warpgroupWarps)
 	part := matrix.Part{FirstLine: quarter * s.warpLines, Lines: s.lines, FirstChunk: quarter * s.warpChunks, Chunks: s.chunks}
 	room = sized(room, part.Bytes())
 	if address, ok := descriptor.Gather(room, shared, space.SharedStart, part); !ok {
-		w.fail(0, driver.ErrIllegalAddress, "the matrix descriptor of %s, %#016x, leads to shared address %#x, outside the block's %#x to %#x",
+		w.Fail(0, driver.ErrIllegalAddress, "the matrix descriptor of %s, %#016x, leads to shared address %#x, outside the block's %#x to %#x",
 			s.name, bits, address, space.SharedStart, len(shared))
 	}
 	return room
@@ -150,7 +150,7 @@ func decodeWGMMA(d *decoder) {
 	tiled := p.Tiled(matrix.Registers{A: registersOfA, C: c.offsets(), D: result.offsets()})
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		if w.index|(warpgroupWarps-1) >= len(w.block.warps) {
-			w.fail(0, driver.ErrIllegalInstruction, "wgmma needs a whole warpgroup of 128 threads, but the block has only %d warps", len(w.block.warps))
+			w.Fail(0, driver.ErrIllegalInstruction, "wgmma needs a whole warpgroup of 128 threads, but the block has only %d warps", len(w.block.warps))
 		}
 		o.A, o.B = readA(w, o.A), b.read(w, o.B)
 		if file, a := w.registerFile(), o.A; tiled != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
@@ -30,7 +31,7 @@ type storedMatrix struct {
 	*matrix.Fragment
 	columnMajor bool
 	space       space.Space
-	address     address
+	address     access.Operand
 	stride      ir.Reg // in elements
 	lines       int
 }
@@ -61,12 +62,12 @@ func (d *decoder) storedMatrix(role matrix.Role, i int) *storedMatrix {
 func (s *storedMatrix) denseBytes() int { return s.Rows * s.Cols * s.Element.Bits / 8 }
 
 // move reads the matrix into a dense copy, or writes it from one.
-func (s *storedMatrix) move(w *warp, dense []byte, u use) {
-	start, stride := s.address.at(w, 0), w.U32(s.stride)
+func (s *storedMatrix) move(w *warp, dense []byte, u access.Use) {
+	start, stride := s.address.At(w.Registers, 0), w.U32(s.stride)
 	for lane := range ir.WarpSize {
-		if s.address.at(w, lane) != start || stride[lane] != stride[0] {
-			w.fail(lane, driver.ErrIllegalInstruction, "wmma needs one address and stride for the warp, but this lane has %#x and %d, and lane 0 has %#x and %d",
-				s.address.at(w, lane), stride[lane], start, stride[0])
+		if s.address.At(w.Registers, lane) != start || stride[lane] != stride[0] {
+			w.Fail(lane, driver.ErrIllegalInstruction, "wmma needs one address and stride for the warp, but this lane has %#x and %d, and lane 0 has %#x and %d",
+				s.address.At(w.Registers, lane), stride[lane], start, stride[0])
 		}
 	}
 	size, bits := len(dense)/s.lines, uint64(s.Element.Bits)
@@ -84,7 +85,7 @@ func decodeWMMALoad(d *decoder) {
 	result := d.fragment(0, s.Fragment, d.DstVector)
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		o.C, o.D = sized(o.C, s.denseBytes()), sized(o.D, s.Bytes())
-		s.move(w, o.C, useRead)
+		s.move(w, o.C, access.Read)
 		s.Load(o.D, o.C, s.columnMajor)
 		result.write(w, o.D)
 	})
@@ -97,6 +98,6 @@ func decodeWMMAStore(d *decoder) {
 	d.emitWarpWide(func(w *warp, o *matrix.Operands) {
 		o.C, o.D = sized(o.C, s.denseBytes()), source.read(w, o.D)
 		s.Store(o.C, o.D, s.columnMajor)
-		s.move(w, o.C, useWrite)
+		s.move(w, o.C, access.Write)
 	})
 }

@@ -16,10 +16,11 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/engine"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/isa"
-	"github.com/cuasync/cuasync/internal/kernel/native/llc"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
 	"github.com/cuasync/cuasync/internal/kernel/space"
@@ -33,9 +34,8 @@ type Module struct {
 	regions   map[*ptx.Variable]*check.Region
 	sources   *check.Sources
 
-	engine       Engine
-	findCompiler func() (*llc.Compiler, error)
-	primitives   map[ir.Kind]primitive // those met so far in loading
+	policy     engine.Policy
+	primitives map[ir.Kind]primitive // those met so far in loading
 }
 
 // Allocator provides the memory of a module's variable, at least one byte. The caller of [Load]
@@ -54,7 +54,7 @@ func LoadSharing(source *ptx.Module, allocate Allocator, shared map[*ptx.Variabl
 	if source.AddressSize != 64 {
 		return nil, driver.ErrInvalidPTX.Errorf("the PTX has %d-bit addresses; only .address_size 64 is supported", source.AddressSize)
 	}
-	engine, err := ChosenEngine()
+	choice, err := engine.Chosen()
 	if err != nil {
 		return nil, driver.ErrInvalidValue.Errorf("%w", err)
 	}
@@ -64,9 +64,8 @@ func LoadSharing(source *ptx.Module, allocate Allocator, shared map[*ptx.Variabl
 		regions: map[*ptx.Variable]*check.Region{},
 		sources: &check.Sources{Files: source.Files, Callers: source.Callers},
 
-		engine:       engine,
-		findCompiler: FindCompiler,
-		primitives:   map[ir.Kind]primitive{},
+		policy:     engine.Policy{Choice: choice, FindCompiler: engine.FindCompiler},
+		primitives: map[ir.Kind]primitive{},
 	}
 	for _, f := range source.Functions {
 		m.functions = append(m.functions, &function{name: f.Name, index: f.Index, kernel: f.Kernel})
@@ -103,7 +102,7 @@ func (m *Module) decode(source *ptx.Module) error {
 	if err != nil {
 		return err
 	}
-	sites := int(uses)
+	sites := access.ReservedSites
 	for _, f := range source.Functions {
 		if f.Defined && !f.Kernel {
 			if err := decodeFunction(m, source, target, f, sites); err != nil {

@@ -1,8 +1,10 @@
 package simt
 
 import (
+	"fmt"
 	"math"
 
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
@@ -12,12 +14,12 @@ import (
 // watch has the race detector see all of a block's shared memory, within the worker's budget.
 func (b *block) watch() {
 	if b.detector == nil {
-		b.detector = check.NewRaces(len(b.shared))
+		b.detector = check.NewRaces(len(b.Shared))
 	}
-	b.races = b.detector
-	b.races.Reset()
+	b.Races = b.detector
+	b.Races.Reset()
 	wk := b.warps[0].worker
-	wk.watchBudget -= len(b.shared) / wordBytes / 8
+	wk.watchBudget -= len(b.Shared) / 4 / 8
 	switch l := wk.launch; {
 	case l.sampling && !l.Strict:
 		b.watchedUntil = wk.watchBudget - sampledAccesses
@@ -28,54 +30,52 @@ func (b *block) watch() {
 	}
 }
 
-// markWritten records a write that is ordered by means that are not watched.
-func (b *block) markWritten(address, size uint64) {
-	if b.races != nil {
-		b.races.MarkWritten(address, size)
-	}
-}
-
 // checkRace shows the detector one lane's access to a watched block.
-func (w *warp) checkRace(a *access, lane int, host raw.Address, unchanged bool) {
+func (w *warp) checkRace(a *access.Spec, lane int, host raw.Address, unchanged bool) {
 	w.worker.watchBudget--
-	address := uint64(host - raw.AddressOf(w.block.shared))
+	address := uint64(host - raw.AddressOf(w.block.Shared))
 	if address < space.SharedStart {
 		return // The reserved bytes follow rules of their own.
 	}
-	race, initialized := w.block.races.Check(&check.Access{
-		Address: address, Size: a.size, Thread: w.index*ir.WarpSize + lane, Line: w.fn.code[w.pc].line, Kind: a.kind, Writes: a.writes, Unchanged: unchanged,
+	race, initialized := w.block.Races.Check(&check.Access{
+		Address: address, Size: a.Size, Thread: w.index*ir.WarpSize + lane, Line: w.fn.code[w.pc].line, Kind: a.Kind, Writes: a.Writes, Unchanged: unchanged,
 	})
-	if race.Found && w.isNews(check.HazardRace) {
+	if race.Found && w.IsNews(check.HazardRace) {
 		verb := "read"
 		if race.Wrote {
 			verb = "write"
 		}
-		w.warn(lane, "shared-memory race: no barrier orders this %s of %s after the %s by thread %s at PTX line %d",
+		w.Warn(lane, "shared-memory race: no barrier orders this %s of %s after the %s by thread %s at PTX line %d",
 			a.String(), w.sharedPlace(address), verb, check.DimText(w.block.warps[race.Thread/ir.WarpSize].thread(race.Thread%ir.WarpSize)), race.Line)
 	}
-	if a.reads && !initialized && w.isNews(check.HazardUninitialized) {
-		w.warn(lane, "%s of uninitialized shared memory: nothing in this block has written %s", a.String(), w.sharedPlace(address))
+	if a.Reads && !initialized && w.IsNews(check.HazardUninitialized) {
+		w.Warn(lane, "%s of uninitialized shared memory: nothing in this block has written %s", a.String(), w.sharedPlace(address))
 	}
 }
 
 // orderLanes tells the race detector that the warp's lanes are in step. Code that
 // shares volatile memory inside a warp relies on that.
 func (w *warp) orderLanes() {
-	if d := w.block.races; d != nil {
+	if d := w.block.Races; d != nil {
 		d.SyncWarp(w.index)
 	}
 }
 
 // send tells the race detector that the warp may have sent a signal.
 func (w *warp) send() {
-	if d := w.block.races; d != nil {
+	if d := w.block.Races; d != nil {
 		d.Send(w.index)
 	}
 }
 
 // synchronize tells the race detector that the warp may have sent and received signals.
 func (w *warp) synchronize() {
-	if d := w.block.races; d != nil {
+	if d := w.block.Races; d != nil {
 		d.Exchange(w.index)
 	}
+}
+
+func (w *warp) sharedPlace(address uint64) string {
+	v := w.worker.kernel.shared.Nearest(address, uint64(len(w.block.Shared)))
+	return fmt.Sprintf("byte %d of %s", address-v.Start, v.Name)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
@@ -16,13 +17,13 @@ import (
 
 // withEachSet runs a test with each instruction set.
 func withEachSet(t *testing.T, test func(*testing.T)) {
-	defer func(best *vector.Set) { vectors = best }(vectors)
+	defer func(best *vector.Set) { vector.InUse = best }(vector.InUse)
 	for name, set := range map[string]*vector.Set{"AVX-512": &vector.AVX512, "AVX2": &vector.AVX2} {
 		t.Run(name, func(t *testing.T) {
 			if !set.Usable {
 				t.Skip("the processor lacks it")
 			}
-			vectors = set
+			vector.InUse = set
 			test(t)
 		})
 	}
@@ -32,16 +33,16 @@ func withEachSet(t *testing.T, test func(*testing.T)) {
 func bothWays(g *testGPU, text string) (fast, plain *Kernel) {
 	g.t.Helper()
 	fast = g.kernel(text, "k")
-	defer func(set *vector.Set) { vectors = set }(vectors)
-	vectors = new(vector.Set)
+	defer func(set *vector.Set) { vector.InUse = set }(vector.InUse)
+	vector.InUse = new(vector.Set)
 	return fast, g.kernel(text, "k")
 }
 
 // The other tests use the best set that the processor has.
 func TestLesserProcessors(t *testing.T) {
-	defer func(best *vector.Set) { vectors = best }(vectors)
+	defer func(best *vector.Set) { vector.InUse = best }(vector.InUse)
 	for _, set := range []*vector.Set{&vector.AVX2, {Usable: true}} {
-		if vectors = set; set.Usable {
+		if vector.InUse = set; set.Usable {
 			for _, test := range []func(*testing.T){
 				TestEveryThreadHasItsCoordinates, TestRandomControlFlow, TestShuffles, TestMoves, TestAtomicsLoseNothing, TestFaults, TestGlobalMemoryHazards,
 			} {
@@ -53,7 +54,7 @@ func TestLesserProcessors(t *testing.T) {
 
 func hasHandler(k *Kernel, name string) bool {
 	for i := range k.entry.code {
-		if vectors.Uses(&k.entry.code[i].shortcut, name) {
+		if vector.InUse.Uses(&k.entry.code[i].shortcut, name) {
 			return true
 		}
 	}
@@ -67,7 +68,7 @@ func handlerOf(s *spelling) (ir.Kind, string) {
 		return ir.Kind{}, ""
 	}
 	kind := m.functions[0].code[0].op.Kind
-	return kind, recipeFor(kind).Handler
+	return kind, vector.RecipeFor(kind).Handler
 }
 
 // operandTypes returns those of an arithmetic spelling, the destination first.
@@ -123,7 +124,7 @@ func compareArithmetic(t *testing.T) {
 	for _, s := range allSpellings() {
 		spelling := s.name
 		kind, handler := handlerOf(s)
-		if handlers[handler] = true; tested[kind] || !vectors.Has(handler) || slices.ContainsFunc(s.operands, func(t ptx.Type) bool { return t == ptx.U8 || t == ptx.S8 }) {
+		if handlers[handler] = true; tested[kind] || !vector.InUse.Has(handler) || slices.ContainsFunc(s.operands, func(t ptx.Type) bool { return t == ptx.U8 || t == ptx.S8 }) {
 			continue
 		}
 		tested[kind] = true
@@ -232,7 +233,7 @@ func compareMoves(t *testing.T) {
 				in, out := upload(g, data), upload(g, make([]byte, len(want)))
 				target, _ := g.Find(out)
 				target.TrackInitialization()
-				var f Footprint
+				var f access.Footprint
 				defer func(budget int) { watchedAccesses = budget }(watchedAccesses)
 				watchedAccesses = 0
 				if err := g.launch(k, Launch{Grid: along(threads / block), Block: along(block), Footprint: &f}, upload(g, pairs), upload(g, []uint64{in, out})); err != nil {
@@ -244,8 +245,8 @@ func compareMoves(t *testing.T) {
 				if !slices.Equal(within(f.Reads, in, len(data)), check.Coalesce(slices.Clone(reads))) || !slices.Equal(within(f.Writes, out, len(want)), check.Coalesce(slices.Clone(writes))) {
 					t.Errorf("shortcuts %v: wrong footprint", k == fast)
 				}
-				for word := 0; word < len(want); word += wordBytes {
-					if marked := target.WrittenMap()[word/wordBytes] != 0; marked != (slices.Max(want[word:word+wordBytes]) != 0) {
+				for word := 0; word < len(want); word += 4 {
+					if marked := target.WrittenMap()[word/4] != 0; marked != (slices.Max(want[word:word+4]) != 0) {
 						t.Fatalf("shortcuts %v: the word at %d has the mark %v", k == fast, word, marked)
 					}
 				}

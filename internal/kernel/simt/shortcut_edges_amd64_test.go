@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/cuasync/cuasync/internal/kernel/vector"
 )
 
 // TestShortcutsAgreeAtTheEdges feeds the handlers ties, subnormals and extremes, but
@@ -14,7 +16,7 @@ func TestShortcutsAgreeAtTheEdges(t *testing.T) {
 		g, rng := newTestGPU(t), rand.New(rand.NewPCG(3, 4))
 		for _, s := range allSpellings() {
 			_, handler := handlerOf(s)
-			if !vectors.Has(handler) || s.opcode == "setp" {
+			if !vector.InUse.Has(handler) || s.opcode == "setp" {
 				continue
 			}
 			trials := make([]trial, 1024)

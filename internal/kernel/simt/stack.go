@@ -2,10 +2,10 @@ package simt
 
 import (
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/isa"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
-	"github.com/cuasync/cuasync/internal/kernel/raw"
 	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
@@ -15,24 +15,11 @@ func init() {
 	define(decodeStackRestore, "stackrestore")
 }
 
-// stack is the local memory and the calls in progress of a warp's threads. Local
-// addresses count from the bottom of a thread's stack, which grows upwards, so an
-// overrun of the newest frame and a pointer into a dead one are both out of bounds.
+// stack is the local memory and the calls in progress of a warp's threads.
 type stack struct {
-	memory []byte // stride bytes for each lane
-	stride uint32
-	top    [ir.WarpSize]uint32
-	calls  [ir.WarpSize][]activation
-	saved  [ir.WarpSize][]uint64 // the registers of functions that were entered again
-}
-
-func (s *stack) at(lane int, address uint32) raw.Address {
-	return raw.AddressOf(s.memory) + raw.Address(lane)*raw.Address(s.stride) + raw.Address(address)
-}
-
-// holds reports whether a plain access is aligned and inside a lane's live frames.
-func (s *stack) holds(lane int, address uint64, a *access) bool {
-	return s != nil && address < space.MaxStackBytes && address+a.size <= uint64(s.top[lane]) && address&(a.align-1) == 0 && (!a.reads || !a.writes)
+	access.Local
+	calls [ir.WarpSize][]activation
+	saved [ir.WarpSize][]uint64 // the registers of functions that were entered again
 }
 
 // layOutFrame places the function's parameters and variables. Local variables come
@@ -83,40 +70,29 @@ func (d *decoder) layOutFrame() {
 func (w *warp) resetStack() {
 	if w.stack == nil {
 		w.stack = new(stack)
+		w.Local = &w.stack.Local
 	}
 	s, size := w.stack, w.worker.kernel.entry.stackBytes
-	s.reserve(max(size, 1))
+	s.Reserve(max(size, 1))
 	for lane := range ir.WarpSize {
-		s.top[lane], s.calls[lane], s.saved[lane] = size, s.calls[lane][:0], s.saved[lane][:0]
+		s.Top[lane], s.calls[lane], s.saved[lane] = size, s.calls[lane][:0], s.saved[lane][:0]
 	}
 	for _, f := range w.frames {
 		f.inside = 0
 	}
 }
 
-func (s *stack) reserve(bytes uint32) {
-	if bytes <= s.stride {
-		return
-	}
-	stride := uint32(space.AlignUp(uint64(max(bytes, 2*s.stride)), raw.CacheLineBytes))
-	memory := make([]byte, stride*ir.WarpSize)
-	for lane := range uint32(ir.WarpSize) {
-		copy(memory[lane*stride:], s.memory[lane*s.stride:][:s.stride])
-	}
-	s.memory, s.stride = memory, stride
-}
-
 // push allocates on a lane's stack, and returns the local address.
 func (w *warp) push(lane int, bytes, align uint64) uint32 {
 	const activationBytes, registerBytes = 16, 4 // roughly what hardware would use
 	s := w.stack
-	start := space.AlignUp(uint64(s.top[lane]), align)
+	start := space.AlignUp(uint64(s.Top[lane]), align)
 	hidden := uint64(activationBytes*len(s.calls[lane]) + registerBytes*len(s.saved[lane]))
 	if bytes > space.MaxStackBytes || start+bytes+hidden > space.MaxStackBytes {
-		w.fail(lane, driver.ErrHardwareStackError, "stack overflow: %d more bytes at call depth %d exceed the %d of a thread", bytes, len(s.calls[lane]), space.MaxStackBytes)
+		w.Fail(lane, driver.ErrHardwareStackError, "stack overflow: %d more bytes at call depth %d exceed the %d of a thread", bytes, len(s.calls[lane]), space.MaxStackBytes)
 	}
-	s.reserve(uint32(start + bytes))
-	s.top[lane] = uint32(start + bytes)
+	s.Reserve(uint32(start + bytes))
+	s.Top[lane] = uint32(start + bytes)
 	return uint32(start)
 }
 
@@ -145,7 +121,7 @@ func decodeStackSave(d *decoder) {
 	d.fn.usesStack = true
 	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			w.Set(result, lane, uint64(w.stack.top[lane]))
+			w.Set(result, lane, uint64(w.stack.Top[lane]))
 		}
 	})
 }
@@ -157,10 +133,10 @@ func decodeStackRestore(d *decoder) {
 	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
 			top := w.Get(saved, lane)
-			if top > uint64(w.stack.top[lane]) || top < uint64(w.U32(fn.framePointer)[lane]+fn.stackBytes) {
-				w.fail(lane, driver.ErrHardwareStackError, "stackrestore to %#x, which no stacksave of this call gave", top)
+			if top > uint64(w.stack.Top[lane]) || top < uint64(w.U32(fn.framePointer)[lane]+fn.stackBytes) {
+				w.Fail(lane, driver.ErrHardwareStackError, "stackrestore to %#x, which no stacksave of this call gave", top)
 			}
-			w.stack.top[lane] = uint32(top)
+			w.stack.Top[lane] = uint32(top)
 		}
 	})
 }

@@ -46,7 +46,7 @@ func (t *warpTensor) exit(w *warp) {
 	if b := w.block; b.liveWarps == 1 && b.tensor != nil {
 		for _, address := range slices.Sorted(maps.Keys(b.tensor.mbarriers)) {
 			if m := b.tensor.mbarriers[address]; m.arrived > m.expected {
-				w.fail(0, driver.ErrLaunchFailed, "the block exits with copies that nothing could wait for: %s", m.excess())
+				w.Fail(0, driver.ErrLaunchFailed, "the block exits with copies that nothing could wait for: %s", m.excess())
 			}
 		}
 	}

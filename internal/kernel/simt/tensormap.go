@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/space"
@@ -19,8 +20,8 @@ func init() {
 
 const tensorMapBytes = uint64(len(driver.TensorMap{}))
 
-func (w *warp) tensorMap(lane int, s space.Space, address uint64, u use) *driver.TensorMap {
-	return (*driver.TensorMap)(w.bytes(lane, s, address, tensorMapBytes, tensormap.Alignment, u))
+func (w *warp) tensorMap(lane int, s space.Space, address uint64, u access.Use) *driver.TensorMap {
+	return (*driver.TensorMap)(w.Bytes(lane, s, address, tensorMapBytes, tensormap.Alignment, u))
 }
 
 func decodeTensorMapReplace(d *decoder) {
@@ -48,7 +49,7 @@ func decodeTensorMapReplace(d *decoder) {
 	target, value := d.address(d.Operand(0), s), d.srcSlot(last, d.TakeType(t))
 	d.emit(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			field.Replace(w.tensorMap(lane, s, target.at(w, lane), useWrite), int(dimension), w.Get(value, lane))
+			field.Replace(w.tensorMap(lane, s, target.At(w.Registers, lane), access.Write), int(dimension), w.Get(value, lane))
 		}
 	})
 }
@@ -65,8 +66,8 @@ func decodeTensorMapCopy(d *decoder) {
 	}
 	d.emitAligned(func(w *warp, m ir.Mask) {
 		for lane := range m.Lanes() {
-			*w.tensorMap(lane, space.Global, to.at(w, lane), useWrite) = *w.tensorMap(lane, space.Shared, from.at(w, lane), useRead)
+			*w.tensorMap(lane, space.Global, to.At(w.Registers, lane), access.Write) = *w.tensorMap(lane, space.Shared, from.At(w.Registers, lane), access.Read)
 		}
-		w.worker.fence()
+		w.Checker.Fence()
 	})
 }

@@ -16,7 +16,7 @@ import (
 // is one and nothing but the barriers needs watching.
 func (c *cluster) commonSegment(wk *worker) (segment int32, ok bool) {
 	b := c.blocks[0]
-	if wk.random != nil || len(c.blocks) > 1 || b.races != nil || b.barriersInUse != 0 || b.tensor != nil || c.tensor != nil {
+	if wk.random != nil || len(c.blocks) > 1 || b.Races != nil || b.barriersInUse != 0 || b.tensor != nil || c.tensor != nil {
 		return 0, false
 	}
 	for i, w := range b.warps {
@@ -38,7 +38,7 @@ func (c *cluster) commonSegment(wk *worker) (segment int32, ok bool) {
 // runTogether goes on with a round from the start of a pass. It returns the pass that it
 // has got to, and the first warp that has yet to have its turn in that.
 func (c *cluster) runTogether(wk *worker, pass int, at int32) (lastPass, next int) {
-	e, b := wk.engine, c.blocks[0]
+	e, b := wk.compiled, c.blocks[0]
 	x, w := e.context, b.warps[0]
 	fromStart := at <= e.code.Start && pass == 0 && !slices.ContainsFunc(b.warps, func(w *warp) bool { return w.longTurns > 0 || w.compiled.prepared == 0 })
 	x.Together, x.First, x.Resume, x.Passes, w.fuel = true, w.compiled.state, at, int32(passesPerRound-pass), turnFuel
@@ -99,7 +99,7 @@ func (c *cluster) finishTogether(x *native.Context) {
 // restart makes such a block the worker's next, if that needs no more than a new index.
 func (wk *worker) restart(c *cluster) bool {
 	l, b := wk.launch, c.blocks[0]
-	if wk.solo || len(wk.resident) > 1 || wk.next == wk.end || len(b.shared) > 0 && wk.watchesNext() || l.stopped() {
+	if wk.solo || len(wk.resident) > 1 || wk.next == wk.end || len(b.Shared) > 0 && wk.watchesNext() || l.stopped() {
 		return false
 	}
 	if c.id.X++; c.id.X == l.clusters.X {
@@ -108,7 +108,7 @@ func (wk *worker) restart(c *cluster) bool {
 	wk.next++
 	b.id, wk.waited = c.id, 0
 	b.clearShared()
-	if code := wk.engine.code; code.LanesExit || len(code.Segments[code.Start].Waiting) > 0 {
+	if code := wk.compiled.code; code.LanesExit || len(code.Segments[code.Start].Waiting) > 0 {
 		for _, w := range b.warps {
 			w.compiled.state.Live, w.compiled.state.Active = b.lanesOf(w), b.lanesOf(w)
 		}

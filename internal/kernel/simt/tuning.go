@@ -59,20 +59,6 @@ const (
 	idleSleep  = 50 * time.Microsecond
 )
 
-// A worker stops recording an instruction's footprint after maxFragments separate
-// runs of less than fragmentBytes, which is what a gather or a long stride leaves.
-const (
-	fragmentBytes = 32
-	maxFragments  = 1 << 13
-)
-
-// A site counts privately once it has added countAfter times to a region of at most
-// maxCountedBytes.
-const (
-	countAfter      = 64
-	maxCountedBytes = 64 << 10
-)
-
 // Unless a launch is strict, a worker watches the shared memory of every block
 // until it has seen watchedAccesses, and then that of one block in watchedOneIn and
 // the last. Only the first and the last are watched for more than watchedAccesses each.
@@ -93,10 +79,6 @@ const (
 
 // Compiling.
 const (
-	// A kernel is looked for in the cache once it has been interpreted for hotTime, and compiled
-	// once it has been for one part in dueShare of the time that compiling takes.
-	hotTime  = 2 * time.Millisecond
-	dueShare = 8
 	// A launch of fewer than shortThreads is interpreted for its first shortRounds, since
 	// opening the windows of compiled code takes about as long.
 	shortThreads = 4096
@@ -105,10 +87,6 @@ const (
 	maxVariants = 16
 	// eagerChanges is how often in a block a warp goes straight back to compiled code.
 	eagerChanges = 4
-	// maxMarkedRegions is how many regions' marks a worker holds before it empties them.
-	maxMarkedRegions = 1024
-	// maxOtherRegions is how many regions a site remembers besides its own.
-	maxOtherRegions = 64
 )
 
 // Unless a launch is strict, a worker follows undefined values through this many steps.

@@ -41,8 +41,8 @@ func (w *warp) followUndefined(in *instruction, m ir.Mask) {
 		return
 	}
 	source := &o.source.Body[in.origin-1]
-	if used := w.undefined.Step((*warpValues)(w), o.source, source, uint32(m)); used.Lanes != 0 && w.isNews(check.HazardUndefined) {
-		w.warn(ir.Mask(used.Lanes).First(), "%s uses an undefined value: the shuffle at PTX line %d read it from a lane that has exited, does not exist or is outside its member mask",
+	if used := w.undefined.Step((*warpValues)(w), o.source, source, uint32(m)); used.Lanes != 0 && w.IsNews(check.HazardUndefined) {
+		w.Warn(ir.Mask(used.Lanes).First(), "%s uses an undefined value: the shuffle at PTX line %d read it from a lane that has exited, does not exist or is outside its member mask",
 			source.Mnemonic(), used.Line)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
@@ -18,14 +19,14 @@ import (
 // Between turns, lanes stay active only if they are all the live ones.
 type warp struct {
 	// The fields up to pc are laid out as vector.Warp.
-	raw.Registers // of the running function
-	worker        *worker
-	block         *block
-	active        ir.Mask // the lanes of the running path
-	live          ir.Mask // lanes that exist and have not exited
-	fuel          int32   // backward branches left in this turn
-	pc, stop      int32   // The running path stops once its pc reaches stop.
-	fn            *function
+	access.Warp // with the registers of the running function
+	worker      *worker
+	block       *block
+	active      ir.Mask // the lanes of the running path
+	live        ir.Mask // lanes that exist and have not exited
+	fuel        int32   // backward branches left in this turn
+	pc, stop    int32   // The running path stops once its pc reaches stop.
+	fn          *function
 
 	paths []path
 
@@ -96,8 +97,8 @@ func (w *warp) start(lanes ir.Mask) {
 	if entry.usesStack {
 		w.resetStack()
 	}
-	if w.compiled.mode = interpreted; w.worker.engine != nil {
-		w.startCompiled(w.worker.engine)
+	if w.compiled.mode = interpreted; w.worker.compiled != nil {
+		w.startCompiled(w.worker.compiled)
 	}
 }
 
@@ -222,7 +223,7 @@ func (w *warp) retry() bool {
 
 // run advances the running path to its stop.
 func (w *warp) run() {
-	if e := w.worker.engine; e != nil && w.fn.kernel {
+	if e := w.worker.compiled; e != nil && w.fn.kernel {
 		w.runCompiled(e)
 	}
 	w.interpret()
@@ -294,6 +295,18 @@ func (w *warp) stall(lanes ir.Mask, why func(w *warp, lane int) string) {
 func (w *warp) poll() {
 	w.polled = true
 	w.fuel -= pollFuel
+}
+
+// observe follows a read that may poll. If the instruction sees what it saw last time, the
+// warp polls. After very many repeats that no longer costs fuel: either nothing is about to
+// change, or the loop is not waiting at all.
+func (w *warp) observe(a *access.Spec, host raw.Address, value uint64) {
+	switch repeats := w.Repeats(a, host, value); {
+	case repeats > eagerPolls:
+		w.polled, w.worker.drowsy = true, true
+	case repeats > 0:
+		w.poll()
+	}
 }
 
 // spend pays for a backward branch or a call.

@@ -9,10 +9,10 @@ import (
 	"unsafe"
 
 	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/matrix"
-	"github.com/cuasync/cuasync/internal/kernel/native"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
@@ -20,22 +20,12 @@ import (
 // time, and starts more only while those seem to wait for blocks that have not
 // started. Workers are pooled, with all that they have allocated.
 type worker struct {
-	// These five are laid out as vector.Worker.
-	args       []byte // a copy of the launch's, aligned
-	sites      []site
-	scratch    unsafe.Pointer // one wide row, or two narrow ones
-	backlogged int
-	backlog    [backlogRuns]backloggedRun
+	// These two are laid out as vector.Worker.
+	scratch unsafe.Pointer // one wide row, or two narrow ones
+	checker access.Checker
 
 	launch *launch
 	kernel *Kernel
-
-	bound         []*site // the sites used in this launch
-	touched       touched
-	footprint     Footprint // for launches that do not ask for theirs
-	counting      []*site   // those with counts
-	countsInPlace bool
-	fences        uint32
 
 	resident, idle     []*cluster
 	next, end          uint64 // the clusters that are claimed and not started
@@ -53,13 +43,9 @@ type worker struct {
 	spareRows      *copyRows
 	rounds, waited int // in this launch, and since a cluster last finished
 
-	engine      *engine // nil while the worker interprets
-	spareEngine *engine
-	marks       map[markedMemory]*native.Marks
-	drained     []check.Range // these two only keep their storage
-	memories    []markedMemory
+	compiled      *compiledWorker // nil while the worker interprets
+	spareCompiled *compiledWorker
 
-	hosts    [ir.WarpSize]raw.Address
 	staged   staging
 	buffer   []byte
 	exchange *warp
@@ -74,8 +60,7 @@ func (k *Kernel) newWorker() *worker {
 	}
 	return &worker{
 		kernel:  k,
-		sites:   make([]site, k.entry.sitesEnd),
-		args:    make([]byte, k.ParamBytes),
+		checker: access.NewChecker(k.entry.sitesEnd, k.ParamBytes, &k.shared),
 		scratch: raw.NewRegisters(2 * ir.NarrowRowBytes).Base,
 	}
 }
@@ -87,7 +72,7 @@ func (wk *worker) work(l *launch) {
 	wk.join(l)
 	for wk.chooseEngine(); !l.stopped() && (len(wk.resident) > 0 || wk.admit()); {
 		finished := wk.round()
-		if wk.rounds++; wk.engine == nil {
+		if wk.rounds++; wk.compiled == nil {
 			wk.chooseEngine()
 		}
 		if wk.solo {
@@ -99,14 +84,14 @@ func (wk *worker) work(l *launch) {
 			wk.wait(wk.waited)
 		}
 	}
-	if wk.releaseSites(); wk.watchBudget <= 0 && !l.sampling {
+	if wk.checker.End(); wk.watchBudget <= 0 && !l.sampling {
 		l.variant.watched.add(&l.Launch)
 	}
 }
 
 func (wk *worker) join(l *launch) {
-	wk.launch, wk.solo, wk.random, wk.countsInPlace = l, l == &wk.own, nil, false
-	wk.next, wk.end, wk.rounds, wk.waited, wk.engine = 0, 0, 0, 0, nil
+	wk.launch, wk.solo, wk.random = l, l == &wk.own, nil
+	wk.next, wk.end, wk.rounds, wk.waited, wk.compiled = 0, 0, 0, 0, nil
 	wk.claims, wk.watchBudget, wk.looping = shortestClaim, watchedAccesses, false
 	if l.sampling && wk.solo {
 		wk.watchBudget = min(watchedAccesses, sampledAccesses)
@@ -116,7 +101,7 @@ func (wk *worker) join(l *launch) {
 	if wk.followBudget = followedSteps; l.Strict {
 		wk.followBudget = math.MaxInt
 	}
-	copy(wk.args, l.Args)
+	wk.checker.Begin(l.Memory, l.Args)
 	if len(wk.idle) > 0 && wk.idle[0].shape != l.shape {
 		wk.idle = nil
 	}
@@ -129,7 +114,7 @@ func (wk *worker) join(l *launch) {
 func (wk *worker) admit() bool {
 	l := wk.launch
 	if wk.next == wk.end {
-		wk.publishCounts()
+		wk.checker.PublishCounts()
 		most := uint64(1)
 		if !wk.solo {
 			most, wk.claims = wk.claims, min(2*wk.claims, longestClaim)
@@ -194,7 +179,7 @@ func (wk *worker) wait(rounds int) {
 	default:
 		return
 	}
-	wk.publishCounts()
+	wk.checker.PublishCounts()
 	room := int(wk.kernel.residentBlocks(&l.Launch)/volume(l.shape.cluster)) - len(wk.resident)
 	for range min(more, room) {
 		wk.admit()
@@ -214,8 +199,8 @@ func (wk *worker) recoverFault() {
 		wk.launch.fail(r)
 	case interface{ Addr() uintptr }:
 		w := wk.running
-		if wk.engine != nil && wk.engine.inside {
-			w = wk.engine.blame(r.Addr())
+		if wk.compiled != nil && wk.compiled.inside {
+			w = wk.compiled.blame(r.Addr())
 		}
 		wk.launch.fail(w.fault(w.active.First(), driver.ErrIllegalAddress, "the host has unmapped or protected the memory at %#x", r.Addr()))
 	default:

@@ -8,12 +8,6 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
-// Set is the handlers for one kind of processor. The zero value has none.
-type Set struct {
-	Usable   bool // on this processor
-	handlers map[string]uintptr
-}
-
 var (
 	scalar     = byName(scalarHandlers[:])
 	noShortcut = scalar["leave"]
@@ -30,8 +24,8 @@ var (
 	}
 )
 
-// Best returns the fastest set that the processor can run.
-func Best() *Set {
+// best returns the fastest set that the processor can run.
+func best() *Set {
 	switch {
 	case AVX512.Usable:
 		return &AVX512
@@ -41,9 +35,6 @@ func Best() *Set {
 		return new(Set)
 	}
 }
-
-// Has reports whether the set has a handler.
-func (v *Set) Has(handler string) bool { return v.handlers[handler] != 0 }
 
 // Run runs the set's shortcuts from in on, until it reaches stop or one declines. It
 // leaves the warp's PC at the first step that has not run.

@@ -96,7 +96,7 @@ HANDLER(mulNormal<>)
 	VMOVDQA  Y3, 96(REGS)(AX*1)
 	NEXT
 
-// recordAccess adds a global access to its site's run, as simt's touch does, and goes
+// recordAccess adds a global access to its site's run, as package access's touch does, and goes
 // on to the mover. AX has the active lanes whose addresses equal or abut those of the
 // lanes before them. It takes one stretch of such lanes at a time, with their first
 // lanes in BX and their last in R13. A run that breaks goes on the worker's backlog.

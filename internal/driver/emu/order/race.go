@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	kernelaccess "github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
-	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
 // As each operation completes, its footprint is compared with those that the
@@ -24,7 +24,7 @@ type Operation struct {
 	SubmittedAt Tick
 
 	// Whoever runs the operation sets these.
-	Footprint   simt.Footprint
+	Footprint   kernelaccess.Footprint
 	ReachesHost bool // it has touched memory that the host can watch
 
 	startedAt Tick
@@ -34,7 +34,7 @@ type Operation struct {
 func (o *Operation) Recycle() {
 	o.Position = Position{}
 	if f := &o.Footprint; cap(f.Reads)+cap(f.Writes)+cap(f.Signals) > maxRanges {
-		o.Footprint = simt.Footprint{}
+		o.Footprint = kernelaccess.Footprint{}
 	}
 }
 

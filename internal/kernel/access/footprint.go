@@ -1,4 +1,4 @@
-package simt
+package access
 
 import "github.com/cuasync/cuasync/internal/kernel/check"
 
@@ -28,7 +28,7 @@ type Footprint struct {
 type witness struct {
 	check.Position
 	region *check.Region
-	use    use
+	use    Use
 }
 
 // maxWitnesses bounds a worker's list, for kernels that chase pointers.
@@ -38,7 +38,7 @@ const maxWitnesses = 256
 // the first thread to execute it. The result is zero if none is known.
 func (f *Footprint) Where(address uint64, write bool) check.Position {
 	for _, w := range f.witnesses {
-		if address-w.region.Base < w.region.Size+w.region.Padding && w.use != useSignal && (w.use != useRead) == write {
+		if address-w.region.Base < w.region.Size+w.region.Padding && w.use != Signal && (w.use != Read) == write {
 			return w.Position
 		}
 	}
@@ -60,13 +60,13 @@ type touched struct {
 }
 
 // noteRegion records the first access by an instruction to a region.
-func (t *touched) noteRegion(a *access, r *check.Region) {
-	if a.use != useUpdate && a.use != useStore {
+func (t *touched) noteRegion(a *Spec, r *check.Region) {
+	if a.Use != Update && a.Use != Store {
 		return
 	}
 	whole := check.Range{Start: r.Base, End: r.Base + r.Size}
-	if t.sent.Add(whole); a.polls {
-		t.sets[useSignal].Add(whole)
+	if t.sent.Add(whole); a.Polls {
+		t.sets[Signal].Add(whole)
 	}
 }
 
@@ -78,70 +78,70 @@ type backloggedRun struct {
 
 const backlogRuns = 256
 
-func (wk *worker) clearBacklog() {
-	for i := range wk.backlog[:wk.backlogged] {
-		run := &wk.backlog[i]
-		wk.record(run.site, run.Range)
+func (c *Checker) clearBacklog() {
+	for i := range c.backlog[:c.backlogged] {
+		run := &c.backlog[i]
+		c.record(run.site, run.Range)
 	}
-	wk.backlogged = 0
+	c.backlogged = 0
 }
 
 // record adds one of a site's runs to the footprint.
-func (wk *worker) record(s *site, run check.Range) {
+func (c *Checker) record(s *site, run check.Range) {
 	if run.Start == run.End {
 		return
 	}
-	if run.End-run.Start < fragmentBytes && s.use != useSignal {
+	if run.End-run.Start < fragmentBytes && s.use != Signal {
 		if s.fragments == maxFragments {
 			return
 		}
 		s.fragments++
 	}
-	wk.touched.sets[s.use].Add(run)
+	c.touched.sets[s.use].Add(run)
 }
 
-// collectFootprint empties the workers' records into the launch's footprint.
-func (wk *worker) collectFootprint(helpers []*worker) {
-	f := wk.launch.Footprint
+// Collect empties the records of all a launch's checkers, this one and its helpers, into a
+// footprint. That may be nil. All must have ended the launch.
+func (c *Checker) Collect(f *Footprint, helpers []*Checker) {
 	if f == nil {
-		f = &wk.footprint
+		f = &c.footprint
 	}
-	if f.Reset(); len(helpers)+len(wk.touched.witnesses)+len(wk.marks) == 0 && !wk.touched.fenced {
+	if f.Reset(); len(helpers)+len(c.touched.witnesses)+len(c.marks) == 0 && !c.touched.fenced {
 		return
 	}
 	for _, helper := range helpers {
-		wk.takeMarks(helper)
+		c.takeMarks(helper)
 	}
-	wk.touched.moveTo(f)
+	c.touched.moveTo(f)
 	for _, helper := range helpers {
 		helper.touched.moveTo(f)
 	}
 	for _, r := range check.Coalesce(f.stores) {
-		if r.End-r.Start <= maxAccessBytes {
+		if r.End-r.Start <= MaxBytes {
 			f.Signals = append(f.Signals, r)
 		} else {
 			f.Updates = append(f.Updates, r)
 		}
 	}
 	f.Reads, f.Writes, f.Updates = check.Coalesce(f.Reads), check.Coalesce(f.Writes), check.Coalesce(f.Updates)
-	wk.drainMarks(func(u use, sorted []check.Range) {
-		list := [...]*[]check.Range{useRead: &f.Reads, useWrite: &f.Writes, useUpdate: &f.Updates}[u]
+	c.drainMarks(func(u Use, sorted []check.Range) {
+		list := [...]*[]check.Range{Read: &f.Reads, Write: &f.Writes, Update: &f.Updates}[u]
 		*list = check.Merge(*list, sorted)
 	})
 	f.Signals, f.Sent = check.Coalesce(f.Signals), check.Coalesce(f.Sent)
 	for _, w := range f.witnesses {
-		if w.use != useRead {
+		if w.use != Read {
 			w.region.StopTrackingIfWritten()
 		}
 	}
 }
 
 func (t *touched) moveTo(f *Footprint) {
-	f.Reads = t.sets[useRead].Drain(f.Reads)
-	f.Writes = t.sets[useWrite].Drain(f.Writes)
-	f.Signals = t.sets[useSignal].Drain(f.Signals)
-	f.Updates = t.sets[useUpdate].Drain(f.Updates)
-	f.stores = t.sets[useStore].Drain(f.stores)
+	f.Reads = t.sets[Read].Drain(f.Reads)
+	f.Writes = t.sets[Write].Drain(f.Writes)
+	f.Signals = t.sets[Signal].Drain(f.Signals)
+	f.Updates = t.sets[Update].Drain(f.Updates)
+	f.stores = t.sets[Store].Drain(f.stores)
 	f.Sent = t.sent.Drain(f.Sent)
 	f.witnesses = append(f.witnesses, t.witnesses...)
 	f.Fenced = f.Fenced || t.fenced

@@ -1,4 +1,4 @@
-package simt
+package access
 
 import (
 	"cmp"
@@ -30,55 +30,79 @@ type openWindow struct {
 // markedMemory is the part of a footprint that compiled code has recorded, in units of an access.
 type markedMemory struct {
 	start, size, unit uint64
-	use               use // or uses, for marks that mean nothing
+	use               Use // or uses, for marks that mean nothing
 }
 
-func (w *warp) openWindow(e *engine, i int) {
-	wk, window, need := w.worker, &e.context.Windows[i], &e.code.Windows[i]
-	op := w.fn.code[need.Steps[0]].op
-	s := &wk.sites[op.Access.Site]
+// Windows is those of one goroutine's context for compiled code.
+type Windows struct {
+	code    *native.Code
+	context *native.Context
+	ops     [][]*ir.Op // the accesses that go through each
+	open    []openWindow
+	shared  []byte // of the running block
+}
+
+// NewWindows returns the windows of a context, all closed. opAt gives the operation of a step.
+func NewWindows(code *native.Code, context *native.Context, opAt func(step int32) *ir.Op) *Windows {
+	e := &Windows{code: code, context: context, ops: make([][]*ir.Op, len(code.Windows)), open: make([]openWindow, len(code.Windows))}
+	for i := range code.Windows {
+		for _, step := range code.Windows[i].Steps {
+			e.ops[i] = append(e.ops[i], opAt(step))
+		}
+	}
+	return e
+}
+
+// UseWindows makes the checker look after some windows until the launch ends.
+func (c *Checker) UseWindows(e *Windows) { c.windows = e }
+
+// OpenWindow opens a window on what the interpreter has just checked there, if compiled code may touch that.
+func (c *Checker) OpenWindow(i int) {
+	e := c.windows
+	window, need, op := &e.context.Windows[i], &e.code.Windows[i], e.ops[i][0]
+	s := &c.sites[op.Access.Site]
 	next := openWindow{start: s.start, size: s.room + need.Size - 1, region: s.region, others: len(s.others), counting: s.counts != nil}
 	if s.space == space.Shared {
 		next.shared, next.origin = true, s.origin
 	}
 	switch {
 	case op.Access.Space == ir.Param:
-		next = openWindow{size: uint64(len(wk.args))}
-	case s.room == 0 || next.shared && s.start-s.origin < space.SharedStart, op.Code == ir.Reduce && !wk.mayReduce(op, s):
+		next = openWindow{size: uint64(len(c.args))}
+	case s.room == 0 || next.shared && s.start-s.origin < space.SharedStart, op.Code == ir.Reduce && !c.mayReduce(op, s):
 		return
 	}
-	for _, step := range need.Steps[1:] {
-		if other := &wk.sites[w.fn.code[step].op.Access.Site]; other.region != s.region && other.find(s.start) == nil {
+	for _, later := range e.ops[i][1:] {
+		if other := &c.sites[later.Access.Site]; other.region != s.region && other.find(s.start) == nil {
 			return
 		}
 	}
-	if e.windows[i] == next {
+	if e.open[i] == next {
 		return
 	}
-	if e.windows[i].region != nil {
+	if e.open[i].region != nil {
 		s.fragments = max(s.fragments, maxFragments-window.Fragments())
 	}
-	if len(wk.marks) > maxMarkedRegions {
-		wk.closeWindows()
-		wk.drainMarks(func(u use, sorted []check.Range) {
+	if len(c.marks) > maxMarkedRegions {
+		c.closeWindows()
+		c.drainMarks(func(u Use, sorted []check.Range) {
 			for _, r := range sorted {
-				wk.touched.sets[u].AddToList(r)
+				c.touched.sets[u].AddToList(r)
 			}
 		})
 	}
-	switch e.windows[i] = next; {
+	switch e.open[i] = next; {
 	case next.shared:
-		wk.openShared(i)
+		c.openShared(i)
 	case next.region == nil:
-		wk.openPrivate(i, native.Memory{Size: next.size, Host: uintptr(raw.AddressOf(wk.args))})
+		c.openPrivate(i, native.Memory{Size: next.size, Host: uintptr(raw.AddressOf(c.args))})
 	case next.counting:
-		wk.openPrivate(i, native.Memory{Start: s.start, Size: wordBytes * uint64(len(s.counts)), Host: uintptr(unsafe.Pointer(&s.counts[0]))})
+		c.openPrivate(i, native.Memory{Start: s.start, Size: wordBytes * uint64(len(s.counts)), Host: uintptr(unsafe.Pointer(&s.counts[0]))})
 	default:
-		if m, ok := wk.memoryOf(s, need.Size); ok {
+		if m, ok := c.memoryOf(s, need.Size); ok {
 			m.Fragments = maxFragments - s.fragments
 			window.Open(need, m)
 			for j := 0; need.Spreads && j < len(s.others); j++ {
-				if m, ok := wk.memoryOf(&s.others[j], need.Size); ok {
+				if m, ok := c.memoryOf(&s.others[j], need.Size); ok {
 					window.Add(need, m)
 				}
 			}
@@ -87,7 +111,7 @@ func (w *warp) openWindow(e *engine, i int) {
 }
 
 // mayReduce reports whether compiled code may take over a site's atomic updates.
-func (wk *worker) mayReduce(op *ir.Op, s *site) bool {
+func (c *Checker) mayReduce(op *ir.Op, s *site) bool {
 	switch {
 	case s.space == space.Shared: // Only global memory flushes subnormals.
 		return op.Type != ptx.F32 || op.Access.Space == ir.Shared
@@ -96,72 +120,73 @@ func (wk *worker) mayReduce(op *ir.Op, s *site) bool {
 	case s.adds > 0: // The interpreter decides whether the site counts privately.
 		return s.adds >= countAfter
 	}
-	return len(wk.counting) == 0
+	return len(c.counting) == 0
 }
 
 // memoryOf describes the global region that a site is bound to.
-func (wk *worker) memoryOf(s *site, unit uint64) (m native.Memory, ok bool) {
+func (c *Checker) memoryOf(s *site, unit uint64) (m native.Memory, ok bool) {
 	r := s.region
 	m.Start, m.Written = space.AlignUp(r.Base, unit), s.written
 	if m.Start-r.Base >= r.Size || m.Start != r.Base && s.written != nil {
 		return m, false
 	}
 	m.Size, m.Host = r.Size-(m.Start-r.Base), uintptr(m.Start-s.origin)
-	m.Marks = wk.marksFor(markedMemory{m.Start, m.Size, unit, s.use})
+	m.Marks = c.marksFor(markedMemory{m.Start, m.Size, unit, s.use})
 	return m, m.Marks != nil
 }
 
 // marksFor returns nil if the host has no memory for them.
-func (wk *worker) marksFor(m markedMemory) *native.Marks {
-	if wk.marks[m] == nil {
+func (c *Checker) marksFor(m markedMemory) *native.Marks {
+	if c.marks[m] == nil {
 		marks, err := native.NewMarks(m.size / m.unit)
 		if err != nil {
 			return nil
 		}
-		if wk.marks == nil {
-			wk.marks = map[markedMemory]*native.Marks{}
+		if c.marks == nil {
+			c.marks = map[markedMemory]*native.Marks{}
 		}
-		wk.marks[m] = marks
+		c.marks[m] = marks
 	}
-	return wk.marks[m]
+	return c.marks[m]
 }
 
 // openPrivate opens a window on memory that is no part of the footprint.
-func (wk *worker) openPrivate(i int, m native.Memory) {
-	need := &wk.engine.code.Windows[i]
+func (c *Checker) openPrivate(i int, m native.Memory) {
+	need := &c.windows.code.Windows[i]
 	if m.Private = true; need.Marks {
-		if m.Marks = wk.marksFor(markedMemory{size: m.Size, unit: need.Size, use: uses}); m.Marks == nil {
+		if m.Marks = c.marksFor(markedMemory{size: m.Size, unit: need.Size, use: uses}); m.Marks == nil {
 			return
 		}
 	}
-	wk.engine.context.Windows[i].Open(need, m)
+	c.windows.context.Windows[i].Open(need, m)
 }
 
 // openShared opens a window on the running block, unless the race detector must see each access.
-func (wk *worker) openShared(i int) {
-	e := wk.engine
-	o, window := &e.windows[i], &e.context.Windows[i]
+func (c *Checker) openShared(i int) {
+	e := c.windows
+	o, window := &e.open[i], &e.context.Windows[i]
 	if window.Close(); !e.context.Watched {
 		start := space.AlignUp(o.start, e.code.Windows[i].Size)
-		wk.openPrivate(i, native.Memory{Start: start, Size: o.size - min(start-o.start, o.size), Host: uintptr(raw.AddressOf(e.block.shared)) + uintptr(start-o.origin)})
+		c.openPrivate(i, native.Memory{Start: start, Size: o.size - min(start-o.start, o.size), Host: uintptr(raw.AddressOf(e.shared)) + uintptr(start-o.origin)})
 	}
 }
 
-// moveSharedWindows follows a change of the running block.
-func (wk *worker) moveSharedWindows() {
-	for i := range wk.engine.windows {
-		if wk.engine.windows[i].shared {
-			wk.openShared(i)
+// MoveSharedWindows follows a change of the running block, or of whether it is watched.
+func (c *Checker) MoveSharedWindows(shared []byte) {
+	c.windows.shared = shared
+	for i := range c.windows.open {
+		if c.windows.open[i].shared {
+			c.openShared(i)
 		}
 	}
 }
 
 // closeWindows follows whatever makes a bound site untrue.
-func (wk *worker) closeWindows() {
-	if e := wk.engine; e != nil {
-		for i := range e.windows {
-			if e.windows[i].size != 0 {
-				e.windows[i] = openWindow{}
+func (c *Checker) closeWindows() {
+	if e := c.windows; e != nil {
+		for i := range e.open {
+			if e.open[i].size != 0 {
+				e.open[i] = openWindow{}
 				e.context.Windows[i].Close()
 			}
 		}
@@ -170,15 +195,15 @@ func (wk *worker) closeWindows() {
 
 // takeMarks moves another worker's marks to this one. Joined, the marks of neighboring
 // blocks make far fewer ranges than they do apart.
-func (wk *worker) takeMarks(other *worker) {
-	if wk.marks == nil {
-		wk.marks, other.marks = other.marks, nil
+func (c *Checker) takeMarks(other *Checker) {
+	if c.marks == nil {
+		c.marks, other.marks = other.marks, nil
 	}
 	for m, marks := range other.marks {
-		if own := wk.marks[m]; own != nil {
+		if own := c.marks[m]; own != nil {
 			marks.MoveTo(own)
 		} else {
-			wk.marks[m] = marks
+			c.marks[m] = marks
 		}
 	}
 	clear(other.marks)
@@ -186,18 +211,18 @@ func (wk *worker) takeMarks(other *worker) {
 
 // drainMarks empties the worker's marks, and calls f with the ranges of each use in order of
 // their starts. No window may be open.
-func (wk *worker) drainMarks(f func(u use, sorted []check.Range)) {
-	if len(wk.marks) == 0 {
+func (c *Checker) drainMarks(f func(u Use, sorted []check.Range)) {
+	if len(c.marks) == 0 {
 		return
 	}
-	ranges := wk.drained[:0]
-	memories := wk.memories[:0]
-	for m := range wk.marks {
+	ranges := c.drained[:0]
+	memories := c.memories[:0]
+	for m := range c.marks {
 		memories = append(memories, m)
 	}
 	slices.SortFunc(memories, func(a, b markedMemory) int { return cmp.Or(cmp.Compare(a.use, b.use), cmp.Compare(a.start, b.start)) })
 	for i, m := range memories {
-		wk.marks[m].Drain(func(first, end uint64) {
+		c.marks[m].Drain(func(first, end uint64) {
 			ranges = append(ranges, check.Range{Start: m.start + first*m.unit, End: m.start + end*m.unit})
 		})
 		if i+1 < len(memories) && memories[i+1].use == m.use && memories[i+1].start >= m.start+m.size {
@@ -208,6 +233,6 @@ func (wk *worker) drainMarks(f func(u use, sorted []check.Range)) {
 		}
 		ranges = ranges[:0]
 	}
-	clear(wk.marks)
-	wk.drained, wk.memories = ranges, memories
+	clear(c.marks)
+	c.drained, c.memories = ranges, memories
 }

@@ -1,4 +1,4 @@
-package simt
+package access
 
 import (
 	"slices"
@@ -17,15 +17,14 @@ import (
 // the worker's own, which are published from time to time, and for good as soon as
 // anything could tell the difference.
 
-// count runs such an add.
-func (u *update) count(w *warp, m ir.Mask) {
-	wk, own := w.worker, raw.AddressOf(w.block.shared)
-	s, values := &wk.sites[u.site], w.U32(u.operands[0].Reg)
-	hosts := u.prepare(w, m)
+// Count does such an add in the lanes of m, at the addresses that [Warp.Locate] gave.
+func (w *Warp) Count(a *Spec, hosts *[ir.WarpSize]raw.Address, values *[ir.WarpSize]uint32, m ir.Mask) {
+	c, own := w.Checker, raw.AddressOf(w.block.Shared)
+	s := &c.sites[a.Site]
 	for lane := range m.Lanes() {
 		p := hosts[lane]
 		switch offset := uint64(p) + s.origin - s.start; {
-		case p-own < raw.Address(len(w.block.shared)):
+		case p-own < raw.Address(len(w.block.Shared)):
 			*raw.At[uint32](p) += values[lane]
 		case offset < uint64(len(s.counts))*wordBytes:
 			s.counts[offset/wordBytes] += values[lane]
@@ -33,26 +32,26 @@ func (u *update) count(w *warp, m ir.Mask) {
 			atomic.AddUint32(raw.At[uint32](p), values[lane])
 		}
 	}
-	if s.adds++; s.adds == countAfter && wk.mayCount(s) {
+	if s.adds++; s.adds == countAfter && c.mayCount(s) {
 		s.counts = make([]uint32, s.region.Size/wordBytes)
-		wk.record(s, s.run)
+		c.record(s, s.run)
 		s.run = check.Range{Start: s.start, End: s.start + s.region.Size} // so that no access extends it
-		wk.counting = append(wk.counting, s)
-		wk.closeWindows()
+		c.counting = append(c.counting, s)
+		c.closeWindows()
 	}
 }
 
-func (wk *worker) mayCount(s *site) bool {
+func (c *Checker) mayCount(s *site) bool {
 	r := s.region
-	return r != nil && !wk.countsInPlace && r.Size <= maxCountedBytes && r.Base%wordBytes == 0 && s.written == nil &&
-		!slices.ContainsFunc(wk.bound, func(other *site) bool {
+	return r != nil && !c.countsInPlace && r.Size <= maxCountedBytes && r.Base%wordBytes == 0 && s.written == nil &&
+		!slices.ContainsFunc(c.bound, func(other *site) bool {
 			return other.adds == 0 && (r.Overlaps(other.region) || slices.ContainsFunc(other.others, func(o site) bool { return r.Overlaps(o.region) }))
 		})
 }
 
-// publishCounts adds the worker's counts to global memory, and to its footprint.
-func (wk *worker) publishCounts() {
-	for _, s := range wk.counting {
+// PublishCounts adds the worker's counts to global memory, and to its footprint.
+func (c *Checker) PublishCounts() {
+	for _, s := range c.counting {
 		words := unsafe.Slice(raw.At[uint32](raw.Address(s.start-s.origin)), len(s.counts))
 		var run check.Range
 		for i, n := range s.counts {
@@ -61,30 +60,30 @@ func (wk *worker) publishCounts() {
 			}
 			atomic.AddUint32(&words[i], n)
 			if address := s.start + uint64(i)*wordBytes; address != run.End {
-				wk.record(s, run)
+				c.record(s, run)
 				run = check.Range{Start: address, End: address}
 			}
 			run.End += wordBytes
 		}
-		wk.record(s, run)
+		c.record(s, run)
 		clear(s.counts)
 	}
 }
 
-// stopCounting makes the worker add in place for the rest of the launch.
-func (wk *worker) stopCounting() {
-	if len(wk.counting) == 0 {
+// StopCounting makes the worker add in place for the rest of the launch.
+func (c *Checker) StopCounting() {
+	if len(c.counting) == 0 {
 		return
 	}
-	wk.publishCounts()
-	wk.closeWindows()
-	for _, s := range wk.counting {
+	c.PublishCounts()
+	c.closeWindows()
+	for _, s := range c.counting {
 		s.counts, s.run = nil, check.Range{}
 	}
-	wk.counting, wk.countsInPlace = wk.counting[:0], true
+	c.counting, c.countsInPlace = c.counting[:0], true
 }
 
 // isCounted reports whether a region lacks some of the worker's adds.
-func (wk *worker) isCounted(r *check.Region) bool {
-	return slices.ContainsFunc(wk.counting, func(s *site) bool { return r.Overlaps(s.region) })
+func (c *Checker) isCounted(r *check.Region) bool {
+	return slices.ContainsFunc(c.counting, func(s *site) bool { return r.Overlaps(s.region) })
 }

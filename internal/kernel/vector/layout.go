@@ -6,13 +6,14 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
-// The handlers work on package simt's own structures. The types here describe the fields
-// that those start with, and give the assembly its offsets. Package simt documents the
-// fields, and fails to compile if they or the constants differ from its own.
+// The handlers work on the structures of packages simt and access. The types here describe the
+// fields that those start with, and give the assembly its offsets. Those packages document the
+// fields, and fail to compile if they or the constants differ from their own.
 
 // Warp is the start of a warp.
 type Warp struct {
 	Registers    unsafe.Pointer
+	_            [5]uintptr // the rest of an access.Warp
 	Worker       *Worker
 	Block        *Block
 	Active, Live ir.Mask
@@ -27,9 +28,9 @@ type Block struct {
 
 // Worker is the start of the state of the goroutine that runs a warp.
 type Worker struct {
+	Scratch    unsafe.Pointer
 	Args       []byte
 	Sites      []byte // Each starts with a Site, and is longer.
-	Scratch    unsafe.Pointer
 	Backlogged int
 	Backlog    [BacklogRuns]BackloggedRun
 }

@@ -1,48 +1,11 @@
-package simt
+package access
 
 import (
-	"fmt"
-
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
 	"github.com/cuasync/cuasync/internal/kernel/space"
 )
-
-// use is what an access means for ordering.
-type use uint8
-
-const (
-	useRead use = iota
-	useWrite
-	useSignal // a load or store that may order other accesses
-	useUpdate // an atomic read-modify-write
-	useStore  // a volatile or relaxed store with no fence to go with it
-	uses
-)
-
-// access is what an instruction does to memory in each lane.
-type access struct {
-	address
-	space         space.Space
-	size, align   uint64
-	use           use
-	reads, writes bool
-	counts        bool // it is a relaxed add whose result is unused
-	polls         bool // it may receive a signal
-	kind          check.Kind
-	site          int
-}
-
-func (a *access) String() string {
-	verb := "read"
-	if a.writes && a.reads {
-		verb = "atomic update"
-	} else if a.writes {
-		verb = "write"
-	}
-	return fmt.Sprintf("%d-byte %s", a.size, verb)
-}
 
 // site is a worker's state for one memory instruction: the region or shared
 // variable that it touched last, so that most accesses need one comparison. The fields up to
@@ -53,7 +16,7 @@ type site struct {
 	start, room uint64
 	origin      uint64      // the address of shared address 0, or else of host address 0
 	space       space.Space // spaceGlobal or spaceShared
-	use         use
+	use         Use
 	listed      bool // in worker.bound
 
 	written   check.WrittenMap
@@ -74,57 +37,44 @@ type site struct {
 	adds int // how often the instruction has counted in this region
 }
 
-// polling analyses the function when its first volatile or atomic access is decoded.
-func (d *decoder) polling() *check.Polling {
-	if d.polls == nil {
-		d.polls = check.FindPolling(d.function)
-	}
-	return d.polls
-}
-
-func (d *decoder) newSite() int {
-	d.fn.sitesEnd++
-	return d.fn.sitesEnd - 1
-}
-
 // releaseSites makes the worker forget every region.
-func (wk *worker) releaseSites() {
-	wk.stopCounting()
-	wk.clearBacklog()
-	wk.closeWindows()
-	for _, s := range wk.bound {
+func (c *Checker) releaseSites() {
+	c.StopCounting()
+	c.clearBacklog()
+	c.closeWindows()
+	for _, s := range c.bound {
 		for i := range s.others {
-			wk.touched.sets[s.use].Add(s.others[i].run)
+			c.touched.sets[s.use].Add(s.others[i].run)
 		}
-		wk.touched.sets[s.use].Add(s.run)
+		c.touched.sets[s.use].Add(s.run)
 		*s = site{}
 	}
-	wk.bound = wk.bound[:0]
+	c.bound = c.bound[:0]
 }
 
-// locate checks an access in the lanes of m, and returns where each lane's bytes
+// Locate checks an access in the lanes of m, and returns where each lane's bytes
 // are. It also returns the lanes that the race detector is to be told of.
-func (w *warp) locate(a *access, m ir.Mask) (hosts *[ir.WarpSize]raw.Address, watched ir.Mask) {
-	w.worker.clearBacklog()
-	hosts = &w.worker.hosts
-	s, shared := &w.worker.sites[a.site], raw.AddressOf(w.block.shared)
+func (w *Warp) Locate(a *Spec, m ir.Mask) (hosts *[ir.WarpSize]raw.Address, watched ir.Mask) {
+	w.Checker.clearBacklog()
+	hosts = &w.Checker.hosts
+	s, shared := &w.Checker.sites[a.Site], raw.AddressOf(w.block.Shared)
 	for rest := m; rest != 0; rest &= rest - 1 {
 		// The first lane always takes the long way, which keeps the site bound to its region.
 		if s.lanes != nil && rest != m && s.fragments >= maxFragments {
-			if rest = s.lanes.locate(hosts, w.U64(a.base), a.offset, a.align, s.run.End, rest); rest == 0 {
+			if rest = s.lanes.locate(hosts, w.U64(a.Base), a.Offset, a.Align, s.run.End, rest); rest == 0 {
 				break
 			}
 		}
 		lane := rest.First()
-		address := a.at(w, lane)
-		if address-s.start >= s.room || address&(a.align-1) != 0 {
-			if in, local := space.Resolve(a.space, address); in == space.Local && w.stack.holds(lane, local, a) {
-				hosts[lane] = w.stack.at(lane, uint32(local))
+		address := a.At(w.Registers, lane)
+		if address-s.start >= s.room || address&(a.Align-1) != 0 {
+			if in, local := space.Resolve(a.Space, address); in == space.Local && w.Local.holds(lane, local, a) {
+				hosts[lane] = w.Local.At(lane, uint32(local))
 				continue
 			}
-			if other := s.find(address); other != nil && address&(a.align-1) == 0 {
+			if other := s.find(address); other != nil && address&(a.Align-1) == 0 {
 				hosts[lane] = raw.Address(address - other.origin)
-				if s.lanes == nil && rest != m && !a.narrow {
+				if s.lanes == nil && rest != m && !a.Narrow {
 					s.lanes = new(laneRegions)
 				}
 				s.lanes.remember(lane, other)
@@ -145,12 +95,12 @@ func (w *warp) locate(a *access, m ir.Mask) (hosts *[ir.WarpSize]raw.Address, wa
 		hosts[lane] = raw.Address(address - s.origin)
 		s.lanes.remember(lane, s)
 		if address == s.run.End && s.written == nil {
-			s.run.End += a.size
+			s.run.End += a.Size
 		} else if s.fragments < maxFragments || s.written != nil {
 			w.touch(a, s, lane, address)
 		}
 	}
-	if w.block.races == nil {
+	if w.block.Races == nil {
 		watched = 0
 	}
 	return hosts, watched
@@ -203,7 +153,7 @@ func (s *site) find(address uint64) *site {
 
 // touchOther records an access to such a region. For a warp's first lane the site changes over to
 // it, as the other lanes are likely to follow.
-func (w *warp) touchOther(a *access, s, other *site, lane int, address uint64, first bool) {
+func (w *Warp) touchOther(a *Spec, s, other *site, lane int, address uint64, first bool) {
 	if s.fragments < maxFragments || other.written != nil {
 		other.fragments = s.fragments
 		w.touch(a, other, lane, address)
@@ -221,22 +171,22 @@ func (s *site) binding() site {
 	return site{start: s.start, room: s.room, origin: s.origin, space: s.space, use: s.use, region: s.region, written: s.written, run: s.run}
 }
 
-// bytes checks and returns the memory of one lane's access, for instructions that
+// Bytes checks and returns the memory of one lane's access, for instructions that
 // have no site of their own. The race detector takes such accesses as ordered.
-func (w *warp) bytes(lane int, in space.Space, address, size, align uint64, u use) []byte {
+func (w *Warp) Bytes(lane int, in space.Space, address, size, align uint64, u Use) []byte {
 	if size == 0 {
 		return nil
 	}
 	// The reads are of whole tiles and strings, parts of which may go unused.
-	var a access // filled in place, since copying a literal stalls on its small fields
-	a.size, a.align, a.use, a.writes, a.site = size, align, u, u != useRead, int(u)
-	a.space, address = space.Resolve(in, address)
-	s := &w.worker.sites[a.site]
-	if a.space == space.Shared {
-		a.space = space.Cluster
+	var a Spec // filled in place, since copying a literal stalls on its small fields
+	a.Size, a.Align, a.Use, a.Writes, a.Site = size, align, u, u != Read, int(u)
+	a.Space, address = space.Resolve(in, address)
+	s := &w.Checker.sites[a.Site]
+	if a.Space == space.Shared {
+		a.Space = space.Cluster
 	}
 	r := s.region
-	if a.space != space.Global || r == nil || address-r.Base >= r.Size || size > r.Base+r.Size-address || address&(align-1) != 0 {
+	if a.Space != space.Global || r == nil || address-r.Base >= r.Size || size > r.Base+r.Size-address || address&(align-1) != 0 {
 		if host, bound := w.bind(&a, lane, address); !bound {
 			return host.Bytes(size)
 		}
@@ -246,39 +196,36 @@ func (w *warp) bytes(lane int, in space.Space, address, size, align uint64, u us
 }
 
 // touch records an access to the global region of a site.
-func (w *warp) touch(a *access, s *site, lane int, address uint64) {
-	switch end := address + a.size; {
-	case address <= s.run.End && end >= s.run.Start, a.use == useSignal && s.run.End != 0:
+func (w *Warp) touch(a *Spec, s *site, lane int, address uint64) {
+	switch end := address + a.Size; {
+	case address <= s.run.End && end >= s.run.Start, a.Use == Signal && s.run.End != 0:
 		s.run = check.Range{Start: min(s.run.Start, address), End: max(s.run.End, end)}
 	default:
-		w.worker.record(s, s.run)
+		w.Checker.record(s, s.run)
 		s.run = check.Range{Start: address, End: end}
 	}
 	if s.written == nil {
 		return
 	}
 	offset := address - s.region.Base
-	if a.reads && offset < s.region.Size && !s.written.AnyWritten(offset, a.size) && w.isNews(check.HazardUninitialized) {
-		w.warn(lane, "%s at %#x of uninitialized memory: nothing has written byte %d of %s", a.String(), address, offset, s.region.Name)
+	if a.Reads && offset < s.region.Size && !s.written.AnyWritten(offset, a.Size) && w.owner.IsNews(check.HazardUninitialized) {
+		w.owner.Warn(lane, "%s at %#x of uninitialized memory: nothing has written byte %d of %s", a.String(), address, offset, s.region.Name)
 	}
-	if a.writes {
-		s.written.Mark(offset, a.size)
+	if a.Writes {
+		s.written.Mark(offset, a.Size)
 	}
 }
 
-// observe tells the scheduler when an instruction sees what it saw last time. After
-// very many repeats that no longer costs fuel: either nothing is about to change,
-// or the loop is not waiting at all.
-func (w *warp) observe(a *access, host raw.Address, value uint64) {
-	switch s := &w.worker.sites[a.site]; {
-	case s.lastAddress != uint64(host) || s.lastValue != value:
+// Repeats notes what an instruction that may poll has read, and returns how many times in
+// a row it has seen that before.
+func (w *Warp) Repeats(a *Spec, host raw.Address, value uint64) int {
+	s := &w.Checker.sites[a.Site]
+	if s.lastAddress != uint64(host) || s.lastValue != value {
 		s.lastAddress, s.lastValue, s.repeats = uint64(host), value, 0
-	case s.repeats < eagerPolls:
+	} else {
 		s.repeats++
-		w.poll()
-	default:
-		w.polled, w.worker.drowsy = true, true
 	}
+	return s.repeats
 }
 
 const wordBytes = 4
