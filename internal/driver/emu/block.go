@@ -55,7 +55,7 @@ type block struct {
 	used       bool       // a kernel or a transfer has named it
 	sharedWith DeviceSet
 	region     check.Region
-	history    order.History
+	history    *order.History // nil until an operation touches it
 }
 
 // place finds an address for a block.
@@ -74,17 +74,20 @@ func (d *Driver) place(b *block) error {
 // activate follows the choice of a block's address.
 func (b *block) activate() {
 	b.region = check.Region{Base: b.Base, Size: b.Size, Padding: b.Extent - b.Size, Shift: b.Shift, Name: b.kind.String()}
-	b.history = order.History{Range: check.Range{Start: b.Base, End: b.Base + b.Extent}, Name: b, HostVisible: b.kind.hostVisible()}
 	if seeded := b.context.d.seeded; seeded != nil && b.kind.hostVisible() {
 		seeded.hostCanWatch = true
 	}
 }
 
 func (d *Driver) historyAt(address uint64) *order.History {
-	if b, _ := d.heap.Lookup(address); b != nil {
-		return &b.history
+	b, _ := d.heap.Lookup(address)
+	if b == nil {
+		return nil
 	}
-	return nil
+	if b.history == nil {
+		b.history = &order.History{Range: check.Range{Start: b.Base, End: b.Base + b.Extent}, Name: b, HostVisible: b.kind.hostVisible()}
+	}
+	return b.history
 }
 
 // memory returns the bytes of a range in a block, or of pageable memory for nil.

@@ -40,7 +40,7 @@ func (d *Driver) reclaim() {
 }
 
 func (d *Driver) quarantine(b *block) {
-	b.history.Forget()
+	b.history = nil
 	b.region.MarkWritten(b.Base, b.Size) // drops the record of what was written
 	if b.kind == registeredBlock {
 		return

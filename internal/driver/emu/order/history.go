@@ -23,9 +23,6 @@ type History struct {
 	listedAt Tick     // the last operation that touched it
 }
 
-// Forget drops the accesses, once nothing can use the allocation.
-func (h *History) Forget() { h.accesses = nil }
-
 // Label names an operation in a message, and formats nothing until then.
 type Label struct {
 	Kind, Name string // as "kernel" and "saxpy"; the name may be empty
