@@ -72,13 +72,10 @@ type param struct {
 // text of any of [CompileOptions].Names works too. On a GPU, the first lookup of a kernel
 // may wait for running kernels while the driver loads it.
 func (m *Module) Kernel(name string) (*Kernel, error) {
-	if m.owner.retired.Load() {
-		return nil, m.owner.gone()
+	if err := m.owner.enter(); err != nil {
+		return nil, err
 	}
-	if !m.owner.device.enter() {
-		return nil, errDeviceClosed
-	}
-	defer m.owner.device.leave()
+	defer m.owner.leave()
 	inner, err := m.findKernel(name)
 	if err != nil {
 		return nil, err
@@ -121,9 +118,10 @@ func Global[T Elem](m *Module, name string) (Buffer[T], error) {
 	if err := plain.Check[T](); err != nil {
 		return Buffer[T]{}, err
 	}
-	if m.owner.retired.Load() {
-		return Buffer[T]{}, m.owner.gone()
+	if err := m.owner.enter(); err != nil {
+		return Buffer[T]{}, err
 	}
+	defer m.owner.leave()
 	address, bytes, err := m.inner.Global(m.symbolFor(name))
 	if err != nil {
 		return Buffer[T]{}, err

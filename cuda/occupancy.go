@@ -7,13 +7,10 @@ import "github.com/cuasync/cuasync/internal/driver"
 // cannot be launched. The answer is for the device that loaded the module. The emulator
 // answers as an H100 would for a kernel whose registers set no limit.
 func (k *Kernel) Occupancy(threads, sharedBytes int) (blocks int, err error) {
-	if k.module.retired.Load() {
-		return 0, k.module.gone()
+	if err := k.module.enter(); err != nil {
+		return 0, err
 	}
-	if !k.module.device.enter() {
-		return 0, errDeviceClosed
-	}
-	defer k.module.device.leave()
+	defer k.module.leave()
 	return k.inner.Occupancy(threads, sharedBytes)
 }
 

@@ -41,6 +41,19 @@ func (r *resource) gone() error {
 	return ErrFreed
 }
 
+// enter checks that a call may name the resource, and keeps its device open until leave.
+func (r *resource) enter() error {
+	if r.retired.Load() {
+		return r.gone()
+	}
+	if !r.device.enter() {
+		return errDeviceClosed
+	}
+	return nil
+}
+
+func (r *resource) leave() { r.device.leave() }
+
 // hold adds a holder, unless the last has left.
 func (r *resource) hold() error {
 	for {

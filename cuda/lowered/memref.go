@@ -29,8 +29,8 @@ type Memref[T cuda.Elem, S Shape] struct {
 	Sizes, Strides     S
 }
 
-// MemrefOf describes all of a buffer as a memref in row-major order. Host code can
-// touch the elements only if the buffer is pinned or managed.
+// MemrefOf describes all of a buffer as a memref in row-major order. The buffer must be
+// of [cuda.DefaultRuntime]. Host code can touch the elements only if it is pinned or managed.
 //
 // The caller still owns the buffer, and frees it once the lowered code is done with it.
 // That code has streams of its own, so order it after earlier work on the buffer: with
