@@ -2,6 +2,7 @@ package driver
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 )
 
@@ -14,11 +15,11 @@ const (
 
 // Volume is the product of the three sizes, or the largest uint64 if that overflows.
 func (d Dim) Volume() uint64 {
-	area := uint64(d.X) * uint64(d.Y)
-	if d.Z != 0 && area > math.MaxUint64/uint64(d.Z) {
+	high, low := bits.Mul64(uint64(d.X)*uint64(d.Y), uint64(d.Z))
+	if high != 0 {
 		return math.MaxUint64
 	}
-	return area * uint64(d.Z)
+	return low
 }
 
 func (d Dim) axes() [3]uint32 { return [3]uint32{d.X, d.Y, d.Z} }

@@ -5,15 +5,15 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu/heap"
+	"github.com/cuasync/cuasync/internal/kernel"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
-	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
 type module struct {
 	owned
 	handle    driver.Module
-	code      *simt.Module
+	code      *kernel.Module
 	variables []*block
 	functions map[string]driver.Function // those asked for so far
 
@@ -44,7 +44,7 @@ func (c *Context) LoadSharing(image []byte, home driver.Module) (driver.Module, 
 	}
 	if err == nil {
 		m.describe(source)
-		m.code, err = simt.LoadSharing(source, m.allocateVariable, shared)
+		m.code, err = kernel.Load(source, m.allocateVariable, shared)
 	}
 	c.enter("LoadModule")
 	defer c.leave()

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/cuasync/cuasync/internal/kernel/atomic128"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 )
 
@@ -108,4 +109,20 @@ func Update(target []byte, f func(old, operand uint64) uint64, operand uint64) (
 			return old
 		}
 	}
+}
+
+// Staging holds each lane's bytes between memory and registers. It must be on the heap, and not be copied.
+type Staging struct {
+	Values [ir.WarpSize]atomic128.Value
+	hosts  [ir.WarpSize]Address
+}
+
+// Addresses returns where the values are.
+func (s *Staging) Addresses() *[ir.WarpSize]Address {
+	if s.hosts[0] == 0 {
+		for lane := range s.hosts {
+			s.hosts[lane] = Address(unsafe.Pointer(&s.Values[lane]))
+		}
+	}
+	return &s.hosts
 }

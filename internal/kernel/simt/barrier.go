@@ -6,10 +6,7 @@ import (
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
-	"github.com/cuasync/cuasync/internal/kernel/ptx"
 )
-
-func init() { define(decodeBarrier, "bar", "barrier") }
 
 // barrier is one of a block's named barriers. It counts whole warps: a warp arrives
 // when all its live lanes have.
@@ -18,7 +15,7 @@ type barrier struct {
 	expected uint32 // warps, or 0 for all that are live
 	waiting  uint32 // a bit for each warp
 	tally    tally
-	fn       *function // with pc, where an aligned barrier of the whole block is
+	fn       *Function // with pc, where an aligned barrier of the whole block is
 	pc       int32
 }
 
@@ -32,80 +29,38 @@ type arrival struct {
 	id       uint32
 	expected uint32
 	waits    bool // unlike bar.arrive
-	fn       *function
+	fn       *Function
 	pc       int32
 	yes      ir.Mask // lanes with a true predicate
 }
 
-// barrierOp is a decoded bar or barrier.
-type barrierOp struct {
-	id, threads, predicate ir.Reg
-	aligned, waits         bool
+// BarrierOp is a decoded bar or barrier.
+type BarrierOp struct {
+	Id        ir.Reg
+	Threads   ir.Reg // 0 for the whole block
+	Predicate ir.Reg // of bar.red
+	Aligned   bool
+	Waits     bool // unlike bar.arrive
 }
 
-func decodeBarrier(d *decoder) {
-	d.Take("cta")
-	mode := d.Require("sync", "arrive", "red")
-	op := &barrierOp{aligned: d.Take("aligned") || d.In.Opcode == "bar", waits: mode != "arrive", predicate: ir.AlwaysTrue}
-	first, end := 0, len(d.In.Operands)
-	switch mode {
-	case "sync":
-		d.Arity(1, 2)
-	case "arrive":
-		d.Arity(2)
-	default:
-		d.Arity(3, 4)
-		first, end = 1, end-1
-		op.predicate = d.Src(end, ptx.Pred)
-	}
-	op.id, op.threads = d.Src(first, ptx.U32), d.Constant(0, ptx.U32)
-	if end > first+1 {
-		op.threads = d.Src(first+1, ptx.U32)
-	}
-	switch zero := d.Constant(0, ptx.U32); {
-	case mode == "red":
-		d.emit(op.run)
-		d.decodeBarrierResult()
-	case op.waits && op.id == zero && op.threads == zero:
-		d.emit(op.runPlain)
-		d.describe(ir.Barrier, 0, 0, nil)
-	default:
-		d.emit(op.run)
-	}
-}
+// Votes counts the true predicates and the threads at the barrier that released the warp last.
+func (w *Warp) Votes() (yes, threads uint32) { return w.votes.yes, w.votes.threads }
 
-func (d *decoder) decodeBarrierResult() {
-	op, t := d.Require("popc", "and", "or"), ptx.Pred
-	if op == "popc" {
-		t = ptx.U32
-	}
-	result := d.result(d.TakeType(t))
-	d.emit(func(w *warp, m ir.Mask) {
-		votes := w.votes
-		switch op {
-		case "and":
-			votes.yes /= votes.threads
-		case "or":
-			votes.yes = min(votes.yes, 1)
-		}
-		w.Fill(result, m, uint64(votes.yes))
-	})
-}
-
-func (op *barrierOp) run(w *warp, m ir.Mask) {
+// Run makes the lanes of m arrive at the barrier.
+func (op *BarrierOp) Run(w *Warp, m ir.Mask) {
 	lane, a := m.First(), &w.arrival
-	id, threads := w.U32(op.id)[lane], w.U32(op.threads)[lane]
-	if id >= namedBarriers || threads%ir.WarpSize != 0 || threads > maxBlockThreads {
+	id, threads := w.U32(op.Id)[lane], w.U32(op.Threads)[lane]
+	if id >= namedBarriers || threads%ir.WarpSize != 0 || threads > MaxBlockThreads {
 		w.Fail(lane, driver.ErrIllegalInstruction, "there is no barrier %d for %d threads: a block has %d barriers, each for a multiple of %d up to %d",
-			id, threads, namedBarriers, ir.WarpSize, maxBlockThreads)
+			id, threads, namedBarriers, ir.WarpSize, MaxBlockThreads)
 	}
 	if a.lanes == 0 {
-		a.id, a.expected, a.waits, a.skipping, a.yes = id, threads/ir.WarpSize, op.waits, 0, 0
+		a.id, a.expected, a.waits, a.skipping, a.yes = id, threads/ir.WarpSize, op.Waits, 0, 0
 	}
-	if op.aligned && threads == 0 && a.lanes == 0 {
+	if op.Aligned && threads == 0 && a.lanes == 0 {
 		w.compareWithBlock(&w.block.barriers[id], lane)
 	}
-	a.yes |= *w.Pred(op.predicate) & m
+	a.yes |= *w.Pred(op.Predicate) & m
 	if m == w.live {
 		a.lanes, w.held, w.stop = m, true, 0
 	} else {
@@ -116,13 +71,13 @@ func (op *barrierOp) run(w *warp, m ir.Mask) {
 	}
 }
 
-// runPlain is __syncthreads. It does less for a converged warp that is neither the first
+// RunPlain is __syncthreads. It does less for a converged warp that is neither the first
 // nor the last.
-func (op *barrierOp) runPlain(w *warp, m ir.Mask) {
+func (op *BarrierOp) RunPlain(w *Warp, m ir.Mask) {
 	b := w.block
 	bar := &b.barriers[0]
 	if m != w.live || b.Races != nil || bar.arrived == 0 || bar.fn != w.fn || bar.pc != w.pc || int(bar.arrived)+1 >= b.liveWarps {
-		op.run(w, m)
+		op.Run(w, m)
 		return
 	}
 	w.arrival.lanes, w.arrival.id, w.held, w.stop = m, 0, true, 0
@@ -130,28 +85,28 @@ func (op *barrierOp) runPlain(w *warp, m ir.Mask) {
 	bar.waiting |= 1 << (w.index % ir.WarpSize)
 }
 
-func (op *barrierOp) arriveInPart(w *warp, m ir.Mask, id uint32) {
+func (op *BarrierOp) arriveInPart(w *Warp, m ir.Mask, id uint32) {
 	a := &w.arrival
 	if a.lanes == 0 {
 		a.fn, a.pc = w.fn, w.pc
-	} else if a.id != id || op.aligned && (a.fn != w.fn || a.pc != w.pc) {
+	} else if a.id != id || op.Aligned && (a.fn != w.fn || a.pc != w.pc) {
 		w.Fail(m.First(), driver.ErrLaunchFailed, "divergent barrier: thread %s of the same warp is at another one, at PTX line %d",
-			check.DimText(w.thread(a.lanes.First())), a.fn.code[a.pc].line)
+			check.DimText(w.Thread(a.lanes.First())), a.fn.Steps[a.pc].Line)
 	}
-	if a.lanes |= m; a.lanes != w.live && op.aligned {
+	if a.lanes |= m; a.lanes != w.live && op.Aligned {
 		a.skipping |= w.lanesSkippingBarrier(m)
 	}
 	w.divert(m, w.pc+1, atBarrier)
 }
 
 // exitDuringBarrier handles lanes that exit while others of their warp wait.
-func (w *warp) exitDuringBarrier(lanes ir.Mask) {
+func (w *Warp) exitDuringBarrier(lanes ir.Mask) {
 	a := &w.arrival
 	if skipped := lanes & a.skipping; skipped != 0 {
 		fn, pc := w.fn, w.pc
 		w.enter(a.fn)
 		if w.pc = a.pc; w.IsNews(check.HazardBarrier) {
-			w.Warn(a.lanes.First(), "divergent barrier: thread %s of the same warp went around it"+onToTheCodeAfter, check.DimText(w.thread(skipped.First())))
+			w.Warn(a.lanes.First(), "divergent barrier: thread %s of the same warp went around it"+onToTheCodeAfter, check.DimText(w.Thread(skipped.First())))
 		}
 		w.enter(fn)
 		w.pc = pc
@@ -162,7 +117,7 @@ func (w *warp) exitDuringBarrier(lanes ir.Mask) {
 }
 
 // arrive counts a warp whose live lanes are all at a barrier.
-func (w *warp) arrive() {
+func (w *Warp) arrive() {
 	a, b := &w.arrival, w.block
 	bar := &b.barriers[a.id]
 	if bar.arrived > 0 && b.warpsAwaited(bar.expected) != b.warpsAwaited(a.expected) {
@@ -185,14 +140,14 @@ func (w *warp) arrive() {
 	b.releaseIfComplete(a.id)
 }
 
-func (b *block) warpsAwaited(expected uint32) uint32 {
+func (b *Block) warpsAwaited(expected uint32) uint32 {
 	if expected == 0 {
 		return uint32(b.liveWarps)
 	}
 	return expected
 }
 
-func (b *block) releaseIfComplete(id uint32) {
+func (b *Block) releaseIfComplete(id uint32) {
 	bar := &b.barriers[id]
 	if bar.arrived < b.warpsAwaited(bar.expected) {
 		return
@@ -216,23 +171,23 @@ func (b *block) releaseIfComplete(id uint32) {
 }
 
 // releaseWithoutExited follows a warp's exit, which may complete a barrier.
-func (b *block) releaseWithoutExited() {
+func (b *Block) releaseWithoutExited() {
 	for id := range ir.Mask(b.barriersInUse).Lanes() {
 		b.releaseIfComplete(uint32(id))
 	}
 }
 
-func (w *warp) resume() {
+func (w *Warp) resume() {
 	w.arrival.lanes, w.held = 0, false
 	for i := range w.paths {
 		w.paths[i].state = runnable
 	}
 }
 
-func whyAtBarrier(w *warp, _ int) string {
+func whyAtBarrier(w *Warp, _ int) string {
 	a := &w.arrival
 	if missing := w.live &^ a.lanes; missing != 0 {
-		return fmt.Sprintf("waits at barrier %d for thread %s of its warp", a.id, check.DimText(w.thread(missing.First())))
+		return fmt.Sprintf("waits at barrier %d for thread %s of its warp", a.id, check.DimText(w.Thread(missing.First())))
 	}
 	bar := &w.block.barriers[a.id]
 	return fmt.Sprintf("waits at barrier %d, which has %d of its %d threads", a.id, bar.arrived*ir.WarpSize, w.block.warpsAwaited(bar.expected)*ir.WarpSize)

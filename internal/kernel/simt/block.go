@@ -13,36 +13,73 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
-// block is one thread block. It is reused for block after block of the same shape.
-type block struct {
+// Block is one thread block. It is reused for block after block of the same shape.
+type Block struct {
 	access.Block // It comes first, for package vector.
 
 	id, size, grid driver.Dim
 	cluster        *cluster
 	rank           int
-	warps          []*warp
+	warps          []*Warp
 	liveWarps      int
 	barriers       [namedBarriers]barrier
 	barriersInUse  uint32 // a bit for each that some warp has arrived at
-	worked         *warp  // one that has exited just after executing workedAt
+	worked         *Warp  // one that has exited just after executing workedAt
 	workedAt       int32
 	watchedUntil   int          // the worker's budget below which the watch ends at a barrier
 	detector       *check.Races // kept for the next block that is watched
-	tensor         *blockTensor
+	inFlight       InFlight     // kept for the next block too
+	attached       bool         // this block has used inFlight
 }
+
+// InFlight is a block's asynchronous copies and mbarriers, which package asynccopy keeps.
+type InFlight interface {
+	// Reset makes it fit for a new block.
+	Reset()
+	// Exit is called as the last thread of each warp exits.
+	Exit(*Warp)
+}
+
+// InFlight returns the block's. It calls create if the block has none to reuse.
+func (b *Block) InFlight(create func(*Block) InFlight) InFlight {
+	if !b.attached {
+		b.attach(create)
+	}
+	return b.inFlight
+}
+
+func (b *Block) attach(create func(*Block) InFlight) {
+	if b.attached = true; b.inFlight == nil {
+		b.inFlight = create(b)
+	} else {
+		b.inFlight.Reset()
+	}
+}
+
+// ID is the block's coordinates in the grid.
+func (b *Block) ID() driver.Dim { return b.id }
+
+// Rank is the block's number in its cluster.
+func (b *Block) Rank() int { return b.rank }
+
+// Cluster returns the blocks of its cluster, by rank.
+func (b *Block) Cluster() []*Block { return b.cluster.blocks }
+
+// Warps returns how many warps the block has, and how many of them have a thread that has not exited.
+func (b *Block) Warps() (all, live int) { return len(b.warps), b.liveWarps }
 
 // cluster is the blocks that are always resident together, on one worker. A launch
 // without clusters has clusters of one block.
 type cluster struct {
 	id         driver.Dim
 	shape      shape
-	blocks     []*block
-	warps      []*warp // of all blocks, in the order of their turns
+	blocks     []*Block
+	warps      []*Warp // of all blocks, in the order of their turns
 	liveBlocks int
 	rounds     int  // that it has had
 	progressed bool // some lane has advanced in this pass
 	spent      bool // some warp has spent its fuel in this round
-	tensor     *clusterTensor
+	waits      *clusterWaits
 }
 
 // shape is what decides whether a cluster can be reused.
@@ -57,12 +94,13 @@ const sharedSlack = 256
 
 func newCluster(wk *worker, s shape) *cluster {
 	c := &cluster{shape: s}
-	threads := volume(s.block)
-	for rank := range int(volume(s.cluster)) {
-		b := &block{cluster: c, rank: rank}
+	threads := s.block.Volume()
+	for rank := range int(s.cluster.Volume()) {
+		b := &Block{cluster: c, rank: rank}
 		b.Shared = make([]byte, s.sharedEnd, s.sharedEnd+max(sharedSlack, native.SharedSlack))
 		for index := range warpsFor(threads) {
-			w := &warp{worker: wk, block: b, index: index, frames: map[*function]*frame{}}
+			w := &Warp{worker: wk, block: b, index: index, frames: map[*Function]*frame{}}
+			w.threads = ir.Mask(uint64(1)<<min(threads-uint64(index*ir.WarpSize), ir.WarpSize) - 1)
 			w.Warp = access.NewWarp(&wk.checker, &b.Block, w)
 			for lane := range ir.WarpSize {
 				tid := coordinates(uint64(index*ir.WarpSize+lane), s.block)
@@ -77,7 +115,7 @@ func newCluster(wk *worker, s shape) *cluster {
 }
 
 func (c *cluster) start(id driver.Dim, watched bool) {
-	c.id, c.liveBlocks, c.rounds, c.tensor = id, len(c.blocks), 0, nil
+	c.id, c.liveBlocks, c.rounds, c.waits = id, len(c.blocks), 0, nil
 	size := c.shape.cluster
 	for rank, b := range c.blocks {
 		in := coordinates(uint64(rank), size)
@@ -86,9 +124,9 @@ func (c *cluster) start(id driver.Dim, watched bool) {
 	}
 }
 
-func (b *block) start(id driver.Dim, watched bool) {
+func (b *Block) start(id driver.Dim, watched bool) {
 	b.size, b.grid = b.cluster.shape.block, b.warps[0].worker.launch.Grid
-	b.id, b.liveWarps, b.tensor, b.Races, b.worked = id, len(b.warps), nil, nil, nil
+	b.id, b.liveWarps, b.attached, b.Races, b.worked = id, len(b.warps), false, nil, nil
 	if b.barriersInUse != 0 {
 		b.barriers, b.barriersInUse = [namedBarriers]barrier{}, 0
 	}
@@ -96,23 +134,18 @@ func (b *block) start(id driver.Dim, watched bool) {
 		b.watch()
 	}
 	for _, w := range b.warps {
-		w.start(b.lanesOf(w))
+		w.start()
 	}
 }
 
-func (b *block) clearShared() {
+func (b *Block) clearShared() {
 	if len(b.Shared) > 0 {
 		clear(b.Shared[b.warps[0].worker.kernel.shared.Start():])
 	}
 }
 
-// lanesOf returns the lanes of a warp that have a thread.
-func (b *block) lanesOf(w *warp) ir.Mask {
-	return ir.Mask(uint64(1)<<min(volume(b.size)-uint64(w.index*ir.WarpSize), ir.WarpSize) - 1)
-}
-
 // retire accounts for a warp whose last thread has exited.
-func (b *block) retire() {
+func (b *Block) retire() {
 	if b.liveWarps--; b.liveWarps > 0 {
 		b.releaseWithoutExited()
 		return
@@ -120,7 +153,7 @@ func (b *block) retire() {
 	b.cluster.liveBlocks--
 }
 
-func (b *block) liveThreads() (n int) {
+func (b *Block) liveThreads() (n int) {
 	for _, w := range b.warps {
 		n += w.live.Count()
 	}
@@ -162,7 +195,7 @@ func (c *cluster) round(wk *worker) {
 	}
 }
 
-func shuffle(random *rand.Rand, warps []*warp) {
+func shuffle(random *rand.Rand, warps []*Warp) {
 	random.Shuffle(len(warps), func(i, j int) { warps[i], warps[j] = warps[j], warps[i] })
 }
 
@@ -170,7 +203,7 @@ func shuffle(random *rand.Rand, warps []*warp) {
 // cluster can unblock one, so unless an asynchronous operation completes or a
 // wait times out, the kernel can never finish.
 func (c *cluster) unstick() {
-	if c.tensor == nil || !c.tensor.stuck(c) {
+	if c.waits == nil || !c.waits.stuck(c) {
 		c.failDeadlocked()
 	}
 }
@@ -197,7 +230,7 @@ func (c *cluster) failDeadlocked() {
 
 // appendWaits describes the warp's paths in one state, except at lines that are
 // described already.
-func (w *warp) appendWaits(waits []*check.Fault, state pathState) []*check.Fault {
+func (w *Warp) appendWaits(waits []*check.Fault, state pathState) []*check.Fault {
 	if w.active != 0 {
 		w.divert(w.active, w.pc, atBarrier)
 	}

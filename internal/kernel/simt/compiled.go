@@ -36,7 +36,7 @@ type compiledWorker struct {
 	code    *native.Code
 	context *native.Context
 	windows *access.Windows
-	block   *block // that the windows on shared memory look into
+	block   *Block // that the windows on shared memory look into
 	inside  bool   // compiled code is running
 	paths   []native.Path
 }
@@ -44,8 +44,8 @@ type compiledWorker struct {
 // attach makes the worker run compiled code for the rest of the launch.
 func (wk *worker) attach(code *native.Code) {
 	if wk.spareCompiled == nil || wk.spareCompiled.code != code {
-		x, steps := code.NewContext(), wk.kernel.entry.code
-		wk.spareCompiled = &compiledWorker{code: code, context: x, windows: access.NewWindows(code, x, func(step int32) *ir.Op { return steps[step].op })}
+		x, steps := code.NewContext(), wk.kernel.Entry.Steps
+		wk.spareCompiled = &compiledWorker{code: code, context: x, windows: access.NewWindows(code, x, func(step int32) *ir.Op { return steps[step].Op })}
 	}
 	wk.compiled = wk.spareCompiled
 	wk.checker.UseWindows(wk.compiled.windows)
@@ -54,19 +54,19 @@ func (wk *worker) attach(code *native.Code) {
 }
 
 // prepare gives a block's warps their state for the worker's code.
-func (e *compiledWorker) prepare(b *block) {
+func (e *compiledWorker) prepare(b *Block) {
 	if b.warps[0].compiled.code == e.code {
 		return
 	}
 	var next *native.Warp
 	for _, w := range slices.Backward(b.warps) {
-		next = e.code.NewWarp(w.index, w.frameOf(w.worker.kernel.entry).registers.Base, &w.tid, next)
+		next = e.code.NewWarp(w.index, w.frameOf(w.worker.kernel.Entry).registers.Base, &w.tid, next)
 		w.compiled = compiledWarp{code: e.code, state: next}
 	}
 }
 
 // startCompiled follows start.
-func (w *warp) startCompiled(e *compiledWorker) {
+func (w *Warp) startCompiled(e *compiledWorker) {
 	e.prepare(w.block)
 	c, first := &w.compiled, int32(0)
 	if id := w.worker.launch.id; c.prepared == id {
@@ -79,7 +79,7 @@ func (w *warp) startCompiled(e *compiledWorker) {
 	w.shareStack()
 }
 
-func (w *warp) shareStack() {
+func (w *Warp) shareStack() {
 	if s := w.stack; s != nil {
 		start, stride := s.Extent()
 		w.compiled.state.Stack, w.compiled.state.StackStride = uintptr(start), stride
@@ -87,20 +87,20 @@ func (w *warp) shareStack() {
 }
 
 // suspend puts all the warp's live lanes at the start of a segment.
-func (w *warp) suspend(segment int32) {
+func (w *Warp) suspend(segment int32) {
 	w.compiled.state.Active = w.compiled.state.Live
 	w.stopAt(segment)
 }
 
 // stopAt notes where compiled code has left the warp.
-func (w *warp) stopAt(segment int32) {
+func (w *Warp) stopAt(segment int32) {
 	c := &w.compiled
 	s := c.code.Segments[segment]
 	c.mode, c.segment, w.pc, w.active, w.live = compiled, segment, s.Start, c.state.ActiveAt(s), c.state.Live
 }
 
 // run runs compiled code in a block.
-func (e *compiledWorker) run(b *block, w *warp, segment int32) (last *warp, at int32, why native.Reason) {
+func (e *compiledWorker) run(b *Block, w *Warp, segment int32) (last *Warp, at int32, why native.Reason) {
 	x := e.context
 	if watched := b.Races != nil; e.block != b || x.Watched != watched {
 		e.block, x.Watched = b, watched
@@ -114,7 +114,7 @@ func (e *compiledWorker) run(b *block, w *warp, segment int32) (last *warp, at i
 }
 
 // runCompiled is run for as long as compiled code can do it. What is left is the interpreter's.
-func (w *warp) runCompiled(e *compiledWorker) {
+func (w *Warp) runCompiled(e *compiledWorker) {
 	c := &w.compiled
 	if c.mode == interpreted && !w.adopt(e) {
 		return
@@ -149,13 +149,13 @@ func (w *warp) runCompiled(e *compiledWorker) {
 	}
 }
 
-func (w *warp) spill(e *compiledWorker) {
+func (w *Warp) spill(e *compiledWorker) {
 	e.code.Spill(w.compiled.state, e.code.Segments[w.compiled.segment])
 	w.compiled.mode = spilled
 }
 
 // finishSegment interprets the rest of a spilled segment, unless the running path stops first.
-func (w *warp) finishSegment(e *compiledWorker) (finished bool) {
+func (w *Warp) finishSegment(e *compiledWorker) (finished bool) {
 	c := &w.compiled
 	s := e.code.Segments[c.segment]
 	w.stop = s.End
@@ -177,7 +177,7 @@ func (w *warp) finishSegment(e *compiledWorker) (finished bool) {
 }
 
 // release hands the warp over to the interpreter.
-func (w *warp) release(e *compiledWorker) {
+func (w *Warp) release(e *compiledWorker) {
 	c := &w.compiled
 	e.code.Release(c.state, e.code.Segments[c.segment], c.mode == spilled, func(p native.Path) {
 		w.paths = append(w.paths, path{fn: w.fn, pc: p.Step, lanes: p.Lanes})
@@ -189,7 +189,7 @@ func (w *warp) release(e *compiledWorker) {
 
 // adopt hands it to compiled code, if that can go on from where its lanes are. A change
 // costs as much as dozens of steps, so a warp that keeps coming back tries ever more seldom.
-func (w *warp) adopt(e *compiledWorker) bool {
+func (w *Warp) adopt(e *compiledWorker) bool {
 	e.prepare(w.block)
 	c := &w.compiled
 	if w.fuel <= 0 || w.undefined != nil || w.arrival.lanes != 0 {
@@ -218,7 +218,7 @@ func (w *warp) adopt(e *compiledWorker) bool {
 }
 
 // blame returns the warp that has faulted in compiled code, and puts it at the step that did.
-func (e *compiledWorker) blame(address uintptr) *warp {
+func (e *compiledWorker) blame(address uintptr) *Warp {
 	w := e.block.warps[e.context.Running()]
 	segment, step := e.context.Blame(address)
 	w.stopAt(segment)

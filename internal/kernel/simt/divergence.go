@@ -13,7 +13,7 @@ import (
 
 // lanesSkippingBarrier returns the lanes that are bound for code that follows the
 // running barrier.
-func (w *warp) lanesSkippingBarrier(arriving ir.Mask) (skipping ir.Mask) {
+func (w *Warp) lanesSkippingBarrier(arriving ir.Mask) (skipping ir.Mask) {
 	after := w.fn.following(w.pc)
 	if w.fn.worksIn(after, w.pc+1) {
 		skipping = w.active &^ arriving
@@ -27,18 +27,18 @@ func (w *warp) lanesSkippingBarrier(arriving ir.Mask) (skipping ir.Mask) {
 }
 
 // following marks the instructions that pc leads to without a backward branch.
-func (fn *function) following(pc int32) []bool {
-	after := make([]bool, len(fn.code)+1)
+func (fn *Function) following(pc int32) []bool {
+	after := make([]bool, len(fn.Steps)+1)
 	after[pc+1] = true
-	for i := pc + 1; int(i) < len(fn.code); i++ {
-		in := &fn.code[i]
+	for i := pc + 1; int(i) < len(fn.Steps); i++ {
+		in := &fn.Steps[i]
 		if !after[i] {
 			continue
 		}
-		if in.flow == flowBranch && in.target > i {
-			after[in.target] = true
+		if in.Flow == FlowBranch && in.Target > i {
+			after[in.Target] = true
 		}
-		if in.flow == flowNext || in.guard != ir.AlwaysTrue {
+		if in.Flow == FlowNext || in.Guard != ir.AlwaysTrue {
 			after[i+1] = true
 		}
 	}
@@ -47,15 +47,15 @@ func (fn *function) following(pc int32) []bool {
 
 // worksIn reports whether lanes at pc are sure to execute one of the marked
 // instructions, other than a branch or an exit.
-func (fn *function) worksIn(marked []bool, pc int32) bool {
+func (fn *Function) worksIn(marked []bool, pc int32) bool {
 	for {
-		switch in := &fn.code[pc]; {
-		case in.flow == flowNext && marked[pc]:
+		switch in := &fn.Steps[pc]; {
+		case in.Flow == FlowNext && marked[pc]:
 			return true
-		case in.flow == flowNext:
+		case in.Flow == FlowNext:
 			pc++
-		case in.flow == flowBranch && in.guard == ir.AlwaysTrue && in.target > pc:
-			pc = in.target
+		case in.Flow == FlowBranch && in.Guard == ir.AlwaysTrue && in.Target > pc:
+			pc = in.Target
 		default:
 			return false
 		}
@@ -68,27 +68,27 @@ const (
 )
 
 // compareWithBlock looks at a warp's arrival at an aligned barrier for the whole block.
-func (w *warp) compareWithBlock(bar *barrier, lane int) {
-	b, here := w.block, &w.fn.code[w.pc]
+func (w *Warp) compareWithBlock(bar *barrier, lane int) {
+	b, here := w.block, &w.fn.Steps[w.pc]
 	switch {
 	case bar.fn == nil:
 		bar.fn, bar.pc = w.fn, w.pc
 		if gone := b.worked; gone != nil && gone.fn == w.fn && w.fn.following(w.pc)[b.workedAt] && w.IsNews(check.HazardBarrier) {
-			w.Warn(lane, wentAround, check.DimText(gone.thread(0)), here.line)
+			w.Warn(lane, wentAround, check.DimText(gone.Thread(0)), here.Line)
 		}
 	case (bar.fn != w.fn || bar.pc != w.pc) && w.IsNews(check.HazardBarrier):
-		w.Warn(lane, "divergent barrier: other warps of the block are at another one, at PTX line %d", bar.fn.code[bar.pc].line)
+		w.Warn(lane, "divergent barrier: other warps of the block are at another one, at PTX line %d", bar.fn.Steps[bar.pc].Line)
 	}
 }
 
 // exitAfterWork looks at a warp whose last lanes are known to have executed the
 // instruction before their exit.
-func (w *warp) exitAfterWork(lane int) {
+func (w *Warp) exitAfterWork(lane int) {
 	b := w.block
 	b.worked, b.workedAt = w, w.pc-1
 	for id := range ir.Mask(b.barriersInUse).Lanes() {
 		if bar := &b.barriers[id]; bar.fn == w.fn && w.fn.following(bar.pc)[b.workedAt] && w.IsNews(check.HazardBarrier) {
-			w.Warn(lane, wentAround, check.DimText(w.thread(lane)), w.fn.code[bar.pc].line)
+			w.Warn(lane, wentAround, check.DimText(w.Thread(lane)), w.fn.Steps[bar.pc].Line)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package simt
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cuasync/cuasync/internal/driver"
@@ -24,30 +25,37 @@ func (k *Kernel) variantFor(block driver.Dim) *variant {
 			return v
 		}
 	}
-	v, policy := &variant{block: block}, k.policy
+	v, policy := &variant{block: block}, k.Policy
 	if len(k.variants) < maxVariants || policy.Choice == engine.Compiler {
 		k.variants = append(k.variants, v)
 	} else {
 		policy.Choice = engine.Interpreter
 	}
-	v.Compilation = engine.NewCompilation(policy, len(k.entry.code), func() *ir.Program { return k.program(block) })
+	v.Compilation = engine.NewCompilation(policy, len(k.Entry.Steps), func() *ir.Program { return k.program(block) })
 	return v
+}
+
+// HasCode reports whether the kernel has been compiled for some shape of block.
+func (k *Kernel) HasCode() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.ContainsFunc(k.variants, func(v *variant) bool { return v.Code() != nil })
 }
 
 // program returns the kernel's typed form, or nil if it has an indexed branch.
 func (k *Kernel) program(block driver.Dim) *ir.Program {
-	fn := k.entry
-	p := &ir.Program{Start: fn.afterPrologue, Block: [3]uint32{block.X, block.Y, block.Z}, FrameBytes: fn.stackBytes}
-	for i := range fn.code {
-		in := &fn.code[i]
-		if in.flow == flowTable {
+	fn := k.Entry
+	p := &ir.Program{Start: fn.AfterPrologue, Block: [3]uint32{block.X, block.Y, block.Z}, FrameBytes: fn.StackBytes}
+	for i := range fn.Steps {
+		in := &fn.Steps[i]
+		if in.Flow == FlowTable {
 			return nil
 		}
-		p.Steps = append(p.Steps, ir.Step{Op: in.op, Guard: in.guard, Negated: in.flip != 0, Target: in.target})
+		p.Steps = append(p.Steps, ir.Step{Op: in.Op, Guard: in.Guard, Negated: in.Flip != 0, Target: in.Target})
 	}
-	for _, c := range fn.constants {
-		typed := ir.Constant{Slot: c.Slot, Value: c.value + k.shared.Address(c.shared), Address: c.global || c.shared != nil}
-		if c.global {
+	for _, c := range fn.Constants {
+		typed := ir.Constant{Slot: c.Slot, Value: c.Value + k.shared.Address(c.Shared), Address: c.Global || c.Shared != nil}
+		if c.Global {
 			typed.Value = 0
 		}
 		p.Constants = append(p.Constants, typed)
@@ -60,7 +68,7 @@ func (k *Kernel) program(block driver.Dim) *ir.Program {
 func (wk *worker) chooseEngine() {
 	l := wk.launch
 	if code := l.variant.Code(); code != nil {
-		if wk.kernel.policy.Choice == engine.Compiler || wk.rounds >= shortRounds || l.count*volume(l.shape.cluster)*volume(l.Block) >= shortThreads {
+		if wk.kernel.Policy.Choice == engine.Compiler || wk.rounds >= shortRounds || l.count*l.shape.cluster.Volume()*l.Block.Volume() >= shortThreads {
 			wk.attach(code)
 		}
 		return

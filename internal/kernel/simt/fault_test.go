@@ -1,19 +1,21 @@
-package simt
+package simt_test
 
 import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/check"
+	"github.com/cuasync/cuasync/internal/kernel/kerneltest"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
 // faultVariables is one line, so that a body starts on line 10.
-const faultVariables = ".shared .u32 s[64], next[4]; .const .u32 c[2]; .extern .shared .b8 dynamic[];" + declareHeap +
+const faultVariables = ".shared .u32 s[64], next[4]; .const .u32 c[2]; .extern .shared .b8 dynamic[];" + kerneltest.DeclareHeap +
 	".func f(.reg .u32 x) { call f, (x); } .func (.reg .u64 p) escape() { .local .u32 l; cvta.local.u64 p, l; }"
 
 // ownWord points %r2 at the thread's word of s.
@@ -58,9 +60,9 @@ func TestFaults(t *testing.T) {
 		{"bar.sync 1, 48;", driver.ErrIllegalInstruction, 0, "48 threads"},
 		{"mov.u32 %r2, 16; bar.sync %r2;", driver.ErrIllegalInstruction, 0, "no barrier 16"},
 	} {
-		g := newTestGPU(t)
-		g.lenient = true
-		_, _, err := program{declarations: faultVariables, body: c.body, block: 64}.launch(g, 0)
+		g := kerneltest.NewGPU(t)
+		g.Lenient = true
+		_, _, err := kerneltest.Program{Declarations: faultVariables, Body: c.body, Block: 64}.Launch(g, 0)
 		f, ok := errors.AsType[*check.Fault](err)
 		if !ok || !errors.Is(err, c.code) || f.Line != 10 || f.Thread.X != c.thread || !strings.Contains(f.Message, c.want) {
 			t.Errorf("%s\ngot %v\nwant %v in thread %d, with %q", c.body, err, c.code, c.thread, c.want)
@@ -69,13 +71,13 @@ func TestFaults(t *testing.T) {
 }
 
 func TestEndlessRecursionOverflowsTheStack(t *testing.T) {
-	if _, _, err := (program{declarations: faultVariables, body: "call f, (%t);"}).launch(newTestGPU(t), 0); !errors.Is(err, driver.ErrHardwareStackError) {
+	if _, _, err := (kerneltest.Program{Declarations: faultVariables, Body: "call f, (%t);"}).Launch(kerneltest.NewGPU(t), 0); !errors.Is(err, driver.ErrHardwareStackError) {
 		t.Error(err)
 	}
 }
 
 func TestFaultNamesItsPlace(t *testing.T) {
-	_, _, err := program{declarations: `.file 1 "my kernel.cu"`, grid: 3, body: ".loc 1 42 7\nsetp.eq.u32 %p1, %i, 69; @%p1 trap;"}.launch(newTestGPU(t), 0)
+	_, _, err := kerneltest.Program{Declarations: `.file 1 "my kernel.cu"`, Grid: 3, Body: ".loc 1 42 7\nsetp.eq.u32 %p1, %i, 69; @%p1 trap;"}.Launch(kerneltest.NewGPU(t), 0)
 	const want = "kernel k, block (2,0,0), thread (5,0,0), PTX line 11 (my kernel.cu:42): the thread executed trap (CUDA_ERROR_LAUNCH_FAILED)"
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
@@ -89,7 +91,7 @@ func TestFaultInInlinedCodeNamesTheOutermostCall(t *testing.T) {
 		.loc 2 5 1, function_name a, inlined_at 1 43 7
 		.loc 2 9 3, function_name b, inlined_at 2 5 1
 		trap;`
-	_, _, err := program{declarations: `.file 1 "kernel.cu" .file 2 "header.h"`, body: body}.launch(newTestGPU(t), 0)
+	_, _, err := kerneltest.Program{Declarations: `.file 1 "kernel.cu" .file 2 "header.h"`, Body: body}.Launch(kerneltest.NewGPU(t), 0)
 	if want := "(header.h:9, inlined at kernel.cu:43)"; err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %s", err, want)
 	}
@@ -97,25 +99,25 @@ func TestFaultInInlinedCodeNamesTheOutermostCall(t *testing.T) {
 
 // The second page is first touched by vector code, where there is any.
 func TestProtectedHostMemoryIsAFault(t *testing.T) {
-	g := newTestGPU(t)
+	g := kerneltest.NewGPU(t)
 	page := unix.Getpagesize()
-	buffer := upload(g, make([]byte, 2*page))
+	buffer := kerneltest.Upload(g, make([]byte, 2*page))
 	if err := unix.Mprotect(raw.Address(buffer).Bytes(2 * uint64(page))[page:], unix.PROT_NONE); err != nil {
 		t.Fatal(err)
 	}
-	err := g.run(g.kernel(wrap("", "\nst.u32 [%ai], 1;"), "k"), page/64, 32, buffer)
+	err := g.Run(g.Kernel(kerneltest.Wrap("", "\nst.u32 [%ai], 1;"), "k"), page/64, 32, buffer)
 	if f, ok := errors.AsType[*check.Fault](err); !ok || f.Code != driver.ErrIllegalAddress || f.Line != 11 {
 		t.Error(err)
 	}
 }
 
 func TestLanesMayGoAroundABarrier(t *testing.T) {
-	g := newTestGPU(t)
-	g.lenient = true
+	g := kerneltest.NewGPU(t)
+	g.Lenient = true
 	body := "setp.lt.u32 %p1, %t, 16; @!%p1 bra l; bar.sync 0; l: st.u32 [%ai], %t;"
-	got, _, err := program{body: body, block: 32}.launch(g, 0)
-	if err != nil || len(g.warnings) != 1 || !strings.Contains(g.warnings[0].Message, "went around") {
-		t.Fatalf("got %v and warnings %v", err, g.warnings)
+	got, _, err := kerneltest.Program{Body: body, Block: 32}.Launch(g, 0)
+	if err != nil || len(g.Warnings) != 1 || !strings.Contains(g.Warnings[0].Message, "went around") {
+		t.Fatalf("got %v and warnings %v", err, g.Warnings)
 	}
 	for thread, stored := range got {
 		if stored != uint32(thread) {
@@ -188,35 +190,35 @@ func TestHazards(t *testing.T) {
 		{"mov.u32 %r2, s; add.u32 %r2, %r2, %t; st.shared.u8 [%r2], %t; ld.shared.u8 %r3, [%r2];", ""},
 		{"setp.eq.u32 %p1, %t, 0; @%p1 st.shared.u8 [s], 1; bar.sync 0; ld.shared.v2.u32 {%r2, %r3}, [s];", ""},
 	} {
-		p := program{declarations: faultVariables, body: c.body, block: 64}
+		p := kerneltest.Program{Declarations: faultVariables, Body: c.body, Block: 64}
 		for seed := range uint64(3) {
-			g := newTestGPU(t)
-			_, _, strict := p.launch(g, seed)
-			g.lenient = true
-			_, _, err := p.launch(g, seed)
+			g := kerneltest.NewGPU(t)
+			_, _, strict := p.Launch(g, seed)
+			g.Lenient = true
+			_, _, err := p.Launch(g, seed)
 			found := 0
-			for _, w := range g.warnings {
-				found += pick(strings.Contains(w.Message, c.want), 1, 0)
+			for _, w := range g.Warnings {
+				found += kerneltest.Pick(strings.Contains(w.Message, c.want), 1, 0)
 			}
-			if err != nil || (strict == nil) != (c.want == "") || (found == 0) != (c.want == "") || found > maxWarnings {
-				t.Errorf("%s\nseed %d: got %v, warnings %v, and %v when strict; want %q", c.body, seed, err, g.warnings, strict, c.want)
+			if err != nil || (strict == nil) != (c.want == "") || (found == 0) != (c.want == "") || found > 3 {
+				t.Errorf("%s\nseed %d: got %v, warnings %v, and %v when strict; want %q", c.body, seed, err, g.Warnings, strict, c.want)
 			}
 		}
 	}
 }
 
 func TestGlobalMemoryHazards(t *testing.T) {
-	g := newTestGPU(t)
-	copyKernel := g.kernel(wrap("", "ld.global.u32 %r2, [%ai]; st.global.u32 [%bi], %r2;"), "k")
+	g := kerneltest.NewGPU(t)
+	copyKernel := g.Kernel(kerneltest.Wrap("", "ld.global.u32 %r2, [%ai]; st.global.u32 [%bi], %r2;"), "k")
 	var regions [3]*check.Region
 	for i := range regions {
-		regions[i], _ = g.allocate(1024, 1)
+		regions[i], _ = g.Allocate(1024, 1)
 		regions[i].TrackInitialization()
 	}
 	a, b, c := regions[0], regions[1], regions[2]
 	expect := func(from, to *check.Region, threads int, want string) {
 		t.Helper()
-		if err := g.run(copyKernel, 1, threads, from.Base, to.Base); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if err := g.Run(copyKernel, 1, threads, from.Base, to.Base); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -232,9 +234,9 @@ func TestGlobalMemoryHazards(t *testing.T) {
 	}
 	a.Padding, b.Padding = 256, 256
 	expect(a, b, 257, "offset 1024 of a test buffer, which has 1024 bytes")
-	g.lenient = true
-	if expect(a, b, 300, ""); len(g.warnings) != 2 {
-		t.Errorf("the warnings are %v", g.warnings)
+	g.Lenient = true
+	if expect(a, b, 300, ""); len(g.Warnings) != 2 {
+		t.Errorf("the warnings are %v", g.Warnings)
 	}
 }
 
@@ -261,7 +263,7 @@ func TestRefusals(t *testing.T) {
 		"atom.local.add.u32 %r1, [%a], 1;":      "global or shared",
 		"shfl.sync.idx.b32 %r1, %r1, 0, 31;":    "5 operands",
 	} {
-		_, err := newTestGPU(t).load(wrap(declarations, body))
+		_, err := kerneltest.NewGPU(t).Load(kerneltest.Wrap(declarations, body))
 		if err == nil || !strings.Contains(err.Error(), "PTX line 10") || !strings.Contains(err.Error(), want) || !errors.Is(err, driver.ErrInvalidPTX) {
 			t.Errorf("%s: got %v, want %q", body, err, want)
 		}
@@ -280,16 +282,18 @@ func FuzzKernel(f *testing.F) {
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		g := newTestGPU(t)
-		g.lenient, g.patience = true, fuzzPatience
-		m, err := g.load(wrap(faultVariables, body))
+		g := kerneltest.NewGPU(t)
+		g.Lenient, g.Patience = true, fuzzPatience
+		m, err := g.Load(kerneltest.Wrap(faultVariables, body))
 		if err != nil {
 			return
 		}
 		k, _ := m.Kernel("k")
-		err = g.run(k, 2, 40, upload(g, make([]uint32, 80)), upload(g, make([]uint32, 80)))
+		err = g.Run(k, 2, 40, kerneltest.Upload(g, make([]uint32, 80)), kerneltest.Upload(g, make([]uint32, 80)))
 		if err != nil && (strings.Contains(err.Error(), "internal error") || strings.Contains(err.Error(), "the host has unmapped")) {
 			t.Fatal(err)
 		}
 	})
 }
+
+const fuzzPatience = 20 * time.Millisecond

@@ -1,99 +1,63 @@
 package simt
 
 import (
-	"github.com/cuasync/cuasync/internal/kernel/interpret"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/ptx"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
-	"github.com/cuasync/cuasync/internal/kernel/vector"
 )
 
-// function is a decoded kernel or device function. Every warp has one register
+// Function is a decoded kernel or device function. Every warp has one register
 // file for each function that it has entered.
-type function struct {
-	name          string
-	index         int
-	kernel        bool
-	code          []instruction // nil if the module only declares the function
-	afterPrologue int32
-	origins       *origins // nil unless it has a shuffle
+type Function struct {
+	Name          string
+	Kernel        bool
+	Steps         []Step // nil if the module only declares the function
+	AfterPrologue int32
+	Origins       *Origins // nil unless it has a shuffle
 
-	registerBytes uint32
-	constants     []constant // what a new register file holds
-	state         []ir.Slot  // the other registers, which recursion saves
+	RegisterBytes uint32
+	Constants     []Constant // what a new register file holds
+	State         []ir.Slot  // the other registers, which recursion saves
 
 	// The function's frame on each thread's stack holds its param and local
 	// variables. framePointer is the register with the frame's local address.
-	stackBytes, stackAlign uint32
-	usesStack              bool
-	framePointer           ir.Reg
-	variadic               bool
-	params, results        places
+	StackBytes, StackAlign uint32
+	UsesStack              bool
+	FramePointer           ir.Reg
+	Variadic               bool
+	Params, Results        Places
 
-	callees         []*function
-	callsIndirectly bool
-	usesReserved    bool // shared memory
-	sharedVariables []*ptx.Variable
-	sitesEnd        int // one more than the last of its indices in worker.sites
+	Callees         []*Function
+	CallsIndirectly bool
+	UsesReserved    bool // shared memory
+	SharedVariables []*ptx.Variable
+	SitesEnd        int // one more than the last of its indices in worker.sites
 }
 
-// constant is a register that has the same value in all lanes, for good.
-type constant struct {
+// Constant is a register that has the same value in all lanes, for good.
+type Constant struct {
 	ir.Slot
-	value  uint64
-	global bool          // it is the address of a global variable
-	shared *ptx.Variable // if set, its address in the running kernel is added
+	Value  uint64
+	Global bool          // it is the address of a global variable
+	Shared *ptx.Variable // if set, its address in the running kernel is added
 }
-
-// execFunc runs an instruction for the lanes of m, which is never empty.
-type execFunc func(w *warp, m ir.Mask)
-
-// instruction is a decoded instruction, or one step of it. Its size is vector.StepBytes.
-type instruction struct {
-	shortcut vector.Shortcut
-	exec     execFunc
-	op       *ir.Op
-	compute  interpret.Func // of op, if that only computes
-	// The instruction runs in the lanes where guard differs from flip.
-	guard ir.Reg
-	flip  ir.Mask
-
-	flow        flow
-	followsWork bool  // it is unguarded, and ends a basic block that has others
-	target      int32 // of a branch
-
-	origin int32 // if this is an instruction's first step, one more than its index in the PTX
-	line   int32
-	source ptx.Location
-	warned uint32 // the hazards that have been reported here; accessed atomically
-}
-
-// flow is where an instruction sends the lanes that execute it.
-type flow uint8
-
-const (
-	flowNext flow = iota
-	flowBranch
-	flowTable // brx.idx
-	flowLeave // ret and exit
-)
 
 // enter makes fn the running function, with the warp's register file for it.
-func (w *warp) enter(fn *function) {
+func (w *Warp) enter(fn *Function) {
 	if w.fn != fn {
 		w.use(w.frameOf(fn))
 	}
 }
 
-func (w *warp) use(f *frame) { w.fn, w.frame, w.Registers = f.fn, f, f.registers }
+func (w *Warp) use(f *frame) { w.fn, w.frame, w.Registers = f.fn, f, f.registers }
 
-func (w *warp) frameOf(fn *function) *frame {
+func (w *Warp) frameOf(fn *Function) *frame {
 	f := w.frames[fn]
 	if f == nil {
-		f = &frame{fn: fn, registers: raw.NewRegisters(fn.registerBytes)}
+		f = &frame{fn: fn, registers: raw.NewRegisters(fn.RegisterBytes)}
 		w.frames[fn] = f
-		for _, c := range fn.constants {
-			f.registers.Fill(c.Slot, ir.AllLanes, c.value+w.worker.kernel.shared.Address(c.shared))
+		for _, c := range fn.Constants {
+			f.registers.Fill(c.Slot, ir.AllLanes, c.Value+w.worker.kernel.shared.Address(c.Shared))
 		}
 	}
 	return f

@@ -1,4 +1,4 @@
-package simt
+package simt_test
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
+	"github.com/cuasync/cuasync/internal/kernel/kerneltest"
 )
 
 const randomBufferBytes = 16 << 10
@@ -24,7 +25,7 @@ type generator struct {
 func randomKernel(random *rand.Rand) (string, driver.Dim) {
 	g := &generator{Rand: random}
 	block := anyOf(g, []driver.Dim{{X: 64, Y: 1, Z: 1}, {X: 32, Y: 3, Z: 1}, {X: 16, Y: 4, Z: 1}, {X: 8, Y: 4, Z: 2}, {X: 50, Y: 1, Z: 1}, {X: 16, Y: 3, Z: 1}, {X: 5, Y: 7, Z: 2}, {X: 128, Y: 1, Z: 1}}...)
-	g.shuffles = volume(block)%ir.WarpSize == 0 && g.IntN(3) > 0
+	g.shuffles = block.Volume()%ir.WarpSize == 0 && g.IntN(3) > 0
 	g.line(".reg .b32 %%x<8>, %%n<4>; .reg .b64 %%w<3>; .local .align 16 .b8 l[64]; mov.u64 %%w0, 1; mov.u64 %%w1, %%d0; mov.u64 %%w2, %%d0;")
 	for i, source := range []string{"%t", "%tid.y", "%ctaid.x", "%i", "%laneid", "3", "%ctaid.y", "%tid.z"} {
 		g.line("mov.u32 %%x%d, %s; setp.lt.u32 %%p%d, %%x%[1]d, 2; st.local.v2.u32 [l+%[4]d], {%%t, %%x%[1]d};", i, source, 1+i%3, 8*i)
@@ -35,7 +36,7 @@ func randomKernel(random *rand.Rand) (string, driver.Dim) {
 		g.line("mad.lo.u32 %%r3, %%r3, 31, %%x%d;", i)
 	}
 	g.line("red.global.xor.b32 [%%d1], %%r3;")
-	return wrap(".shared .align 16 .b8 s[2048]; .shared .align 16 .b8 other[64];", g.text.String()), block
+	return kerneltest.Wrap(".shared .align 16 .b8 s[2048]; .shared .align 16 .b8 other[64];", g.text.String()), block
 }
 
 func anyOf[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
@@ -80,7 +81,7 @@ func (g *generator) statements(n, depth int, together bool) {
 		case kind < 19 && (together || g.IntN(30) == 0):
 			g.line("bar.sync 0;")
 		case together && g.shuffles:
-			g.line("shfl.sync.%s.b32 %s|%s, %s, %s, %s, -1;", anyOf(g, shuffleModes...), g.x(), g.p(), g.x(), g.operand(), anyOf(g, "31", "0", "0x181f", g.x()))
+			g.line("shfl.sync.%s.b32 %s|%s, %s, %s, %s, -1;", anyOf(g, "up", "down", "bfly", "idx"), g.x(), g.p(), g.x(), g.operand(), anyOf(g, "31", "0", "0x181f", g.x()))
 			g.line(anyOf(g, "vote.sync.ballot.b32 %%x1, %s, -1;", "vote.sync.any.pred %%p1, %s, -1;", "vote.sync.uni.pred %%p2, !%s, -1;"), g.p())
 		case !g.shuffles:
 			g.line("%s @%%p4 ret;", g.comparison("%p4"))

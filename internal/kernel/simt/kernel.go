@@ -23,12 +23,13 @@ type Kernel struct {
 	MaxThreads        int        // per block
 	RequiredCluster   driver.Dim // zero if any will do
 
-	module   *Module
-	entry    *function
-	tuning   ptx.Tuning
-	policy   engine.Policy
-	workers  sync.Pool
-	warnings [32]atomic.Int32 // by kind of hazard
+	functions []*Function // of its module
+	sources   *check.Sources
+	Entry     *Function
+	tuning    ptx.Tuning
+	Policy    engine.Policy
+	workers   sync.Pool
+	warnings  [32]atomic.Int32 // by kind of hazard
 
 	mu       sync.Mutex
 	variants []*variant
@@ -38,7 +39,8 @@ type Kernel struct {
 	registerBytes uint64 // of one warp, over all the functions that it may call
 }
 
-func newKernel(m *Module, f *ptx.Function) (*Kernel, error) {
+// NewKernel returns the kernel for one of a module's functions. It must be linked before it is used.
+func NewKernel(f *ptx.Function, functions []*Function, sources *check.Sources, policy engine.Policy) (*Kernel, error) {
 	offsets, size := ptx.Layout(f.Params)
 	if size > maxParamBytes {
 		return nil, f.Pos.Errorf("the parameters of %s take %d bytes; the limit is %d", f.Name, size, maxParamBytes)
@@ -46,18 +48,19 @@ func newKernel(m *Module, f *ptx.Function) (*Kernel, error) {
 	k := &Kernel{
 		Name:            f.Name,
 		ParamBytes:      int(size),
-		MaxThreads:      maxBlockThreads,
+		MaxThreads:      MaxBlockThreads,
 		RequiredCluster: dimOf(f.Tuning.RequiredCluster),
-		module:          m,
-		entry:           m.functions[f.Index],
+		functions:       functions,
+		sources:         sources,
+		Entry:           functions[f.Index],
 		tuning:          f.Tuning,
-		policy:          m.policy,
+		Policy:          policy,
 	}
 	for i, p := range f.Params {
 		k.Params = append(k.Params, driver.Param{Offset: uint32(offsets[i]), Size: uint32(p.Size)})
 	}
 	for _, bound := range [][3]uint32{f.Tuning.MaxThreads, f.Tuning.RequiredThreads} {
-		if threads := volume(dimOf(bound)); threads != 0 {
+		if threads := dimOf(bound).Volume(); threads != 0 {
 			k.MaxThreads = int(min(threads, uint64(k.MaxThreads)))
 		}
 	}
@@ -65,8 +68,6 @@ func newKernel(m *Module, f *ptx.Function) (*Kernel, error) {
 }
 
 func dimOf(d [3]uint32) driver.Dim { return driver.Dim{X: d[0], Y: d[1], Z: d[2]} }
-
-func volume(d driver.Dim) uint64 { return uint64(d.X) * uint64(d.Y) * uint64(d.Z) }
 
 // coordinates is the nth point of an extent, with x running fastest.
 func coordinates(n uint64, extent driver.Dim) driver.Dim {
@@ -77,31 +78,33 @@ func coordinates(n uint64, extent driver.Dim) driver.Dim {
 	return driver.Dim{X: uint32(n % uint64(extent.X)), Y: uint32(rows % uint64(extent.Y)), Z: uint32(rows / uint64(extent.Y))}
 }
 
-// link works out what depends on the functions that the kernel can reach. It is
-// put off until the kernel is asked for, which keeps loading linear.
+// Link works out what depends on the functions that the kernel can reach, unless that has been done.
+// Putting it off until a kernel is asked for keeps the time to load a module linear in its size.
+func (k *Kernel) Link() { k.linked.Do(k.link) }
+
 func (k *Kernel) link() {
 	var variables []*ptx.Variable
 	reserved := false
 	for _, fn := range k.reachable() {
-		variables = append(variables, fn.sharedVariables...)
-		reserved = reserved || fn.usesReserved
-		k.registerBytes += uint64(fn.registerBytes)
+		variables = append(variables, fn.SharedVariables...)
+		reserved = reserved || fn.UsesReserved
+		k.registerBytes += uint64(fn.RegisterBytes)
 	}
 	k.shared = space.LayOutShared(variables, reserved)
 	k.StaticSharedBytes = int(k.shared.StaticBytes())
-	k.LocalBytes = int(k.entry.stackBytes)
+	k.LocalBytes = int(k.Entry.StackBytes)
 }
 
-func (k *Kernel) reachable() []*function {
-	found, seen := []*function{k.entry}, map[*function]bool{}
+func (k *Kernel) reachable() []*Function {
+	found, seen := []*Function{k.Entry}, map[*Function]bool{}
 	sawAll := false
 	for i := 0; i < len(found); i++ {
-		callees := found[i].callees
-		if found[i].callsIndirectly && !sawAll {
-			callees, sawAll = k.module.functions, true
+		callees := found[i].Callees
+		if found[i].CallsIndirectly && !sawAll {
+			callees, sawAll = k.functions, true
 		}
 		for _, callee := range callees {
-			if !callee.kernel && !seen[callee] {
+			if !callee.Kernel && !seen[callee] {
 				seen[callee] = true
 				found = append(found, callee)
 			}
@@ -113,7 +116,7 @@ func (k *Kernel) reachable() []*function {
 // Check tests a launch against the kernel's own requirements, and sets l.Cluster
 // if the kernel dictates it. The caller has passed it through [driver.Info.CheckLaunch].
 func (k *Kernel) Check(l *Launch) error {
-	threads := volume(l.Block)
+	threads := l.Block.Volume()
 	required := dimOf(k.tuning.RequiredThreads)
 	switch {
 	case len(l.Args) < k.ParamBytes:
@@ -122,14 +125,14 @@ func (k *Kernel) Check(l *Launch) error {
 		return k.refuse(driver.ErrInvalidValue, "block %s is not the %s of its .reqntid", check.DimText(l.Block), check.DimText(required))
 	case k.StaticSharedBytes > SharedPerMultiprocessor || k.shared.End(l.SharedBytes) > 1<<space.RankShift:
 		return k.refuse(driver.ErrLaunchOutOfResources, "%d bytes of static and %d of dynamic shared memory do not fit", k.StaticSharedBytes, l.SharedBytes)
-	case k.registerBytes*uint64(warpsFor(threads)) > maxRegisterBytes:
-		return k.refuse(driver.ErrLaunchOutOfResources, "the registers of a block of %d threads exceed %d bytes", threads, maxRegisterBytes)
+	case k.registerBytes*uint64(warpsFor(threads)) > MaxRegisterBytes:
+		return k.refuse(driver.ErrLaunchOutOfResources, "the registers of a block of %d threads exceed %d bytes", threads, MaxRegisterBytes)
 	}
 	if err := k.checkCluster(l); err != nil {
 		return err
 	}
-	if l.Cooperative && volume(l.Grid) > k.residentBlocks(l) {
-		return k.refuse(driver.ErrCooperativeLaunchTooLarge, "a cooperative grid of %d blocks exceeds the %d that can be resident", volume(l.Grid), k.residentBlocks(l))
+	if l.Cooperative && l.Grid.Volume() > k.residentBlocks(l) {
+		return k.refuse(driver.ErrCooperativeLaunchTooLarge, "a cooperative grid of %d blocks exceeds the %d that can be resident", l.Grid.Volume(), k.residentBlocks(l))
 	}
 	return nil
 }
@@ -147,7 +150,7 @@ func (k *Kernel) checkCluster(l *Launch) error {
 		return nil
 	case k.RequiredCluster != none && c != k.RequiredCluster:
 		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s is not the %s of its .reqnctapercluster", check.DimText(c), check.DimText(k.RequiredCluster))
-	case maxRank != 0 && volume(c) > maxRank:
+	case maxRank != 0 && c.Volume() > maxRank:
 		return k.refuse(driver.ErrInvalidClusterSize, "cluster %s exceeds the %d blocks of its .maxclusterrank", check.DimText(c), maxRank)
 	}
 	return nil
@@ -168,5 +171,5 @@ func (k *Kernel) Occupancy(threads int, sharedBytes uint32) int {
 
 // residentBlocks is how many of a launch's blocks the device holds at once.
 func (k *Kernel) residentBlocks(l *Launch) uint64 {
-	return uint64(k.Occupancy(int(volume(l.Block)), l.SharedBytes)) * Multiprocessors
+	return uint64(k.Occupancy(int(l.Block.Volume()), l.SharedBytes)) * Multiprocessors
 }

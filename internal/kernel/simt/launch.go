@@ -93,7 +93,7 @@ func (k *Kernel) Run(l *Launch) error {
 	if run.first = wk; run.variant == nil || run.variant.block != l.Block {
 		run.variant = k.variantFor(l.Block)
 	}
-	if k.policy.Choice == engine.Compiler {
+	if k.Policy.Choice == engine.Compiler {
 		if err := run.variant.Compile(); err != nil {
 			return k.refuse(driver.ErrLaunchFailed, "CUASYNC_ENGINE is compiler, but %w", err)
 		}
@@ -132,7 +132,7 @@ func (l *launch) plan(k *Kernel) {
 	l.id = launches.Add(1)
 	l.shape = shape{block: l.Block, cluster: size, sharedEnd: k.shared.End(l.SharedBytes)}
 	l.clusters = driver.Dim{X: l.Grid.X / size.X, Y: l.Grid.Y / size.Y, Z: l.Grid.Z / size.Z}
-	l.count = volume(l.clusters)
+	l.count = l.clusters.Volume()
 	l.claimed.Store(0)
 	if l.workspace = nil; l.Cooperative {
 		l.barrier = make([]byte, raw.CacheLineBytes)

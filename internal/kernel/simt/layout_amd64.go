@@ -11,8 +11,8 @@ import (
 func _() {
 	var (
 		same [1]struct{}
-		w    warp
-		b    block
+		w    Warp
+		b    Block
 		wk   worker
 		vw   vector.Warp
 		vwk  vector.Worker
@@ -26,6 +26,6 @@ func _() {
 	_ = same[unsafe.Offsetof(wk.scratch)^unsafe.Offsetof(vwk.Scratch)|(unsafe.Sizeof(wk.scratch)^unsafe.Sizeof(vwk.Scratch))]
 	_ = same[unsafe.Offsetof(w.Warp)|unsafe.Offsetof(b.Block)]
 	_ = same[unsafe.Offsetof(wk.checker)^unsafe.Offsetof(vwk.Args)]
-	_ = same[unsafe.Sizeof(instruction{})^vector.StepBytes]
+	_ = same[unsafe.Sizeof(Step{})^vector.StepBytes]
 	_ = same[sharedSlack^vector.SharedSlack]
 }

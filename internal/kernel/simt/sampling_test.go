@@ -1,10 +1,12 @@
-package simt
+package simt_test
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/cuasync/cuasync/internal/kernel/kerneltest"
 	"github.com/cuasync/cuasync/internal/kernel/raw"
+	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
 // Each thread passes n barriers, with a store of its own before each. Then, if racy is set or the
@@ -37,7 +39,7 @@ again:
 
 func TestLaunchWithOtherInputsIsWatchedAgain(t *testing.T) {
 	const threads = 64
-	barriers := uint32(2 * watchedAccesses / threads)
+	barriers := uint32(2 * simt.WatchedAccesses / threads)
 	for _, c := range []struct {
 		name          string
 		racy, flagged uint32
@@ -48,18 +50,18 @@ func TestLaunchWithOtherInputsIsWatchedAgain(t *testing.T) {
 		{"data from the host", 0, 1, 1, true},
 		{"a repeat, which is sampled", 0, 1, 0, false},
 	} {
-		g := newTestGPU(t)
-		g.lenient = true
-		k, flag := g.kernel(lateRace, "k"), upload(g, []uint32{0})
-		if err := g.run(k, 1, threads, flag, barriers, uint32(0)); err != nil || len(g.warnings) > 0 {
-			t.Fatal(err, g.warnings)
+		g := kerneltest.NewGPU(t)
+		g.Lenient = true
+		k, flag := g.Kernel(lateRace, "k"), kerneltest.Upload(g, []uint32{0})
+		if err := g.Run(k, 1, threads, flag, barriers, uint32(0)); err != nil || len(g.Warnings) > 0 {
+			t.Fatal(err, g.Warnings)
 		}
 		*raw.At[uint32](raw.Address(flag)) = c.flagged
-		if err := g.launch(k, Launch{Grid: along(1), Block: along(threads), Uploads: c.uploads}, flag, barriers, c.racy); err != nil {
+		if err := g.Launch(k, simt.Launch{Grid: kerneltest.Along(1), Block: kerneltest.Along(threads), Uploads: c.uploads}, flag, barriers, c.racy); err != nil {
 			t.Fatal(err)
 		}
-		if found := len(g.warnings) > 0 && strings.Contains(g.warnings[0].Text(), "shared-memory race"); found != c.found {
-			t.Errorf("%s: the warnings are %v", c.name, g.warnings)
+		if found := len(g.Warnings) > 0 && strings.Contains(g.Warnings[0].Text(), "shared-memory race"); found != c.found {
+			t.Errorf("%s: the warnings are %v", c.name, g.Warnings)
 		}
 	}
 }

@@ -1,8 +1,7 @@
-package simt
+package simt_test
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -11,161 +10,9 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/access"
 	"github.com/cuasync/cuasync/internal/kernel/check"
 	"github.com/cuasync/cuasync/internal/kernel/ir"
-	"github.com/cuasync/cuasync/internal/kernel/ptx"
-	"github.com/cuasync/cuasync/internal/kernel/vector"
+	"github.com/cuasync/cuasync/internal/kernel/kerneltest"
+	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
-
-// withEachSet runs a test with each instruction set.
-func withEachSet(t *testing.T, test func(*testing.T)) {
-	defer func(best *vector.Set) { vector.InUse = best }(vector.InUse)
-	for name, set := range map[string]*vector.Set{"AVX-512": &vector.AVX512, "AVX2": &vector.AVX2} {
-		t.Run(name, func(t *testing.T) {
-			if !set.Usable {
-				t.Skip("the processor lacks it")
-			}
-			vector.InUse = set
-			test(t)
-		})
-	}
-}
-
-// bothWays loads a kernel with shortcuts and without.
-func bothWays(g *testGPU, text string) (fast, plain *Kernel) {
-	g.t.Helper()
-	fast = g.kernel(text, "k")
-	defer func(set *vector.Set) { vector.InUse = set }(vector.InUse)
-	vector.InUse = new(vector.Set)
-	return fast, g.kernel(text, "k")
-}
-
-// The other tests use the best set that the processor has.
-func TestLesserProcessors(t *testing.T) {
-	defer func(best *vector.Set) { vector.InUse = best }(vector.InUse)
-	for _, set := range []*vector.Set{&vector.AVX2, {Usable: true}} {
-		if vector.InUse = set; set.Usable {
-			for _, test := range []func(*testing.T){
-				TestEveryThreadHasItsCoordinates, TestRandomControlFlow, TestShuffles, TestMoves, TestAtomicsLoseNothing, TestFaults, TestGlobalMemoryHazards,
-			} {
-				test(t)
-			}
-		}
-	}
-}
-
-func hasHandler(k *Kernel, name string) bool {
-	for i := range k.entry.code {
-		if vector.InUse.Uses(&k.entry.code[i].shortcut, name) {
-			return true
-		}
-	}
-	return false
-}
-
-// handlerOf names the handler of an instruction that is one primitive.
-func handlerOf(s *spelling) (ir.Kind, string) {
-	m, err := new(testGPU).load(spellingHeader + ".entry k() {\n" + spellingRegisters + s.statement() + "}")
-	if err != nil || len(m.functions[0].code) != 3 { // the step, and two exits
-		return ir.Kind{}, ""
-	}
-	kind := m.functions[0].code[0].op.Kind
-	return kind, vector.RecipeFor(kind).Handler
-}
-
-// operandTypes returns those of an arithmetic spelling, the destination first.
-func operandTypes(spelling string) []ptx.Type { return spell(spelling).operands }
-
-// arithmeticKernel loads 5 words for each thread: one for each operand, and one that
-// says whether to execute the instruction. It stores the destination.
-func arithmeticKernel(spelling string) string {
-	var text strings.Builder
-	text.WriteString("mad.wide.u32 %d9, %i, 40, %a; mad.wide.u32 %d10, %i, 8, %b;\n")
-	var names []string
-	for i, t := range operandTypes(spelling) {
-		name := fmt.Sprintf("%%%s%d", map[int]string{1: "p", 2: "h", 4: "r", 8: "d"}[t.Size()], i+1)
-		if names = append(names, name); t == ptx.Pred {
-			fmt.Fprintf(&text, "ld.global.b32 %%r9, [%%d9+%d]; setp.lt.s32 %s, %%r9, 0;\n", 8*i, name)
-		} else {
-			fmt.Fprintf(&text, "ld.global.%c%d %s, [%%d9+%d];\n", "bs"[i%2], 8*t.Size(), name, 8*i)
-		}
-	}
-	fmt.Fprintf(&text, "ld.global.b32 %%r9, [%%d9+32]; setp.eq.b32 %%p7, %%r9, 0; @%%p7 bra skip;\n%s %s;\nskip:\n", spelling, strings.Join(names, ", "))
-	if t := operandTypes(spelling)[0]; t == ptx.Pred {
-		text.WriteString("@%p1 st.global.b32 [%d10], 1;")
-	} else {
-		fmt.Fprintf(&text, "st.global.b%d [%%d10], %s;", 8*t.Size(), names[0])
-	}
-	return wrap("", text.String())
-}
-
-// awkwardWord leaves out NaNs and zeros in tame warps, where no handler declines.
-func awkwardWord(random *rand.Rand, t ptx.Type, tame bool) uint64 {
-	x := []float64{random.NormFloat64() * 1000, float64(1 + random.IntN(3)), 1e-40, 0, math.Copysign(0, -1), math.Inf(1), math.NaN(), -3e9, 3e9}
-	n := []uint64{random.Uint64(), 1 + random.Uint64N(70), math.MaxUint64, 1 << 31, 1<<31 - 1, 1<<63 | 1, 0}
-	if tame {
-		x, n = x[:3], n[:6]
-		x[0] = math.Abs(x[0])
-	}
-	switch t {
-	case ptx.F32:
-		return uint64(math.Float32bits(float32(x[random.IntN(len(x))])))
-	case ptx.F64:
-		return math.Float64bits(x[random.IntN(len(x))])
-	default:
-		return n[random.IntN(len(n))]
-	}
-}
-
-func TestShortcutsAgreeOnArithmetic(t *testing.T) { withEachSet(t, compareArithmetic) }
-
-func compareArithmetic(t *testing.T) {
-	const threads = 32 * 64
-	random := rand.New(rand.NewPCG(1, 2))
-	tested, handlers := map[ir.Kind]bool{}, map[string]bool{"pack": true, "mov32": true, "mov64": true, "movPred": true} // TestMoves has these.
-	for _, s := range allSpellings() {
-		spelling := s.name
-		kind, handler := handlerOf(s)
-		if handlers[handler] = true; tested[kind] || !vector.InUse.Has(handler) || slices.ContainsFunc(s.operands, func(t ptx.Type) bool { return t == ptx.U8 || t == ptx.S8 }) {
-			continue
-		}
-		tested[kind] = true
-		t.Run(spelling, func(t *testing.T) {
-			g := newTestGPU(t)
-			fast, plain := bothWays(g, arithmeticKernel(spelling))
-			if !hasHandler(fast, handler) {
-				t.Fatalf("handler %q is not used", handler)
-			}
-			in := make([][5]uint64, threads)
-			for i := range in {
-				warp := i / ir.WarpSize
-				for j, operand := range operandTypes(spelling) {
-					in[i][j] = awkwardWord(random, operand, warp%2 == 0)
-				}
-				in[i][4] = random.Uint64N(2 + uint64(warp%4))
-				if warp%8 < 2 {
-					in[i][4] = 1
-				}
-			}
-			run := func(k *Kernel) []uint64 {
-				out := upload(g, make([]uint64, threads))
-				if err := g.run(k, threads/64, 64, upload(g, in), out); err != nil {
-					t.Fatal(err)
-				}
-				return download[uint64](g, out, threads)
-			}
-			got, want := run(fast), run(plain)
-			for i := range got {
-				if got[i] != want[i] {
-					t.Fatalf("operands %x: the shortcut gives %x, and Go %x", in[i], got[i], want[i])
-				}
-			}
-		})
-	}
-	for handler := range vector.Arithmetic() {
-		if !handlers[handler] {
-			t.Errorf("no instruction reaches the handler %s", handler)
-		}
-	}
-}
 
 // accessPattern returns an element index for each thread, or -1 for one that sits out.
 // No two threads share an element unless repeats is set.
@@ -186,7 +33,7 @@ func accessPattern(random *rand.Rand, threads int, repeats bool) []int32 {
 	return indices
 }
 
-func TestShortcutsMoveMemory(t *testing.T) { withEachSet(t, compareMoves) }
+func TestShortcutsMoveMemory(t *testing.T) { kerneltest.WithEachSet(t, compareMoves) }
 
 // Data goes from global memory through shared memory and back, and both the result
 // and the footprint are compared with what the indices imply.
@@ -202,9 +49,9 @@ func compareMoves(t *testing.T) {
 	}
 	for _, form := range forms {
 		t.Run(form.name, func(t *testing.T) {
-			g, random := newTestGPU(t), rand.New(rand.NewPCG(3, 4))
-			g.lenient = true
-			fast, plain := bothWays(g, wrap(".shared .align 16 .b8 s[2048];", strings.NewReplacer("T", form.name, "V", form.operand, "N", fmt.Sprint(form.size)).Replace(`
+			g, random := kerneltest.NewGPU(t), rand.New(rand.NewPCG(3, 4))
+			g.Lenient = true
+			fast, plain := kerneltest.BothWays(g, kerneltest.Wrap(".shared .align 16 .b8 s[2048];", strings.NewReplacer("T", form.name, "V", form.operand, "N", fmt.Sprint(form.size)).Replace(`
 				ld.global.v2.b64 {%d1, %d2}, [%b]; mad.wide.u32 %d3, %i, 8, %a; ld.global.v2.b32 {%r2, %r3}, [%d3];
 				setp.lt.s32 %p1, %r2, 0; setp.lt.or.s32 %p1, %r3, 0, %p1; @%p1 bra done;
 				mad.wide.u32 %d1, %r2, N, %d1; mad.wide.u32 %d2, %r3, N, %d2;
@@ -212,7 +59,7 @@ func compareMoves(t *testing.T) {
 				ld.global.T V, [%d1]; st.shared.T [%r4], V;
 				cvt.u64.u32 %d4, %r4; cvta.shared.u64 %d4, %d4; ld.T V, [%d4]; st.T [%d2], V;
 				done:`)))
-			if !hasHandler(fast, form.mover) {
+			if !kerneltest.HasHandler(fast, form.mover) {
 				t.Fatalf("mover %q is not used", form.mover)
 			}
 			from, to := accessPattern(random, threads, true), accessPattern(random, threads, false)
@@ -229,18 +76,17 @@ func compareMoves(t *testing.T) {
 					reads, writes = append(reads, check.Range{Start: r, End: r + n}), append(writes, check.Range{Start: w, End: w + n})
 				}
 			}
-			for _, k := range []*Kernel{fast, plain} {
-				in, out := upload(g, data), upload(g, make([]byte, len(want)))
+			for _, k := range []*simt.Kernel{fast, plain} {
+				in, out := kerneltest.Upload(g, data), kerneltest.Upload(g, make([]byte, len(want)))
 				target, _ := g.Find(out)
 				target.TrackInitialization()
 				var f access.Footprint
-				defer func(budget int) { watchedAccesses = budget }(watchedAccesses)
-				watchedAccesses = 0
-				if err := g.launch(k, Launch{Grid: along(threads / block), Block: along(block), Footprint: &f}, upload(g, pairs), upload(g, []uint64{in, out})); err != nil {
+				simt.WatchOnlySamples(t)
+				if err := g.Launch(k, simt.Launch{Grid: kerneltest.Along(threads / block), Block: kerneltest.Along(block), Footprint: &f}, kerneltest.Upload(g, pairs), kerneltest.Upload(g, []uint64{in, out})); err != nil {
 					t.Fatal(err)
 				}
-				if !slices.Equal(download[byte](g, out, len(want)), want) || len(g.warnings) > 0 {
-					t.Errorf("shortcuts %v: wrong result, or warnings %v", k == fast, g.warnings)
+				if !slices.Equal(kerneltest.Download[byte](g, out, len(want)), want) || len(g.Warnings) > 0 {
+					t.Errorf("shortcuts %v: wrong result, or warnings %v", k == fast, g.Warnings)
 				}
 				if !slices.Equal(within(f.Reads, in, len(data)), check.Coalesce(slices.Clone(reads))) || !slices.Equal(within(f.Writes, out, len(want)), check.Coalesce(slices.Clone(writes))) {
 					t.Errorf("shortcuts %v: wrong footprint", k == fast)
@@ -263,4 +109,8 @@ func within(ranges []check.Range, base uint64, size int) (found []check.Range) {
 		}
 	}
 	return found
+}
+
+func TestLesserProcessors(t *testing.T) {
+	kerneltest.OnLesserProcessors(t, TestEveryThreadHasItsCoordinates, TestRandomControlFlow, TestFaults, TestGlobalMemoryHazards)
 }

@@ -16,15 +16,15 @@ import (
 // is one and nothing but the barriers needs watching.
 func (c *cluster) commonSegment(wk *worker) (segment int32, ok bool) {
 	b := c.blocks[0]
-	if wk.random != nil || len(c.blocks) > 1 || b.Races != nil || b.barriersInUse != 0 || b.tensor != nil || c.tensor != nil {
+	if wk.random != nil || len(c.blocks) > 1 || b.Races != nil || b.barriersInUse != 0 || b.attached || c.waits != nil {
 		return 0, false
 	}
 	for i, w := range b.warps {
 		own := &w.compiled
-		if own.mode == interpreted || w.live == 0 || w.active != own.state.Live || w.tensor != nil || w.undefined != nil {
+		if own.mode == interpreted || w.live == 0 || w.active != own.state.Live || w.waits != nil || w.undefined != nil {
 			return 0, false
 		}
-		if s := own.code.Segments[own.segment]; own.mode == spilled && w.pc == s.End && w.fn.code[s.Start].op.Code == ir.Barrier {
+		if s := own.code.Segments[own.segment]; own.mode == spilled && w.pc == s.End && w.fn.Steps[s.Start].Op.Code == ir.Barrier {
 			w.suspend(own.segment + 1)
 		}
 		if own.mode == spilled || i > 0 && own.segment != segment {
@@ -40,7 +40,7 @@ func (c *cluster) commonSegment(wk *worker) (segment int32, ok bool) {
 func (c *cluster) runTogether(wk *worker, pass int, at int32) (lastPass, next int) {
 	e, b := wk.compiled, c.blocks[0]
 	x, w := e.context, b.warps[0]
-	fromStart := at <= e.code.Start && pass == 0 && !slices.ContainsFunc(b.warps, func(w *warp) bool { return w.longTurns > 0 || w.compiled.prepared == 0 })
+	fromStart := at <= e.code.Start && pass == 0 && !slices.ContainsFunc(b.warps, func(w *Warp) bool { return w.longTurns > 0 || w.compiled.prepared == 0 })
 	x.Together, x.First, x.Resume, x.Passes, w.fuel = true, w.compiled.state, at, int32(passesPerRound-pass), turnFuel
 	c.progressed = true
 	for {
@@ -110,7 +110,7 @@ func (wk *worker) restart(c *cluster) bool {
 	b.clearShared()
 	if code := wk.compiled.code; code.LanesExit || len(code.Segments[code.Start].Waiting) > 0 {
 		for _, w := range b.warps {
-			w.compiled.state.Live, w.compiled.state.Active = b.lanesOf(w), b.lanesOf(w)
+			w.compiled.state.Live, w.compiled.state.Active = w.threads, w.threads
 		}
 	}
 	return true

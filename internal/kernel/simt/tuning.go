@@ -14,16 +14,16 @@ const (
 	// ReservedSharedPerBlock is the shared memory that the driver takes in each block.
 	ReservedSharedPerBlock = 1 << 10
 
-	maxBlockThreads = 1024
+	// MaxBlockThreads is the size of the largest block.
+	MaxBlockThreads = 1024
 	maxParamBytes   = 32764
-	maxConstBytes   = 64 << 10
 	namedBarriers   = 16
 )
 
 // Limits of the emulator's own.
 const (
-	// maxRegisterBytes bounds the register files of one block, constants included.
-	maxRegisterBytes = 1 << 30
+	// MaxRegisterBytes bounds the register files of one block, constants included.
+	MaxRegisterBytes = 1 << 30
 	// maxWarnings is how many of one kind a kernel gives.
 	maxWarnings = 3
 )
@@ -91,3 +91,13 @@ const (
 
 // Unless a launch is strict, a worker follows undefined values through this many steps.
 const followedSteps = 1 << 12
+
+const (
+	// maxTimeOuts is how often the waits of a stuck cluster give up, with no
+	// phase completing, before it counts as deadlocked.
+	maxTimeOuts = 1 << 13
+	// patientRetries is how many turns a warp stalls for a while if others
+	// run. It exceeds the warps of a cluster, so that they cannot take turns at
+	// giving up and hide a deadlock.
+	patientRetries = 1 << 10
+)

@@ -10,23 +10,23 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/raw"
 )
 
-// warp is 32 threads that are scheduled independently and executed together.
+// Warp is 32 threads that are scheduled independently and executed together.
 //
 // Every live lane is either active, or on exactly one of the paths. Of the paths
 // that can run, the one deepest in calls and then lowest in pc runs, until it
 // reaches the pc of another: there the two merge, so lanes reconverge. A loop that
 // polls gives way to the other paths, so a lock inside a warp makes progress.
 // Between turns, lanes stay active only if they are all the live ones.
-type warp struct {
+type Warp struct {
 	// The fields up to pc are laid out as vector.Warp.
 	access.Warp // with the registers of the running function
 	worker      *worker
-	block       *block
+	block       *Block
 	active      ir.Mask // the lanes of the running path
 	live        ir.Mask // lanes that exist and have not exited
 	fuel        int32   // backward branches left in this turn
 	pc, stop    int32   // The running path stops once its pc reaches stop.
-	fn          *function
+	fn          *Function
 
 	paths []path
 
@@ -40,31 +40,32 @@ type warp struct {
 	compiled compiledWarp
 
 	index     int
-	launchID  uint64 // of the launch whose prologue it has run
+	threads   ir.Mask // the lanes that have one
+	launchID  uint64  // of the launch whose prologue it has run
 	tid       [3][ir.WarpSize]uint32
 	frame     *frame // of the running function
-	frames    map[*function]*frame
+	frames    map[*Function]*frame
 	stack     *stack // nil until the warp needs one
-	tensor    *warpTensor
+	waits     *warpWaits
 	undefined *check.Undefined // nil unless some register may hold an undefined value
 }
 
 // frame is a warp's register file for one function.
 type frame struct {
-	fn        *function
+	fn        *Function
 	registers raw.Registers
 	inside    ir.Mask // lanes with an activation of the function
 }
 
 // path is a set of lanes that are at the same instruction.
 type path struct {
-	fn    *function
+	fn    *Function
 	pc    int32
 	depth int32
 	lanes ir.Mask
 	state pathState
-	why   func(w *warp, lane int) string // what stalled lanes wait for
-	at    *collective                    // where stalled lanes wait, if lanes elsewhere may join them
+	why   func(w *Warp, lane int) string // what stalled lanes wait for
+	at    *Collective                    // where stalled lanes wait, if lanes elsewhere may join them
 }
 
 type pathState uint8
@@ -77,24 +78,40 @@ const (
 	atBarrier           // runnable when the barrier releases it
 )
 
-func (w *warp) thread(lane int) driver.Dim {
+// Thread returns a lane's coordinates in its block.
+func (w *Warp) Thread(lane int) driver.Dim {
 	return driver.Dim{X: w.tid[0][lane], Y: w.tid[1][lane], Z: w.tid[2][lane]}
 }
 
+// Index is the warp's number in its block.
+func (w *Warp) Index() int { return w.index }
+
+// Block returns the warp's block.
+func (w *Warp) Block() *Block { return w.block }
+
+// Running returns the step that the active lanes are at.
+func (w *Warp) Running() *Step { return &w.fn.Steps[w.pc] }
+
+// RegisterFile returns the bytes of all the running function's registers.
+func (w *Warp) RegisterFile() []byte { return w.Row(0, uint64(w.fn.RegisterBytes)) }
+
+// Scratch returns room that a step may use until it ends.
+func (w *Warp) Scratch() *Scratch { return &w.worker.room }
+
 // start puts the lanes at the kernel's first instruction.
-func (w *warp) start(lanes ir.Mask) {
-	entry := w.worker.kernel.entry
+func (w *Warp) start() {
+	entry := w.worker.kernel.Entry
 	w.enter(entry)
-	w.pc, w.active, w.live, w.longTurns = 0, lanes, lanes, 0
+	w.pc, w.active, w.live, w.longTurns = 0, w.threads, w.threads, 0
 	if id := w.worker.launch.id; w.launchID == id {
-		w.pc = entry.afterPrologue
+		w.pc = entry.AfterPrologue
 	} else {
 		w.launchID = id
 	}
-	if w.tensor != nil || w.undefined != nil {
-		w.tensor, w.undefined = nil, nil
+	if w.waits != nil || w.undefined != nil {
+		w.waits, w.undefined = nil, nil
 	}
-	if entry.usesStack {
+	if entry.UsesStack {
 		w.resetStack()
 	}
 	if w.compiled.mode = interpreted; w.worker.compiled != nil {
@@ -103,7 +120,7 @@ func (w *warp) start(lanes ir.Mask) {
 }
 
 // turn runs the warp until all its lanes wait, or its fuel is spent.
-func (w *warp) turn() {
+func (w *Warp) turn() {
 	for i := range w.paths {
 		switch p := &w.paths[i]; p.state {
 		case stalled:
@@ -117,7 +134,7 @@ func (w *warp) turn() {
 	w.finishTurn()
 }
 
-func (w *warp) finishTurn() {
+func (w *Warp) finishTurn() {
 	for w.active != 0 || w.next() {
 		w.block.cluster.progressed = true
 		w.run()
@@ -131,7 +148,7 @@ func (w *warp) finishTurn() {
 }
 
 // next finds active lanes that can advance, and reports whether the turn goes on.
-func (w *warp) next() bool {
+func (w *Warp) next() bool {
 	for {
 		switch state, ok := w.pick(); {
 		case !ok:
@@ -148,7 +165,7 @@ func (w *warp) next() bool {
 	}
 }
 
-func (w *warp) refuel() {
+func (w *Warp) refuel() {
 	w.fuel, w.polled = turnFuel, false
 	if random := w.worker.random; random != nil {
 		w.fuel = 1 + random.Int32N(turnFuel)>>random.IntN(10)
@@ -158,7 +175,7 @@ func (w *warp) refuel() {
 // giveWay sets aside a path whose fuel is spent, and reports whether the warp's
 // other paths may overtake it. They do only if it may be waiting for them, since
 // that keeps them from reconverging with it.
-func (w *warp) giveWay() bool {
+func (w *Warp) giveWay() bool {
 	w.longTurns++
 	w.block.cluster.spent = true
 	if w.polled {
@@ -176,7 +193,7 @@ func (w *warp) giveWay() bool {
 }
 
 // pick makes the first path that can run the running one.
-func (w *warp) pick() (state pathState, ok bool) {
+func (w *Warp) pick() (state pathState, ok bool) {
 	best := -1
 	for i := range w.paths {
 		if p := &w.paths[i]; p.state <= retrying && (best < 0 || p.precedes(&w.paths[best])) {
@@ -203,7 +220,7 @@ func (p *path) precedes(q *path) bool {
 	return p.depth > q.depth || p.depth == q.depth && p.pc < q.pc
 }
 
-func (w *warp) removePath(i int) {
+func (w *Warp) removePath(i int) {
 	last := len(w.paths) - 1
 	if i != last {
 		// A copy of the whole would wait for the stores that have just made it.
@@ -215,49 +232,27 @@ func (w *warp) removePath(i int) {
 
 // retry runs the instruction at which the active lanes stalled, and reports
 // whether any got past it.
-func (w *warp) retry() bool {
+func (w *Warp) retry() bool {
 	lanes := w.active
 	w.step()
 	return w.stalled != lanes
 }
 
 // run advances the running path to its stop.
-func (w *warp) run() {
-	if e := w.worker.compiled; e != nil && w.fn.kernel {
+func (w *Warp) run() {
+	if e := w.worker.compiled; e != nil && w.fn.Kernel {
 		w.runCompiled(e)
 	}
 	w.interpret()
 }
 
-func (w *warp) interpret() {
-	for w.pc < w.stop {
-		if w.fn.code[w.pc].shortcut.Exists() && w.undefined == nil {
-			if w.runShortcuts(); w.pc >= w.stop {
-				return
-			}
-		}
-		w.step()
-	}
-}
-
-func (w *warp) step() {
-	in := &w.fn.code[w.pc]
-	if m := w.active & (*w.Pred(in.guard) ^ in.flip); m != 0 {
-		if w.undefined != nil {
-			w.followUndefined(in, m)
-		}
-		in.exec(w, m)
-	}
-	w.pc++
-}
-
 // divert takes lanes off the running path, which then stops, and returns the path
 // of the running function that they are now on.
-func (w *warp) divert(lanes ir.Mask, pc int32, state pathState) *path {
+func (w *Warp) divert(lanes ir.Mask, pc int32, state pathState) *path {
 	w.active &^= lanes
 	w.stop = 0
 	var depth int32
-	if !w.fn.kernel {
+	if !w.fn.Kernel {
 		depth = int32(len(w.stack.calls[lanes.First()]))
 	}
 	for i := range w.paths {
@@ -281,9 +276,9 @@ func (w *warp) divert(lanes ir.Mask, pc int32, state pathState) *path {
 	return p
 }
 
-// stall makes lanes try the running instruction again later. If their cluster
+// Stall makes lanes try the running instruction again later. If their cluster
 // gets stuck, why says what one of them waits for.
-func (w *warp) stall(lanes ir.Mask, why func(w *warp, lane int) string) {
+func (w *Warp) Stall(lanes ir.Mask, why func(w *Warp, lane int) string) {
 	if lanes != 0 {
 		w.stalled |= lanes
 		w.divert(lanes, w.pc, stalled).why = why
@@ -292,15 +287,15 @@ func (w *warp) stall(lanes ir.Mask, why func(w *warp, lane int) string) {
 
 // poll notes that the running lanes have looked for another thread's signal in
 // vain, so that a loop around it soon gives way.
-func (w *warp) poll() {
+func (w *Warp) poll() {
 	w.polled = true
 	w.fuel -= pollFuel
 }
 
-// observe follows a read that may poll. If the instruction sees what it saw last time, the
+// Observe follows a read that may poll. If the instruction sees what it saw last time, the
 // warp polls. After very many repeats that no longer costs fuel: either nothing is about to
 // change, or the loop is not waiting at all.
-func (w *warp) observe(a *access.Spec, host raw.Address, value uint64) {
+func (w *Warp) Observe(a *access.Spec, host raw.Address, value uint64) {
 	switch repeats := w.Repeats(a, host, value); {
 	case repeats > eagerPolls:
 		w.polled, w.worker.drowsy = true, true
@@ -309,15 +304,21 @@ func (w *warp) observe(a *access.Spec, host raw.Address, value uint64) {
 	}
 }
 
+// Sleep lets other threads run soon.
+func (w *Warp) Sleep() {
+	w.poll()
+	w.worker.drowsy = true
+}
+
 // spend pays for a backward branch or a call.
-func (w *warp) spend() {
+func (w *Warp) spend() {
 	if w.fuel--; w.fuel <= 0 {
 		w.stop = 0
 	}
 }
 
-// exit ends the threads of some active lanes.
-func (w *warp) exit(lanes ir.Mask) {
+// Exit ends the threads of some active lanes.
+func (w *Warp) Exit(lanes ir.Mask) {
 	w.active &^= lanes
 	if w.live &^= lanes; w.active == 0 || w.arrival.lanes != 0 {
 		w.stop = 0
@@ -326,12 +327,29 @@ func (w *warp) exit(lanes ir.Mask) {
 		w.exitDuringBarrier(lanes)
 	}
 	if w.live == 0 {
-		if w.tensor != nil {
-			w.tensor.exit(w)
+		if w.block.attached {
+			w.block.inFlight.Exit(w)
 		}
-		if w.fn.code[w.pc].followsWork {
+		if w.fn.Steps[w.pc].FollowsWork {
 			w.exitAfterWork(lanes.First())
 		}
 		w.block.retire()
 	}
+}
+
+// Branch sends lanes to the running step's target.
+func (w *Warp) Branch(m ir.Mask) { w.Jump(m, w.fn.Steps[w.pc].Target) }
+
+// Jump sends some or all of the active lanes to another instruction.
+func (w *Warp) Jump(lanes ir.Mask, target int32) {
+	if target <= w.pc {
+		w.spend()
+	}
+	if lanes == w.active {
+		w.pc = target - 1
+		return
+	}
+	stop := min(w.stop, target)
+	w.divert(lanes, target, runnable)
+	w.stop = stop
 }

@@ -30,7 +30,7 @@ type worker struct {
 	resident, idle     []*cluster
 	next, end          uint64 // the clusters that are claimed and not started
 	claims             uint64 // the most that it may claim next
-	running            *warp
+	running            *Warp
 	polling, computing bool       // how warps have run out of fuel in this round
 	drowsy             bool       // one has polled for long, or asked to sleep
 	looping            bool       // it has called Launch.LongLoop
@@ -39,19 +39,23 @@ type worker struct {
 	watchBudget        int
 	followBudget       int // steps through which undefined values may yet be followed
 
-	matrices       matrix.Operands
-	spareRows      *copyRows
 	rounds, waited int // in this launch, and since a cluster last finished
 
 	compiled      *compiledWorker // nil while the worker interprets
 	spareCompiled *compiledWorker
 
-	staged   staging
+	room     Scratch
 	buffer   []byte
-	exchange *warp
+	exchange *Warp
 
 	_   [raw.CacheLineBytes]byte
 	own launch // used when this is the launch's first worker
+}
+
+// Scratch is room for the steps that need more than registers. Its contents mean nothing between steps.
+type Scratch struct {
+	Matrices matrix.Operands
+	Staging  raw.Staging
 }
 
 func (k *Kernel) newWorker() *worker {
@@ -60,7 +64,7 @@ func (k *Kernel) newWorker() *worker {
 	}
 	return &worker{
 		kernel:  k,
-		checker: access.NewChecker(k.entry.sitesEnd, k.ParamBytes, &k.shared),
+		checker: access.NewChecker(k.Entry.SitesEnd, k.ParamBytes, &k.shared),
 		scratch: raw.NewRegisters(2 * ir.NarrowRowBytes).Base,
 	}
 }
@@ -180,7 +184,7 @@ func (wk *worker) wait(rounds int) {
 		return
 	}
 	wk.checker.PublishCounts()
-	room := int(wk.kernel.residentBlocks(&l.Launch)/volume(l.shape.cluster)) - len(wk.resident)
+	room := int(wk.kernel.residentBlocks(&l.Launch)/l.shape.cluster.Volume()) - len(wk.resident)
 	for range min(more, room) {
 		wk.admit()
 	}
