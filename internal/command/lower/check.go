@@ -11,12 +11,16 @@ import (
 // checkSource refuses what no pass lowers, where a pass would not say why.
 func (j *Job) checkSource() error {
 	for op := range j.Module.Ops("async.") {
-		if op.Mentions("tensor<*") || op.Mentions("#sparse") {
-			e := j.Source.Errorf(op.Location(), "'%s' takes or gives a sparse or an unranked tensor", op.Name)
-			e.Cause = "an async value and an async.func pass a tensor as one buffer of a known rank; " +
-				"use sparse_tensor.convert or tensor.cast first, or let the task use the tensor from outside"
-			return e
+		what, remedy := "an unranked", "give it a rank with tensor.cast"
+		if op.Mentions("#sparse") {
+			what, remedy = "a sparse", "make it dense with sparse_tensor.convert"
+		} else if !op.Mentions("tensor<*") {
+			continue
 		}
+		e := j.Source.Errorf(op.Location(), "'%s' takes or gives %s tensor", op.Name, what)
+		e.Cause = "an async value and an async.func pass a tensor as one buffer of a known rank; " +
+			remedy + " first, or let an async.execute use the tensor from outside its body"
+		return e
 	}
 	return nil
 }

@@ -72,6 +72,8 @@ func Parse(ctx context.Context, mlir *toolchain.MLIR, file *source.File, options
 		return nil, j.explain().Parse(err)
 	}
 	j.Module = mlirtext.Parse(strings.ReplaceAll(text, `loc("`+mlirtext.StdinName+`":`, "loc("+mlirtext.Quote(file.Name)+":"))
+	// Their locations tell the program's own allocations from those that passes add.
+	j.Module = j.Module.WithOwnLocations(file.Name, "memref.alloc", "memref.alloca")
 	return j, nil
 }
 
@@ -95,6 +97,7 @@ func (j *Job) Lower(tools ...string) (*Result, error) {
 		j.lowerWarpRegions,
 		j.lowerToLoops,
 		j.manageBuffers,
+		j.moveAllocasToHeap,
 		j.expand,
 		j.restoreAsyncBodies,
 		j.restoreStackInLoops,

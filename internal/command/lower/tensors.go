@@ -78,14 +78,6 @@ func (j *Job) handOverTensors(toBuffer string) error {
 	return j.runWith(nil)
 }
 
-// sparsifiers are the options of the pass for sparse tensors, and the passes behind it,
-// for each value of [Options.Sparse].
-var sparsifiers = map[string]plan{
-	"":        {"sparsification-and-bufferization"},
-	"library": {"sparsification-and-bufferization{enable-gpu-libgen}"},
-	"kernels": {"sparsification-and-bufferization{parallelization-strategy=dense-outer-loop}", "sparse-gpu-codegen"},
-}
-
 // bufferize leaves memrefs in place of tensors.
 func (j *Job) bufferize() error {
 	if !j.holds(holdsTensor) {
@@ -109,32 +101,18 @@ func (j *Job) bufferize() error {
 	return j.run(append(p, "canonicalize", "cse", "canonicalize", "convert-bufferization-to-memref")...)
 }
 
-// sparsify bufferizes a module that has sparse tensors, and frees those.
-func (j *Job) sparsify() error {
-	const freed = "sparse tensors are freed after their last use"
-	var staging plan // makes the temporary tensors of conversions, with their frees
-	staging.add(j.Module.Has("sparse_tensor.convert", "sparse_tensor.concatenate"), onFunctions("stage-sparse-ops"))
-	return runStages(
-		// These also fold away the operations that only give a tensor another name.
-		func() error {
-			return j.run("convert-elementwise-to-linalg", onFunctions("linalg-generalize-named-ops"))
-		},
-		func() error { return j.edit(freed, buffers.FreeSparse) },
-		func() error { return j.run(staging...) },
-		func() error { return j.edit(freed, buffers.HideSparseFrees) },
-		func() error {
-			return j.run(slices.Concat(sparsifiers[j.Sparse], plan{"sparse-storage-specifier-to-llvm"})...)
-		},
-		func() error { return j.edit(freed, buffers.ExpandStandIns) },
-	)
-}
-
 // manageBuffers frees the buffers that the command made, and lets kernels reach them.
 func (j *Job) manageBuffers() error {
 	if j.memory == nil {
 		return nil
 	}
 	if err := j.flush(); err != nil {
+		return err
+	}
+	if err := j.rewrite("the result of a loop or a branch is copied if it escapes", j.memory.CopyEscapingResults); err != nil {
+		return err
+	}
+	if err := j.rewrite("a tensor that a function returns twice is copied", j.memory.SeparateResults); err != nil {
 		return err
 	}
 	j.memory.Adopt(j.Module)
@@ -144,10 +122,7 @@ func (j *Job) manageBuffers() error {
 	if !j.memory.HasWork(j.Module) {
 		return nil
 	}
-	if err := j.edit("buffers are freed after their last use", j.memory.FreeEarly); err != nil {
-		return err
-	}
-	if err := j.addFrees(); err != nil {
+	if err := j.addFrees(j.memory); err != nil {
 		if e, ok := errors.AsType[*source.Error](err); ok && e.Cause == "" {
 			e.Cause = "MLIR cannot find where the buffers of tensors are freed; write this function's control flow with scf.for, scf.while and scf.if"
 		}
@@ -156,17 +131,41 @@ func (j *Job) manageBuffers() error {
 	return j.edit("the buffers that a kernel touches are managed memory", j.memory.Place)
 }
 
-func (j *Job) addFrees() error {
+// moveAllocasToHeap keeps the allocas that outlive their iteration from growing the stack. If
+// MLIR cannot place their frees they stay as they are, since the program is still right.
+func (j *Job) moveAllocasToHeap() error {
+	if len(j.lasting) == 0 {
+		return nil
+	}
+	if err := j.flush(); err != nil {
+		return err
+	}
+	before, owner := j.Result, buffers.Survey(j.Module)
+	move := func(e *mlirtext.Editor) { owner.MoveToHeap(e, j.lasting) }
+	if changed, err := j.change("allocas that outlive their iteration move to the heap", withEditor(move)); !changed {
+		return err
+	}
+	err := j.addFrees(owner)
+	if _, ok := errors.AsType[*source.Error](err); ok {
+		j.Result, err = before, nil
+	}
+	return err
+}
+
+// addFrees frees the buffers that the owner counts as ours.
+func (j *Job) addFrees(owner *buffers.Owner) error {
 	const hidden = "what the pass that frees buffers must leave alone is hidden from it"
 	var p plan
 	p.add(j.holds(func(op *mlirtext.Op) bool {
 		return op.Is("cf.switch") || op.Is("gpu.launch") && len(op.Blocks) > 1 || !op.Is("llvm.func") && loops.HasBranchLoop(op)
 	}), "lift-cf-to-scf")
 	return runStages(
+		func() error { return j.rewrite("the last task that uses a buffer frees it", owner.FreeAfterTasks) },
+		func() error { return j.edit("buffers are freed after their last use", owner.FreeEarly) },
 		func() error { return j.run(p...) },
-		func() error { return j.edit(hidden, j.memory.Disguise) },
+		func() error { return j.edit(hidden, owner.Disguise) },
 		func() error { return j.run("ownership-based-buffer-deallocation") },
-		func() error { return j.edit(hidden, j.memory.Reveal) },
+		func() error { return j.edit(hidden, owner.Reveal) },
 		func() error {
 			return j.run("canonicalize", "buffer-deallocation-simplification", "bufferization-lower-deallocations",
 				"cse", "canonicalize", "convert-bufferization-to-memref")

@@ -31,6 +31,13 @@ func (e *Editor) Use(op *Op, old, replacement string) {
 	e.heads[e.touch(op)] = Rename(cmp.Or(e.heads[op], op.Head), map[string]string{old: replacement})
 }
 
+// SetOperands gives an operation other operands.
+func (e *Editor) SetOperands(op *Op, operands []string) {
+	start, rest, _ := strings.Cut(op.Head, `"(`)
+	_, rest, _ = strings.Cut(rest, ")")
+	e.heads[e.touch(op)] = start + `"(` + strings.Join(operands, ", ") + ")" + rest
+}
+
 // Parts splits an operation, with the operands that [Editor.Use] gave it.
 func (e *Editor) Parts(op *Op) Parts {
 	return (&Op{Name: op.Name, Head: cmp.Or(e.heads[op], op.Head), Tail: op.Tail}).Parts()

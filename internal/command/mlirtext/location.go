@@ -87,6 +87,30 @@ func (m *Module) WithPlainLocations(file string) *Module {
 	return Parse(text.String())
 }
 
+// WithOwnLocations returns the module with each of the named operations at a location that
+// no other operation has. One that shared its location moves to the next free column, in the
+// file if it named none.
+func (m *Module) WithOwnLocations(file string, names ...string) *Module {
+	if !m.Has(names...) {
+		return m
+	}
+	users, lastColumn := map[Location]int{}, map[Location]int{}
+	for _, op := range m.ops {
+		at := op.Location()
+		users[at]++
+		line := Location{File: cmp.Or(at.File, file), Line: max(at.Line, 1)}
+		lastColumn[line] = max(lastColumn[line], at.Column)
+	}
+	return m.Replace(func(op *Op) string {
+		if !op.Is(names...) || users[op.Location()] == 1 {
+			return op.Head
+		}
+		line := Location{File: cmp.Or(op.Location().File, file), Line: max(op.Location().Line, 1)}
+		lastColumn[line]++
+		return fmt.Sprintf("%sloc(%s:%d:%d)", strings.TrimSuffix(op.Head, op.Loc()), Quote(line.File), line.Line, lastColumn[line])
+	})
+}
+
 // Quote returns text as an MLIR string literal.
 func Quote(text string) string {
 	var quoted strings.Builder

@@ -220,6 +220,9 @@ func (op *Op) Holds(other *Op) bool { return op.index < other.index && other.ind
 // Precedes reports whether the operation starts before the other one in the text.
 func (op *Op) Precedes(other *Op) bool { return op.index < other.index }
 
+// Compare orders operations as [Op.Precedes] does, for sorting.
+func (op *Op) Compare(other *Op) int { return op.index - other.index }
+
 // In returns the operation of a block that is this one or holds it, or nil.
 func (op *Op) In(block *Block) *Op {
 	for op != nil && op.Block != block {

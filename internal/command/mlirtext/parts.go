@@ -72,6 +72,18 @@ func (op *Op) Successors() []string {
 	return strings.Split(list, ", ")
 }
 
+// Targets returns the blocks that [Op.Successors] names.
+func (op *Op) Targets() (blocks []*Block) {
+	for _, name := range op.Successors() {
+		for _, block := range op.Parent.Blocks {
+			if block.Region == op.Block.Region && block.Name() == name {
+				blocks = append(blocks, block)
+			}
+		}
+	}
+	return blocks
+}
+
 // Dictionaries returns what the operation's properties and its other attributes hold,
 // without their brackets.
 func (p Parts) Dictionaries() (properties, attributes string) {

@@ -177,6 +177,14 @@ func TestCommandExplains(t *testing.T) {
 			"func.func @main(%c: i1) -> tensor<1xf32> { %e = tensor.empty() : tensor<1xf32>\nllvm.cond_br %c, ^a, ^b\n^a: llvm.br ^b\n^b: return %e : tensor<1xf32> }",
 			"cuasync lower p.mlir", "p.mlir:2:1: pass ownership-based-buffer-deallocation failed: ...cause: ...scf.if\n...1",
 		},
+		{
+			"a sparse tensor in an async value", "#s = #sparse_tensor.encoding<{map = (i) -> (i : compressed)}>\nasync.func private @f(tensor<4xf32, #s>) -> !async.token", run,
+			"p.mlir:2:1: 'async.func' takes or gives a sparse tensor\n...cause: ...one buffer...sparse_tensor.convert...1",
+		},
+		{
+			"an unranked tensor in an async value", "async.func private @f() -> !async.value<tensor<*xf32>>", run,
+			"p.mlir:1:1: 'async.func' takes or gives an unranked tensor\n...cause: ...known rank...tensor.cast...1",
+		},
 		{"a memory space", inMain("%m = gpu.alloc () : memref<4xf32, 3>"), run, "p.mlir:2:6: pass gpu-to-llvm failed: ...cause: ...no memory space...1"},
 		{
 			"shared memory of a dynamic size", inKernel("%m = memref.alloc(%j) : memref<?xf32, #gpu.address_space<workgroup>>"), run,

@@ -1,6 +1,7 @@
 package buffers
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
@@ -65,4 +66,36 @@ func (o *Owner) returnsOwnBuffers(f *flow, function *mlirtext.Op, unavailable va
 		}
 	}
 	return true
+}
+
+// SeparateResults gives each tensor that a function returns a buffer of its own. Two may
+// have been bufferized to one, and the caller frees both.
+func (o *Owner) SeparateResults(e *mlirtext.Editor) {
+	var f *flow
+	for op := range e.Ops("func.return") {
+		if !o.fresh[op.Parent.Symbol()] || len(op.Operands()) < 2 {
+			continue
+		}
+		if f == nil {
+			f = newFlow(e.Module, o.fresh)
+		}
+		c, operands, returned := e.Code("separate", op), op.Operands(), values{}
+		for i, name := range operands {
+			// MLIR's pass copies a result that the function did not make.
+			sources := slices.DeleteFunc(slices.Collect(maps.Keys(reach([]value{e.Value(name)}, f.backward))), func(v value) bool {
+				return !op.Parent.Holds(v.Op) || !o.allocates(v.Op) && !o.receives(v.Op)
+			})
+			if returned.holdsAny(sources) {
+				operands[i] = copyOf(c, name, e.Value(name).Type())
+				continue
+			}
+			for _, v := range sources {
+				returned[v] = mayPoint(v.Type())
+			}
+		}
+		if c.String() != "" {
+			e.Before(op, c.String())
+			e.SetOperands(op, operands)
+		}
+	}
 }

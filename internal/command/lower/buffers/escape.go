@@ -1,7 +1,6 @@
 package buffers
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +11,11 @@ import (
 func startsWork(op *mlirtext.Op) bool {
 	return op.Is("async.execute", "async.call") ||
 		op.Is("gpu.", "func.call") && slices.ContainsFunc(op.Parts().ResultTypes, isPending)
+}
+
+// startsWork leaves out the calls that the flow follows, since it sees the callee's own work.
+func (f *flow) startsWork(op *mlirtext.Op) bool {
+	return startsWork(op) && (!op.Is("func.call") || f.callee(op) == nil)
 }
 
 func isPending(kind string) bool {
@@ -85,9 +89,16 @@ func isSnapshotFree(op *mlirtext.Op) bool {
 // escaped returns the buffers that may be used after the block that owns them ends, or
 // that the program frees itself.
 func (o *Owner) escaped(f *flow) values {
-	var list []value
+	kept, inTasks := o.escapes(f)
+	return reach(append(kept, inTasks...), f.backward)
+}
+
+// escapes returns the values through which buffers escape. Those that only a task takes,
+// which is not seen to be awaited, are listed apart.
+func (o *Owner) escapes(f *flow) (kept, inTasks []value) {
 	for op := range f.Ops() {
-		if list = append(list, o.kept(f, op)...); !startsWork(op) {
+		// A kernel's buffers are managed memory, and a free of that waits for the kernel.
+		if kept = append(kept, o.kept(f, op)...); !f.startsWork(op) || op.Is("gpu.launch", "gpu.launch_func") {
 			continue
 		}
 		var freed []value
@@ -100,12 +111,16 @@ func (o *Owner) escaped(f *flow) values {
 		}
 		snapshots := reach(freed, f.forward)
 		for _, v := range o.held(f, op) {
-			if !snapshots[v] && awaitOf(f.Module, op, v) == nil {
-				list = append(list, v)
+			switch {
+			case snapshots[v] || awaitOf(f.Module, op, v) != nil:
+			case op.Is("async.execute"):
+				inTasks = append(inTasks, v)
+			default:
+				kept = append(kept, v)
 			}
 		}
 	}
-	return reach(list, f.backward)
+	return kept, inTasks
 }
 
 // held returns the buffers that the work which op starts may use. An async.func has copied
@@ -121,43 +136,4 @@ func (o *Owner) held(f *flow, op *mlirtext.Op) []value {
 		}
 	}
 	return f.buffers(p.Operands, p.OperandTypes)
-}
-
-// LastingAllocas returns the locations of the stack allocations in loops that may be
-// used after their iteration, and so cannot share their memory with the next one.
-// The descriptor of an unranked memref is such an allocation too.
-func LastingAllocas(m *mlirtext.Module) map[mlirtext.Location]bool {
-	var allocas []*mlirtext.Op
-	for op := range m.Ops() {
-		if AllocatesOnStack(op) && (!op.InEntryBlock || op.Inside("scf.", "affine.") != nil) {
-			allocas = append(allocas, op)
-		}
-	}
-	if len(allocas) == 0 {
-		return nil
-	}
-	f := newFlow(m, nil)
-	var held []value
-	for op := range m.Ops() {
-		held = append(held, f.storedValue(op)...)
-		if startsWork(op) && awaitOf(m, op, nil) == nil {
-			held = append(held, f.captured(op)...)
-		}
-	}
-	lasting, outliving := map[mlirtext.Location]bool{}, reach(held, f.backward)
-	for _, op := range allocas {
-		carries := func(v value) bool {
-			return v.IsArgument() && v.Op.Holds(op) && !op.Precedes(v.Block.Ops[0]) && (v.Op != op.Function() || !v.Block.Ops[0].InEntryBlock)
-		}
-		if made := f.results(op); outliving.holdsAny(made) || slices.ContainsFunc(slices.Collect(maps.Keys(reach(made, f.forward))), carries) {
-			lasting[op.Location()] = true
-		}
-	}
-	return lasting
-}
-
-// AllocatesOnStack reports whether op is an alloca, or makes the descriptor of an unranked memref.
-func AllocatesOnStack(op *mlirtext.Op) bool {
-	return op.Is("memref.alloca", "llvm.alloca") || op.Tail == "" && op.Mentions("memref<*") &&
-		slices.ContainsFunc(op.Parts().ResultTypes, func(kind string) bool { return strings.HasPrefix(kind, "memref<*") })
 }

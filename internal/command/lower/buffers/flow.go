@@ -85,12 +85,8 @@ func (f *flow) linkCall(call *mlirtext.Op, operands []value, stopAt map[string]b
 
 // targets returns the buffers that the blocks after a branch take.
 func (f *flow) targets(branch *mlirtext.Op) (list []value) {
-	for _, name := range branch.Successors() {
-		for _, block := range branch.Parent.Blocks {
-			if block.Region == branch.Block.Region && block.Name() == name {
-				list = append(list, f.arguments(block)...)
-			}
-		}
+	for _, block := range branch.Targets() {
+		list = append(list, f.arguments(block)...)
 	}
 	return list
 }

@@ -44,6 +44,7 @@ func (o *Owner) HandOver(m *mlirtext.Module, toBuffer string) *mlirtext.Module {
 			h.takeMixedResults(call)
 		}
 	}
+	h.copyForTasks()
 	for _, op := range m.InnerFirst("async.", "func.") {
 		switch {
 		case op.Is("async.execute"):
@@ -184,6 +185,29 @@ func (h handover) bodyWith(op *mlirtext.Op, names, types []string, start *mlirte
 	}
 	label := op.Blocks[0].Name() + strings.TrimPrefix(mlirtext.Label(names, types), "^bb0")
 	return strings.Replace(h.Body(op), op.Blocks[0].Label, label+"\n"+start.String(), 1)
+}
+
+// copyForTasks makes a copy of each buffer that the program takes out of a tensor for a task
+// that is not seen to be awaited. The tensor's own buffer may be a caller's or a loop's,
+// but the copy stays in its block, so that [Owner.FreeAfterTasks] can free it.
+func (h handover) copyForTasks() {
+	if !h.Has(h.toBuffer) || !h.Has("async.execute") {
+		return
+	}
+	f := newFlow(h.Module, nil)
+	var held []value
+	for task := range h.Ops("async.execute") {
+		held = append(held, slices.DeleteFunc(f.captured(task), func(v value) bool { return awaitOf(h.Module, task, v) != nil })...)
+	}
+	outlasted := reach(held, f.backward)
+	for op := range h.Ops(h.toBuffer) {
+		c, p := h.Code("copied", op), h.Parts(op)
+		if v := h.Value(p.Results[0]); outlasted[v] && isOneBuffer(p.OperandTypes[0]) && canCopy(v.Type()) && f.lifeOf(v, true) != nil {
+			view, buffer := h.view(c, p.Operands[0], p.OperandTypes[0])
+			c.Do("%s = memref.cast %s : %s to %s", v.Name, copyOf(c, view, buffer), buffer, v.Type())
+			h.Set(op, c.String())
+		}
+	}
 }
 
 func (h handover) takeMixedResults(call *mlirtext.Op) {

@@ -1,6 +1,8 @@
 package buffers
 
 import (
+	"slices"
+
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
@@ -24,12 +26,28 @@ func viewOf(c *mlirtext.Code, toBuffer, tensor, kind string) string {
 	return c.Let("%q(%s) <{read_only}> : (%s) -> %s", toBuffer, tensor, kind, mlirtext.ParseShaped(kind).Buffer())
 }
 
+// isEmpty reports whether v is a tensor that has no contents yet.
+func isEmpty(v value) bool {
+	return v.Op.Is("tensor.empty") ||
+		v.Op.Is("bufferization.alloc_tensor") && isSparseTensor(v.Type()) && !slices.ContainsFunc(v.Op.Parts().OperandTypes, isTensor)
+}
+
+// emptyLike makes such a tensor again, which is as good as a copy. The pass for sparse
+// tensors even fills only one that it sees to be empty.
+func emptyLike(c *mlirtext.Code, v value) string {
+	empty := v.Op.Parts()
+	empty.Results = c.Names(1)
+	c.Add("%s", empty)
+	return empty.Results[0]
+}
+
 // Apply gives a task, a parallel loop or a kernel a view of each tensor that it uses from
 // outside. It cannot write to the view, so it copies what it changes. The code around a
 // task must leave the tensor alone meanwhile, so it reads it once more behind the await.
 // A task that is not seen to be awaited gets a copy instead, and frees it.
 func (i Isolation) Apply(e *mlirtext.Editor) {
 	var sparse *sparseUse
+	calls := newStandIns(e)
 	if e.Has("async.execute") {
 		sparse = newSparseUse(e.Module)
 	}
@@ -37,8 +55,12 @@ func (i Isolation) Apply(e *mlirtext.Editor) {
 		outside, inside, names := e.Code("outside", op), e.Code("inside", op), map[string]string{}
 		for _, v := range op.Captured() {
 			kind := v.Type()
+			if isEmpty(v) {
+				names[v.Name] = emptyLike(inside, v)
+				continue
+			}
 			if isSparseTensor(kind) && op.Is("async.execute") {
-				if name := sparse.copyForTask(e, op, v, outside, inside); name != "" {
+				if name := sparse.copyForTask(calls, op, v, outside, inside); name != "" {
 					names[v.Name] = name
 				}
 			}
@@ -52,11 +74,6 @@ func (i Isolation) Apply(e *mlirtext.Editor) {
 				await = awaitOf(e.Module, op, v)
 			}
 			switch buffer := shaped.Buffer(); {
-			case v.Op.Is("tensor.empty"):
-				empty := v.Op.Parts()
-				empty.Results = []string{inside.Fresh()}
-				inside.Add("%s", empty)
-				names[v.Name] = empty.Results[0]
 			case op.Is("async.execute") && await == nil && !shaped.Unranked():
 				snapshot := allocateLike(outside, v.Name, shaped, ", bufferization.manual_deallocation")
 				outside.Do("bufferization.materialize_in_destination %s in writable %s : (%s, %s) -> ()", v.Name, snapshot, kind, buffer)

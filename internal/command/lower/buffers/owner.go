@@ -13,6 +13,7 @@ type Owner struct {
 	// operation keeps its location, but not its attributes.
 	written map[mlirtext.Location]bool
 	globals map[string]bool
+	merges  map[mlirtext.Location]bool // see tensorMerges
 	// fresh holds the functions that return tensors and no memrefs, and those that
 	// [Owner.Adopt] adds. Each of their results is a buffer that belongs to the caller.
 	fresh map[string]bool
@@ -25,7 +26,7 @@ type Owner struct {
 // Survey takes note of a module that has not been bufferized.
 func Survey(m *mlirtext.Module) *Owner {
 	o := &Owner{
-		written: map[mlirtext.Location]bool{}, globals: map[string]bool{},
+		written: map[mlirtext.Location]bool{}, globals: map[string]bool{}, merges: tensorMerges(m),
 		fresh: map[string]bool{}, mixed: map[string]bool{}, tensorInputs: map[string][]bool{},
 	}
 	for op := range m.Ops("memref.alloc", "memref.global", "func.func", "async.func") {

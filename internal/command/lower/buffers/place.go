@@ -3,6 +3,7 @@ package buffers
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
@@ -104,6 +105,11 @@ func copyFor(e *mlirtext.Editor, v value, users []*mlirtext.Op) string {
 		e.Use(user, v.Name, name)
 	}
 	return c.String()
+}
+
+// canCopy reports whether a plain buffer can be cast to the type of a memref, as [copyOf] does.
+func canCopy(kind string) bool {
+	return !strings.ContainsAny(strings.Join(mlirtext.ParseShaped(kind).Extras, ""), "0123456789#")
 }
 
 func copyOf(c *mlirtext.Code, name, kind string) string {

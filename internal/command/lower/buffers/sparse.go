@@ -7,89 +7,142 @@ import (
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
-// A sparse tensor becomes several buffers that move as they grow, which the pass for frees
-// cannot follow. So it is freed while it is still a tensor, with bufferization.dealloc_tensor.
+// This file says what each operation does with a sparse tensor, or with a view: a memref
+// or a dense tensor that shows one of the sparse tensor's buffers.
 
 func isSparseTensor(kind string) bool { return isTensor(kind) && !isDenseTensor(kind) }
 
-// sparseUse says what becomes of the sparse tensors of a module.
+// effect is what an operation does with one of its operands.
+type effect int
+
+const (
+	unknown effect = iota // it may keep the memory, or free it
+	ignores               // it needs only the sizes, which are not in memory
+	reads
+	writes  // through a view
+	renames // its result shows the same memory
+	passes  // to a function of the module
+	takes   // it changes the tensor or hands it on, so the tensor lives on under another name
+	frees
+)
+
+// operand is one use of a value.
+type operand struct {
+	op    *mlirtext.Op
+	index int
+}
+
+// usesOf returns the places where a value is an operand.
+func usesOf(v value) (uses []operand) {
+	for _, user := range slices.Compact(slices.Clone(v.Users)) {
+		for i, name := range user.Operands() {
+			if name == v.Name {
+				uses = append(uses, operand{user, i})
+			}
+		}
+	}
+	return uses
+}
+
+// sparseUse follows the sparse tensors of a module.
 type sparseUse struct {
 	*mlirtext.Module
-	functions map[string]*mlirtext.Op
-	// Each holds false while its answer is being found, which ends a recursion.
-	onlyRead, owned map[value]bool
-	unordered       bool // a conversion may sort a tensor in place
+	functions map[string]*mlirtext.Op // that have a body
+	onlyRead  map[value]bool          // false while the answer is being found, which ends a recursion
+	unordered bool                    // a conversion may sort a tensor in place
 }
 
 func newSparseUse(m *mlirtext.Module) *sparseUse {
-	s := &sparseUse{
-		Module: m, functions: map[string]*mlirtext.Op{}, onlyRead: map[value]bool{}, owned: map[value]bool{},
-		unordered: strings.Contains(m.String(), "nonordered"),
-	}
+	s := &sparseUse{Module: m, functions: map[string]*mlirtext.Op{}, onlyRead: map[value]bool{}, unordered: strings.Contains(m.String(), "nonordered")}
 	for function := range m.Ops("func.func") {
-		if function.HasBody() {
+		if function.HasBody() && !isStandIn(function.Symbol()) {
 			s.functions[function.Symbol()] = function
 		}
 	}
 	return s
 }
 
+// controlFlow holds the operations that pass tensors into and out of their regions.
+var controlFlow = []string{"scf.for", "scf.while", "scf.if", "scf.index_switch", "scf.execute_region", "sparse_tensor.foreach"}
+
 func givesView(op *mlirtext.Op) bool {
-	return op.Is("sparse_tensor.values", "sparse_tensor.positions", "sparse_tensor.coordinates", "sparse_tensor.coordinates_buffer",
-		"memref.cast", "memref.subview")
+	return op.Is("sparse_tensor.values", "sparse_tensor.positions", "sparse_tensor.coordinates", "sparse_tensor.coordinates_buffer")
 }
 
-// converts reports whether op is a conversion whose result has memory of its own.
-func (s *sparseUse) converts(op *mlirtext.Op) bool {
+// makesSparse reports whether a sparse result of op has memory of its own.
+func makesSparse(op *mlirtext.Op) bool {
 	if !op.Is("sparse_tensor.convert") {
-		return false
+		return isStandIn(op.Callee()) || op.Is("tensor.empty", "bufferization.alloc_tensor", "sparse_tensor.new", "sparse_tensor.concatenate")
 	}
 	p := op.Parts()
-	from, to := mlirtext.ParseShaped(p.OperandTypes[0]).Extras, mlirtext.ParseShaped(p.ResultTypes[0]).Extras
-	return !slices.Equal(from, to) && (len(from) == 0 || len(to) == 0 || !s.unordered)
+	from, to := mlirtext.ParseShaped(p.OperandTypes[0]), mlirtext.ParseShaped(p.ResultTypes[0])
+	return !slices.Equal(from.Extras, to.Extras) || from.Element != to.Element
 }
 
-// reads reports whether op leaves a sparse tensor, or a view of one, as it is, and keeps no part of it.
-func (s *sparseUse) reads(op *mlirtext.Op, v value) bool {
-	operands := op.Operands()
-	switch {
-	case givesView(op):
-		return s.isOnlyRead(s.Value(op.Results()[0]))
-	case op.Is("linalg."):
-		segments := op.Parts().Integers("operandSegmentSizes")
-		return len(segments) == 2 && !slices.Contains(operands[segments[0]:], v.Name)
-	case op.Is("sparse_tensor.foreach"):
-		return !slices.Contains(operands[1:], v.Name)
-	case op.Is("func.call"):
-		callee := s.functions[op.Callee()]
-		if callee == nil {
-			return false
-		}
+// isOutput reports whether an operand of a linalg operation is among its outs.
+func isOutput(use operand) bool {
+	segments := use.op.Parts().Integers("operandSegmentSizes")
+	return len(segments) != 2 || use.index >= segments[0]
+}
+
+// effectOf returns what a use does with a sparse tensor or a view. If it renames or passes
+// the value, next is the new name.
+func (s *sparseUse) effectOf(use operand, v value) (e effect, next value) {
+	switch callee := s.functions[use.op.Callee()]; {
+	case use.op.OnDevice():
+	case use.op.Is("func.call") && callee != nil:
 		arguments, _ := callee.Arguments()
-		for i, operand := range operands {
-			if operand == v.Name && !s.isOnlyRead(s.Value(arguments[i])) {
-				return false
-			}
-		}
-		return true
+		return passes, s.Value(arguments[use.index])
+	case isSparseTensor(v.Type()):
+		e = effectOnTensor(use)
+	default:
+		e = effectOnView(use)
 	}
-	return s.converts(op) || op.Is("sparse_tensor.number_of_entries", "sparse_tensor.print", "sparse_tensor.out", "sparse_tensor.lvl",
-		"sparse_tensor.concatenate", "tensor.dim", "bufferization.alloc_tensor", "memref.load", "memref.dim", "vector.load", "vector.transfer_read")
+	if e == renames {
+		next = s.Value(use.op.Results()[0])
+	}
+	return e, next
 }
 
-// isOnlyRead reports whether all users of v read it, and are done when its function returns.
-func (s *sparseUse) isOnlyRead(v value) bool {
-	if _, known := s.onlyRead[v]; !known {
-		s.onlyRead[v] = false
-		s.onlyRead[v] = !slices.ContainsFunc(v.Users, func(user *mlirtext.Op) bool { return !s.reads(user, v) || s.endOf(user, v) == nil })
+func effectOnTensor(use operand) effect {
+	switch op := use.op; {
+	case op.Is("tensor.dim"):
+		return ignores
+	case op.Is("bufferization.dealloc_tensor"):
+		return frees
+	case op.Is("linalg.") && !isOutput(use), op.Is("sparse_tensor.foreach") && use.index == 0, makesSparse(op),
+		op.Is("sparse_tensor.number_of_entries", "sparse_tensor.print", "sparse_tensor.out", "sparse_tensor.lvl", "sparse_tensor.disassemble",
+			"sparse_tensor.expand", "sparse_tensor.slice.offset", "sparse_tensor.slice.stride", "tensor.reshape", "tensor.expand_shape", "tensor.collapse_shape"):
+		return reads
+	case givesView(op), op.Is("sparse_tensor.load") && !op.Mentions("hasInserts"),
+		op.Is("sparse_tensor.convert", "sparse_tensor.reinterpret_map", "tensor.cast", "tensor.extract_slice", "tensor.pad"):
+		return renames
+	case op.EndsBlock && len(op.Successors()) == 0 && (op.Parent.Is(controlFlow...) || op.Is("func.return")), op.Is(controlFlow...),
+		op.Is("linalg.", "tensor.insert", "sparse_tensor.load", "sparse_tensor.compress", "sparse_tensor.reorder_coo"):
+		return takes
 	}
-	return s.onlyRead[v]
+	return unknown
 }
 
-// endOf returns the operation behind which a user of v is done with it, or nil.
+func effectOnView(use operand) effect {
+	switch op := use.op; {
+	case op.Is("memref.cast", "memref.subview", "memref.reinterpret_cast", "memref.expand_shape", "memref.collapse_shape",
+		"bufferization.to_tensor", "tensor.cast", "tensor.extract_slice"):
+		return renames
+	case op.Is("memref.load", "memref.dim", "affine.load", "vector.load", "vector.transfer_read", "tensor.extract", "tensor.dim"),
+		op.Is("linalg.") && !isOutput(use), op.Is("memref.copy") && use.index == 0, strings.HasPrefix(op.Callee(), "printMemref"):
+		return reads
+	case op.Is("memref.store", "affine.store") && use.index > 0, op.Is("memref.copy", "linalg.", "vector.") && len(op.Results()) == 0 && !op.EndsBlock:
+		return writes
+	}
+	return unknown
+}
+
+// endOf returns the operation behind which a user of v is done with it: the user itself, or
+// the await of the tasks around it. It returns nil if one of those is not seen to be awaited.
 func (s *sparseUse) endOf(user *mlirtext.Op, v value) *mlirtext.Op {
 	end := user
-	for outer := user; outer != nil && !v.DefinedIn(outer); outer = outer.Parent {
+	for outer := user.Parent; outer != nil && !v.DefinedIn(outer); outer = outer.Parent {
 		if startsWork(outer) {
 			if end = awaitOf(s.Module, outer, v); end == nil {
 				return nil
@@ -99,135 +152,37 @@ func (s *sparseUse) endOf(user *mlirtext.Op, v value) *mlirtext.Op {
 	return end
 }
 
-// lastRead returns the operation of a block behind which nothing uses v or a view of it, or nil.
-func (s *sparseUse) lastRead(v value, block *mlirtext.Block) *mlirtext.Op {
-	last := v.Op.In(block)
-	for _, user := range v.Users {
-		end := s.endOf(user, v).In(block)
-		if end != nil && givesView(user) {
-			end = s.lastRead(s.Value(user.Results()[0]), block)
-		}
-		if end == nil || end.EndsBlock {
-			return nil
-		}
-		if last.Precedes(end) {
-			last = end
-		}
+// isOnlyRead reports whether all users of v read it, and are done when its function returns.
+func (s *sparseUse) isOnlyRead(v value) bool {
+	if _, known := s.onlyRead[v]; !known {
+		s.onlyRead[v] = false
+		s.onlyRead[v] = !slices.ContainsFunc(usesOf(v), func(use operand) bool {
+			e, next := s.effectOf(use, v)
+			read := e == ignores || e == reads || next != nil && s.isOnlyRead(next)
+			return !read || s.endOf(use.op, v) == nil || s.unordered && use.op.Is("sparse_tensor.convert")
+		})
 	}
-	return last
+	return s.onlyRead[v]
 }
-
-// takesOver reports whether all other users of v read it, and are done before op.
-func (s *sparseUse) takesOver(op *mlirtext.Op, v value) bool {
-	others := slices.DeleteFunc(slices.Clone(v.Users), func(user *mlirtext.Op) bool {
-		return user.Precedes(op) && !givesView(user) && s.reads(user, v)
-	})
-	return len(others) == 1
-}
-
-// origin follows v back through insertions and loops, as long as each takes over the
-// tensor that it changes, and returns the first tensor. That is in the same block as v.
-func (s *sparseUse) origin(v value) value {
-	op, from := v.Op, -1
-	index := slices.Index(op.Results(), v.Name)
-	switch {
-	case v.IsArgument():
-	case op.Is("sparse_tensor.load"):
-		from = 0
-	case op.Is("tensor.insert"):
-		from = 1
-	case op.Is("linalg."):
-		from = len(op.Operands()) - len(op.Results()) + index
-	case op.Is("scf.for"):
-		arguments, _ := op.Arguments()
-		yielded := s.Value(op.Blocks[0].Last().Operands()[index])
-		if len(yielded.Users) == 1 && s.origin(yielded).Name == arguments[1+index] {
-			from = 3 + index
-		}
-	}
-	if from >= 0 {
-		if before := s.Value(op.Operands()[from]); before.Block == v.Block && s.takesOver(op, before) {
-			return s.origin(before)
-		}
-	}
-	return v
-}
-
-// isOwned reports whether v has memory that its block made and that no other tensor has.
-func (s *sparseUse) isOwned(v value) bool {
-	if _, known := s.owned[v]; !known {
-		s.owned[v] = false
-		s.owned[v] = s.isNew(s.origin(v))
-	}
-	return s.owned[v]
-}
-
-func (s *sparseUse) isNew(v value) bool {
-	switch op := v.Op; {
-	case v.IsArgument():
-		return false
-	case op.Is("func.call"):
-		return strings.HasPrefix(op.Callee(), clonePrefix) || s.returnsNew(s.functions[op.Callee()], slices.Index(op.Results(), v.Name))
-	case op.Is("sparse_tensor.new"), s.converts(op) && isSparseTensor(op.Parts().OperandTypes[0]):
-		// MLIR may move these out of a loop, which would then free one tensor many times.
-		loop := op.Inside("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
-		return loop == nil || s.Value(op.Operands()[0]).DefinedIn(loop) && s.isOwned(s.Value(op.Operands()[0]))
-	default:
-		return s.converts(op) || op.Is("tensor.empty", "bufferization.alloc_tensor", "sparse_tensor.concatenate")
-	}
-}
-
-// returnsNew reports whether a result of a function is always a tensor that only the caller has.
-func (s *sparseUse) returnsNew(function *mlirtext.Op, index int) bool {
-	return function != nil && !slices.ContainsFunc(function.Blocks, func(block *mlirtext.Block) bool {
-		end := block.Last()
-		if !end.Is("func.return") {
-			return false
-		}
-		v := s.Value(end.Operands()[index])
-		others := slices.DeleteFunc(slices.Clone(v.Users), func(user *mlirtext.Op) bool { return s.reads(user, v) && s.endOf(user, v) != nil })
-		return len(others) != 1 || !s.isOwned(v)
-	})
-}
-
-// FreeSparse frees each sparse tensor that a block makes, and then only reads.
-func FreeSparse(e *mlirtext.Editor) {
-	s := newSparseUse(e.Module)
-	for op := range e.Ops() {
-		if !op.Mentions("#sparse") || op.OnDevice() {
-			continue
-		}
-		for _, name := range op.Results() {
-			v := e.Value(name)
-			// A tensor that nothing uses is removed, unless a function makes it.
-			if !isSparseTensor(v.Type()) || len(v.Users) == 0 && !op.Is("func.call") || !s.isOwned(v) || !s.isOnlyRead(v) {
-				continue
-			}
-			if last := s.lastRead(v, v.Block); last != nil {
-				e.After(last, freeTensor(name, v.Type(), op))
-			}
-		}
-	}
-}
-
-// ownFreeMark is on each bufferization.dealloc_tensor that the source does not hold.
-const ownFreeMark = "cuasync.own"
 
 func freeTensor(name, kind string, at *mlirtext.Op) string {
-	return mlirtext.Parts{Name: "bufferization.dealloc_tensor", Operands: []string{name}, OperandTypes: []string{kind}, Location: at.Loc()}.With(ownFreeMark).String()
+	return mlirtext.Parts{Name: "bufferization.dealloc_tensor", Operands: []string{name}, OperandTypes: []string{kind}, Location: at.Loc()}.String()
 }
 
 // copyForTask gives a task its own copy of a sparse tensor, and returns the name of that. It
 // returns "" if the task may use the tensor itself: nothing changes it and the task is awaited,
 // or the task manages its memory.
-func (s *sparseUse) copyForTask(e *mlirtext.Editor, task *mlirtext.Op, v value, outside, inside *mlirtext.Code) string {
-	writers := slices.DeleteFunc(slices.Clone(v.Users), func(user *mlirtext.Op) bool { return !task.Holds(user) || s.reads(user, v) })
-	if s.isOnlyRead(v) || slices.ContainsFunc(writers, func(op *mlirtext.Op) bool { return givesView(op) || op.Is("bufferization.dealloc_tensor") }) {
+func (s *sparseUse) copyForTask(calls *standIns, task *mlirtext.Op, v value, outside, inside *mlirtext.Code) string {
+	manages := func(use operand) bool {
+		e, next := s.effectOf(use, v)
+		return task.Holds(use.op) && (e == frees || givesView(use.op) && next != nil && !s.isOnlyRead(next))
+	}
+	if s.isOnlyRead(v) || slices.ContainsFunc(usesOf(v), manages) {
 		return ""
 	}
-	snapshot := s.clone(e, outside, task, v.Name, v.Type())
+	snapshot := calls.add(cloneStandIn, outside, task, v.Type(), v.Name)
 	// The second copy belongs to the task's block, as any tensor that is made there.
-	name := s.clone(e, inside, task, snapshot, v.Type())
+	name := calls.add(cloneStandIn, inside, task, v.Type(), snapshot)
 	inside.Add("%s", freeTensor(snapshot, v.Type(), task))
 	return name
 }

@@ -8,68 +8,97 @@ import (
 	"github.com/cuasync/cuasync/internal/command/mlirtext"
 )
 
-// MLIR's pass for sparse tensors erases each bufferization.dealloc_tensor of one, and cannot
-// copy one whose levels are permuted. So frees and copies cross it as calls, whose tensors it
-// replaces by their buffers. The bodies of the callees only tell its analysis what is read.
+// MLIR's pass for sparse tensors erases each bufferization.dealloc_tensor of one, cannot copy
+// one whose levels are permuted, and never frees a copy that it makes. So frees and copies
+// cross that pass as calls of stand-in functions. The pass replaces the tensors of a call by
+// their buffers, and [ExpandStandIns] then replaces the call. A stand-in's body never runs:
+// it only tells the pass's analysis what is read, and which result is which argument.
 
-const (
-	standInPrefix = "cuasync.sparse."
-	freePrefix    = standInPrefix + "free."
-	clonePrefix   = standInPrefix + "clone."
+const standInPrefix = "cuasync.sparse."
+
+// standIn is a kind of such function. In its definition, NAME is its name and TYPE that of its arguments.
+type standIn struct {
+	name, definition string
+	results          []string
+}
+
+const readsAndGivesNew = `func.func private @NAME.new() -> TYPE
+	func.func private @NAME(%old: TYPE) -> (TYPE, index) {
+	%new = func.call @NAME.new() : () -> TYPE
+	%read = sparse_tensor.number_of_entries %old : TYPE
+	func.return %new, %read : TYPE, index }`
+
+var (
+	freeStandIn  = standIn{"free", "func.func private @NAME(%old: TYPE) { func.return }", nil}
+	cloneStandIn = standIn{"clone", readsAndGivesNew, []string{"TYPE", "index"}}
+	// moveStandIn gives its argument, which the analysis takes for a new tensor.
+	moveStandIn = standIn{"move", readsAndGivesNew, []string{"TYPE", "index"}}
+	// replaceStandIn gives its second argument, which the analysis takes for the first.
+	replaceStandIn = standIn{"replace", "func.func private @NAME(%old: TYPE, %new: TYPE) -> TYPE { func.return %old : TYPE }", []string{"TYPE"}}
+	// anchorStandIn gives its argument, which is no tensor. No pass moves a call out of a loop.
+	anchorStandIn = standIn{"anchor", "func.func private @NAME(TYPE) -> TYPE", []string{"TYPE"}}
 )
 
-// standIn returns a new name for a function.
-func (s *sparseUse) standIn(prefix string) string {
-	name := fmt.Sprint(prefix, len(s.functions))
-	s.functions[name] = nil
-	return name
+func isStandIn(function string) bool { return strings.HasPrefix(function, standInPrefix) }
+
+// standIns adds calls of stand-ins to a module, and defines each stand-in once.
+type standIns struct {
+	editor  *mlirtext.Editor
+	first   int // is above the number of each stand-in that the module already has
+	defined map[standInKey]string
 }
 
-// clone adds a copy of a sparse tensor, and returns its name.
-func (s *sparseUse) clone(e *mlirtext.Editor, c *mlirtext.Code, at *mlirtext.Op, tensor, kind string) string {
-	name, results := s.standIn(clonePrefix), c.Names(2)
-	e.Before(at.Function(), fmt.Sprintf(`func.func private @%s.new() -> %s
-		func.func private @%[1]s(%%old: %[2]s) -> (%[2]s, index) {
-		%%new = func.call @%[1]s.new() : () -> %[2]s
-		%%read = sparse_tensor.number_of_entries %%old : %[2]s
-		func.return %%new, %%read : %[2]s, index }`, name, kind))
-	c.Do("%sfunc.call @%s(%s) : (%s) -> (%[4]s, index)", mlirtext.Assignment(results), name, tensor, kind)
-	return results[0]
+type standInKey struct {
+	module     *mlirtext.Op
+	name, kind string
 }
 
-// HideSparseFrees turns the frees of sparse tensors into calls.
-func HideSparseFrees(e *mlirtext.Editor) {
-	s, assembles := newSparseUse(e.Module), e.Has("sparse_tensor.assemble")
-	for op := range e.Ops("bufferization.dealloc_tensor") {
-		p := op.Parts()
-		// An assembled tensor only borrows its buffers.
-		if !isSparseTensor(p.OperandTypes[0]) || assembles && !op.Mentions(ownFreeMark) {
-			continue
-		}
-		name := s.standIn(freePrefix)
-		p.Name, p.Attributes = "func.call", " <{callee = @"+name+"}>"
-		e.Set(op, p.String())
-		e.Before(op.Function(), fmt.Sprintf("func.func private @%s(%%old: %s) { func.return }", name, p.OperandTypes[0]))
+func newStandIns(e *mlirtext.Editor) *standIns {
+	return &standIns{editor: e, first: len(e.InnerFirst("func.func")), defined: map[standInKey]string{}}
+}
+
+// add adds a call to the code, which goes into the same module as at. It returns the first result.
+func (s *standIns) add(which standIn, c *mlirtext.Code, at *mlirtext.Op, kind string, operands ...string) string {
+	key := standInKey{at.Inside("builtin.module"), which.name, kind}
+	if s.defined[key] == "" {
+		s.defined[key] = fmt.Sprint(standInPrefix, which.name, ".", s.first+len(s.defined))
+		s.editor.Before(key.module.Blocks[0].Ops[0], strings.NewReplacer("NAME", s.defined[key], "TYPE", kind).Replace(which.definition))
 	}
+	call := mlirtext.Parts{
+		Results: c.Names(len(which.results)), Name: "func.call", Operands: operands, Attributes: " <{callee = @" + s.defined[key] + "}>",
+		OperandTypes: slices.Repeat([]string{kind}, len(operands)), Location: c.Location,
+	}
+	for _, result := range which.results {
+		call.ResultTypes = append(call.ResultTypes, strings.Replace(result, "TYPE", kind, 1))
+	}
+	c.Add("%s", call)
+	return append(call.Results, "")[0]
 }
 
-// ExpandStandIns turns the calls that stand for frees and copies into those of their buffers.
+// ExpandStandIns goes after the pass for sparse tensors. It removes the stand-ins, and does
+// with the buffers of each call what the call stood for.
 func ExpandStandIns(e *mlirtext.Editor) {
 	for op := range e.Ops("func.call", "func.func") {
-		if !strings.HasPrefix(op.Callee()+op.Symbol(), standInPrefix) {
+		if isStandIn(op.Symbol()) {
+			e.Set(op, "")
+		}
+		if !isStandIn(op.Callee()) || isStandIn(op.Function().Symbol()) {
 			continue
 		}
 		c, p := e.Code("buffers", op), op.Parts()
-		isClone := strings.HasPrefix(op.Callee(), clonePrefix) && len(p.Operands) > 0
+		which, _, _ := strings.Cut(strings.TrimPrefix(op.Callee(), standInPrefix), ".")
 		for i, kind := range p.OperandTypes {
-			if isClone {
+			if which == cloneStandIn.name {
 				p.Operands[i] = copyOf(c, p.Operands[i], kind)
-			} else if strings.HasPrefix(kind, "memref<") {
+			} else if which == freeStandIn.name && strings.HasPrefix(kind, "memref<") {
 				c.Do("memref.dealloc %s : %s", p.Operands[i], kind)
 			}
 		}
-		if isClone {
-			c.Add("%s", mlirtext.Cast(p.Results, append(slices.Clip(p.Operands), c.Index(0)), p.ResultTypes, p.ResultTypes, p.Location))
+		if which == cloneStandIn.name || which == moveStandIn.name {
+			p.Operands = append(p.Operands, c.Index(0))
+		}
+		if len(p.Results) > 0 {
+			c.Add("%s", mlirtext.Cast(p.Results, p.Operands[len(p.Operands)-len(p.Results):], p.ResultTypes, p.ResultTypes, p.Location))
 		}
 		e.Set(op, c.String())
 	}

@@ -29,8 +29,10 @@ func (l Lowering) knownCause(ctx context.Context, pass string, failure *toolchai
 		return whyUnsupported(op), op
 	case name == "convert-math-to-funcs" && said("does not reference a valid function"):
 		return "MLIR cannot lower math.ipowi beside powers in a gpu.module; write the kernel as a gpu.launch", nil
+	case name == "sparsification-and-bufferization" && l.Module.Find(choosesSparse) != nil, said("'sparse_tensor.binary'") && said("arith.select"):
+		return "MLIR cannot pass a sparse tensor through arith.select or around a loop of branches; use scf.if, scf.for or scf.while", nil
 	case name == "sparsification-and-bufferization" && said("is not equivalent to the corresponding iter bbArg"):
-		return "in a module with sparse tensors, MLIR lets a loop carry only a tensor that it updates in place; make that tensor the outs of the last operation, or keep it in a memref", nil
+		return "in a module with sparse tensors, a loop can replace the dense tensor that it carries only if its shape is constant; make that tensor the outs of the last operation, or keep it in a memref", nil
 	case said("'llvm.cmpxchg' op operand"):
 		return "MLIR lowers memref.generic_atomic_rmw only for integers; use memref.atomic_rmw, or keep the float's bits in an integer", nil
 	case said("is not supported on sm_"), name == "gpu-module-to-binary" && said("Cannot select"):
@@ -46,6 +48,9 @@ func (l Lowering) knownCause(ctx context.Context, pass string, failure *toolchai
 	}
 	return "", nil
 }
+
+// choosesSparse reports whether op is a branch with a sparse tensor, or what is left of one.
+func choosesSparse(op *mlirtext.Op) bool { return op.Is("cf.", "ub.poison") && op.Mentions("#sparse") }
 
 var memorySpace = regexp.MustCompile(`, (\d+( : i\d+)?|#gpu\.address_space<\w+>)>$`)
 

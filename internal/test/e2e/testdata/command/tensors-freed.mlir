@@ -176,6 +176,20 @@ func.func private @returned(%x: !big) -> f32 {
   return %z : f32
 }
 
+func.func private @pair(%x: !big) -> (!big, !big) {
+  %t = call @next(%x) : (!big) -> !big
+  return %t, %t : !big, !big
+}
+
+// Two results are one tensor, whose buffer must not be freed twice.
+func.func private @paired(%x: !big) -> f32 {
+  %both:2 = call @pair(%x) : (!big) -> (!big, !big)
+  %a = call @sample(%both#0) : (!big) -> f32
+  %b = call @sample(%both#1) : (!big) -> f32
+  %sum = arith.addf %a, %b : f32
+  return %sum : f32
+}
+
 func.func @main() {
   %n = arith.constant 20 : index
   %x = arith.constant dense<0.0> : !big
@@ -197,6 +211,9 @@ func.func @main() {
   // CHECK-NEXT: 2, 0
   %f = call @returned(%x) : (!big) -> f32
   call @report(%f) : (f32) -> ()
+  // CHECK-NEXT: 2, 0
+  %g = call @paired(%x) : (!big) -> f32
+  call @report(%g) : (f32) -> ()
   // CHECK-NEXT: 1, 1
   call @readers(%x, %n) : (!big, index) -> ()
   // CHECK-NEXT: 3, 0
