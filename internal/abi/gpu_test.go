@@ -42,7 +42,7 @@ func TestAFreeWaitsForTheHostsOwnWork(t *testing.T) {
 	if *variant == "arm64" {
 		t.Skip("the emulated driver is built for this machine only")
 	}
-	c, folder, env := buildClient(t, "sharing"), t.TempDir(), testenv.DriverEnv(t)
+	folder, env := t.TempDir(), testenv.DriverEnv(t)
 	for _, variable := range env {
 		key, value, _ := strings.Cut(variable, "=")
 		t.Setenv(key, value)
@@ -54,6 +54,11 @@ func TestAFreeWaitsForTheHostsOwnWork(t *testing.T) {
 			t.Fatalf("gcc: %v\n%s", err, out)
 		}
 	}
+	var flags []string
+	if *variant == "" {
+		flags = append(flags, "-fsanitize=address") // The search for the driver's name must not upset it.
+	}
+	c := buildClient(t, "sharing", flags...)
 	t.Chdir(folder)
 	for _, scenario := range []string{
 		"OTHER=libcuda.so.1 before 0", "OTHER=libcuda.so.1 passes_a_stream 0", "OTHER=./opens.so later 0", "OTHER=./linked.so later 0",

@@ -13,8 +13,8 @@ type countdown struct {
 }
 
 func (c *countdown) Poll() (news, finished bool) {
-	if c.polls--; c.polls <= 0 {
-		c.done.Done() // It panics if a finished source is polled again.
+	if c.polls--; c.polls == 0 {
+		c.done.Done()
 	}
 	return false, c.polls == 0
 }
@@ -28,13 +28,20 @@ func TestPollsEachSourceUntilItFinishesAndThenEnds(t *testing.T) {
 	}
 	for range 3 {
 		var done sync.WaitGroup
+		var sources []*countdown
 		for polls := 1; polls < 50; polls++ {
 			done.Add(1)
-			p.Add(&countdown{polls, &done})
+			sources = append(sources, &countdown{polls, &done})
+			p.Add(sources[polls-1])
 		}
 		done.Wait()
 		for running() {
 			runtime.Gosched()
+		}
+		for i, s := range sources {
+			if s.polls != 0 {
+				t.Errorf("source %d was polled %d times after it had finished", i, -s.polls)
+			}
 		}
 	}
 }

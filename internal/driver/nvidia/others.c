@@ -39,8 +39,15 @@ static const ElfW(Phdr) *segment_at(const struct dl_phdr_info *file, uintptr_t a
   return NULL;
 }
 
-static bool has_text(uintptr_t start, size_t bytes, const char *text) {
-  return memmem((const void *)start, bytes, text, strlen(text)) != NULL;
+// This is not memmem, in which AddressSanitizer would report the gaps that it puts between constants.
+static __attribute__((no_sanitize("address"))) bool has_text(uintptr_t start, size_t bytes, const char *text) {
+  size_t length = strlen(text);
+  for (const char *at = (const char *)start; bytes >= length; at++, bytes--) {
+    size_t same = 0;
+    while (same < length && at[same] == text[same]) same++;
+    if (same == length) return true;
+  }
+  return false;
 }
 
 static bool reaches_driver(const struct dl_phdr_info *file) {
