@@ -137,16 +137,16 @@ func TestVariables(t *testing.T) {
 	c, table := m.Variables[0], m.Variables[4]
 	want := []Variable{
 		{Name: "c", Space: Const, Type: U32, Size: 4, Align: 4},
-		{Name: "grid", Linkage: Visible, Space: Global, Type: S16, Size: 12, Align: 16, Init: []byte{1, 0, 0xfe, 0xff, 0, 0, 3, 0}},
+		{Name: "grid", Linkage: Visible, Space: Global, Type: S16, Array: true, Size: 12, Align: 16, Init: []byte{1, 0, 0xfe, 0xff, 0, 0, 3, 0}},
 		{Name: "one", Linkage: Visible, Space: Global, Type: S16, Size: 2, Align: 16, Init: []byte{1, 0}},
-		{Name: "pairs", Space: Global, Type: F32, Managed: true, Size: 16, Align: 8, Init: []byte{0, 0, 0x80, 0x3f, 0, 0, 0, 0x40}},
-		{Name: "table", Space: Global, Type: U64, Size: 40, Align: 8, Init: []byte{24: 7, 39: 0}, Relocations: []Relocation{
+		{Name: "pairs", Space: Global, Type: F32, Array: true, Managed: true, Size: 16, Align: 8, Init: []byte{0, 0, 0x80, 0x3f, 0, 0, 0, 0x40}},
+		{Name: "table", Space: Global, Type: U64, Array: true, Size: 40, Align: 8, Init: []byte{24: 7, 39: 0}, Relocations: []Relocation{
 			{Size: 8, Generic: true, Variable: c, Addend: 4}, {Offset: 8, Size: 8, Variable: c},
 			{Offset: 16, Size: 8, Function: m.Functions[0]}, {Offset: 32, Size: 8, Variable: table},
 		}},
-		{Name: "packed", Space: Global, Type: U8, Size: 2, Align: 1, Init: []byte{0, 0x12},
+		{Name: "packed", Space: Global, Type: U8, Array: true, Size: 2, Align: 1, Init: []byte{0, 0x12},
 			Relocations: []Relocation{{Size: 1, Shift: 8, Generic: true, Variable: c, Addend: -1}}},
-		{Name: "dynamic", Linkage: Extern, Space: Shared, Type: B8, Unsized: true, Align: 8},
+		{Name: "dynamic", Linkage: Extern, Space: Shared, Type: B8, Array: true, Unsized: true, Align: 8},
 	}
 	if len(m.Variables) != len(want) {
 		t.Fatalf("got %d variables, want %d", len(m.Variables), len(want))

@@ -96,7 +96,7 @@ func (p *parser) declarator(v Variable) (*Variable, []uint64) {
 		if n == 0 && sizes != nil {
 			fail(p.pos, "only the first dimension of %v may be left open", name)
 		}
-		v.Unsized = v.Unsized || n == 0
+		v.Array, v.Unsized = true, v.Unsized || n == 0
 		sizes = append(sizes, n)
 		p.expect("]")
 	}

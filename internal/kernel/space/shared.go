@@ -33,10 +33,11 @@ const (
 	sharedGap     = 128
 )
 
-// isDynamic reports whether a shared variable names the dynamic segment. MLIR
-// declares that as an aligned single byte rather than as an extern array.
+// isDynamic reports whether a shared variable names the dynamic segment. MLIR makes that an
+// array of no elements, which LLVM writes as an aligned .b8 with no brackets. A real byte is a .u8
+// there, and a real array has its size.
 func isDynamic(v *ptx.Variable) bool {
-	return v.Size == 0 || v.Linkage == ptx.Extern || v.Size == 1 && v.Type == ptx.B8 && v.Align > 1
+	return v.Size == 0 || v.Linkage == ptx.Extern || v.Size == 1 && !v.Array && v.Type == ptx.B8 && v.Align > 1
 }
 
 // AlignUp rounds n up to a multiple of a power of two.
