@@ -14,6 +14,7 @@ type barrier struct {
 	arrived  uint32 // warps
 	expected uint32 // warps, or 0 for all that are live
 	waiting  uint32 // a bit for each warp
+	passing  uint32 // likewise, for those that arrive without waiting
 	tally    tally
 	fn       *Function // with pc, where an aligned barrier of the whole block is
 	pc       int32
@@ -135,6 +136,7 @@ func (w *Warp) arrive() {
 	if a.waits {
 		bar.waiting |= 1 << w.index
 	} else {
+		bar.passing |= 1 << w.index
 		w.resume()
 	}
 	b.releaseIfComplete(a.id)
@@ -165,6 +167,9 @@ func (b *Block) releaseIfComplete(id uint32) {
 		if b.Races.SyncBlock(); b.warps[0].worker.watchBudget < b.watchedUntil {
 			b.Races = nil
 		}
+	}
+	if b.attached {
+		b.inFlight.Release(bar.waiting|bar.passing, bar.waiting)
 	}
 	*bar = barrier{}
 	b.barriersInUse &^= 1 << id

@@ -36,6 +36,9 @@ type Block struct {
 type InFlight interface {
 	// Reset makes it fit for a new block.
 	Reset()
+	// Release is called when a barrier completes, with a bit for each warp that has arrived
+	// at it, and for each that it lets go on.
+	Release(arrived, released uint32)
 	// Exit is called as the last thread of each warp exits.
 	Exit(*Warp)
 }

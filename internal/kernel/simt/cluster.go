@@ -2,6 +2,7 @@ package simt
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/access"
@@ -72,6 +73,11 @@ func (c *cluster) release() bool {
 	}
 	for _, w := range c.warps {
 		w.waits.released, w.waits.arrived = w.waits.arrived, 0
+	}
+	for _, b := range c.blocks {
+		if b.attached {
+			b.inFlight.Release(math.MaxUint32, math.MaxUint32)
+		}
 	}
 	return true
 }

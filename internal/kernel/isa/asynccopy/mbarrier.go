@@ -5,7 +5,6 @@ import (
 
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/kernel/check"
-	"github.com/cuasync/cuasync/internal/kernel/ir"
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
@@ -23,24 +22,25 @@ type mbarrier struct {
 	expected, arrived uint64 // bytes of this phase, counting those in flight
 	inFlight          []asyncCopy
 
-	// The instruction that initialized it, and the threads that have run that.
-	initializer  *simt.Step
-	initializers [simt.MaxBlockThreads / ir.WarpSize]ir.Mask
+	initializer *simt.Step
+	// informed has a bit for each warp of its block that has initialized it, used it, or passed a
+	// barrier with a warp that has.
+	informed uint32
 }
 
-// initMBarrier lets many threads initialize one barrier, as MLIR's programs often
-// do with no barrier after it. That works on a GPU because its warps start
-// together, so here the latecomers change nothing.
-func initMBarrier(w *simt.Warp, lane int, address uint64, count uint32) {
+// initMBarrier lets many warps initialize one mbarrier, as MLIR's programs often do with no
+// barrier after it. That works on a GPU because its warps start together. Here they take turns, so a
+// warp that comes late to the same instruction changes nothing, unless it is informed.
+func initMBarrier(w *simt.Warp, lane int, address uint64, count uint32) *mbarrier {
 	if count < 1 || count > maxMBarrierCount {
 		w.Fail(lane, driver.ErrIllegalInstruction, "the count of mbarrier.init is %d, and must be 1 to %d", count, maxMBarrierCount)
 	}
 	b, in := mbarriersOf(w.Block())[address], w.Running()
-	if b == nil || b.initializer != in || b.count != count || b.initializers[w.Index()].Has(lane) {
+	if b == nil || b.initializer != in || b.count != count || b.informed>>w.Index()&1 != 0 {
 		b = &mbarrier{address: address, count: count, pending: count, initializer: in}
 		mbarriersOf(w.Block())[address] = b
 	}
-	b.initializers[w.Index()] |= 1 << lane
+	return b
 }
 
 // track counts a copy's bytes towards the current phase.

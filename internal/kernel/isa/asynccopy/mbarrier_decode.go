@@ -60,7 +60,9 @@ func (o mbarrierOperand) each(w *simt.Warp, m ir.Mask, visit func(w *simt.Warp, 
 	for lane := range m.Lanes() {
 		if address := o.address.At(w.Registers, lane); b == nil || address != last {
 			owner, offset := o.locate(w, lane)
-			b, last = mbarriersOf(owner)[offset], address
+			if b, last = mbarriersOf(owner)[offset], address; b != nil && owner == w.Block() {
+				b.informed |= 1 << w.Index()
+			}
 		}
 		if b == nil {
 			missing |= 1 << lane
@@ -87,10 +89,14 @@ func decodeMBarrierInit(d *decode.Decoder) {
 	d.Arity(2)
 	o, count := takeMBarrier(d, 0, space.Shared), d.Src(1, ptx.U32)
 	d.EmitStep(func(w *simt.Warp, m ir.Mask) {
+		var made [ir.WarpSize]*mbarrier
 		for lane := range m.Lanes() {
 			_, address := o.locate(w, lane)
 			w.Bytes(lane, space.Shared, address, mbarrierBytes, mbarrierBytes, access.Write)
-			initMBarrier(w, lane, address, w.U32(count)[lane])
+			made[lane] = initMBarrier(w, lane, address, w.U32(count)[lane])
+		}
+		for lane := range m.Lanes() {
+			made[lane].informed |= 1 << w.Index()
 		}
 	})
 }

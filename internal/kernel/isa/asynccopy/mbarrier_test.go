@@ -248,3 +248,31 @@ func TestTensorCodeThatOnlyLooksWrong(t *testing.T) {
 		g.MustRunTensor(64, body, 0, 0, kerneltest.Upload(g, make([]uint32, 4)))
 	}
 }
+
+// One thread after another sets the barrier up, at the same instruction. Phase 0 must be incomplete
+// each time, whatever has ordered that thread after the last one.
+func TestMBarrierIsInitializedAgainByAnotherThread(t *testing.T) {
+	const look = "mbarrier.test_wait.parity.shared.b64 %q, [bar], 0;"
+	for name, c := range map[string]struct {
+		second  int // the first thread is 0
+		between string
+	}{
+		"a barrier of the warp":    {1, "bar.warp.sync -1;"},
+		"a barrier of the block":   {32, "bar.sync 0;"},
+		"a named barrier":          {32, "setp.lt.u32 %q, %t, 32; @%q bar.arrive 1, 64; @!%q bar.sync 1, 64;"},
+		"a barrier of the cluster": {32, "barrier.cluster.arrive; barrier.cluster.wait;"},
+		"the mbarrier itself":      {32, "setp.ne.u32 %q, %t, 32; @%q bra NEXT;" + awaitBar + "NEXT:"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := kerneltest.NewGPU(t)
+			out := kerneltest.Upload(g, []uint32{7, 7})
+			g.MustRunTensor(64, `mov.u32 %r1, 0; mov.u64 %x1, %p0;
+				ROUND: setp.ne.u32 %q, %t, %r1; @%q bra DONE;
+				mbarrier.init.shared.b64 [bar], 1;`+look+`selp.u32 %r0, 1, 0, %q; st.global.u32 [%x1], %r0;
+				mbarrier.arrive.shared.b64 _, [bar];
+				DONE: setp.ne.u32 %q, %r1, 0; @%q ret;`+c.between+
+				fmt.Sprintf("mov.u32 %%r1, %d; add.u64 %%x1, %%x1, 4; bra ROUND;", c.second), out)
+			kerneltest.ExpectWords(g, out, 0, 0)
+		})
+	}
+}

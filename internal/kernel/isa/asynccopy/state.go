@@ -41,6 +41,14 @@ func (s *blockState) Reset() {
 	}
 }
 
+func (s *blockState) Release(arrived, released uint32) {
+	for _, b := range s.mbarriers {
+		if b.informed&arrived != 0 {
+			b.informed |= released
+		}
+	}
+}
+
 // Exit makes the copies that nothing has waited for. The block's last warp is the last chance
 // to notice bytes that no phase of an mbarrier expected.
 func (s *blockState) Exit(w *simt.Warp) {
