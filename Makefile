@@ -62,7 +62,7 @@ check: build $(if $(CUDA_ROOT),check-gorgonia)
 
 # The tests that run kernels, with every kernel compiled. Those that load thousands of
 # one-instruction kernels are left to TestEnginesAgreeOnPrimitives, which batches them.
-COMPILED ?= $(addprefix ./internal/kernel/,simt access isa/...) ./internal/driver/emu .
+COMPILED ?= $(addprefix ./internal/kernel/,simt access space isa/...) ./internal/driver/emu .
 .PHONY: check-compiler
 check-compiler: build
 	CUASYNC_ENGINE=compiler scripts/setup clang older cuda -- \

@@ -14,7 +14,7 @@ import (
 // that really did so would spend their time passing cache lines around. A relaxed
 // add whose result is unused need only become visible eventually, or when the
 // thread next synchronizes or touches that memory. So a busy site adds to counts of
-// the worker's own, which are published from time to time, and for good as soon as
+// the checker's own, which are published from time to time, and for good as soon as
 // anything could tell the difference.
 
 // Count does such an add in the lanes of m, at the addresses that [Warp.Locate] gave.
@@ -49,7 +49,7 @@ func (c *Checker) mayCount(s *site) bool {
 		})
 }
 
-// PublishCounts adds the worker's counts to global memory, and to its footprint.
+// PublishCounts adds the checker's counts to global memory, and to its footprint.
 func (c *Checker) PublishCounts() {
 	for _, s := range c.counting {
 		words := unsafe.Slice(raw.At[uint32](raw.Address(s.start-s.origin)), len(s.counts))
@@ -70,7 +70,7 @@ func (c *Checker) PublishCounts() {
 	}
 }
 
-// StopCounting makes the worker add in place for the rest of the launch.
+// StopCounting makes the checker add in place for the rest of the launch.
 func (c *Checker) StopCounting() {
 	if len(c.counting) == 0 {
 		return
@@ -83,7 +83,7 @@ func (c *Checker) StopCounting() {
 	c.counting, c.countsInPlace = c.counting[:0], true
 }
 
-// isCounted reports whether a region lacks some of the worker's adds.
+// isCounted reports whether a region lacks some of the checker's adds.
 func (c *Checker) isCounted(r *check.Region) bool {
 	return slices.ContainsFunc(c.counting, func(s *site) bool { return r.Overlaps(s.region) })
 }

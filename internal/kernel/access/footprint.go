@@ -31,7 +31,7 @@ type witness struct {
 	use    Use
 }
 
-// maxWitnesses bounds a worker's list, for kernels that chase pointers.
+// maxWitnesses bounds a checker's list, for kernels that chase pointers.
 const maxWitnesses = 256
 
 // Where returns an instruction that read or wrote the region around an address, and
@@ -51,7 +51,7 @@ func (f *Footprint) Reset() {
 	f.Fenced, f.stores, f.witnesses = false, f.stores[:0], f.witnesses[:0]
 }
 
-// touched is one worker's part of a footprint.
+// touched is one checker's part of a footprint.
 type touched struct {
 	sets      [uses]check.RangeSet
 	sent      check.RangeSet
@@ -73,7 +73,7 @@ func (t *touched) noteRegion(a *Spec, r *check.Region) {
 // backloggedRun is a range that vector code has left for Go to add to a set.
 type backloggedRun struct {
 	check.Range
-	site *site // stored without a write barrier, as the worker keeps it alive
+	site *site // stored without a write barrier, as the checker keeps it alive
 }
 
 const backlogRuns = 256

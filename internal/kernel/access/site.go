@@ -7,7 +7,7 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
-// site is a worker's state for one memory instruction: the region or shared
+// site is a checker's state for one memory instruction: the region or shared
 // variable that it touched last, so that most accesses need one comparison. The fields up to
 // counts are laid out as vector.Site.
 type site struct {
@@ -15,14 +15,14 @@ type site struct {
 	// addresses as the instruction has them, perhaps generic.
 	start, room uint64
 	origin      uint64      // the address of shared address 0, or else of host address 0
-	space       space.Space // spaceGlobal or spaceShared
+	space       space.Space // global or shared
 	use         Use
-	listed      bool // in worker.bound
+	listed      bool // in Checker.bound
 
 	written   check.WrittenMap
-	run       check.Range // touched, and not yet in the worker's footprint
+	run       check.Range // touched, and not yet in the checker's footprint
 	fragments int         // how many short runs it has recorded
-	counts    []uint32    // what the worker has yet to add to the region
+	counts    []uint32    // what the checker has yet to add to the region
 
 	region *check.Region
 	// others holds the global regions that it was bound to before. Finding a region takes a
@@ -37,7 +37,7 @@ type site struct {
 	adds int // how often the instruction has counted in this region
 }
 
-// releaseSites makes the worker forget every region.
+// releaseSites makes the checker forget every region.
 func (c *Checker) releaseSites() {
 	c.StopCounting()
 	c.clearBacklog()

@@ -29,26 +29,28 @@ func (a Operand) At(w raw.Registers, lane int) uint64 {
 // Use is what an access means for ordering.
 type Use uint8
 
+// The uses.
 const (
-	Read Use = iota
-	Write
-	Signal // a load or store that may order other accesses
-	Update // an atomic read-modify-write
-	Store  // a volatile or relaxed store with no fence to go with it
+	Read   Use = iota // a plain load
+	Write             // a plain store
+	Signal            // a load or store that may order other accesses
+	Update            // an atomic read-modify-write
+	Store             // a volatile or relaxed store with no fence to go with it
 	uses
 )
 
-// Spec is what an instruction does to memory in each lane.
+// Spec is what an instruction does to memory in each lane. It does not change once the module is loaded.
 type Spec struct {
 	Operand
-	Space         space.Space
-	Size, Align   uint64
-	Use           Use
-	Reads, Writes bool
-	Counts        bool // it is a relaxed add whose result is unused
-	Polls         bool // it may receive a signal
-	Kind          check.Kind
-	Site          int
+	Space       space.Space
+	Size, Align uint64
+	Use         Use
+	Reads       bool // it is a hazard if nothing has written the bytes
+	Writes      bool
+	Counts      bool       // it is a relaxed add whose result is unused
+	Polls       bool       // it may receive a signal
+	Kind        check.Kind // as the race detector sees it
+	Site        int        // the number of its state in a [Checker]
 }
 
 func (a *Spec) String() string {

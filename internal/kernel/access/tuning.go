@@ -1,6 +1,6 @@
 package access
 
-// A worker stops recording an instruction's footprint after maxFragments separate
+// A checker stops recording an instruction's footprint after maxFragments separate
 // runs of less than fragmentBytes, which is what a gather or a long stride leaves.
 const (
 	fragmentBytes = 32
@@ -15,7 +15,7 @@ const (
 )
 
 const (
-	// maxMarkedRegions is how many regions' marks a worker holds before it empties them.
+	// maxMarkedRegions is how many regions' marks a checker holds before it empties them.
 	maxMarkedRegions = 1024
 	// maxOtherRegions is how many regions a site remembers besides its own.
 	maxOtherRegions = 64

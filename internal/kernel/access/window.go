@@ -193,7 +193,7 @@ func (c *Checker) closeWindows() {
 	}
 }
 
-// takeMarks moves another worker's marks to this one. Joined, the marks of neighboring
+// takeMarks moves another checker's marks to this one. Joined, the marks of neighboring
 // blocks make far fewer ranges than they do apart.
 func (c *Checker) takeMarks(other *Checker) {
 	if c.marks == nil {
@@ -209,7 +209,7 @@ func (c *Checker) takeMarks(other *Checker) {
 	clear(other.marks)
 }
 
-// drainMarks empties the worker's marks, and calls f with the ranges of each use in order of
+// drainMarks empties the checker's marks, and calls f with the ranges of each use in order of
 // their starts. No window may be open.
 func (c *Checker) drainMarks(f func(u Use, sorted []check.Range)) {
 	if len(c.marks) == 0 {

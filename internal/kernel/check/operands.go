@@ -1,7 +1,3 @@
-// Package check holds what the emulator's reports on kernels rest on, apart from the
-// executor: regions and which of their bytes have been written, sets of touched addresses,
-// the detector of races in shared memory, which reads may be waiting for another thread,
-// and where an undefined value flows.
 package check
 
 import (

@@ -39,7 +39,7 @@ func (d *Decoder) planRegisters() {
 		expiring:  map[int32][]ir.Slot{},
 		constants: map[simt.Constant]ir.Reg{},
 	}
-	d.Constant(1, ptx.Pred) // alwaysTrue
+	d.Constant(1, ptx.Pred) // ir.AlwaysTrue
 	body := d.Function.Body
 	labeled := make([]bool, len(body)+1)
 	for i := range body {

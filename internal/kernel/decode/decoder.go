@@ -10,8 +10,8 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/simt"
 )
 
-// Decoder translates one function. A family's decoder takes the modifiers and
-// operands of d.In and emits what executes them.
+// Decoder translates one function. A function of the [Families] takes the modifiers and
+// operands of In, and emits the steps that execute it. Errors leave by Refuse, which panics.
 type Decoder struct {
 	isa.Decoder
 	*unit

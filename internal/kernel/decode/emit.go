@@ -10,7 +10,8 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/vector"
 )
 
-// EmitStep appends a step that writes only the lanes of its mask.
+// EmitStep appends a step under the instruction's guard. Its function must write only the lanes of its mask.
+// Compiled code leaves the step to the interpreter, unless [Decoder.Describe] follows.
 func (d *Decoder) EmitStep(exec simt.Exec) {
 	d.Out.Steps = append(d.Out.Steps, simt.Step{Exec: exec, Guard: d.guard, Flip: d.flip, Line: d.In.Pos.Line, Source: d.In.Source})
 }

@@ -8,11 +8,13 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/space"
 )
 
-// SrcSlot, result and resultPair are src, dst and dstPair for code that handles
-// registers of any kind. A result is the first operand.
+// SrcSlot is Src for code that handles registers of any size.
 func (d *Decoder) SrcSlot(i int, t ptx.Type) ir.Slot { return ir.SlotOf(d.Src(i, t), t) }
-func (d *Decoder) Result(t ptx.Type) ir.Slot         { return ir.SlotOf(d.Dst(0, t), t) }
 
+// Result is likewise Dst for the first operand.
+func (d *Decoder) Result(t ptx.Type) ir.Slot { return ir.SlotOf(d.Dst(0, t), t) }
+
+// ResultPair is likewise DstPair.
 func (d *Decoder) ResultPair(t ptx.Type) [2]ir.Slot {
 	r, p := d.DstPair(t)
 	return [2]ir.Slot{ir.SlotOf(r, t), ir.SlotOf(p, ptx.Pred)}

@@ -1,7 +1,7 @@
 // Package ir is the typed form of a kernel, from which both engines work.
 //
-// Package isa translates each PTX instruction to a few [Op]s, each of which is one
-// primitive on whole registers. Package interpret runs the primitives in Go, and
+// Each PTX instruction becomes a few [Op]s, each of which is one primitive on whole
+// registers. Package interpret runs those that only compute in Go, and
 // package native compiles a [Program] of them. Neither knows PTX's instructions.
 package ir
 
@@ -54,8 +54,8 @@ const (
 	FloatLanes        // Op.FloatFunc, likewise
 )
 
-// The primitives that involve more than a lane's registers. Package simt runs them
-// for the interpreter, as it owns the threads and their memory.
+// The primitives that involve more than a lane's registers. The interpreter has no code
+// for these: it runs the function that a package below isa has given the step.
 const (
 	Special  Code = FloatLanes + 1 + iota // the [SpecialKind] in Op.Value
 	Argument                              // the kernel's argument bytes at offset Op.Value

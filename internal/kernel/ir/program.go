@@ -24,7 +24,7 @@ type Access struct {
 	Bytes    int  // of each element
 	Signed   bool // a loaded element is sign-extended to 32 bits
 	Combine  Code // how a Reduce changes memory, in the operation's Type
-	Site     int  // the executor's number for the instruction
+	Site     int  // the instruction's number in package access
 }
 
 // Size is the number of bytes that one lane touches.

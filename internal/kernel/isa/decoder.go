@@ -1,5 +1,6 @@
-// Package isa gives PTX's computing instructions their meaning, by translating each to
-// the primitives of package ir. There is one file for each family.
+// Package isa gives their meaning to the PTX instructions that only compute, by translating each to
+// the primitives of package ir. There is one file for each family. The packages below this one have
+// the instructions that need memory or other threads.
 //
 // To add an instruction, name it in its family's init, take its modifiers and operands
 // from the [Decoder], and emit primitives. Both engines then run it. A rare one may

@@ -27,8 +27,7 @@ import (
 	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
-// GPU is the least that a kernel needs around it. Its launches are strict
-// unless lenient is set.
+// GPU is a kernel's memory, and collects what it prints. Its launches are strict unless Lenient is set.
 type GPU struct {
 	T        testing.TB
 	Lenient  bool
@@ -40,8 +39,10 @@ type GPU struct {
 	Warnings       []*check.Fault
 }
 
+// NewGPU returns one whose memory lasts until the test ends.
 func NewGPU(t testing.TB) *GPU { return &GPU{T: t, Patience: time.Minute} }
 
+// Allocate returns a new region that starts on a page.
 func (g *GPU) Allocate(size, _ uint64) (*check.Region, error) {
 	memory, err := unix.Mmap(-1, 0, int(size)+4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
@@ -55,6 +56,7 @@ func (g *GPU) Allocate(size, _ uint64) (*check.Region, error) {
 	return r, nil
 }
 
+// Find implements [access.Memory].
 func (g *GPU) Find(address uint64) (*check.Region, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -66,6 +68,7 @@ func (g *GPU) Find(address uint64) (*check.Region, error) {
 	return nil, errors.New("not allocated")
 }
 
+// Malloc implements [access.Memory].
 func (g *GPU) Malloc(size uint64) uint64 {
 	r, err := g.Allocate(size, 16)
 	if err != nil {
@@ -74,6 +77,7 @@ func (g *GPU) Malloc(size uint64) uint64 {
 	return r.Base
 }
 
+// Free implements [access.Memory].
 func (g *GPU) Free(address uint64) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -86,6 +90,7 @@ func (g *GPU) Free(address uint64) error {
 	return errors.New("not allocated")
 }
 
+// Load parses and loads a module.
 func (g *GPU) Load(text string) (*kernel.Module, error) {
 	source, err := ptx.Parse([]byte(text))
 	if err != nil {
@@ -94,6 +99,7 @@ func (g *GPU) Load(text string) (*kernel.Module, error) {
 	return kernel.Load(source, func(v *ptx.Variable) (*check.Region, error) { return g.Allocate(max(v.Size, 1), v.Align) }, nil)
 }
 
+// Kernel loads a module and returns one of its kernels, or fails the test.
 func (g *GPU) Kernel(text, name string) *simt.Kernel {
 	g.T.Helper()
 	m, err := g.Load(text)
@@ -113,9 +119,10 @@ func (g *GPU) Run(k *simt.Kernel, grid, block int, args ...any) error {
 	return g.Launch(k, simt.Launch{Grid: Along(grid), Block: Along(block)}, args...)
 }
 
+// Along returns an extent of one dimension.
 func Along(x int) driver.Dim { return driver.Dim{X: uint32(x), Y: 1, Z: 1} }
 
-// Launch takes arguments of fixed size, and cancels a kernel that hangs.
+// Launch runs a kernel. It takes arguments of fixed size, and cancels a kernel that hangs.
 func (g *GPU) Launch(k *simt.Kernel, l simt.Launch, args ...any) error {
 	g.T.Helper()
 	l.Args = make([]byte, k.ParamBytes)
@@ -144,6 +151,7 @@ func Upload[T any](g *GPU, values []T) uint64 {
 	return r.Base
 }
 
+// Download returns a copy of n values at an address.
 func Download[T any](_ *GPU, address uint64, n int) []T {
 	return append([]T(nil), unsafe.Slice(raw.At[T](raw.Address(address)), n)...)
 }
@@ -173,8 +181,10 @@ func WasCompiled(t testing.TB, k *simt.Kernel) {
 	}
 }
 
+// Thorough is the flag that widens the comparisons of the two engines.
 var Thorough = flag.Int("thorough", 0, "compare the engines on every primitive, and on this many random kernels")
 
+// ExpectWords fails the test unless some words are at an address.
 func ExpectWords(g *GPU, address uint64, want ...uint32) {
 	g.T.Helper()
 	if got := Download[uint32](g, address, len(want)); !slices.Equal(got, want) {

@@ -25,7 +25,7 @@ mul.wide.u32 %d0, %i, 4; add.s64 %ai, %a, %d0; add.s64 %bi, %b, %d0;
 ` + body + "\n}\n"
 }
 
-// Program is a kernel body for wrap. Unless it says otherwise, it runs as one warp.
+// Program is a kernel body for [Wrap]. Unless it says otherwise, it runs as one warp.
 // Both of its buffers start as zeros, with a word for each thread and at least 64.
 type Program struct {
 	Name, Declarations, Body string
@@ -34,6 +34,7 @@ type Program struct {
 	Want func(thread int) int
 }
 
+// Launch runs the program under a seed, and returns both buffers.
 func (p Program) Launch(g *GPU, seed uint64) (a, b []uint32, err error) {
 	g.T.Helper()
 	grid, block := max(p.Grid, 1), p.Block
@@ -70,8 +71,10 @@ func CheckPrograms(t *testing.T, programs []Program) {
 	}
 }
 
+// Always returns a [Program.Want] that is n for every thread.
 func Always(n int) func(int) int { return func(int) int { return n } }
 
+// Pick is a conditional expression.
 func Pick(condition bool, yes, no int) int {
 	if condition {
 		return yes
@@ -79,11 +82,14 @@ func Pick(condition bool, yes, no int) int {
 	return no
 }
 
+// HeaderFor returns the start of a module for a target and a version, such as "90a/8.3".
 func HeaderFor(target string) string {
 	sm, version, _ := strings.Cut(target, "/")
 	return fmt.Sprintf(".version %s\n.target sm_%s\n.address_size 64\n", version, sm)
 }
 
+// DeclarePrintf declares the system call vprintf.
 const DeclarePrintf = ".extern .func (.param .b32 n) vprintf(.param .b64 format, .param .b64 args);"
 
+// DeclareHeap declares the system calls malloc and free.
 const DeclareHeap = ".extern .func (.param .b64 p) malloc(.param .b64 n); .extern .func free(.param .b64 p);"

@@ -27,6 +27,7 @@ func (g *GPU) RunTensor(l simt.Launch, body string, pointers ...uint64) error {
 	return g.Launch(g.Kernel(TensorPTX(body), "k"), l, p[0], p[1], p[2], p[3])
 }
 
+// MustRunTensor is [GPU.RunTensor] for one block, and fails the test on an error.
 func (g *GPU) MustRunTensor(threads int, body string, pointers ...uint64) {
 	g.T.Helper()
 	if err := g.RunTensor(simt.Launch{Block: Along(threads)}, body, pointers...); err != nil {

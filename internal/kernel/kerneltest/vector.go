@@ -30,6 +30,7 @@ func BothWays(g *GPU, text string) (fast, plain *simt.Kernel) {
 	return fast, g.Kernel(text, "k")
 }
 
+// HasHandler reports whether a step of the kernel uses one of the handlers in use.
 func HasHandler(k *simt.Kernel, name string) bool {
 	for i := range k.Entry.Steps {
 		if vector.InUse.Uses(&k.Entry.Steps[i].Shortcut, name) {

@@ -8,7 +8,7 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/fp"
 )
 
-// The instructions' results are tested in package simt, on whichever path the CPU takes.
+// The instructions' results are tested in package tensorcore, on whichever path the CPU takes.
 func TestWideSumMatchesPortableSum(t *testing.T) {
 	if !hasVectors {
 		t.Skip("this CPU has no vector path")

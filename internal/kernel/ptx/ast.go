@@ -97,7 +97,7 @@ type Variable struct {
 	Space   Space
 	Type    Type // of one scalar element
 	Managed bool
-	Array bool // it is declared with brackets
+	Array   bool // it is declared with brackets
 	// Unsized marks an array declared with "[]" and no initializer, such as
 	// dynamic shared memory. Its Size is zero.
 	Unsized bool

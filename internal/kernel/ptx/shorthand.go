@@ -7,7 +7,7 @@ import (
 )
 
 // A few operands are computations in disguise. Each becomes an instruction of its
-// own, just before the one that uses it, so that the executor meets only plain
+// own, just before the one that uses it, so that package decode meets only plain
 // operands.
 
 // compute appends an instruction, and returns the new register that it writes.

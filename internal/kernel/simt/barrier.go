@@ -37,7 +37,7 @@ type arrival struct {
 
 // BarrierOp is a decoded bar or barrier.
 type BarrierOp struct {
-	Id        ir.Reg
+	ID        ir.Reg
 	Threads   ir.Reg // 0 for the whole block
 	Predicate ir.Reg // of bar.red
 	Aligned   bool
@@ -50,7 +50,7 @@ func (w *Warp) Votes() (yes, threads uint32) { return w.votes.yes, w.votes.threa
 // Run makes the lanes of m arrive at the barrier.
 func (op *BarrierOp) Run(w *Warp, m ir.Mask) {
 	lane, a := m.First(), &w.arrival
-	id, threads := w.U32(op.Id)[lane], w.U32(op.Threads)[lane]
+	id, threads := w.U32(op.ID)[lane], w.U32(op.Threads)[lane]
 	if id >= namedBarriers || threads%ir.WarpSize != 0 || threads > MaxBlockThreads {
 		w.Fail(lane, driver.ErrIllegalInstruction, "there is no barrier %d for %d threads: a block has %d barriers, each for a multiple of %d up to %d",
 			id, threads, namedBarriers, ir.WarpSize, MaxBlockThreads)

@@ -13,7 +13,8 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/native"
 )
 
-// Block is one thread block. It is reused for block after block of the same shape.
+// Block is one thread block. It is reused for block after block of the same shape, and
+// only the goroutine of its worker may use it.
 type Block struct {
 	access.Block // It comes first, for package vector.
 

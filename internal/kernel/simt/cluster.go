@@ -102,7 +102,7 @@ func (w *Warp) SharedOwner(lane int, address uint64) (*Block, uint64) {
 	return blocks[tag-1], address & (1<<space.RankShift - 1)
 }
 
-// Peer is sharedOwner for the checks of package access.
+// Peer is [Warp.SharedOwner] for the checks of package access.
 func (w *Warp) Peer(lane int, address uint64) (*access.Block, uint64) {
 	owner, offset := w.SharedOwner(lane, address)
 	return &owner.Block, offset

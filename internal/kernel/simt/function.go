@@ -7,12 +7,12 @@ import (
 )
 
 // Function is a decoded kernel or device function. Every warp has one register
-// file for each function that it has entered.
+// file for each function that it has entered. Package decode fills it in, and it never changes after that.
 type Function struct {
 	Name          string
 	Kernel        bool
-	Steps         []Step // nil if the module only declares the function
-	AfterPrologue int32
+	Steps         []Step   // nil if the module only declares the function
+	AfterPrologue int32    // The steps before this give the same values in every block of a launch.
 	Origins       *Origins // nil unless it has a shuffle
 
 	RegisterBytes uint32
@@ -20,7 +20,7 @@ type Function struct {
 	State         []ir.Slot  // the other registers, which recursion saves
 
 	// The function's frame on each thread's stack holds its param and local
-	// variables. framePointer is the register with the frame's local address.
+	// variables. FramePointer is the register with the frame's local address.
 	StackBytes, StackAlign uint32
 	UsesStack              bool
 	FramePointer           ir.Reg
@@ -31,7 +31,7 @@ type Function struct {
 	CallsIndirectly bool
 	UsesReserved    bool // shared memory
 	SharedVariables []*ptx.Variable
-	SitesEnd        int // one more than the last of its indices in worker.sites
+	SitesEnd        int // one more than the last number of its memory sites
 }
 
 // Constant is a register that has the same value in all lanes, for good.

@@ -203,9 +203,9 @@ func (l *launch) claim(most uint64) (first, end uint64) {
 
 func (l *launch) unclaimed() uint64 { return l.count - min(l.claimed.Load(), l.count) }
 
-// recruit starts helpers once the launch has run for long enough to pay for them.
+// startHelpers starts helpers once the launch has run for long enough to pay for them.
 // It reports whether there is no need to ask again.
-func (l *launch) recruit(k *Kernel) bool {
+func (l *launch) startHelpers(k *Kernel) bool {
 	left := l.unclaimed()
 	if left == 0 {
 		return true

@@ -10,20 +10,20 @@ import (
 	"github.com/cuasync/cuasync/internal/kernel/vector"
 )
 
-// Exec runs an instruction for the lanes of m, which is never empty.
+// Exec runs a step for the lanes of m, which is never empty.
 type Exec func(w *Warp, m ir.Mask)
 
-// Step is a decoded instruction, or one step of it. Its size is vector.StepBytes.
+// Step is a decoded instruction, or one part of it. Its size is vector.StepBytes.
 type Step struct {
-	Shortcut vector.Shortcut
+	Shortcut vector.Shortcut // runs instead of Exec where it can
 	Exec     Exec
-	Op       *ir.Op
-	Compute  interpret.Func // of op, if that only computes
-	// The instruction runs in the lanes where guard differs from flip.
+	Op       *ir.Op         // what the compiler makes of it
+	Compute  interpret.Func // of Op, if that only computes
+	// The step runs in the lanes where Guard differs from Flip.
 	Guard ir.Reg
 	Flip  ir.Mask
 
-	Flow        flow
+	Flow        Flow
 	FollowsWork bool  // it is unguarded, and ends a basic block that has others
 	Target      int32 // of a branch
 
@@ -33,17 +33,18 @@ type Step struct {
 	warned uint32 // the hazards that have been reported here; accessed atomically
 }
 
-// flow is where an instruction sends the lanes that execute it.
-type flow uint8
+// Flow is where a step sends the lanes that execute it.
+type Flow uint8
 
+// The flows.
 const (
-	FlowNext flow = iota
+	FlowNext Flow = iota
 	FlowBranch
 	FlowTable // brx.idx
 	FlowLeave // ret and exit
 )
 
-// FinishShortcut is called once an instruction's place and target are known.
+// FinishShortcut is called once a step's place and target are known.
 func (in *Step) FinishShortcut(pc int32) {
 	switch {
 	case in.Flow == FlowBranch:
@@ -83,8 +84,8 @@ func (w *Warp) runShortcuts() {
 	vector.InUse.Run((*vector.Warp)(unsafe.Pointer(w)), &code[w.pc].Shortcut, &code[min(int(w.stop), len(code)-1)].Shortcut)
 }
 
-// Compute runs a step that has a primitive of package interpret. A primitive writes a whole register, so it goes through the
-// worker's scratch if that would overwrite lanes outside m.
+// Compute runs a step that has a primitive of package interpret. A primitive writes a whole
+// register, so it goes through the worker's scratch if that would overwrite lanes outside m.
 func (w *Warp) Compute(m ir.Mask) {
 	in := &w.fn.Steps[w.pc]
 	if m == w.live {

@@ -17,6 +17,8 @@ import (
 // reaches the pc of another: there the two merge, so lanes reconverge. A loop that
 // polls gives way to the other paths, so a lock inside a warp makes progress.
 // Between turns, lanes stay active only if they are all the live ones.
+//
+// Its methods are for the [Exec] of the running step, on the goroutine of its worker.
 type Warp struct {
 	// The fields up to pc are laid out as vector.Warp.
 	access.Warp // with the registers of the running function

@@ -34,7 +34,7 @@ type worker struct {
 	polling, computing bool       // how warps have run out of fuel in this round
 	drowsy             bool       // one has polled for long, or asked to sleep
 	looping            bool       // it has called Launch.LongLoop
-	solo               bool       // helpers may still be recruited
+	solo               bool       // helpers may still be started
 	random             *rand.Rand // nil without a seed
 	watchBudget        int
 	followBudget       int // steps through which undefined values may yet be followed
@@ -80,7 +80,7 @@ func (wk *worker) work(l *launch) {
 			wk.chooseEngine()
 		}
 		if wk.solo {
-			wk.solo = !l.recruit(wk.kernel)
+			wk.solo = !l.startHelpers(wk.kernel)
 		}
 		if wk.waited++; finished {
 			wk.waited = 0

@@ -12,14 +12,14 @@ import (
 // overrun of one be caught before it reaches the next. It never changes once it is made.
 type SharedLayout struct {
 	addresses   map[*ptx.Variable]uint64
-	statics     []sharedVariable // by address
+	statics     []SharedVariable // by address
 	staticBytes uint64
 	dynamic     uint64 // where the launch's own bytes start
 	hasDynamic  bool
 }
 
-// sharedVariable is the addresses of one variable, and its name in reports.
-type sharedVariable struct {
+// SharedVariable is the addresses of one variable, and its name in reports.
+type SharedVariable struct {
 	check.Range
 	Name string
 }
@@ -52,7 +52,7 @@ func LayOutShared(variables []*ptx.Variable, reserved bool) SharedLayout {
 	variables = slices.Compact(variables)
 	l := SharedLayout{addresses: map[*ptx.Variable]uint64{}}
 	if reserved {
-		l.statics = append(l.statics, sharedVariable{check.Range{Start: ReservedStart, End: SharedStart}, "the reserved shared memory"})
+		l.statics = append(l.statics, SharedVariable{check.Range{Start: ReservedStart, End: SharedStart}, "the reserved shared memory"})
 	}
 	next := uint64(SharedStart)
 	for _, v := range variables {
@@ -65,7 +65,7 @@ func LayOutShared(variables []*ptx.Variable, reserved bool) SharedLayout {
 		}
 		start := AlignUp(next, max(align, v.Align))
 		l.addresses[v] = start
-		l.statics = append(l.statics, sharedVariable{check.Range{Start: start, End: start + v.Size}, v.Name})
+		l.statics = append(l.statics, SharedVariable{check.Range{Start: start, End: start + v.Size}, v.Name})
 		l.staticBytes = AlignUp(l.staticBytes, v.Align) + v.Size
 		next = start + v.Size + sharedGap
 	}
@@ -106,10 +106,10 @@ func (l *SharedLayout) End(dynamicBytes uint32) uint64 {
 }
 
 // Nearest returns the variable that holds an address, or else the one before it.
-func (l *SharedLayout) Nearest(address, end uint64) sharedVariable {
+func (l *SharedLayout) Nearest(address, end uint64) SharedVariable {
 	if len(l.statics) == 0 || address >= l.dynamic && end > l.dynamic {
-		return sharedVariable{check.Range{Start: l.dynamic, End: max(end, l.dynamic)}, "the dynamic shared memory"}
+		return SharedVariable{check.Range{Start: l.dynamic, End: max(end, l.dynamic)}, "the dynamic shared memory"}
 	}
-	i, _ := slices.BinarySearchFunc(l.statics, address+1, func(v sharedVariable, bound uint64) int { return cmp.Compare(v.Start, bound) })
+	i, _ := slices.BinarySearchFunc(l.statics, address+1, func(v SharedVariable, bound uint64) int { return cmp.Compare(v.Start, bound) })
 	return l.statics[max(i-1, 0)]
 }

@@ -4,5 +4,5 @@
 // A step of a kernel may have a [Shortcut], which names a handler and its operands. Each
 // handler ends by jumping to the next step's, so a run of steps never returns to Go. A
 // handler gives no instruction a meaning: when it meets anything unusual it declines, and
-// package simt runs that step in Go.
+// the step's Go function runs instead.
 package vector

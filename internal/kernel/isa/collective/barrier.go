@@ -24,7 +24,7 @@ func decodeBarrier(d *decode.Decoder) {
 		first, end = 1, end-1
 		op.Predicate = d.Src(end, ptx.Pred)
 	}
-	op.Id, op.Threads = d.Src(first, ptx.U32), d.Constant(0, ptx.U32)
+	op.ID, op.Threads = d.Src(first, ptx.U32), d.Constant(0, ptx.U32)
 	if end > first+1 {
 		op.Threads = d.Src(first+1, ptx.U32)
 	}
@@ -32,7 +32,7 @@ func decodeBarrier(d *decode.Decoder) {
 	case mode == "red":
 		d.EmitStep(op.Run)
 		decodeBarrierResult(d)
-	case op.Waits && op.Id == zero && op.Threads == zero:
+	case op.Waits && op.ID == zero && op.Threads == zero:
 		d.EmitStep(op.RunPlain)
 		d.Describe(ir.Barrier, 0, 0, nil)
 	default:

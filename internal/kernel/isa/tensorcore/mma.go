@@ -26,7 +26,8 @@ type fragmentRegisters struct {
 	rowBytes uint64
 }
 
-func takeFragment(d *decode.Decoder, i int, f *matrix.Fragment, vector func(int, ptx.Type, int) []ir.Reg) fragmentRegisters {
+// takeFragment decodes operand i with a decoder's SrcVector or DstVector.
+func takeFragment(i int, f *matrix.Fragment, vector func(int, ptx.Type, int) []ir.Reg) fragmentRegisters {
 	t := ptx.B32
 	if f.Element == matrix.F64 {
 		t = ptx.B64
@@ -188,8 +189,8 @@ func decodeRegisterProduct(d *decode.Decoder, instruction matrix.Instruction, sp
 	} else {
 		d.Arity(4)
 	}
-	a, b, c := takeFragment(d, 1, p.A, d.SrcVector), takeFragment(d, 2, p.B, d.SrcVector), takeFragment(d, 3, p.C, d.SrcVector)
-	result := takeFragment(d, 0, p.D, d.DstVector)
+	a, b, c := takeFragment(1, p.A, d.SrcVector), takeFragment(2, p.B, d.SrcVector), takeFragment(3, p.C, d.SrcVector)
+	result := takeFragment(0, p.D, d.DstVector)
 	tiled := p.Tiled(matrix.Registers{A: a.offsets(), B: b.offsets(), C: c.offsets(), D: result.offsets()})
 	emitWarpWide(d, func(w *simt.Warp, o *matrix.Operands) {
 		if file := w.RegisterFile(); tiled != nil {

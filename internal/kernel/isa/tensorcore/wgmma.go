@@ -116,8 +116,8 @@ func decodeWGMMA(d *decode.Decoder) {
 	readA, registersOfA := wgmmaA(d, f, p)
 	b := takeSharedMatrix(d, "B", 2, p.B, f.N, f.RowB)
 	accumulate := d.Src(scaleD, ptx.Pred)
-	c := takeFragment(d, 0, p.C, d.SrcVector)
-	result := takeFragment(d, 0, p.D, d.DstVector)
+	c := takeFragment(0, p.C, d.SrcVector)
+	result := takeFragment(0, p.D, d.DstVector)
 	tiled := p.Tiled(matrix.Registers{A: registersOfA, C: c.offsets(), D: result.offsets()})
 	emitWarpWide(d, func(w *simt.Warp, o *matrix.Operands) {
 		if warps, _ := w.Block().Warps(); w.Index()|(simt.WarpgroupWarps-1) >= warps {
@@ -141,7 +141,7 @@ func decodeWGMMA(d *decode.Decoder) {
 // wgmmaA returns what reads a warp's rows of A, and their registers if they have any.
 func wgmmaA(d *decode.Decoder, f matrix.Form, p *matrix.Product) (read func(w *simt.Warp, room []byte) []byte, registers []uint32) {
 	if !f.SharedA {
-		a := takeFragment(d, 1, p.A, d.SrcVector)
+		a := takeFragment(1, p.A, d.SrcVector)
 		return a.read, a.offsets()
 	}
 	a := takeSharedMatrix(d, "A", 1, p.A, matrix.WarpRows, f.ColumnA)

@@ -84,7 +84,7 @@ func sized(room []byte, size int) []byte { return slices.Grow(room[:0], size)[:s
 func decodeWMMALoad(d *decode.Decoder) {
 	role := map[string]matrix.Role{"a": matrix.RoleA, "b": matrix.RoleB, "c": matrix.RoleAccumulator}[d.Require("a", "b", "c")]
 	s := takeStoredMatrix(d, role, 1)
-	result := takeFragment(d, 0, s.Fragment, d.DstVector)
+	result := takeFragment(0, s.Fragment, d.DstVector)
 	emitWarpWide(d, func(w *simt.Warp, o *matrix.Operands) {
 		o.C, o.D = sized(o.C, s.denseBytes()), sized(o.D, s.Bytes())
 		s.move(w, o.C, access.Read)
@@ -96,7 +96,7 @@ func decodeWMMALoad(d *decode.Decoder) {
 func decodeWMMAStore(d *decode.Decoder) {
 	d.Require("d")
 	s := takeStoredMatrix(d, matrix.RoleAccumulator, 0)
-	source := takeFragment(d, 1, s.Fragment, d.SrcVector)
+	source := takeFragment(1, s.Fragment, d.SrcVector)
 	emitWarpWide(d, func(w *simt.Warp, o *matrix.Operands) {
 		o.C, o.D = sized(o.C, s.denseBytes()), source.read(w, o.D)
 		s.Store(o.C, o.D, s.columnMajor)
