@@ -30,7 +30,7 @@ func (c *calling) define(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&c.inputs, "input", nil, "the next argument's `data`: a .npy file, or a constant such as 2x3xf32=1.5")
 	flags.StringArrayVarP(&c.outputs, "output", "o", nil, "write the next result to this .npy `file`, or print it with -")
 	flags.StringArrayVar(&c.expected, "expect", nil, "fail unless the next result is this `data`")
-	flags.Float64Var(&c.tolerance, "tolerance", 0, "let an expected float be off by `T` * (1 + its size) (default: 1e-4 for f32, 1e-9 for f64, 1e-2 for 16 bits)")
+	flags.Float64Var(&c.tolerance, "tolerance", 0, "let a float differ by `T` * (1 + abs(expected)) (default: 1e-4 for f32, 1e-9 for f64, 1e-2 for 16 bits)")
 	flags.IntVar(&c.repeats, "repeat", 1, "call the function `N` times, and print the median time and the spread")
 }
 

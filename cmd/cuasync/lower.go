@@ -28,8 +28,8 @@ type work func(context.Context, *toolchain.MLIR, *source.File, lower.Options) er
 var chipName = regexp.MustCompile(`^sm_\d{2,3}[af]?$`)
 
 func (l *lowering) define(flags *pflag.FlagSet) {
-	flags.StringVar(&l.chip, "chip", "", "compile kernels for this `chip`, such as sm_80 (default: the oldest that has their operations)")
-	flags.StringVar(&l.sparse, "sparse-gpu", "", "run operations on sparse tensors on the GPU, this `way`: library (cuSPARSE) or kernels")
+	flags.StringVar(&l.chip, "chip", "", "compile kernels for this `chip`, such as sm_80 (default: the oldest that has their instructions)")
+	flags.StringVar(&l.sparse, "sparse-gpu", "", "run operations on sparse tensors on the GPU; the `way` is library (cuSPARSE) or kernels")
 	flags.BoolVarP(&l.verbose, "verbose", "v", false, "show a failed tool's command and raw output")
 }
 
@@ -113,7 +113,7 @@ func checkOutput(output string, args []string, linked ...string) error {
 func defineLower(flags *pflag.FlagSet) action {
 	var l lowering
 	output := flags.StringP("output", "o", "", "write to this `file` (default: standard output)")
-	pipeline := flags.Bool("pipeline", false, "print the passes, as a value for mlir-opt --pass-pipeline")
+	pipeline := flags.Bool("pipeline", false, "print only the passes, as a value for mlir-opt --pass-pipeline")
 	l.define(flags)
 	return func(ctx context.Context, args []string) error {
 		if err := checkOutput(*output, args); err != nil {
@@ -132,7 +132,6 @@ func defineLower(flags *pflag.FlagSet) action {
 			if err != nil {
 				return err
 			}
-			warn(result.Warnings)
 			if *pipeline {
 				for _, edit := range result.Edits {
 					fmt.Fprintln(os.Stderr, "cuasync: the pipeline does not show this edit:", edit)

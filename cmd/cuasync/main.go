@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -26,9 +27,9 @@ type command struct {
 type action func(ctx context.Context, args []string) error
 
 var commands = []command{
-	{"run", "[FILE.mlir] [-- ARGUMENTS]", "lower a program and run it, or call a function on data", defineRun},
-	{"build", "[FILE.mlir] -o PROGRAM", "lower a program and make an executable, a library or an object", defineBuild},
-	{"lower", "[FILE.mlir]", "print the lowered module, or its pass pipeline", defineLower},
+	{"run", "[FLAGS] [FILE.mlir] [-- ARGUMENTS]", "lower a program and run it, or call a function on data", defineRun},
+	{"build", "[FLAGS] [FILE.mlir] -o FILE", "lower a program and make an executable, a library or an object", defineBuild},
+	{"lower", "[FLAGS] [FILE.mlir]", "print the lowered module, or its pass pipeline", defineLower},
 	{"doctor", "", "report the driver, devices and tools, and what is missing", defineDoctor},
 	{"bench", "", "run the launch benchmarks", nil},
 	{"version", "", "print the version", defineVersion},
@@ -91,7 +92,11 @@ func (c command) execute(ctx context.Context, args []string) error {
 	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.Usage = func() {
-		fmt.Printf("usage: cuasync %s [FLAGS] %s\n\nUse it to %s.\n\n%s", c.name, c.arguments, c.summary, flags.FlagUsages())
+		const values = "[=true|false]" // which pflag shows behind every switch
+		fmt.Printf("usage: %s\n\nUse it to %s.\n", strings.TrimSpace("cuasync "+c.name+" "+c.arguments), c.summary)
+		if flags.HasFlags() {
+			fmt.Print("\n", strings.ReplaceAll(flags.FlagUsages(), values, strings.Repeat(" ", len(values))))
+		}
 	}
 	act := c.define(flags)
 	switch err := flags.Parse(args); {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -20,7 +19,7 @@ type building struct {
 }
 
 func (b *building) define(flags *pflag.FlagSet, cpu string) {
-	flags.StringVarP(&b.options.Entry, "entry", "e", "", "start at this `function` (default: main, entry, or the only one)")
+	flags.StringVarP(&b.options.Entry, "entry", "e", "", "start at this `function` (default: main, entry, or the only public one)")
 	flags.IntVarP(&b.options.OptLevel, "optimize", "O", 2, "optimize host code at this `level`, 0 to 3")
 	flags.StringVar(&b.options.CPU, "cpu", cpu, "compile host code for this `CPU`, as LLVM names it")
 	flags.StringArrayVar(&b.options.Link, "link", nil, "also link this object, library or C `file`; may be repeated")
@@ -42,9 +41,7 @@ func (b *building) build(ctx context.Context, args []string, kind program.Kind) 
 	}
 	err = b.do(ctx, args, func(ctx context.Context, mlir *toolchain.MLIR, file *source.File, options lower.Options) error {
 		b.options.Options = options
-		if built, err = program.Build(ctx, mlir, file, b.options); err == nil {
-			warn(built.Warnings)
-		}
+		built, err = program.Build(ctx, mlir, file, b.options)
 		return err
 	})
 	return built, err
@@ -60,7 +57,7 @@ func defineBuild(flags *pflag.FlagSet) action {
 		kind, mode := program.Executable, os.FileMode(0o777)
 		switch {
 		case *output == "" || *output == "-":
-			return usagef("name the executable with -o PROGRAM")
+			return usagef("name the file to write with -o FILE")
 		case *shared && *object:
 			return usagef("give --shared or --object, not both")
 		case (*shared || *object) && b.options.Entry != "":
@@ -118,11 +115,5 @@ func defineRun(flags *pflag.FlagSet) action {
 			return usagef("@%s is called on data, so it takes no arguments after --; use --input", built.Function.Name)
 		}
 		return c.call(built)
-	}
-}
-
-func warn(warnings []string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(os.Stderr, "cuasync: warning:", warning)
 	}
 }

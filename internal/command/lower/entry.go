@@ -58,6 +58,7 @@ func CallAndAwait(c *mlirtext.Code, function *mlirtext.Op, arguments []string) (
 // StartAt returns the symbol that starts the program at a function. That is the function's
 // own, unless its results must be awaited.
 func (j *Job) StartAt(function *mlirtext.Op) (string, error) {
+	j.whole = true
 	_, pending := function.Signature()
 	if _, results := AwaitedSignature(function); slices.Equal(pending, results) {
 		return function.Symbol(), nil
@@ -99,7 +100,7 @@ func (j *Job) addAwaitingCallers(wanted func(*mlirtext.Op) bool) error {
 // transform script has run, which would not expect them, and may change the function's types.
 // What they allocate is managed like the buffers of tensors.
 func (j *Job) CallWith(name string, caller func(function *mlirtext.Op) (string, error)) {
-	j.memory = buffers.Survey(j.Module)
+	j.memory, j.whole = buffers.Survey(j.Module), true
 	j.addCaller = func() error {
 		function := j.Module.Find(func(op *mlirtext.Op) bool { return op.Parent == j.Module.Top() && op.Symbol() == name })
 		if function == nil {

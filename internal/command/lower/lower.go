@@ -1,9 +1,10 @@
 // Package lower takes an MLIR program down to the LLVM dialect, with its kernels
 // as PTX, by running mlir-opt.
 //
-// Lowering is a fixed series of stages. Each looks at the module and chooses its
-// passes, so a program may enter at any level and pays only for what it holds. Where
-// no pass does what is needed, a stage edits the module's text.
+// Lowering is a fixed series of stages, listed in [Job.Lower]. Each looks at the module and
+// runs only the passes that it needs, so a program may already be lowered in part or in full.
+// Where no pass does what is needed, a stage edits the module's text. The larger edits are in
+// the packages below this one, which know nothing of the order of stages.
 package lower
 
 import (
@@ -37,8 +38,7 @@ type Result struct {
 	// Passes are the passes that ran, in mlir-opt's pipeline syntax.
 	Passes []string
 	// Edits describe the edits made between passes, which Passes do not show.
-	Edits    []string
-	Warnings []string
+	Edits []string
 	// Exported is true after [Job.Export].
 	Exported bool
 }
@@ -59,6 +59,7 @@ type Job struct {
 	next, last []string       // the tools to preload during the next run of mlir-opt, and during the last
 	memory     *buffers.Owner // nil unless the command makes buffers
 	handedOver bool           // see handOverTensors
+	whole      bool           // it becomes an executable that starts in the module
 	addCaller  func() error
 	lasting    loops.Lasting
 }

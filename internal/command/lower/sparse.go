@@ -41,7 +41,7 @@ func (j *Job) exposeTemporaries() error {
 	p.add(j.holds(func(op *mlirtext.Op) bool {
 		return op.Is("sparse_tensor.new", "tensor.reshape", "tensor.expand_shape", "tensor.collapse_shape") && op.Mentions("#sparse")
 	}), "lower-sparse-ops-to-foreach{enable-runtime-library=false enable-convert=false}", stage, remap, onFunctions("lower-sparse-foreach-to-scf"))
-	if err := j.run(p...); err != nil || !buffers.RemapsProgramsTensor(j.Module) {
+	if err := j.run(p...); err != nil || !buffers.RemapsProgramsTensor(j.Module, j.whole) {
 		return err
 	}
 	j.Result = before
@@ -53,7 +53,7 @@ func (j *Job) sparsify() error {
 	const freed = "sparse tensors are freed after their last use"
 	return runStages(
 		j.exposeTemporaries,
-		func() error { return j.edit(freed, buffers.FreeSparse) },
+		func() error { return j.edit(freed, func(e *mlirtext.Editor) { buffers.FreeSparse(e, j.whole) }) },
 		j.runSparsifier,
 		func() error { return j.edit(freed, buffers.ExpandStandIns) },
 	)

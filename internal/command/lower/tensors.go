@@ -83,6 +83,12 @@ func (j *Job) bufferize() error {
 	if !j.holds(holdsTensor) {
 		return nil
 	}
+	// Bufferization knows the loops and branches of scf, and not those of affine.
+	if j.holds(func(op *mlirtext.Op) bool { return op.Is("affine.") && holdsTensor(op) }) {
+		if err := j.run("lower-affine"); err != nil {
+			return err
+		}
+	}
 	sparse := j.holds(func(op *mlirtext.Op) bool { return op.Mentions("#sparse") || op.Is("sparse_tensor.") })
 	if err := j.isolateTensors(!sparse); err != nil {
 		return err

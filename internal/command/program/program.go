@@ -55,7 +55,6 @@ type Options struct {
 type Program struct {
 	Image    []byte     `json:"-"`
 	Function *Signature // what a Caller calls; nil for every other kind
-	Warnings []string
 }
 
 // builder is one build under way.
@@ -148,7 +147,7 @@ func (b *builder) build() (*Program, error) {
 		return nil, err
 	}
 	image, err := os.ReadFile(path)
-	return &Program{Image: image, Function: start.function, Warnings: lowered.Warnings}, err
+	return &Program{Image: image, Function: start.function}, err
 }
 
 func (b *builder) makeScratch() (err error) {

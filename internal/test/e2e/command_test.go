@@ -126,6 +126,20 @@ func TestCommand(t *testing.T) {
 			`cuasync run p.mlir`, "ran",
 		},
 		{"kernels that share modules", manyKernels(70), `cuasync lower p.mlir | grep -c gpu.binary; cuasync run p.mlir`, "2\n2415\n"},
+		{
+			"an affine loop that carries a tensor",
+			inMain("%x = arith.constant dense<1> : tensor<i32>", "%last = affine.for %i = 0 to 3 iter_args(%t = %x) -> tensor<i32> {",
+				"%u = arith.addi %t, %t : tensor<i32>", "affine.yield %u : tensor<i32> }", "%y = tensor.extract %last[] : tensor<i32>", "vector.print %y : i32"),
+			`cuasync run p.mlir`, "8\n",
+		},
+		{
+			"a library leaves its caller's sparse tensor alone",
+			"!s = tensor<4xf32, #sparse_tensor.encoding<{map = (i) -> (i : compressed)}>>\n" +
+				"func.func @f(%c: i1, %a: !s, %b: !s) -> index {\n%t = scf.if %c -> !s { scf.yield %a : !s } else { scf.yield %b : !s }\n" +
+				"%n = sparse_tensor.number_of_entries %t : !s\nreturn %n : index }",
+			`cuasync lower p.mlir >out; grep -c 'call @free' out || true; sed 's/func.func/& private/' p.mlir | cuasync lower | grep -q 'call @free' && echo private`,
+			"0\nprivate\n",
+		},
 		{"bytecode", printSeven, `"$LLVM/bin/mlir-opt" p.mlir --emit-bytecode | cuasync run`, "7\n"},
 		{
 			"a file from Windows", "\uFEFF// größe\r\n" + strings.ReplaceAll(example(t), "\n", "\r\n"),
@@ -222,13 +236,18 @@ func TestCommandExplains(t *testing.T) {
 		{"no entry", "func.func @a() { return }\nfunc.func @b() { return }", run, "p.mlir: there is no function @main to start at; give --entry one of a, b\n1"},
 		{"an entry with arguments", "func.func @main(%x: f32) { return }", "cuasync build p.mlir -o p", "p.mlir:1:1: the entry function @main must take no arguments...1"},
 		{"gpu.printf without its comma", inKernel(`gpu.printf "%d" %g : index`), run, "p.mlir:4:...cause: ...a comma follows the format...1"},
+		{"the old name of to_buffer", inMain("%m = bufferization.to_memref %t : memref<4xf32>"), run, "p.mlir:2:...cause: ...bufferization.to_buffer...1"},
+		{
+			"an operation that MLIR cannot bufferize", "func.func @f(%g: () -> tensor<1xf32>) {\n%t = func.call_indirect %g() : () -> tensor<1xf32>\nreturn }",
+			"cuasync lower p.mlir", "p.mlir:2:...cause: ...give it memrefs...1",
+		},
 		{"a file over the limit", "", "truncate -s 1T p.mlir; (ulimit -d 500000; " + run + ")", "p.mlir is larger than the limit of 1024 MiB\n1"},
 		{"no file", "", "cuasync run q.mlir", "open q.mlir: no such file or directory\n1"},
 		{"no MLIR", printSeven, "LLVM=/nowhere " + run, "LLVM is set, but /nowhere/bin/mlir-opt is missing: ...apt install...1"},
-		{"no output", printSeven, "cuasync build p.mlir", "name the executable with -o PROGRAM\n2"},
+		{"no output", printSeven, "cuasync build p.mlir", "name the file to write with -o FILE\n2"},
 		{"a bad chip", printSeven, run + " --chip 'x},y'", `--chip is "x},y"; ...2`},
 		{"a bad CPU", printSeven, run + " --cpu fast", `LLVM knows no CPU named "fast"; ...1`},
-		{"an executable on standard output", printSeven, "cuasync build p.mlir -o -", "name the executable with -o PROGRAM\n2"},
+		{"an executable on standard output", printSeven, "cuasync build p.mlir -o -", "name the file to write with -o FILE\n2"},
 		{"a bad flag", printSeven, run + " --fast", "unknown flag: --fast; see cuasync help run\n2"},
 		{"a bad command", "", "cuasync walk", `"walk" is not a command...doctor...2`},
 	} {

@@ -19,7 +19,7 @@ func tensorMerges(m *mlirtext.Module) map[mlirtext.Location]bool {
 	for op := range m.Ops() {
 		if op.Mentions("#sparse") || op.Is("scf.", "affine.", "arith.select") && op.Mentions("memref<") {
 			others[op.Location()] = true
-		} else if op.Is("scf.", "arith.select") && op.Mentions("tensor<") {
+		} else if op.Is("scf.", "affine.", "arith.select") && op.Mentions("tensor<") {
 			merges[op.Location()] = true
 		}
 	}

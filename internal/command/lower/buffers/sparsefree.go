@@ -14,10 +14,11 @@ import (
 // other use that takes a tensor gets a copy.
 
 // FreeSparse places those frees and copies, as stand-ins. The program's own frees go, unless
-// the tensor belongs to the program.
-func FreeSparse(e *mlirtext.Editor) {
+// the tensor belongs to the program. The module is whole if nothing outside calls its public
+// functions, other than its entry and those with an interface for C.
+func FreeSparse(e *mlirtext.Editor, whole bool) {
 	f := sparseFrees{
-		sparseOwners: newSparseOwners(e.Module), editor: e, calls: newStandIns(e),
+		sparseOwners: newSparseOwners(e.Module, whole), editor: e, calls: newStandIns(e),
 		moved: map[operand]bool{}, names: map[value]string{}, onEdges: map[*mlirtext.Op]map[*mlirtext.Block][]value{},
 	}
 	var starts []func()
@@ -25,7 +26,7 @@ func FreeSparse(e *mlirtext.Editor) {
 		f.names[v] = v.Name
 		// MLIR's analysis must add no copies of its own. It would if it saw a function or a loop write
 		// to its argument, or a write to the result of an operation that it does not know.
-		if f.programs[v] || !v.IsArgument() && !(f.taken[v] && v.Op.Is(unanalysed...)) {
+		if hidden := v.IsArgument() || f.taken[v] && v.Op.Is(unanalysed...); !hidden || f.programs[v] {
 			continue
 		}
 		c := e.Code("own", v.Op)
@@ -56,11 +57,11 @@ var unanalysed = []string{"sparse_tensor.reinterpret_map", "sparse_tensor.reorde
 
 // RemapsProgramsTensor reports whether a sparse_tensor.reinterpret_map takes a tensor that
 // belongs to the program. [FreeSparse] leaves that to MLIR's analysis, which cannot see through it.
-func RemapsProgramsTensor(m *mlirtext.Module) bool {
+func RemapsProgramsTensor(m *mlirtext.Module, whole bool) bool {
 	if !m.Has("sparse_tensor.reinterpret_map") {
 		return false
 	}
-	s := newSparseOwners(m)
+	s := newSparseOwners(m, whole)
 	return m.Find(func(op *mlirtext.Op) bool {
 		return op.Is("sparse_tensor.reinterpret_map") && s.programs[m.Value(op.Operands()[0])]
 	}) != nil

@@ -10,6 +10,7 @@ import (
 // The rest are borrowed, or belong to the program.
 type sparseOwners struct {
 	*sparseUse
+	whole   bool    // see [FreeSparse]
 	tensors []value // every sparse value, in the order of the text
 	// taken holds the values that something takes or frees, under any of their names. A
 	// function owns such an argument, and so does the result of a renaming.
@@ -22,8 +23,8 @@ type sparseOwners struct {
 	assembled values
 }
 
-func newSparseOwners(m *mlirtext.Module) *sparseOwners {
-	s := &sparseOwners{sparseUse: newSparseUse(m)}
+func newSparseOwners(m *mlirtext.Module, whole bool) *sparseOwners {
+	s := &sparseOwners{sparseUse: newSparseUse(m), whole: whole}
 	for op := range m.Ops() {
 		if function := op.Function(); !isStandIn(op.Symbol()) && (function == nil || !isStandIn(function.Symbol())) {
 			s.tensors = append(s.tensors, s.definedBy(op)...)
@@ -116,7 +117,7 @@ func (s *sparseOwners) follow() (shared edges, lost []value) {
 			lost = append(lost, v)
 		case op.Is("func.func"):
 			// A caller outside the module does not know that it gives its tensor away.
-			if s.taken[v] && (len(calls[op]) == 0 || op.Mentions("llvm.emit_c_interface") || s.isReferredTo(op)) {
+			if s.taken[v] && (!s.whole && !op.IsPrivate() || op.Mentions("llvm.emit_c_interface") || s.isReferredTo(op)) {
 				lost = append(lost, v)
 			}
 		case !explained[v] && !makesSparse(op) && !op.Is("sparse_tensor.assemble") && (!op.Is("func.call") || s.functions[op.Callee()] == nil):

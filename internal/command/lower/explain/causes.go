@@ -33,6 +33,8 @@ func (l Lowering) knownCause(ctx context.Context, pass string, failure *toolchai
 		return "MLIR cannot pass a sparse tensor through arith.select or around a loop of branches; use scf.if, scf.for or scf.while", nil
 	case name == "sparsification-and-bufferization" && said("is not equivalent to the corresponding iter bbArg"):
 		return "in a module with sparse tensors, a loop can replace the dense tensor that it carries only if its shape is constant; make that tensor the outs of the last operation, or keep it in a memref", nil
+	case said("op was not bufferized"):
+		return "MLIR cannot turn the tensors of this operation into buffers; give it memrefs, or call the function directly if it is an indirect call", nil
 	case said("'llvm.cmpxchg' op operand"):
 		return "MLIR lowers memref.generic_atomic_rmw only for integers; use memref.atomic_rmw, or keep the float's bits in an integer", nil
 	case said("is not supported on sm_"), name == "gpu-module-to-binary" && said("Cannot select"):

@@ -35,6 +35,8 @@ func (l Lowering) Parse(err error) error {
 		e.At.File = l.Source.Name
 		if l.MLIR.Major > 19 && printfWithoutComma.MatchString(l.Source.Line(e.At.Line)) {
 			e.Cause = `in this version of MLIR a comma follows the format: write gpu.printf "%d", %x : i32`
+		} else if l.MLIR.Major >= 21 && strings.Contains(e.Message, "'bufferization.to_memref'") {
+			e.Cause = "in this version of MLIR it has another name: write bufferization.to_buffer %t : tensor<4xf32> to memref<4xf32>"
 		}
 	}
 	return err

@@ -38,6 +38,28 @@ func.func private @powers(%first: i1) {
   return
 }
 
+// A task fills an empty tensor from outside, and a loop carries the result, whose levels are permuted.
+func.func private @doublings(%n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1.0 : f64
+  %ones = call @matrix(%one) : (f64) -> !matrix
+  %empty = tensor.empty() : !matrix
+  %task = async.execute {
+    %twos = linalg.add ins(%ones, %ones : !matrix, !matrix) outs(%empty : !matrix) -> !matrix
+    %last = scf.for %i = %c0 to %n step %c1 iter_args(%t = %twos) -> !matrix {
+      %u = linalg.add ins(%t, %t : !matrix, !matrix) outs(%empty : !matrix) -> !matrix
+      scf.yield %u : !matrix
+    }
+    %values = sparse_tensor.values %last : !matrix to memref<?xf64>
+    %y = memref.load %values[%c1] : memref<?xf64>
+    vector.print %y : f64
+    async.yield
+  }
+  async.await %task : !async.token
+  return
+}
+
 func.func @main() {
   %yes = arith.constant true
   %no = arith.constant false
@@ -45,5 +67,8 @@ func.func @main() {
   call @powers(%yes) : (i1) -> ()
   // CHECK-NEXT: 1296, 216
   call @powers(%no) : (i1) -> ()
+  // CHECK-NEXT: 16
+  %c3 = arith.constant 3 : index
+  call @doublings(%c3) : (index) -> ()
   return
 }
