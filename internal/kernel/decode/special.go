@@ -39,7 +39,9 @@ func (d *Decoder) readSpecial(op *ptx.Operand, to ir.Slot) {
 		d.Refuse("%s %v", name, err)
 	}
 	axis := map[string]int{"x": 1, "y": 2, "z": 3, "w": 4, "r": 1, "g": 2, "b": 3, "a": 4}[component] - 1
+	read := simt.SpecialReader(name, axis, to)
 	switch {
+	case read != nil:
 	case reservedSpecials[op.Name] != 0:
 		d.Out.UsesReserved = true
 		d.Move(to, d.intern(simt.Constant{Slot: ir.Slot{Bytes: to.Bytes}, Value: reservedSpecials[op.Name]}))
@@ -48,7 +50,6 @@ func (d *Decoder) readSpecial(op *ptx.Operand, to ir.Slot) {
 		d.Move(to, d.intern(simt.Constant{Slot: ir.Slot{Bytes: to.Bytes}}))
 		return
 	}
-	read := simt.SpecialReader(name, axis, to)
 	if read == nil || axis < 0 && name != op.Name {
 		d.Refuse("%s is neither a declared register nor a supported special one", op.Name)
 	}

@@ -195,3 +195,21 @@ func TestWarmLaunchesDoNotAllocate(t *testing.T) {
 		t.Error("every launch allocates")
 	}
 }
+
+func TestFourthComponentsAreZero(t *testing.T) {
+	kerneltest.CheckPrograms(t, []kerneltest.Program{
+		{Body: "mov.u32 %r2, %tid.w; mov.u32 %r3, %ntid.w; add.u32 %r15, %r2, %r3;", Want: kerneltest.Always(0)},
+	})
+}
+
+// Cooperative groups keep the grid's barrier at the address in %envreg1 and %envreg2.
+func TestCooperativeLaunchHasAWorkspace(t *testing.T) {
+	g := kerneltest.NewGPU(t)
+	k := g.Kernel(kerneltest.Wrap("", `mov.u32 %r2, %envreg2; mov.u32 %r3, %envreg1; mov.b64 %d1, {%r2, %r3};
+		atom.global.add.u32 %r4, [%d1], 1; red.global.add.u32 [%a], %r4;`), "k")
+	out := kerneltest.Upload(g, []uint32{0})
+	if err := g.Launch(k, simt.Launch{Grid: kerneltest.Along(4), Block: kerneltest.Along(1), Cooperative: true}, out, out); err != nil {
+		t.Fatal(err)
+	}
+	kerneltest.ExpectWords(g, out, 0+1+2+3)
+}

@@ -73,11 +73,11 @@ func nanoseconds(w *Warp) uint64 { return uint64(epoch.UnixNano()) + cycles(w) }
 func HasAxes(name string) bool { return name == "%tid" || extentSpecials[name] != nil }
 
 // SpecialReader returns the function of a step that copies a special register, or nil if there is no
-// such register. The axis is 0 to 2, or -1 if no component is named.
+// such register. The axis counts from 0, and is -1 if no component is named.
 func SpecialReader(name string, axis int, to ir.Slot) Exec {
 	uniform, extent, byLane := uniformSpecials[name], extentSpecials[name], laneSpecials[name]
 	switch {
-	case HasAxes(name) != (axis >= 0):
+	case axis > 2 || HasAxes(name) != (axis >= 0):
 		return nil
 	case name == "%tid":
 		return readByLane(to, func(w *Warp, lane int) uint32 { return w.tid[axis][lane] })

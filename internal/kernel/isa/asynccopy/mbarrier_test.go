@@ -85,7 +85,8 @@ func TestMBarrierMakesProgress(t *testing.T) {
 		"one thread initializes, with no barrier":   "@%leader mbarrier.init.shared.b64 [bar], 128;" + arrive + awaitBar,
 		"a look fails while others wait": `@%leader mbarrier.init.shared.b64 [bar], 1; bar.sync 0; setp.ne.u32 %q, %t, 127; @%q bra WAIT;
 			mbarrier.test_wait.parity.shared.b64 %q, [bar], 0; @%q trap;` + arrive + "WAIT:" + awaitBar,
-		"a look fails while others spin": `@%leader mbarrier.init.shared.b64 [bar], 1; @%leader st.shared.u32 [smem], 0; bar.sync 0; @!%leader bra SPIN;
+		"a look fails while others spin": `@%leader mbarrier.init.shared.b64 [bar], 1; @%leader st.shared.u32 [smem], 0; bar.sync 0;
+			and.b32 %r0, %t, 94; setp.ne.u32 %q, %r0, 0; @%q ret; @!%leader bra SPIN; // Two lanes of two warps are enough.
 			mbarrier.test_wait.parity.shared.b64 %q, [bar], 0; st.volatile.shared.u32 [smem], 1;
 			SPIN: ld.volatile.shared.u32 %r0, [smem]; setp.eq.u32 %q, %r0, 0; @%q bra SPIN;`,
 	} {
