@@ -189,6 +189,9 @@ func (f *sparseFrees) giveOperands(op *mlirtext.Op) {
 			}
 			if carried := carriedIn(f.Module, use); carried != nil && carried.Type() == v.Type() {
 				operands[i] = f.calls.add(replaceStandIn, c, op, v.Type(), carried.Name, operands[i])
+			} else if op.EndsBlock && op.Parent.Is("scf.if", "scf.index_switch") {
+				// The analysis would take the tensors of all branches for one, and copy them.
+				operands[i] = f.calls.add(moveStandIn, c, op, v.Type(), operands[i])
 			}
 		case movable && makesSparse(op):
 			operands[i] = f.calls.add(moveStandIn, c, op, v.Type(), f.names[v])

@@ -94,6 +94,25 @@ func.func private @loop(%n: index) -> f64 {
   return %y : f64
 }
 
+// One branch passes on the tensor that the other reads, while it changes a second one.
+func.func private @either(%first: i1) -> f64 {
+  %x = call @ones() : () -> !sparse
+  %other = call @ones() : () -> !sparse
+  %chosen = scf.if %first -> !sparse {
+    scf.yield %x : !sparse
+  } else {
+    %twice = linalg.generic {indexing_maps = [#each], iterator_types = ["parallel"]} outs(%other : !sparse) {
+    ^bb0(%a: f64):
+      %b = arith.addf %a, %a : f64
+      linalg.yield %b : f64
+    } -> !sparse
+    %unused = func.call @sample(%x) : (!sparse) -> f64
+    scf.yield %twice : !sparse
+  }
+  %y = call @sample(%chosen) : (!sparse) -> f64
+  return %y : f64
+}
+
 // A copy in each iteration would take minutes.
 func.func private @insert(%t: !sparse, %i: index, %wanted: i1) -> !sparse {
   %u = scf.if %wanted -> !sparse {
@@ -179,6 +198,9 @@ func.func @main() {
   // CHECK-NEXT: 22, 0
   %c = call @loop(%c6) : (index) -> f64
   call @report(%c) : (f64) -> ()
+  // CHECK-NEXT: 2, 0
+  %either = call @either(%no) : (i1) -> f64
+  call @report(%either) : (f64) -> ()
   // CHECK-NEXT: 3, 0
   %d = call @inserted(%yes) : (i1) -> f64
   call @report(%d) : (f64) -> ()
