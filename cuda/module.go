@@ -20,8 +20,8 @@ type Module struct {
 }
 
 // LoadModule loads PTX text, a fatbin or a cubin, and keeps no reference to image. The
-// emulator takes a cubin only if that was compiled with -lineinfo. LoadModule blocks while
-// the code is compiled. Each module has globals of its own. Loading an image that has no
+// emulator takes a cubin only if that was compiled with -lineinfo or -G. LoadModule blocks
+// while the code is compiled. Each module has globals of its own. Loading an image that has no
 // variables a second time is cheap.
 func (d *Device) LoadModule(image []byte) (*Module, error) {
 	if !d.enter() {

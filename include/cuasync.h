@@ -180,7 +180,8 @@ void mgpuEventSynchronize(CuasyncEvent *event);
 void mgpuEventRecord(CuasyncEvent *event, CuasyncStream *stream);
 
 /* `hostShared` asks for managed memory, which the host may use too. A free waits for all
- * work so far if the program has other managed, registered or pinned memory. */
+ * work so far if the program has other managed, registered or pinned memory, or if other code
+ * in the process uses the CUDA driver. */
 void *mgpuMemAlloc(uint64_t bytes, CuasyncStream *stream, bool hostShared);
 void mgpuMemFree(void *memory, CuasyncStream *stream);
 
