@@ -74,8 +74,9 @@ func (d *Driver) place(b *block) error {
 // activate follows the choice of a block's address.
 func (b *block) activate() {
 	b.region = check.Region{Base: b.Base, Size: b.Size, Padding: b.Extent - b.Size, Shift: b.Shift, Name: b.kind.String()}
-	if seeded := b.context.d.seeded; seeded != nil && b.kind.hostVisible() {
-		seeded.hostCanWatch = true
+	if d := b.context.d; d.seeded != nil && b.kind.hostVisible() {
+		d.seeded.hostCanWatch = true
+		d.offerTurn() // A stream that is ready already may get work that the host watches for.
 	}
 }
 

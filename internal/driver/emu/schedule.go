@@ -200,6 +200,9 @@ func (c *Context) synchronize(p position) error {
 
 // query reports whether p is reached, and otherwise gets the work going.
 func (c *Context) query(p position) bool {
+	if c.d.seeded != nil {
+		c.d.addQuery(p.point())
+	}
 	if !p.point().reached() {
 		c.d.hasten(p.point())
 		return false

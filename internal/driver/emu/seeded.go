@@ -75,6 +75,15 @@ func (d *Driver) addNeed(p point) {
 	d.offerTurn()
 }
 
+// addQuery takes the first question about a point for a need of its stream's work so far. A host
+// that polls a stream's events in turn would otherwise have to ask for each before it ran.
+// Whether the point has been reached depends on the pace, and so must make no difference.
+func (d *Driver) addQuery(p point) {
+	if s := p.stream; s != nil && p.count > s.needed {
+		d.addNeed(point{s, s.submitted})
+	}
+}
+
 // candidates returns how many of the first ready streams may take the next turn.
 func (d *Driver) candidates() int {
 	t := d.seeded

@@ -48,6 +48,7 @@ func TestSeedRepeatsAtAnyPace(t *testing.T) {
 		m.d.seeded.patience = time.Hour
 		log, streams := m.zeros(driver.DeviceMemory, 1+launches), []driver.Stream{m.newStream(), m.newStream(), m.newStream()}
 		anyStream := func() driver.Stream { return streams[program.IntN(len(streams))] }
+		event := m.record(anyStream())
 		for i := range uint32(launches) {
 			m.ok(m.Launch(m.config("append", 1, []driver.Ptr{log}, i), anyStream()))
 			switch pause(i); program.IntN(12) {
@@ -59,6 +60,9 @@ func TestSeedRepeatsAtAnyPace(t *testing.T) {
 				m.ok(m.CallHost(anyStream(), false, func(error) { pause(i) }))
 			case 3:
 				m.after(anyStream(), anyStream())
+			case 4, 5:
+				must(m.QueryEvent(event))
+				event = m.record(anyStream())
 			}
 		}
 		m.ok(m.Synchronize())
@@ -101,4 +105,36 @@ func TestSeededWorkPassesABlockedHostFunction(t *testing.T) {
 	m.store(s, p, 1, 5, 1)
 	m.ok(m.SynchronizeStream(s))
 	m.expect(p, 5)
+}
+
+// The stream is ready before there is memory to watch, and gets no other work.
+func TestSeededWorkRunsForAHostThatOnlyWatches(t *testing.T) {
+	m := newMachine(t, Options{Seed: 1})
+	m.d.seeded.patience = time.Millisecond
+	s := m.newStream()
+	m.ok(m.Launch(m.config("empty", 1, nil), s))
+	flag := must(m.Alloc(driver.PinnedMemory, 4))
+	word(flag).Store(0)
+	m.store(s, flag, 1, 5, 1)
+	m.watch(flag, 5)
+}
+
+func TestASeededQueryStartsTheRestOfItsStream(t *testing.T) {
+	m := newMachine(t, Options{Seed: 1})
+	p, s := m.zeros(driver.DeviceMemory, 1), m.newStream()
+	m.store(s, p, 1, 4, 1)
+	first := m.record(s)
+	m.store(s, p, 1, 5, 1)
+	must(m.QueryEvent(first))
+	m.watch(m.peek(p), 5)
+}
+
+// watch waits for a value with no call of the driver.
+func (m *machine) watch(p driver.Ptr, want uint32) {
+	m.Helper()
+	for start := time.Now(); word(p).Load() != want; time.Sleep(time.Millisecond) {
+		if time.Since(start) > 30*time.Second {
+			m.Fatal("the work never ran")
+		}
+	}
 }
