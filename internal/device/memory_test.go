@@ -356,6 +356,19 @@ func TestHeldStreamDoesNotKeepBusyStreamsFrees(t *testing.T) {
 	must(held.Alloc(driver.DeviceMemory, 900_000))
 }
 
+func TestAHeldFreeForTheDriverCountsAsHeld(t *testing.T) {
+	r := newPooledRig(t, emu.Options{MemoryBytes: 1 << 20})
+	held, gate := r.NewStream(), async.NewToken()
+	named := must(held.Alloc(driver.DeviceMemory, 600_000))
+	r.ok(held.After(gate), held.Fill(named.Ptr(), 0, 1, 4))
+	must(held.FreeInDriver(named))
+	_, err := held.Alloc(driver.DeviceMemory, 900_000)
+	r.fails(err, driver.ErrOutOfMemory, "freed bytes wait for work that a pending token holds back")
+	gate.Complete(nil)
+	must(held.Alloc(driver.DeviceMemory, 900_000))
+	expect(t, "cached bytes", r.Stats().CachedBytes, 0)
+}
+
 func TestDeferredFreesAreBounded(t *testing.T) {
 	const size = 8 << 20
 	for _, c := range []struct {

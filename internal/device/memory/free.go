@@ -59,7 +59,11 @@ func (b *Block) FreeInDriver(by Freer, earlier async.Awaitable) (async.Awaitable
 	p := b.pool
 	free := func() error { return p.Driver.Free(b.kind, b.ptr) }
 	if b.heldWorkMayUse(by) {
-		p.Later(All, free)
+		p.heldForDriver.Add(b.size)
+		p.Later(All, func() error {
+			defer p.heldForDriver.Add(-b.size)
+			return free()
+		})
 		return earlier, nil
 	}
 	done := async.NewToken()

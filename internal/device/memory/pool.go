@@ -31,8 +31,9 @@ type Pool struct {
 	cache cache
 
 	liveBytes, peakBytes atomic.Uint64
-	hostVisible          atomic.Int64 // live blocks of pinned or managed memory
-	trimming             atomic.Bool  // a release of the ready chunks is queued
+	heldForDriver        atomic.Uint64 // the bytes whose FreeInDriver waits for held work
+	hostVisible          atomic.Int64  // live blocks of pinned or managed memory
+	trimming             atomic.Bool   // a release of the ready chunks is queued
 }
 
 type liveShard struct {
@@ -243,8 +244,10 @@ func (p *Pool) CachedBytes() uint64 {
 	if p.freesAtOnce() {
 		bytes -= p.cache.deferredBytes[Issued].Load()
 	}
-	return uint64(max(bytes, 0))
+	return uint64(max(bytes, 0)) + p.heldForDriver.Load()
 }
 
 // HeldBytes is the part of that which waits for work that is held on the host.
-func (p *Pool) HeldBytes() uint64 { return uint64(p.cache.deferredBytes[All].Load()) }
+func (p *Pool) HeldBytes() uint64 {
+	return uint64(p.cache.deferredBytes[All].Load()) + p.heldForDriver.Load()
+}
