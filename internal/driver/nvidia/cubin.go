@@ -1,9 +1,7 @@
 package nvidia
 
 import (
-	"bytes"
 	"cmp"
-	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -33,7 +31,7 @@ var errShortRecord = errors.New("a record is cut short")
 
 // KernelParams returns the parameters of each kernel in PTX, a fatbin or a cubin.
 func KernelParams(image []byte) (map[string][]driver.Param, error) {
-	if bytes.HasPrefix(image, []byte(elf.ELFMAG)) {
+	if ptx.IsCubin(image) {
 		return cubinParams(image)
 	}
 	return ptx.KernelParams(image)

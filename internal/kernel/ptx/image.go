@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"bytes"
+	"debug/elf"
 	"maps"
 	"math"
 
@@ -11,7 +12,10 @@ import (
 // newestVersion is the last PTX version whose syntax the parser expects to know.
 const newestVersion = 99
 
-const elfMagic = "\x7fELF"
+// IsCubin reports whether an image starts as a cubin does.
+func IsCubin[Image string | []byte](image Image) bool {
+	return string(image[:min(len(image), len(elf.ELFMAG))]) == elf.ELFMAG
+}
 
 // anyDevice is an architecture that runs every image.
 const anyDevice = math.MaxInt
@@ -84,7 +88,7 @@ func inputUnits(image []byte, sm int) ([]unit, error) {
 	switch {
 	case len(image) == 0 || image[0] == 0:
 		return nil, driver.ErrInvalidImage.Errorf("the image is empty")
-	case bytes.HasPrefix(image, []byte(elfMagic)):
+	case IsCubin(image):
 		return cubinUnits(image, sm)
 	case bytes.HasPrefix(image, []byte(fatbinMagic)):
 		return fatbinUnits(image, sm)

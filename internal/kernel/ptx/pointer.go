@@ -35,7 +35,7 @@ func unwrappedImage(p unsafe.Pointer, limit uint64) []byte {
 	case startsWith(p, fatbinMagic):
 		header := read[fatbinHeader](p)
 		return view(p, uint64(header.HeaderSize)+header.Size, fatbinHeaderSize)
-	case startsWith(p, elfMagic+"\x02"): // 64-bit; the tables come last
+	case startsWith(p, elf.ELFMAG+"\x02"): // 64-bit; the tables come last
 		h := read[elf.Header64](p)
 		sections := h.Shoff + uint64(h.Shnum)*uint64(h.Shentsize)
 		segments := h.Phoff + uint64(h.Phnum)*uint64(h.Phentsize)

@@ -21,7 +21,7 @@ var variableSections = []string{".nv.global", ".nv.global.init", ".nv.constant3"
 // Stateless reports whether an image is known to have no variable that could change, so
 // that two loads of it cannot be told apart. The host can change any, unless they are private.
 func Stateless(image string, private bool, info *driver.Info) bool {
-	if strings.HasPrefix(image, "\x7fELF") {
+	if ptx.IsCubin(image) {
 		return !slices.ContainsFunc(variableSections, func(name string) bool { return strings.Contains(image, name+"\x00") })
 	}
 	m, err := ptx.Load([]byte(image), info.SM())
