@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 
+	"github.com/cuasync/cuasync/internal/driver/nvidia"
 	"github.com/cuasync/cuasync/internal/nvrtc"
 )
 
@@ -47,6 +48,7 @@ func Compile(source string, o CompileOptions) ([]byte, error) {
 		info := o.Device.Info()
 		in.Architecture = 10*info.Major + info.Minor
 	}
+	nvidia.NoteEarlierUser()
 	out, err := nvrtc.Compile(&in)
 	if err != nil {
 		return nil, err

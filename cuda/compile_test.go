@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cuasync/cuasync/cuda"
+	"github.com/cuasync/cuasync/internal/driver"
+	"github.com/cuasync/cuasync/internal/driver/nvidia"
 	"github.com/cuasync/cuasync/internal/test/testenv"
 )
 
@@ -83,6 +85,21 @@ func TestCompileWithoutACompiler(t *testing.T) {
 		}
 	} else if _, err := cuda.Compile(rampSource, cuda.CompileOptions{}); !errors.Is(err, cuda.ErrNoCompiler) {
 		t.Fatalf("got %v", err)
+	}
+}
+
+// NVRTC names the driver and loads it, as does code that has work of its own there.
+func TestTheCompilerIsNoOtherUserOfTheDriver(t *testing.T) {
+	const marker = "CUASYNC_TEST_CHILD"
+	needCompiler(t)
+	if os.Getenv(marker) == "" {
+		child := testenv.Exec(t, must(os.Executable()), "-test.run=^"+t.Name()+"$")
+		child.Env = append(append(os.Environ(), testenv.DriverEnv(t)...), marker+"=1", "GORACE=atexit_sleep_ms=0")
+		if out, err := child.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+	} else if must(nvidia.Open()).(driver.Shareable).HasOtherUser() {
+		t.Fatal("lowered code would lose the memory pool")
 	}
 }
 

@@ -36,6 +36,8 @@ const char *nv_missing_symbol(void);
 // driver, or has been said to by nv_note_other_user. That never becomes false again.
 bool nv_has_other_user(void);
 void nv_note_other_user(void);
+// nv_note_earlier_user notes one if the driver is loaded.
+void nv_note_earlier_user(void);
 
 nv_result nv_init(void);
 nv_reply nv_driver_version(void);

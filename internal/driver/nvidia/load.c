@@ -25,8 +25,11 @@ static bool absent(const char *reason) {
          strstr(reason, strerror(ENOENT)) != NULL;
 }
 
-nv_load_status nv_load(char *reason, size_t capacity) {
+void nv_note_earlier_user(void) {
   if (dlopen(LIBRARY, RTLD_LAZY | RTLD_NOLOAD)) nv_note_other_user();
+}
+
+nv_load_status nv_load(char *reason, size_t capacity) {
   void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
   if (!library) {
     snprintf(reason, capacity, "%s", dlerror());

@@ -15,3 +15,6 @@ func Open() (driver.Driver, error) { return nil, errNoLoader }
 
 // Wrap returns [ErrNoDriver].
 func Wrap(uintptr) (driver.Context, int, error) { return nil, 0, errNoLoader }
+
+// NoteEarlierUser does nothing.
+func NoteEarlierUser() {}

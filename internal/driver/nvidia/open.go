@@ -41,9 +41,16 @@ var load = sync.OnceValues(func() (*library, error) {
 	return &library{version, devices}, nil
 })
 
+var earlierUser sync.Once
+
+// NoteEarlierUser comes before anything of ours that may load the driver, as NVRTC does. If the
+// first call finds it loaded, other code uses it.
+func NoteEarlierUser() { earlierUser.Do(func() { C.nv_note_earlier_user() }) }
+
 // initialize opens the library and calls cuInit, which decides whether there is
 // a GPU to use at all.
 func initialize() error {
+	NoteEarlierUser()
 	reason := make([]byte, 1024)
 	switch C.nv_load(chars(reason), C.size_t(len(reason))) {
 	case C.NV_ABSENT:

@@ -15,7 +15,8 @@
 
 // These files are the driver's own, are opened by us, or are large and known not to use it.
 static const char *const harmless[] = {
-    "libcuda.so", "libcudadebugger.", "libnvidia-", "libcusparse", "libnvJitLink.", "libLLVM", "libMLIR",
+    "libcuda.so", "libcudadebugger.", "libnvidia-", "libcusparse", "libnvJitLink.", "libnvrtc",
+    "libLLVM", "libMLIR",
 };
 
 static bool is_harmless(const char *path) {
