@@ -82,6 +82,15 @@ def test_the_last_thread_resets():
     assert in_a_block_of_another_thread() is None
 
 
+def test_a_block_may_end_in_another_thread():
+    block = cuasync.checked()
+    block.__enter__()
+    launch_without_waiting()
+    with ThreadPoolExecutor() as pool:
+        assert "crash" in str(pool.submit(block.__exit__, None, None, None).exception())
+    assert in_a_block_of_another_thread() is None
+
+
 def test_an_error_after_the_block_ends_the_process():
     program = "import ctypes, cuasync\nwith cuasync.checked(): pass\n"
     program += "ctypes.CDLL(cuasync.library_path()).mgpuSetDefaultDevice(99)"

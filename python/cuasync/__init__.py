@@ -70,32 +70,31 @@ class _Blocks:
         self._errors: dict[int, str] = {}
         self._needs_reset = False
 
-    def enter(self) -> None:
+    def enter(self, thread: int) -> None:
         with self._lock:
-            self._nest(1)
+            self._nest(thread, 1)
 
-    def leave(self) -> None:
+    def leave(self, thread: int) -> None:
         with self._lock:
-            self._nest(-1)
+            self._nest(thread, -1)
 
-    def collect(self, *, leave: bool) -> Error | None:
-        """Wait for the work so far, and return the calling thread's error."""
+    def collect(self, thread: int, *, leave: bool) -> Error | None:
+        """Wait for the work so far, and return the thread's error."""
         try:
             # MLIR's runners call this hook to finish tasks and device work. It may be repeated.
             _library()["__mlir_execution_engine_destroy"]()
         except KeyboardInterrupt:
             if leave:
-                self.leave()
+                self.leave(thread)
             raise
         with self._lock:  # One hold for both steps, so that some thread finds itself the last.
             try:
-                return self._own_error()
+                return self._own_error(thread)
             finally:
                 if leave:
-                    self._nest(-1)
+                    self._nest(thread, -1)
 
-    def _nest(self, change: int) -> None:
-        thread = threading.get_ident()
+    def _nest(self, thread: int, change: int) -> None:
         self._depths[thread] = self._depths.get(thread, 0) + change
         if not self._depths[thread]:
             del self._depths[thread]
@@ -103,8 +102,7 @@ class _Blocks:
         by_setting = os.environ.get("CUASYNC_ON_ERROR") == "continue"
         _library().cuasyncContinueOnError(bool(self._depths) or by_setting)
 
-    def _own_error(self) -> Error | None:
-        thread = threading.get_ident()
+    def _own_error(self, thread: int) -> Error | None:
         threads = {thread, *self._depths}
         if (taken := _take_error()) is not None:
             self._errors = dict.fromkeys(threads, taken) | self._errors
@@ -127,7 +125,7 @@ def check() -> None:
     Call it inside `checked`: anywhere else an error has already ended the process.
     """
     __tracebackhide__ = True  # for pytest
-    if error := _blocks.collect(leave=False):
+    if error := _blocks.collect(threading.get_ident(), leave=False):
         raise error
 
 
@@ -139,7 +137,8 @@ def checked() -> Iterator[None]:
     If several threads are inside such blocks, each raises the error, and the last resets.
     """
     __tracebackhide__ = True
-    _blocks.enter()
+    thread = threading.get_ident()  # A block in a generator may end in another.
+    _blocks.enter(thread)
     interrupted = False
     try:
         yield
@@ -148,6 +147,6 @@ def checked() -> Iterator[None]:
         raise
     finally:
         if interrupted:
-            _blocks.leave()
-        elif error := _blocks.collect(leave=True):
+            _blocks.leave(thread)
+        elif error := _blocks.collect(thread, leave=True):
             raise error
