@@ -4,6 +4,7 @@
 //   - A [Region] is an allocation, and knows which of its bytes have been written.
 //   - [Races] finds races in one block's shared memory.
 //   - [Polling] says which reads may be waiting for another thread, and so order other accesses.
+//   - [Retries] says which loops around a test of an mbarrier end even if it never completes.
 //   - [Undefined] follows the values that a shuffle has read from a lane that took no part.
 //   - A [RangeSet] gathers the addresses that a launch has touched.
 //   - A [Fault] is a report. It either ends the launch or, for a [Hazard], may be only a warning.

@@ -15,12 +15,13 @@ type Polling struct {
 	kernel bool
 	// By instruction. A result that is tested may decide whether anything runs; one that
 	// steers may do more than skip a stretch of code that steers nothing itself.
-	tested, steers, inLoop []bool
+	tested, steers []bool
+	loopStart      []int32
 }
 
 // FindPolling analyses a function, in time proportional to its size.
 func FindPolling(f *ptx.Function) *Polling {
-	p := &Polling{kernel: f.Kernel, tested: traceBack(f, true), steers: traceBack(f, false), inLoop: findLoops(f.Body)}
+	p := &Polling{kernel: f.Kernel, tested: traceBack(f, true), steers: traceBack(f, false), loopStart: loopStarts(f.Body)}
 	for i := range f.Body {
 		in := &f.Body[i]
 		p.Fenced = p.Fenced || in.Opcode == "call" || (in.Opcode == "fence" || in.Opcode == "membar") && !has(in, "proxy", "mbarrier_init")
@@ -36,7 +37,7 @@ func (p *Polling) Tested(i int) bool { return p.tested[i] }
 // whether a loop around it goes on, or it is tested and has a fence to go with it. A
 // device function's caller may supply the loop or the fence.
 func (p *Polling) Polls(i int) bool {
-	return p.steers[i] && p.inLoop[i] || p.tested[i] && (p.Fenced || !p.kernel)
+	return p.steers[i] && int(p.loopStart[i]) <= i || p.tested[i] && (p.Fenced || !p.kernel)
 }
 
 const none = -1
@@ -114,10 +115,10 @@ func traceBack(f *ptx.Function, anyTest bool) []bool {
 	return marked
 }
 
-// findLoops marks the instructions between a label and a later mention of it, which
-// include those of every loop.
-func findLoops(body []ptx.Instruction) []bool {
-	inLoop, start := make([]bool, len(body)), int32(len(body))
+// loopStarts returns, for each instruction, the first label that it or a later one mentions. For
+// an instruction in a loop, that is not after it.
+func loopStarts(body []ptx.Instruction) []int32 {
+	starts, start := make([]int32, len(body)), int32(len(body))
 	var look func(operands []ptx.Operand)
 	look = func(operands []ptx.Operand) {
 		for i := range operands {
@@ -129,7 +130,7 @@ func findLoops(body []ptx.Instruction) []bool {
 	}
 	for i := len(body) - 1; i >= 0; i-- {
 		look(body[i].Operands)
-		inLoop[i] = int(start) <= i
+		starts[i] = start
 	}
-	return inLoop
+	return starts
 }

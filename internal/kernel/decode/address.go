@@ -176,5 +176,13 @@ func (d *Decoder) Polling() *check.Polling {
 	return d.polls
 }
 
+// GivesUp is [check.Retries.GivesUp] for the current instruction.
+func (d *Decoder) GivesUp() bool {
+	if d.retries == nil {
+		d.retries = check.FindRetries(d.Function)
+	}
+	return d.retries.GivesUp(d.Index)
+}
+
 // Scopes are the modifiers that say which threads an ordering is among.
 var Scopes = []string{"cta", "cluster", "gpu", "sys"}

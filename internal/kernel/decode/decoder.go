@@ -18,6 +18,7 @@ type Decoder struct {
 	Function *ptx.Function
 	Index    int            // of the instruction, in the function's body
 	polls    *check.Polling // nil until needed
+	retries  *check.Retries // likewise
 
 	Out  *simt.Function // the one being made
 	file registerFile

@@ -49,6 +49,13 @@ func (w *Warp) StallForAWhile(lanes ir.Mask, why func(*Warp, int) string) (expir
 // NoteProgress says that something has happened which such a wait may be for.
 func (w *Warp) NoteProgress() { ensure(&w.block.cluster.waits).timeOuts = 0 }
 
+// NoteRetry says that a wait has given up in a loop that ends without its success. That is no
+// deadlock, and the loop may be waiting for a block that has not started.
+func (w *Warp) NoteRetry() {
+	w.NoteProgress()
+	w.worker.polling = true
+}
+
 // stuck is called when every thread of the cluster is blocked. A wait on an
 // mbarrier need not be in a loop, so those are told to give up.
 func (t *clusterWaits) stuck(c *cluster) (progressed bool) {

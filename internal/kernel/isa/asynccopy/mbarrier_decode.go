@@ -159,7 +159,7 @@ func decodeMBarrierWait(d *decode.Decoder) {
 		d.Arity(3)
 	}
 	takeOrdering(d, "acquire", "relaxed")
-	parity := awaitedParity(d)
+	parity, givesUp := awaitedParity(d), d.GivesUp()
 	o, result := takeMBarrier(d, 1, space.Shared), d.Dst(0, ptx.Pred)
 	why := func(w *simt.Warp, lane int) string {
 		owner, address := o.locate(w, lane)
@@ -178,7 +178,11 @@ func decodeMBarrierWait(d *decode.Decoder) {
 		if done != 0 {
 			w.Synchronize()
 		}
-		w.SetPred(result, done|w.StallForAWhile(m&^done, why), done)
+		failed := w.StallForAWhile(m&^done, why)
+		if failed != 0 && givesUp {
+			w.NoteRetry()
+		}
+		w.SetPred(result, done|failed, done)
 	})
 }
 

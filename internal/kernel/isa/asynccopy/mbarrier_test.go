@@ -98,6 +98,57 @@ func TestMBarrierMakesProgress(t *testing.T) {
 	}
 }
 
+const (
+	// neverDue makes an mbarrier that gets no arrival, and clears a counter.
+	neverDue = "{ .reg .pred %u, %v; @%leader mbarrier.init.shared.b64 [bar], 1; bar.sync 0; mov.u32 %r0, 0; mov.u64 %x0, %clock64;\n"
+	look     = "mbarrier.try_wait.parity.shared.b64 %q, [bar], 0;"
+)
+
+// Each loop fails more tests than a deadlock takes, or does so unless the machine is slow.
+func TestALoopThatGivesUpIsNoDeadlock(t *testing.T) {
+	for name, loop := range map[string]string{
+		"counts after the test":  "L: " + look + "@%q bra OUT; add.u32 %r0, %r0, 1; setp.lt.u32 %u, %r0, 10000; @%u bra L; OUT:",
+		"counts before the test": "L: add.u32 %r0, %r0, 1; setp.ge.u32 %u, %r0, 10000; @%u bra OUT;" + look + "@!%q bra L; OUT:",
+		"ignores the result":     "L: " + look + "add.u32 %r0, %r0, 1; setp.ne.u32 %u, %r0, 10000; @%u bra L;",
+		"as a compiler writes it": "L: " + look + `selp.b32 %r1, 1, 0, %q; setp.eq.s32 %v, %r1, 0; selp.u32 %r1, 1, 0, %v; add.s32 %r2, %r0, %r1;
+			setp.lt.u32 %u, %r0, 9999; and.pred %u, %v, %u; mov.u32 %r0, %r2; @%u bra L; setp.eq.u32 %u, %r0, 10000; @!%u trap;`,
+		"then arrives for the others": "@!%leader bra ALL; L: " + look + `@%q trap; add.u32 %r0, %r0, 1; setp.lt.u32 %u, %r0, 10000; @%u bra L;
+			mbarrier.arrive.shared.b64 _, [bar]; ALL:` + awaitBar,
+		"watches the clock": "mov.u64 %x0, %globaltimer; L: " + look + `@%q bra OUT; mov.u64 %x1, %globaltimer; sub.u64 %x1, %x1, %x0;
+			setp.lt.u64 %u, %x1, 200000000; @%u bra L; OUT:`,
+		"polls global memory": "@!%leader ret; L: " + look + `@%q bra OUT; atom.global.add.u32 %r0, [%p0], 1; setp.lt.u32 %u, %r0, 9999; @%u bra L; OUT:`,
+	} {
+		g := kerneltest.NewGPU(t)
+		out := kerneltest.Upload(g, []uint32{0, 0})
+		if err := g.RunTensor(simt.Launch{Block: kerneltest.Along(64)}, neverDue+loop+"@%leader st.global.u32 [%p0+4], 1; }", out); err != nil {
+			t.Errorf("%s: %v", name, err)
+		} else {
+			kerneltest.ExpectWords(g, out+4, 1)
+		}
+	}
+}
+
+func TestAnEndlessLoopIsADeadlockWhateverElseItDoes(t *testing.T) {
+	const count = "add.u32 %r0, %r0, 1; setp.lt.u32 %u, %r0, 2000000000;"
+	for name, loop := range map[string]string{
+		"counts its tries":         "L: " + look + count + "@!%q bra L;",
+		"is inside a bounded loop": "TILE: " + awaitBar + count + "@%u bra TILE;",
+		"is around a bounded loop": "ROUND: mov.u32 %r0, 0; L: " + look + "@%q bra OUT; add.u32 %r0, %r0, 1; setp.lt.u32 %u, %r0, 4; @%u bra L; bra ROUND; OUT:",
+		"follows a bounded loop":   "L: " + look + "add.u32 %r0, %r0, 1; setp.lt.u32 %u, %r0, 9000; @%u bra L;" + awaitBar,
+		"could only trap":          "L: " + look + "@%q bra OUT;" + count + "@%u bra L; trap; OUT:",
+		"has an exit that is off":  "TILE: setp.ne.u64 %v, %p1, 0; L: " + look + "@%q bra OUT; @!%v bra L; OUT:" + count + "@%u bra TILE;",
+		"hides its result":         "TILE: L: " + look + "vote.sync.all.pred %v, %q, -1; @!%v bra L;" + count + "@%u bra TILE;",
+		"polls shared memory":      "L: " + look + "@%q bra OUT; ld.volatile.shared.u32 %r1, [smem]; setp.ne.u32 %u, %r1, 7; @%u bra L; OUT:",
+		"backs off, with no time limit": "L: " + look + `@%q bra OUT; add.u32 %r0, %r0, 1; setp.lt.u32 %u, %r0, 16; @%u bra L;
+			mov.u64 %x1, %clock64; sub.u64 %x1, %x1, %x0; setp.gt.u64 %u, %x1, %p1; setp.ne.u64 %v, %p1, 0; and.pred %u, %u, %v; @!%u bra L; OUT:`,
+	} {
+		err := kerneltest.NewGPU(t).RunTensor(simt.Launch{Block: kerneltest.Along(32)}, neverDue+loop+"}")
+		if err == nil || !strings.Contains(err.Error(), "deadlock") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
 func TestTensorFaultsNameTheField(t *testing.T) {
 	const (
 		bulk  = "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes%s [smem], [%%p2], %d, [bar]%s;"
