@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/memory"
 	"github.com/cuasync/cuasync/internal/driver"
 	"github.com/cuasync/cuasync/internal/driver/emu"
 )
@@ -367,6 +368,16 @@ func TestAHeldFreeForTheDriverCountsAsHeld(t *testing.T) {
 	gate.Complete(nil)
 	must(held.Alloc(driver.DeviceMemory, 900_000))
 	expect(t, "cached bytes", r.Stats().CachedBytes, 0)
+}
+
+func TestClosingMakesAFreeThatWaitsForTheDriver(t *testing.T) {
+	r := newPooledRig(t, emu.Options{})
+	b, earlier := must(r.NewStream().Alloc(driver.DeviceMemory, 1000)), async.NewToken()
+	freed := must(b.FreeInDriver(memory.Freer{}, earlier))
+	r.ok(r.Close())
+	expect(t, "allocations after the close", r.emu.Stats().Allocations, 0)
+	earlier.Complete(nil)
+	expect(t, "later driver calls", len(r.calls(func() { r.await(freed) })), 0)
 }
 
 func TestDeferredFreesAreBounded(t *testing.T) {

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cuasync/cuasync/async"
 	"github.com/cuasync/cuasync/internal/driver"
@@ -67,6 +68,7 @@ func (b *Block) FreeInDriver(by Freer, earlier async.Awaitable) (async.Awaitable
 		return earlier, nil
 	}
 	done := async.NewToken()
+	p.forDriver.Add(b)
 	go func() {
 		defer done.Complete(nil)
 		if earlier != nil {
@@ -74,7 +76,7 @@ func (b *Block) FreeInDriver(by Freer, earlier async.Awaitable) (async.Awaitable
 		}
 		p.epochs.acting.Lock()
 		defer p.epochs.acting.Unlock()
-		if !p.closed {
+		if p.forDriver.Remove(b) {
 			p.Lost(free())
 		}
 	}()
@@ -189,8 +191,8 @@ func (p *Pool) Close() {
 	defer p.epochs.acting.Unlock()
 	p.cache.abandonDeferred()
 	p.Lost(p.freeReady())
-	for _, b := range p.Blocks() {
-		if b.end() {
+	for _, b := range slices.Concat(p.Blocks(), p.forDriver.List()) {
+		if b.end() || p.forDriver.Remove(b) {
 			p.Lost(p.Driver.Free(b.kind, b.ptr))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/cuasync/cuasync/async"
+	"github.com/cuasync/cuasync/internal/device/syncset"
 	"github.com/cuasync/cuasync/internal/driver"
 )
 
@@ -25,10 +26,12 @@ type Options struct {
 type Pool struct {
 	Options
 	epochs *Epochs
-	closed bool // changed under both of the releaser's locks
+	closed bool // guarded by the releaser's lock
 
 	live  [shards]liveShard
 	cache cache
+	// forDriver has the blocks whose FreeInDriver waits for earlier work. Whoever removes one frees it.
+	forDriver syncset.Set[*Block]
 
 	liveBytes, peakBytes atomic.Uint64
 	heldForDriver        atomic.Uint64 // the bytes whose FreeInDriver waits for held work
