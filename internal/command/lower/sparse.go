@@ -22,15 +22,20 @@ var sparsifiers = map[string]plan{
 // pass asks for them, and never runs, since the program has no such module.
 const preSparsification = "pre-sparsification-rewrite,spirv.module(builtin.module(sparsification-and-bufferization))"
 
-// exposeTemporaries runs, ahead of MLIR's pass for sparse tensors, those of its steps that
-// make temporary tensors. They are then freed like any other.
-func (j *Job) exposeTemporaries() error {
+// prepareBranches leaves no branch of cf that passes a sparse tensor, since MLIR cannot lower one.
+func (j *Job) prepareBranches() error {
 	if j.holds(func(op *mlirtext.Op) bool { return op.Is("cf.") && op.Mentions("#sparse") }) {
 		j.queue(plan{"lift-cf-to-scf"})
 	}
 	if err := j.flush(); err != nil {
 		return err
 	}
+	return j.rewrite("blocks that use sparse tensors are kept apart", buffers.KeepBlocksApart)
+}
+
+// exposeTemporaries runs, ahead of MLIR's pass for sparse tensors, those of its steps that
+// make temporary tensors. They are then freed like any other.
+func (j *Job) exposeTemporaries() error {
 	const remap = "sparse-reinterpret-map"
 	before, stage := j.Result, onFunctions("stage-sparse-ops")
 	first := plan{"convert-elementwise-to-linalg", onFunctions("linalg-generalize-named-ops"), preSparsification, stage}
@@ -52,6 +57,7 @@ func (j *Job) exposeTemporaries() error {
 func (j *Job) sparsify() error {
 	const freed = "sparse tensors are freed after their last use"
 	return runStages(
+		j.prepareBranches,
 		j.exposeTemporaries,
 		func() error { return j.edit(freed, func(e *mlirtext.Editor) { buffers.FreeSparse(e, j.whole) }) },
 		j.runSparsifier,

@@ -163,7 +163,8 @@ func (j *Job) addFrees(owner *buffers.Owner) error {
 	const hidden = "what the pass that frees buffers must leave alone is hidden from it"
 	var p plan
 	p.add(j.holds(func(op *mlirtext.Op) bool {
-		return op.Is("cf.switch") || op.Is("gpu.launch") && len(op.Blocks) > 1 || !op.Is("llvm.func") && loops.HasBranchLoop(op)
+		return op.Is("cf.switch") || op.Is("gpu.launch") && len(op.Blocks) > 1 || !op.Is("llvm.func") && loops.HasBranchLoop(op) ||
+			givesBufferToOtherBlock(j.Module, op)
 	}), "lift-cf-to-scf")
 	return runStages(
 		func() error { return j.rewrite("the last task that uses a buffer frees it", owner.FreeAfterTasks) },
@@ -177,6 +178,14 @@ func (j *Job) addFrees(owner *buffers.Owner) error {
 				"cse", "canonicalize", "convert-bufferization-to-memref")
 		},
 	)
+}
+
+// givesBufferToOtherBlock reports whether op is a loop or a branch of scf that gives a memref to another
+// block of its region. MLIR's pass for frees replaces such an operation, and crashes on the old result.
+func givesBufferToOtherBlock(m *mlirtext.Module, op *mlirtext.Op) bool {
+	return op.Is("scf.") && op.Mentions("memref<") && slices.ContainsFunc(op.Results(), func(name string) bool {
+		return slices.ContainsFunc(m.Value(name).Users, func(user *mlirtext.Op) bool { return user.In(op.Block) == nil })
+	})
 }
 
 // keepsSpace reports whether a kernel needs a memory space: workgroup memory, constant

@@ -36,14 +36,8 @@ func (o *Owner) Adopt(m *mlirtext.Module) {
 
 // seenOutside returns the functions whose results may reach code that the module lacks, and that may free them.
 func (f *flow) seenOutside() map[string]bool {
-	var given []value
-	for call := range f.Ops("func.call", "func.call_indirect") {
-		if f.callee(call) == nil {
-			given = append(given, f.operands(call)...)
-		}
-	}
 	functions := map[string]bool{}
-	for v := range reach(given, newFlow(f.Module, nil).backward) {
+	for v := range reach(f.givenOutside(), newFlow(f.Module, nil).backward) {
 		functions[v.Op.Callee()] = true
 	}
 	return functions

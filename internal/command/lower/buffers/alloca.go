@@ -48,15 +48,16 @@ func AllocatesOnStack(op *mlirtext.Op) bool {
 }
 
 // MoveToHeap turns each lasting memref.alloca into a buffer of ours, if that can be freed.
-// The others stay on the stack until their function returns.
+// The others stay on the stack until their function returns. So does one that a kernel is
+// given, since a free of host memory does not wait for kernels.
 func (o *Owner) MoveToHeap(e *mlirtext.Editor, lasting map[mlirtext.Location]bool) {
 	f := newFlow(e.Module, o.fresh)
-	escaped, lifeOf := o.escaped(f), o.lives(f)
+	escaped, touched, lifeOf := o.escaped(f), reach(f.touched(), f.backward), o.lives(f)
 	for op := range e.Ops("memref.alloca") {
 		if !lasting[op.Location()] || o.written[op.Location()] || op.OnDevice() || !op.Function().Is("func.func") {
 			continue
 		}
-		if p, v := op.Parts(), f.results(op)[0]; len(mlirtext.ParseShaped(v.Type()).Extras) == 0 && (!escaped[v] || lifeOf(v) != nil) {
+		if p, v := op.Parts(), f.results(op)[0]; len(mlirtext.ParseShaped(v.Type()).Extras) == 0 && !touched[v] && (!escaped[v] || lifeOf(v) != nil) {
 			p.Name = "memref.alloc"
 			e.Set(op, p.String())
 		}

@@ -11,6 +11,7 @@
 //   - [Survey] notes which memory is the program's own.
 //   - [Owner.HandOver] passes tensors as buffers where MLIR cannot follow them, as through async values.
 //   - [Isolation.Apply] keeps concurrent code from sharing a buffer.
+//   - [KeepBlocksApart] keeps MLIR from making branches that pass sparse tensors.
 //   - [FreeSparse] frees and copies sparse tensors, through calls that [ExpandStandIns] later replaces.
 //   - [UpdateInPlace] edits a loop that the pass for sparse tensors refuses.
 //

@@ -13,9 +13,26 @@ func startsWork(op *mlirtext.Op) bool {
 		op.Is("gpu.", "func.call") && slices.ContainsFunc(op.Parts().ResultTypes, isPending)
 }
 
-// startsWork leaves out the calls that the flow follows, since it sees the callee's own work.
+// startsWork leaves out the calls whose buffers the flow follows, since it sees the callee's own
+// work. It does not see that of a function which the module lacks.
 func (f *flow) startsWork(op *mlirtext.Op) bool {
-	return startsWork(op) && (!op.Is("func.call") || f.callee(op) == nil)
+	if !op.Is("func.call") || !startsWork(op) {
+		return startsWork(op)
+	}
+	if f.reachOutside == nil {
+		f.reachOutside = reach(f.givenOutside(), f.backward)
+	}
+	return f.callee(op) == nil || f.reachOutside.holdsAny(f.operands(op))
+}
+
+// givenOutside returns the buffers that are passed to code which the module lacks.
+func (f *flow) givenOutside() (given []value) {
+	for call := range f.Ops("func.call", "func.call_indirect") {
+		if f.callee(call) == nil {
+			given = append(given, f.operands(call)...)
+		}
+	}
+	return given
 }
 
 func isPending(kind string) bool {

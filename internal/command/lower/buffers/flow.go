@@ -24,6 +24,7 @@ type flow struct {
 	*mlirtext.Module
 	forward, backward edges
 	functions         map[string]*mlirtext.Op
+	reachOutside      values // the buffers that may be among [flow.givenOutside]; made on first use
 }
 
 // newFlow follows buffers through the module. It stops at the results of the named functions.

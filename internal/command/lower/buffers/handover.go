@@ -189,7 +189,8 @@ func (h handover) bodyWith(op *mlirtext.Op, names, types []string, start *mlirte
 
 // copyForTasks makes a copy of each buffer that the program takes out of a tensor for a task
 // that is not seen to be awaited. The tensor's own buffer may be a caller's or a loop's,
-// but the copy stays in its block, so that [Owner.FreeAfterTasks] can free it.
+// but the copy stays in its block, so that [Owner.FreeAfterTasks] can free it. A buffer that
+// may be written gets no copy, since the program may read the writes under another name.
 func (h handover) copyForTasks() {
 	if !h.Has(h.toBuffer) || !h.Has("async.execute") {
 		return
@@ -202,12 +203,25 @@ func (h handover) copyForTasks() {
 	outlasted := reach(held, f.backward)
 	for op := range h.Ops(h.toBuffer) {
 		c, p := h.Code("copied", op), h.Parts(op)
-		if v := h.Value(p.Results[0]); outlasted[v] && isOneBuffer(p.OperandTypes[0]) && canCopy(v.Type()) && f.lifeOf(v, true) != nil {
+		if v := h.Value(p.Results[0]); outlasted[v] && isOneBuffer(p.OperandTypes[0]) && canCopy(v.Type()) && !f.mayWrite(v) && f.lifeOf(v, true) != nil {
 			view, buffer := h.view(c, p.Operands[0], p.OperandTypes[0])
 			c.Do("%s = memref.cast %s : %s to %s", v.Name, copyOf(c, view, buffer), buffer, v.Type())
 			h.Set(op, c.String())
 		}
 	}
+}
+
+// mayWrite reports whether anything may write to a buffer, under one of the names derived from it.
+func (f *flow) mayWrite(buffer value) bool {
+	for v := range reach([]value{buffer}, f.forward) {
+		for _, use := range usesOf(v) {
+			followed := use.op.Is("scf.", "arith.select") || use.op.Is("func.call") && f.callee(use.op) != nil
+			if e := effectOnView(use); e != reads && e != renames && !followed {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (h handover) takeMixedResults(call *mlirtext.Op) {

@@ -15,11 +15,17 @@ import (
 // tensorMerges returns the locations of the loops, branches and selects whose results were
 // dense tensors. A copy of such a result is as good as the result, which is not so for a memref.
 func tensorMerges(m *mlirtext.Module) map[mlirtext.Location]bool {
+	// MLIR may join two choices of a function into one, which has the location of either.
+	choosesMemref := map[*mlirtext.Op]bool{}
+	for op := range m.Ops("scf.if", "arith.select") {
+		choosesMemref[op.Function()] = choosesMemref[op.Function()] || op.Mentions("memref<")
+	}
 	merges, others := map[mlirtext.Location]bool{}, map[mlirtext.Location]bool{}
 	for op := range m.Ops() {
-		if op.Mentions("#sparse") || op.Is("scf.", "affine.", "arith.select") && op.Mentions("memref<") {
+		merge := op.Is("scf.", "affine.", "arith.select")
+		if op.Mentions("#sparse") || merge && op.Mentions("memref<") || op.Is("scf.if", "arith.select") && choosesMemref[op.Function()] {
 			others[op.Location()] = true
-		} else if op.Is("scf.", "affine.", "arith.select") && op.Mentions("tensor<") {
+		} else if merge && op.Mentions("tensor<") {
 			merges[op.Location()] = true
 		}
 	}

@@ -178,7 +178,9 @@ func (f *sparseFrees) giveOperands(op *mlirtext.Op) {
 			operands[i] = f.calls.add(anchorStandIn, c, op, v.Type(), name)
 		case f.names[v] == "":
 		case op.Is("bufferization.dealloc_tensor"):
-			if f.editor.Set(op, ""); f.programs[v] && !f.assembled[v] {
+			// To convert an unordered tensor, MLIR sorts it in place and frees the result as if that were a copy.
+			staged := v.Op.Is("sparse_tensor.reorder_coo") && v.Op.Loc() == op.Loc()
+			if f.editor.Set(op, ""); f.programs[v] && !f.assembled[v] && !staged {
 				f.editor.Set(op, f.free(v, op))
 			}
 		case !f.programs[v] && f.isTaking(use, v):
@@ -186,6 +188,9 @@ func (f *sparseFrees) giveOperands(op *mlirtext.Op) {
 				operands[i] = emptyLike(c, v)
 			} else if !f.moved[use] {
 				operands[i] = f.calls.add(cloneStandIn, c, op, v.Type(), f.names[v])
+			} else if op.In(v.Block) == nil && !isEmpty(v) {
+				// The analysis does not know that blocks exclude each other, and would copy it.
+				operands[i] = f.calls.add(moveStandIn, c, op, v.Type(), f.names[v])
 			}
 			if carried := carriedIn(f.Module, use); carried != nil && carried.Type() == v.Type() {
 				operands[i] = f.calls.add(replaceStandIn, c, op, v.Type(), carried.Name, operands[i])
@@ -213,6 +218,7 @@ func (f *sparseFrees) splitEdges(branch *mlirtext.Op) {
 		_, types := target.Arguments()
 		label, names := "^"+c.Fresh()[1:], c.Names(len(types))
 		c.Add("%s%s", label, strings.TrimPrefix(mlirtext.Label(names, types), "^bb0"))
+		f.calls.mark(c, branch)
 		for _, v := range f.onEdges[branch][target] {
 			c.Add("%s", f.free(v, branch))
 		}

@@ -117,7 +117,7 @@ func (s *sparseOwners) follow() (shared edges, lost []value) {
 			lost = append(lost, v)
 		case op.Is("func.func"):
 			// A caller outside the module does not know that it gives its tensor away.
-			if s.taken[v] && (!s.whole && !op.IsPrivate() || op.Mentions("llvm.emit_c_interface") || s.isReferredTo(op)) {
+			if s.taken[v] && (!s.whole && !op.IsPrivate() || op.Mentions("llvm.emit_c_interface")) {
 				lost = append(lost, v)
 			}
 		case !explained[v] && !makesSparse(op) && !op.Is("sparse_tensor.assemble") && (!op.Is("func.call") || s.functions[op.Callee()] == nil):
@@ -125,17 +125,6 @@ func (s *sparseOwners) follow() (shared edges, lost []value) {
 		}
 	}
 	return shared, lost
-}
-
-// isReferredTo reports whether the program takes the address of a function.
-func (s *sparseOwners) isReferredTo(function *mlirtext.Op) bool {
-	return s.Find(func(op *mlirtext.Op) bool {
-		if !op.Is("func.constant") {
-			return false
-		}
-		name, _ := op.Parts().Attribute("value")
-		return mlirtext.SymbolName(name) == function.Symbol()
-	}) != nil
 }
 
 // owns reports whether the command must see to it that v is either taken or freed.

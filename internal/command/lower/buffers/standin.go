@@ -37,6 +37,8 @@ var (
 	replaceStandIn = standIn{"replace", "func.func private @NAME(%old: TYPE, %new: TYPE) -> TYPE { func.return %old : TYPE }", []string{"TYPE"}}
 	// anchorStandIn gives its argument, which is no tensor. No pass moves a call out of a loop.
 	anchorStandIn = standIn{"anchor", "func.func private @NAME(TYPE) -> TYPE", []string{"TYPE"}}
+	// markStandIn does nothing; see [KeepBlocksApart].
+	markStandIn = standIn{"mark", "func.func private @NAME()", nil}
 )
 
 func isStandIn(function string) bool { return strings.HasPrefix(function, standInPrefix) }
@@ -73,6 +75,28 @@ func (s *standIns) add(which standIn, c *mlirtext.Code, at *mlirtext.Op, kind st
 	}
 	c.Add("%s", call)
 	return append(call.Results, "")[0]
+}
+
+// mark adds a call that no other block has, since its callee is defined for that code alone.
+func (s *standIns) mark(c *mlirtext.Code, at *mlirtext.Op) { s.add(markStandIn, c, at, c.Stem) }
+
+// KeepBlocksApart puts a mark in each block that a branch leads to and that has a sparse tensor. MLIR would merge
+// blocks that differ only in their sparse tensors, and then fail on the branches that pass those.
+func KeepBlocksApart(e *mlirtext.Editor) {
+	calls, marked := newStandIns(e), map[*mlirtext.Block]bool{}
+	for user := range e.Ops() {
+		if !user.Mentions("#sparse") || user.OnDevice() {
+			continue
+		}
+		for op := user; op != nil; op = op.Parent {
+			if !op.InEntryBlock && !marked[op.Block] {
+				c := e.Code("mark", op)
+				calls.mark(c, op)
+				e.Before(op.Block.Ops[0], c.String())
+				marked[op.Block] = true
+			}
+		}
+	}
 }
 
 // ExpandStandIns goes after the pass for sparse tensors. It removes the stand-ins, and does
