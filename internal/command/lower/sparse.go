@@ -23,8 +23,9 @@ var sparsifiers = map[string]plan{
 const preSparsification = "pre-sparsification-rewrite,spirv.module(builtin.module(sparsification-and-bufferization))"
 
 // prepareBranches leaves no branch of cf that passes a sparse tensor, since MLIR cannot lower one.
+// Its pass for sparse tensors is also slow on a function of many blocks.
 func (j *Job) prepareBranches() error {
-	if j.holds(func(op *mlirtext.Op) bool { return op.Is("cf.") && op.Mentions("#sparse") }) {
+	if j.holds(func(op *mlirtext.Op) bool { return op.Is("cf.") && op.Mentions("#sparse") || hasManyPaths(op) }) {
 		j.queue(plan{"lift-cf-to-scf"})
 	}
 	if err := j.flush(); err != nil {

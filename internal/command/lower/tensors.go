@@ -163,8 +163,8 @@ func (j *Job) addFrees(owner *buffers.Owner) error {
 	const hidden = "what the pass that frees buffers must leave alone is hidden from it"
 	var p plan
 	p.add(j.holds(func(op *mlirtext.Op) bool {
-		return op.Is("cf.switch") || op.Is("gpu.launch") && len(op.Blocks) > 1 || !op.Is("llvm.func") && loops.HasBranchLoop(op) ||
-			givesBufferToOtherBlock(j.Module, op)
+		return op.Is("cf.switch") || op.Is("gpu.launch") && len(op.Blocks) > 1 || givesBufferToOtherBlock(j.Module, op) ||
+			!op.Is("llvm.func") && loops.HasBranchLoop(op) || hasManyPaths(op)
 	}), "lift-cf-to-scf")
 	return runStages(
 		func() error { return j.rewrite("the last task that uses a buffer frees it", owner.FreeAfterTasks) },
@@ -178,6 +178,26 @@ func (j *Job) addFrees(owner *buffers.Owner) error {
 				"cse", "canonicalize", "convert-bufferization-to-memref")
 		},
 	)
+}
+
+// hasManyPaths reports whether too many paths lead through the blocks of op, without counting loops.
+// MLIR's pass for frees walks every one, and each further cf.cond_br in a row doubles them.
+func hasManyPaths(op *mlirtext.Op) bool {
+	const most = 1024
+	if len(op.Blocks) < 2 || op.Is("llvm.func") {
+		return false
+	}
+	paths := map[string]int{}
+	for _, block := range op.Blocks {
+		reaching := max(1, paths[block.Name()])
+		if reaching > most {
+			return true
+		}
+		for _, next := range block.Last().Successors() {
+			paths[next] += reaching
+		}
+	}
+	return false
 }
 
 // givesBufferToOtherBlock reports whether op is a loop or a branch of scf that gives a memref to another

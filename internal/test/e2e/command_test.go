@@ -48,6 +48,37 @@ func manyKernels(count int) string {
 	return inMain(append(lines, "%total = memref.load %sum[] : memref<i32>", "vector.print %total : i32")...)
 }
 
+// manyBranches returns a program that makes count tensors, and behind a branch of cf prints the
+// element of each whose number is a multiple of 20.
+func manyBranches(count int, encoding string) string {
+	lines := []string{"%p = memref.get_global @period : memref<i32>", "%period = memref.load %p[] : memref<i32>", "%none = arith.constant 0 : i32"}
+	for i := range count {
+		lines = append(lines, strings.ReplaceAll(`%x# = arith.constant # : i32
+			%t# = call @make(%x#) : (i32) -> !t
+			%rest# = arith.remui %x#, %period : i32
+			%due# = arith.cmpi eq, %rest#, %none : i32
+			cf.cond_br %due#, ^show#, ^next#
+			^show#: call @show(%t#) : (!t) -> ()
+			cf.br ^next#
+			^next#:`, "#", fmt.Sprint(i+1)))
+	}
+	return "!t = tensor<2xi32" + encoding + `>
+		memref.global @period : memref<i32> = dense<20>
+		func.func private @make(%x: i32) -> !t {
+			%dense = tensor.splat %x : tensor<2xi32>
+			%t = sparse_tensor.convert %dense : tensor<2xi32> to !t
+			return %t : !t
+		}
+		func.func private @show(%t: !t) {
+			%dense = sparse_tensor.convert %t : !t to tensor<2xi32>
+			%first = arith.constant 0 : index
+			%x = tensor.extract %dense[%first] : tensor<2xi32>
+			vector.print %x : i32
+			return
+		}
+		` + inMain(lines...)
+}
+
 var printSeven = inMain("%x = arith.constant 7 : i32", "vector.print %x : i32")
 
 func example(t *testing.T) string {
@@ -139,6 +170,11 @@ func TestCommand(t *testing.T) {
 				"%n = sparse_tensor.number_of_entries %t : !s\nreturn %n : index }",
 			`cuasync lower p.mlir >out; grep -c 'call @free' out || true; sed 's/func.func/& private/' p.mlir | cuasync lower | grep -q 'call @free' && echo private`,
 			"0\nprivate\n",
+		},
+		{"tensors among many branches", strings.ReplaceAll(manyBranches(60, ""), "sparse_tensor.convert", "tensor.cast"), `cuasync run p.mlir`, "20\n40\n60\n"},
+		{
+			"sparse tensors among many branches", manyBranches(60, ", #sparse_tensor.encoding<{map = (i) -> (i : compressed)}>"),
+			`cuasync run p.mlir`, "20\n40\n60\n",
 		},
 		{"bytecode", printSeven, `"$LLVM/bin/mlir-opt" p.mlir --emit-bytecode | cuasync run`, "7\n"},
 		{
