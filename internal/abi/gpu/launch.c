@@ -11,6 +11,10 @@
 #include "../process/process.h"
 #include "gpu.h"
 
+// The two functions of a repeated launch start on a cache line. Left where the linker put
+// them, they took 25 to 29 ns in make bench-launch on an AMD EPYC, depending on the build.
+#define LAUNCH_ENTRY __attribute__((aligned(64)))
+
 #define CACHE_BITS 8
 #define CACHE_SIZE (1 << CACHE_BITS)
 
@@ -72,7 +76,7 @@ void mgpuModuleUnload(gpu_handle module) {
   __atomic_add_fetch(&gpu_unloads, 1, __ATOMIC_RELEASE);
 }
 
-gpu_handle mgpuModuleGetFunction(gpu_handle module, char *name) {
+LAUNCH_ENTRY gpu_handle mgpuModuleGetFunction(gpu_handle module, char *name) {
   if (!name) {
     misuse("mgpuModuleGetFunction: the name is null");
     return 0;
@@ -110,7 +114,7 @@ static inline void note_launch(struct gpu_slot *slot, gpu_handle function) {
   }
 }
 
-void mgpuLaunchKernel(gpu_handle function, intptr_t gx, intptr_t gy, intptr_t gz, intptr_t bx, intptr_t by,
+LAUNCH_ENTRY void mgpuLaunchKernel(gpu_handle function, intptr_t gx, intptr_t gy, intptr_t gz, intptr_t bx, intptr_t by,
                       intptr_t bz, int32_t shared_bytes, gpu_handle stream, void **params, void **extra,
                       size_t count) {
   CUASYNC_ENTER();
