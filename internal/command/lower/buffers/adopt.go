@@ -22,22 +22,26 @@ func (o *Owner) Adopt(m *mlirtext.Module) {
 			adopted, o.fresh[function.Symbol()] = append(adopted, function), true
 		}
 	}
+	if len(adopted) == 0 {
+		return
+	}
+	outside := seenOutside(m)
 	// Giving one up may rule out those that return its results.
 	for count := 0; count != len(adopted) && len(adopted) > 0; {
 		count = len(adopted)
 		f := newFlow(m, o.fresh)
-		unavailable, seenOutside := o.notOursToFree(f), f.seenOutside()
+		unavailable := o.notOursToFree(f)
 		adopted = slices.DeleteFunc(adopted, func(function *mlirtext.Op) bool {
-			o.fresh[function.Symbol()] = !seenOutside[function.Symbol()] && o.returnsOwnBuffers(f, function, unavailable)
+			o.fresh[function.Symbol()] = !outside[function.Symbol()] && o.returnsOwnBuffers(f, function, unavailable)
 			return !o.fresh[function.Symbol()]
 		})
 	}
 }
 
 // seenOutside returns the functions whose results may reach code that the module lacks, and that may free them.
-func (f *flow) seenOutside() map[string]bool {
-	functions := map[string]bool{}
-	for v := range reach(f.givenOutside(), newFlow(f.Module, nil).backward) {
+func seenOutside(m *mlirtext.Module) map[string]bool {
+	f, functions := newFlow(m, nil), map[string]bool{}
+	for v := range reach(f.givenOutside(), f.backward) {
 		functions[v.Op.Callee()] = true
 	}
 	return functions
@@ -52,7 +56,7 @@ func (o *Owner) returnsOwnBuffers(f *flow, function *mlirtext.Op, unavailable va
 		seen := values{}
 		for _, result := range f.operands(block.Last()) {
 			for v := range reach([]value{result}, f.backward) {
-				if seen[v] || unavailable[v] || !o.allocates(v.Op) && !o.receives(v.Op) && !v.Op.Is("memref.cast", "scf.") {
+				if seen[v] || unavailable[v] || !o.obtains(v.Op) && !v.Op.Is("memref.cast", "scf.") {
 					return false
 				}
 				seen[v] = true
@@ -77,7 +81,7 @@ func (o *Owner) SeparateResults(e *mlirtext.Editor) {
 		for i, name := range operands {
 			// MLIR's pass copies a result that the function did not make.
 			sources := slices.DeleteFunc(slices.Collect(maps.Keys(reach([]value{e.Value(name)}, f.backward))), func(v value) bool {
-				return !op.Parent.Holds(v.Op) || !o.allocates(v.Op) && !o.receives(v.Op)
+				return !op.Parent.Holds(v.Op) || !o.obtains(v.Op)
 			})
 			if returned.holdsAny(sources) {
 				operands[i] = copyOf(c, name, e.Value(name).Type())

@@ -40,7 +40,7 @@ func (o *Owner) Disguise(e *mlirtext.Editor) {
 		case op.EndsBlock, op.Is("scf.", "arith.", "memref.alloca_scope"), op.Is("vector.") && !op.HasBody():
 		case op.HasBody():
 			disguiseRegion(e, c, op, number)
-		case (o.allocates(op) || o.receives(op)) && !unavailable.holdsAny(results):
+		case o.obtains(op) && !unavailable.holdsAny(results):
 		case op.Is("memref.") && len(results) > 0 && !op.Is("memref.alloc", "memref.realloc"): // a view
 		case op.Tail != "": // its region is empty
 			e.Set(op, disguised(c, p).With(regionMark).String())

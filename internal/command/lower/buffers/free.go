@@ -22,7 +22,7 @@ func (o *Owner) endLives(e *mlirtext.Editor, withTasks bool) {
 	f := newFlow(e.Module, o.fresh)
 	lifeOf := o.lives(f)
 	for op := range e.Ops("memref.alloc", "func.call") {
-		if !o.allocates(op) && !o.receives(op) {
+		if !o.obtains(op) {
 			continue
 		}
 		// The results of a call are freed together or not at all, as the pass does.

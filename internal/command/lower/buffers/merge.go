@@ -56,7 +56,7 @@ func (o *Owner) CopyEscapingResults(e *mlirtext.Editor) {
 			continue
 		}
 		saved := func(source value) bool {
-			return (o.allocates(source.Op) || o.receives(source.Op)) && !escaping[source] && source.Op.In(v.Block) != nil
+			return o.obtains(source.Op) && !escaping[source] && source.Op.In(v.Block) != nil
 		}
 		others := slices.Collect(maps.Keys(reach([]value{v}, f.backward)))
 		if o.receives(v.Op) {

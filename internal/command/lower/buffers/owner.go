@@ -61,6 +61,9 @@ func (o *Owner) allocates(op *mlirtext.Op) bool {
 // receives reports whether op is a call whose results belong to the caller.
 func (o *Owner) receives(op *mlirtext.Op) bool { return op.Is("func.call") && o.fresh[op.Callee()] }
 
+// obtains reports whether op gives its function a buffer of ours, in either way.
+func (o *Owner) obtains(op *mlirtext.Op) bool { return o.allocates(op) || o.receives(op) }
+
 // HasWork reports whether the module has a buffer to free, or a result to hand over.
 func (o *Owner) HasWork(m *mlirtext.Module) bool {
 	return m.Find(func(op *mlirtext.Op) bool {
