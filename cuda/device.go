@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuasync/cuasync/internal/device"
 	"github.com/cuasync/cuasync/internal/device/module"
+	"github.com/cuasync/cuasync/internal/device/syncset"
 )
 
 // Device is one GPU, real or emulated, from [Default] or [Runtime.Device]. It owns what is
@@ -20,8 +21,8 @@ type Device struct {
 	calls   sync.RWMutex
 	closing sync.Once
 
-	pendingUses sync.Map // of *pendingUse
-	modules     sync.Map // of each *module.Module that is still loaded
+	pendingUses sync.Map                    // of *pendingUse
+	modules     syncset.Set[*module.Module] // those still loaded
 }
 
 // Info describes a device and its limits.
@@ -94,8 +95,8 @@ func (d *Device) Close() (err error) {
 	d.closing.Do(func() {
 		d.calls.Lock()
 		d.endPendingUses()
-		for m := range d.modules.Range { // Other devices have copies of those that they have run.
-			_ = m.(*module.Module).Close() // It has no error to give.
+		for _, m := range d.modules.List() { // Other devices have copies of those that they have run.
+			_ = m.Close() // It has no error to give.
 		}
 		err = d.inner.Close()
 	})

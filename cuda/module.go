@@ -36,9 +36,9 @@ func (d *Device) LoadModule(image []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.modules.Store(inner, nil)
+	d.modules.Add(inner)
 	owner := newResource(d, moduleCode, func() error {
-		d.modules.Delete(inner)
+		d.modules.Remove(inner)
 		return inner.Close()
 	})
 	return &Module{inner: inner, owner: owner, aliases: readAliases(image)}, nil
